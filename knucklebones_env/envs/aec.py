@@ -1,0 +1,143 @@
+"""The PettingZoo AEC environment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from ..errors import InputError
+from ..game.batch import Games
+from ..game.options import Rules
+from ..game.position import Start
+from ..game.snapshot import State, snapshot
+from ..game.state import AGENTS, Floats
+from .common import game_seeds, not_reset, observation_box, raises_on_illegal
+from .rendering import RENDER_METADATA, Renderer
+
+Observation = dict[str, NDArray[Any]]
+_SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
+
+
+class KnucklebonesEnv(AECEnv):  # type: ignore[misc]
+    """Two players, `player_0` and `player_1`, who take turns. See docs/environments.md."""
+
+    metadata = {"name": "knucklebones_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
+
+    def __init__(
+        self, *, render_mode: str | None = None, illegal: str = "forfeit", **rule_options: Any
+    ) -> None:
+        super().__init__()
+        self.rules = Rules.from_options(rule_options)
+        self.render_mode = render_mode
+        self._renderer = Renderer(render_mode)
+        self._strict = raises_on_illegal(illegal)
+        self._games = Games(self.rules, 1)
+        self._games.seed(game_seeds(None, 1))
+        self._begun = False
+
+        self.possible_agents = list(AGENTS)
+        self.agents: list[str] = []
+        self.state_space = observation_box(self.rules)
+        self.action_spaces: dict[str, Any] = {
+            a: spaces.Discrete(self.rules.actions) for a in AGENTS
+        }
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=observation_box(self.rules),
+                action_mask=spaces.Box(0, 1, (self.rules.actions,), np.int8),
+            )
+            for agent in AGENTS
+        }
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        space: spaces.Space[Any] = self.action_spaces[agent]
+        return space
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        start = Start.from_options(options, self.rules) if options else None
+        if seed is not None:
+            self._games.seed(game_seeds(seed, 1))
+        self._games.reset(start=start)
+        self._begun = True
+        self.agents = list(AGENTS)
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self._skip_agent_selection = None
+        self._catch_up()
+
+    def step(self, action: int | None) -> None:
+        if not self._begun:
+            raise not_reset()
+        if not self.agents:
+            raise InputError("The episode is over and both agents have left. Call reset().")
+        if self.terminations[self.agent_selection]:
+            self._was_dead_step(action)
+            return
+        self._games.step(self._games.checked([action], strict=self._strict))
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        games = self._games
+        turn, over, result = games.status()
+        names = games.tally_names
+        self.infos = {
+            agent: dict(zip(names, games.tally(seat).ravel().tolist(), strict=True))
+            for agent, seat in _SEATS.items()
+        }
+        self.agent_selection = AGENTS[1 - turn if over else turn]
+        if over:
+            self.rewards = dict(zip(AGENTS, (float(result), float(-result)), strict=True))
+            self.terminations = dict.fromkeys(AGENTS, True)
+            self._accumulate_rewards()
+        self._renderer.changed(games)
+
+    def observe(self, agent: str) -> Observation:
+        if not self._begun:
+            raise not_reset()
+        observations, masks = self._games.observe(_SEATS[agent])
+        return {"observation": observations[0], "action_mask": masks[0]}
+
+    def last(self, observe: bool = True) -> Any:
+        if not self._begun:
+            raise not_reset()
+        return super().last(observe)
+
+    def state(self) -> Floats:
+        """Nothing is hidden in this game, so the global state is player_0's observation."""
+        return self.observe(AGENTS[0])["observation"]
+
+    def snapshot(self) -> State:
+        """The game as it stands, as an immutable value to search from."""
+        if not self._begun:
+            raise not_reset()
+        return snapshot(self._games)
+
+    @property
+    def position(self) -> str:
+        """Position text, with player_0's rows first."""
+        return snapshot(self._games).position
+
+    def render(self) -> Any:
+        return self._renderer.render(self._games)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+
+def env(**options: Any) -> KnucklebonesEnv:
+    """The AEC environment. Takes `render_mode`, `illegal` and the rule options."""
+    return KnucklebonesEnv(**options)
+
+
+def raw_env(**options: Any) -> KnucklebonesEnv:
+    """The same, but a masked action raises `ValueError` where `env` would forfeit."""
+    return KnucklebonesEnv(**{"illegal": "raise", **options})

@@ -1,0 +1,67 @@
+"""Both players of many games at once, for people who write their own self-play."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..game.batch import Games
+from ..game.options import Rules
+from ..game.position import Start
+from ..game.snapshot import State, snapshot
+from ..game.state import Flags, Floats, Ints, Masks
+from .common import game_count, game_seeds, not_reset, observation_box, raises_on_illegal
+
+
+class BatchStep(NamedTuple):
+    """New arrays, each with a row for every game. Where a game ended, the next has begun."""
+
+    observations: Floats  # [game, entry], as the player to move sees them
+    masks: Masks  # [game, action]
+    players: Ints  # [game]: who is to move, 0 or 1
+    rewards: Floats  # [game, player]: for the episode that this step ended, and otherwise 0
+    terminated: Flags  # [game]
+
+
+class BatchEnv:
+    """Each step makes one move in every game, for whichever player is to move there."""
+
+    def __init__(self, num_envs: int, *, illegal: str = "forfeit", **rule_options: Any) -> None:
+        self.rules = Rules.from_options(rule_options)
+        self.num_envs = game_count(num_envs)
+        self.num_actions = self.rules.actions
+        self.single_observation_space = observation_box(self.rules)
+        self._strict = raises_on_illegal(illegal)
+        self._games = Games(self.rules, self.num_envs)
+        self._games.seed(game_seeds(None, self.num_envs))
+        self._begun = False
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+    ) -> BatchStep:
+        """Begin every game. Game `i` takes the seed `seed + i`, and each takes `options`."""
+        start = Start.from_options(options, self.rules) if options else None
+        if seed is not None:
+            self._games.seed(game_seeds(seed, self.num_envs))
+        self._games.reset(start=start)
+        self._begun = True
+        return self._look(np.zeros((self.num_envs, 2), np.float32), np.zeros(self.num_envs, bool))
+
+    def step(self, actions: ArrayLike) -> BatchStep:
+        if not self._begun:
+            raise not_reset()
+        checked = self._games.checked(actions, strict=self._strict)
+        return self._look(*self._games.step_and_restart(checked))
+
+    def snapshot(self, game: int) -> State:
+        """One game as it stands, as an immutable value to search from or to draw."""
+        if not self._begun:
+            raise not_reset()
+        return snapshot(self._games, range(self.num_envs)[game])
+
+    def _look(self, rewards: Floats, terminated: Flags) -> BatchStep:
+        players = self._games.states["turn"].astype(np.int64)
+        return BatchStep(*self._games.observe(), players, rewards, terminated)

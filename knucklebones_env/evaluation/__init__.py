@@ -1,0 +1,1 @@
+"""How good an agent is: matches, intervals, luck, regret, ratings and records."""

@@ -1,0 +1,1 @@
+"""The game itself: options, state arrays, rule kernels, position text and observations."""

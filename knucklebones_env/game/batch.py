@@ -1,0 +1,212 @@
+"""Many games stepped in one call: the engine under every environment, training and evaluation.
+
+An `index` lists the games that a call concerns, and `actions` and results follow its order.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, brief
+from . import rows
+from .chance import draw, roll_dice, seed_streams
+from .jit import inlined, kernel
+from .observation import Layout, write_mask, write_observation
+from .options import ROWS, Rules
+from .position import Start
+from .rules import begin, call_for_dice, forfeit, is_legal, play, score, worth
+from .state import NOBODY, Flags, Floats, Ints, Masks, Record, States, blank_states
+
+MOVER = -1  # as a seat: whoever is to move in each game
+TALLIES = ("score", "opponent_score", "illegal", "worth", "opponent_worth")
+_EMPTY_GRIDS = np.zeros((2, ROWS), np.uint16)
+
+
+@inlined
+def _move(s: Record, action: int) -> None:
+    if 0 <= action < (18 if s.open_hand else ROWS) and is_legal(s, action):
+        play(s, action)
+    elif not s.over:
+        forfeit(s)
+
+
+@kernel
+def _reset(
+    states: States,
+    index: Ints,
+    first: int,
+    grids: NDArray[np.uint16],
+    scripted: int,
+    script: NDArray[np.int8],
+) -> None:
+    for i in index:
+        s: Record = states[i]
+        rolled = draw(s, 2)
+        begin(s, rolled if first == NOBODY else first)
+        for player in range(2):
+            for row in range(ROWS):
+                s.rows[player, row] = grids[player, row]
+        s.scripted = scripted
+        call_for_dice(s)
+        roll_dice(s, script)
+
+
+@kernel
+def _step(states: States, index: Ints, actions: Ints, script: NDArray[np.int8]) -> None:
+    for k in range(len(index)):
+        s: Record = states[index[k]]
+        _move(s, actions[k])
+        roll_dice(s, script)
+
+
+@kernel
+def _step_and_restart(
+    states: States, actions: Ints, script: NDArray[np.int8], rewards: Floats, ended: Flags
+) -> None:
+    for i in range(len(states)):
+        s: Record = states[i]
+        _move(s, actions[i])
+        rewards[i, 0], rewards[i, 1], ended[i] = s.result, -s.result, s.over
+        if s.over:
+            begin(s, draw(s, 2))
+            s.scripted = 0
+            call_for_dice(s)
+        roll_dice(s, script)
+
+
+@kernel
+def _observe(states: States, index: Ints, seat: int, observations: Floats, masks: Masks) -> None:
+    for k in range(len(index)):
+        s: Record = states[index[k]]
+        observer = s.turn if seat == MOVER else seat
+        write_observation(s, observer, observations, k)
+        write_mask(s, observer, masks, k)
+
+
+@kernel
+def _tally(states: States, seat: int, out: Ints) -> None:
+    for i in range(len(states)):
+        s: Record = states[i]
+        out[0, i], out[1, i], out[2, i] = score(s, seat), score(s, 1 - seat), s.forfeiter == seat
+        if s.betting:
+            out[3, i], out[4, i] = worth(s, seat), worth(s, 1 - seat)
+
+
+@kernel
+def _status(states: States) -> tuple[int, bool, int]:
+    s: Record = states[0]
+    return s.turn, s.over, s.result
+
+
+@kernel
+def _select_turn(states: States, index: Ints, seat: int, out: Ints) -> int:
+    count = 0
+    for i in index:
+        s: Record = states[i]
+        out[count] = i
+        count += (s.turn == seat) & (not s.over)
+    return count
+
+
+@kernel
+def _first_refused(states: States, actions: Ints, size: int, strict: bool) -> int:
+    for i in range(len(states)):
+        s: Record = states[i]
+        if not 0 <= actions[i] < size or (strict and not s.over and not is_legal(s, actions[i])):
+            return i
+    return -1
+
+
+class Games:
+    """A batch of games under one set of rules. Call `seed`, and then `reset`."""
+
+    def __init__(self, rules: Rules, count: int) -> None:
+        self.rules = rules
+        self.layout = Layout.of(rules)
+        self.states = blank_states(rules, count)
+        self.everyone = np.arange(count, dtype=np.int64)
+        self.tally_names = TALLIES if rules.betting else TALLIES[:3]
+        self._script = np.zeros(0, np.int8)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def seed(self, seeds: NDArray[np.uint64]) -> None:
+        """Set each game's random streams from its own seed."""
+        if seeds.shape != self.states.shape:
+            raise InputError(f"Got {seeds.size} seeds for {len(self)} games. Give one for each.")
+        seed_streams(self.states, seeds)
+
+    def reset(self, index: Ints | None = None, start: Start | None = None) -> None:
+        """Begin new episodes."""
+        index = self.everyone if index is None else index
+        if start is None:
+            _reset(self.states, index, NOBODY, _EMPTY_GRIDS, 0, self._script)
+            return
+        if start.dice:
+            self.states["scripted"] = 0  # a batch follows one list of rolls at a time
+            self._script = np.array(start.dice, np.int8)
+        grids = np.array([[rows.encode(row) for row in grid] for grid in start.grids], np.uint16)
+        first = NOBODY if start.first is None else start.first
+        _reset(self.states, index, first, grids, len(start.dice), self._script)
+
+    def checked(self, actions: Any, *, strict: bool) -> Ints:
+        """A user's actions, one a game. Refuses any outside the space, or if `strict`, masked."""
+        given = np.asarray(actions)
+        if given.dtype.kind not in "iu" or given.shape != self.states.shape:
+            wanted = "a whole number" if len(self) == 1 else f"{len(self)} whole numbers in a row"
+            raise InputError(f"Expected {wanted} from the action space, not {brief(actions)}.")
+        whole = np.ascontiguousarray(given, np.int64)
+        size = self.rules.actions
+        refused = _first_refused(self.states, whole, size, strict)
+        if refused >= 0:
+            action = f"Action {given[refused]}" + (f" in game {refused}" if len(self) > 1 else "")
+            if not 0 <= whole[refused] < size:
+                raise InputError(f"{action} is outside the action space. Use 0 to {size - 1}.")
+            legal = np.flatnonzero(self.observe()[1][refused]).tolist()
+            raise InputError(f"{action} is illegal here. The action mask allows {legal}.")
+        return whole
+
+    def step(self, actions: Ints, index: Ints | None = None) -> None:
+        """Move and roll. An illegal action forfeits, and a finished game ignores its action."""
+        _step(self.states, self.everyone if index is None else index, actions, self._script)
+
+    def step_and_restart(self, actions: Ints) -> tuple[Floats, Flags]:
+        """Step every game, and begin anew those that end. Gives rewards [game, player] and ends."""
+        rewards, ended = np.empty((len(self), 2), np.float32), np.empty(len(self), np.bool_)
+        _step_and_restart(self.states, actions, self._script, rewards, ended)
+        return rewards, ended
+
+    def observe(self, seat: int = MOVER, index: Ints | None = None) -> tuple[Floats, Masks]:
+        """New arrays of observations and masks, as seen from `seat`."""
+        index = self.everyone if index is None else index
+        return observe(self.states, index, seat, self.layout.size, self.rules.actions)
+
+    def tally(self, seat: int) -> Ints:
+        """[name, game]: the numbers that `tally_names` lists, from `seat`'s side."""
+        out = np.empty((len(self.tally_names), len(self)), np.int64)
+        _tally(self.states, seat, out)
+        return out
+
+    def status(self) -> tuple[int, bool, int]:
+        """The first game's turn, whether it is over, and player 0's result."""
+        return _status(self.states)
+
+    def to_move(self, seat: int, index: Ints | None = None) -> Ints:
+        """Those of the games that wait for `seat` to move."""
+        index = self.everyone if index is None else index
+        out = np.empty(len(index), np.int64)
+        return out[: _select_turn(self.states, index, seat, out)]
+
+
+def observe(
+    states: States, index: Ints, seat: int, size: int, actions: int
+) -> tuple[Floats, Masks]:
+    """Observations of `size` entries, and masks of `actions` entries, for bare records."""
+    observations = np.empty((len(index), size), np.float32)
+    masks = np.empty((len(index), actions), np.int8)
+    _observe(states, index, seat, observations, masks)
+    return observations, masks

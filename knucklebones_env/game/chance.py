@@ -1,0 +1,79 @@
+"""Random streams. Every game has its own, so results do not depend on batch size or threads.
+
+The generator is SplitMix64: a 64-bit counter, scrambled on the way out.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .jit import inlined, kernel
+from .rules import give_roll, roller
+from .state import NOBODY, Record, States
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+@inlined
+def _scramble(x: Any) -> Any:
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@inlined
+def _below(counter: Any, bound: int) -> Any:
+    # Scaling 32 bits is uneven by about one part in a billion.
+    return np.int64(((_scramble(counter) >> _HALF) * np.uint64(bound)) >> _HALF)
+
+
+@inlined
+def draw(s: Record, bound: int) -> Any:
+    """A number below `bound` from the game's dice stream."""
+    s.dice_stream += _STEP
+    return _below(s.dice_stream, bound)
+
+
+@inlined
+def draw_choice(s: Record, bound: int) -> Any:
+    """A number below `bound` for an opponent's own use."""
+    s.choice_stream += _STEP
+    return _below(s.choice_stream, bound)
+
+
+@inlined
+def roll_dice(s: Record, script: NDArray[np.int8]) -> None:
+    """Roll all that the rules call for: the rest of `script` first, and then at random."""
+    player = roller(s)
+    while player != NOBODY:
+        if s.scripted:
+            face = script[len(script) - s.scripted]
+            s.scripted -= 1
+        else:
+            face = draw(s, s.faces) + 1
+        give_roll(s, player, face)
+        player = roller(s)
+
+
+@kernel
+def seed_streams(states: States, seeds: NDArray[np.uint64]) -> None:
+    for i in range(len(states)):
+        s: Record = states[i]
+        s.dice_stream = _scramble(seeds[i] + _STEP)
+        s.choice_stream = _scramble(s.dice_stream + _STEP)
+
+
+def consecutive_seeds(seed: int, count: int) -> NDArray[np.uint64]:
+    """`seed`, `seed` + 1 and so on: how Gymnasium seeds the games of a vector env."""
+    return np.uint64(seed % 2**64) + np.arange(count, dtype=np.uint64)
+
+
+def unrelated_seeds(key: int | tuple[int, ...] | None, count: int) -> NDArray[np.uint64]:
+    """Seeds that share no game with those of a nearby `key`. None draws from the system."""
+    return consecutive_seeds(
+        int(np.random.SeedSequence(key).generate_state(1, np.uint64)[0]), count
+    )

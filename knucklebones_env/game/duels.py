@@ -1,0 +1,72 @@
+"""Classic positions as three duels, with tables generated from the row rules.
+
+A duel is a row and its facing row, ignoring cell order, as seen from one player's side. A classic
+position is three duel numbers, in any order. Where tables take a die, it counts from 0.
+"""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import rows
+from .options import CELLS, MAX_FACES
+from .state import Ints, States
+
+Positions: TypeAlias = NDArray[np.int16]  # [..., 3] duel numbers
+NO_DUEL = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Duels:
+    """Every duel of a game with `faces` faces. Stored nets and tables rely on the numbering."""
+
+    faces: int
+    codes: NDArray[np.uint16]  # [duel, side]: row codes, own side first
+    fill: NDArray[np.int8]  # [duel, side]
+    lead: NDArray[np.int16]  # [duel]: own score minus the other's
+    mirror: NDArray[np.int16]  # [duel]: the same duel from the other side
+    after: NDArray[np.int16]  # [duel, die]: once the own row takes the die; NO_DUEL if it is full
+    row_number: NDArray[np.int16]  # [row code]: the same for every order of the same dice
+    number: NDArray[np.int16]  # [own row number, facing row number]: the duel, or NO_DUEL
+
+    def __len__(self) -> int:
+        return len(self.lead)
+
+    def of_rows(self, own: NDArray[np.uint16], facing: NDArray[np.uint16]) -> Positions:
+        """The duels that pairs of row codes make."""
+        return self.number[self.row_number[own], self.row_number[facing]]
+
+    def of_movers(self, states: States, index: Ints) -> tuple[Positions, Ints]:
+        """Each game's position from its mover's side, and the mover's die counted from 0."""
+        grids, turn = states["rows"], states["turn"][index]
+        positions = self.of_rows(grids[index, turn], grids[index, 1 - turn])
+        return positions, states["die"][index].astype(np.int64) - 1
+
+
+@functools.cache
+def duels(faces: int = MAX_FACES) -> Duels:
+    usable = [row for row in rows.EVERY_ROW if max(row, default=0) <= faces]
+    distinct = [row for row in usable if list(row) == sorted(row)]
+    row_number = np.zeros(len(rows.FILL), np.int16)
+    for row in usable:
+        row_number[rows.encode(row)] = distinct.index(tuple(sorted(row)))
+
+    row_codes = np.array([rows.encode(row) for row in distinct], np.uint16)
+    present = rows.COUNT[row_codes] > 0
+    own, facing = np.nonzero(~(present[:, None] & present[None]).any(axis=2))
+    number = np.full((len(distinct),) * 2, NO_DUEL, np.int16)
+    number[own, facing] = np.arange(len(own))
+
+    codes = np.stack([row_codes[own], row_codes[facing]], axis=1)
+    placed = rows.PLACED[codes[:, 0], 1 : faces + 1]
+    removed = rows.REMOVED[codes[:, 1], 1 : faces + 1]
+    after = np.ascontiguousarray(number[row_number[placed], row_number[removed]])
+    fill = rows.FILL[codes]
+    after[fill[:, 0] == CELLS] = NO_DUEL
+    lead = rows.SCORE[codes[:, 0]].astype(np.int16) - rows.SCORE[codes[:, 1]]
+    return Duels(faces, codes, fill, lead, number[facing, own], after, row_number, number)

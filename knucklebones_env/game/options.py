@@ -1,0 +1,93 @@
+"""The rule options, checked once and then trusted everywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, brief, suggest, whole_number
+
+ROWS = 3
+CELLS = 3  # in a row
+GRID = ROWS * CELLS
+MAX_FACES = 6
+MAX_WORTH = 9
+SWITCHES = ("lines", "open_hand", "betting")
+_BETTING_DEFAULTS = {"purse": (1,) * 18, "stake": 5, "games": 3}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """One way to play. `purse`, `stake` and `games` are None without `betting`."""
+
+    faces: int = MAX_FACES
+    lines: bool = False
+    open_hand: bool = False
+    betting: bool = False
+    purse: tuple[int, ...] | None = None
+    stake: int | None = None
+    games: int | None = None
+
+    def __post_init__(self) -> None:
+        checked: dict[str, Any] = {"faces": whole_number("faces", self.faces, 2, MAX_FACES)}
+        for name in SWITCHES:
+            value = getattr(self, name)
+            if not isinstance(value, bool | np.bool_):
+                raise InputError(f"{name} must be true or false, not {brief(value)}.")
+            checked[name] = bool(value)
+        given = {n: getattr(self, n) for n in _BETTING_DEFAULTS if getattr(self, n) is not None}
+        if self.betting:
+            given = _BETTING_DEFAULTS | given
+            checked["purse"] = _checked_purse(given["purse"])
+            checked["stake"] = whole_number("stake", given["stake"], 0, 18)
+            checked["games"] = whole_number("games", given["games"], 1, 99)
+        elif given:
+            name = next(iter(given))
+            raise InputError(
+                f"{name} is a betting option, but betting is off. Set betting=true or drop {name}."
+            )
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Rules:
+        """Build rules from keywords that a user typed."""
+        known = [field.name for field in fields(cls)]
+        for name in options:
+            if name not in known:
+                raise InputError(f"{brief(name)} is not a rule option. {suggest(name, known)}")
+        return cls(**options)
+
+    @property
+    def classic(self) -> bool:
+        """Whether every variation is off. The die may still be smaller."""
+        return not (self.lines or self.open_hand or self.betting)
+
+    @property
+    def actions(self) -> int:
+        """The size of the action space."""
+        return ROWS * MAX_FACES if self.open_hand else ROWS
+
+    def options(self) -> dict[str, Any]:
+        """Every option in force, as JSON values that `from_options` takes back."""
+        pairs = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {n: list(v) if isinstance(v, tuple) else v for n, v in pairs if v is not None}
+
+    def changes(self) -> list[str]:
+        """The options that differ from their defaults, each as `--rules` takes it."""
+        defaults = Rules(betting=True).options() | Rules().options()
+        changed = ((n, v) for n, v in self.options().items() if v != defaults[n])
+        return [f"{name}={value}".lower().replace(" ", "") for name, value in changed]
+
+    def __str__(self) -> str:
+        return " ".join(["classic"] * self.classic + self.changes())
+
+
+def _checked_purse(purse: Any) -> tuple[int, ...]:
+    listed = isinstance(purse, list | tuple | range) or np.ndim(purse) == 1
+    if not listed or not GRID <= len(purse) <= 2 * GRID:
+        raise InputError(f"purse must list the worth of 9 to 18 dice, not {brief(purse)}.")
+    return tuple(sorted(whole_number("Each worth in purse", w, 1, MAX_WORTH) for w in purse))

@@ -1,0 +1,85 @@
+"""Position text, such as `455,-,12/-,66,3`, and the reset options that set up an episode."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, brief, whole_number
+from .options import CELLS, GRID, ROWS, Rules
+from .rows import Row
+from .state import AGENTS
+
+Grid = tuple[Row, ...]
+Grids = tuple[Grid, Grid]
+EMPTY: Grids = (((),) * ROWS, ((),) * ROWS)
+_FORM = "Write three rows, a slash and the three facing rows, as in 455,-,12/-,66,3."
+_DASHES = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}")
+_MAX_LENGTH = 200
+
+
+def format_position(grids: Grids) -> str:
+    return "/".join(",".join("".join(map(str, row)) or "-" for row in grid) for grid in grids)
+
+
+def parse_position(text: str, faces: int) -> Grids:
+    """Read a position from which play can go on. Spaces are free, and an empty row may be blank."""
+
+    def refuse(cause: str) -> InputError:
+        return InputError(f"Position {brief(text)} {cause}")
+
+    if not isinstance(text, str) or len(text) > _MAX_LENGTH:
+        raise refuse(f"is not position text. {_FORM}")
+    sides = [side.split(",") for side in "".join(text.split()).split("/")]
+    if [len(side) for side in sides] != [ROWS, ROWS]:
+        raise refuse(f"does not have three rows on each side of one slash. {_FORM}")
+    sides = [["" if row in _DASHES else row for row in side] for side in sides]
+    for row in sides[0] + sides[1]:
+        if strays := [die for die in row if die not in "123456"[:faces]]:
+            raise refuse(f"has {strays[0]!r} for a die. Use faces 1 to {faces}, or - for no dice.")
+        if len(row) > CELLS:
+            raise refuse(f"has {len(row)} dice in the row {row}. A row holds three at most.")
+    near, far = (tuple(tuple(map(int, row)) for row in side) for side in sides)
+    for mine, theirs in zip(near, far, strict=True):
+        if both := set(mine) & set(theirs):
+            raise refuse(
+                f"has a {min(both)} on both sides of a row. A die removes its face from the "
+                "facing row, so take it off one side."
+            )
+    if GRID in (sum(map(len, near)), sum(map(len, far))):
+        raise refuse("has a full grid, so that game is over. Leave a cell free on each side.")
+    return near, far
+
+
+@dataclass(frozen=True)
+class Start:
+    """How one episode begins."""
+
+    first: int | None = None  # None: by a roll
+    grids: Grids = EMPTY
+    dice: tuple[int, ...] = ()
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any] | None, rules: Rules) -> Start:
+        """Read reset options. Unknown ones are ignored, since library checkers pass some."""
+        if options is None:
+            return cls()
+        if not isinstance(options, Mapping):
+            raise InputError(f"Reset options must be a dict, not {brief(options)}.")
+        first, position, dice = (options.get(key) for key in ("first", "position", "dice"))
+        if first is None and position is not None:
+            first = AGENTS[0]
+        if first is not None and not (isinstance(first, str) and first in AGENTS):
+            raise InputError(f"first must be 'player_0' or 'player_1', not {brief(first)}.")
+        if dice is None:
+            dice = ()
+        if not isinstance(dice, list | tuple | range) and np.ndim(dice) != 1:
+            raise InputError(f"dice must be a list of faces, such as [5, 2], not {brief(dice)}.")
+        return cls(
+            None if first is None else AGENTS.index(first),
+            EMPTY if position is None else parse_position(position, rules.faces),
+            tuple(whole_number("Each of dice", face, 1, rules.faces) for face in dice),
+        )

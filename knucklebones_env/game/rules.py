@@ -1,0 +1,193 @@
+"""The rules, as small compiled functions over one record. None of them draws a random number.
+
+Chance is explicit: `begin` and `play` leave dice to be rolled, `roller` says whose comes next, and
+`give_roll` takes its face.
+"""
+
+from __future__ import annotations
+
+from .jit import inlined
+from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
+from .rows import COUNT, FACE_AT, FILL, LINE_PAIRS, PLACED, REMOVED, SCORE
+from .state import NOBODY, Record
+
+
+@inlined
+def filled(s: Record, player: int) -> int:
+    count: int = FILL[s.rows[player, 0]] + FILL[s.rows[player, 1]] + FILL[s.rows[player, 2]]
+    return count
+
+
+@inlined
+def score(s: Record, player: int) -> int:
+    total: int = SCORE[s.rows[player, 0]] + SCORE[s.rows[player, 1]] + SCORE[s.rows[player, 2]]
+    if s.lines:
+        for pair in range(len(LINE_PAIRS)):
+            one = FACE_AT[s.rows[player, LINE_PAIRS[pair, 0]], LINE_PAIRS[pair, 1]]
+            other = FACE_AT[s.rows[player, LINE_PAIRS[pair, 2]], LINE_PAIRS[pair, 3]]
+            total += 2 * one * (one == other)
+    return total
+
+
+@inlined
+def held(s: Record, player: int) -> int:
+    count = 0
+    for face in range(MAX_FACES):
+        count += s.hands[player, face]
+    return count
+
+
+@inlined
+def owned(s: Record, player: int) -> int:
+    count = 0
+    for slot in range(MAX_WORTH):
+        count += s.purses[player, slot]
+    return count
+
+
+@inlined
+def worth(s: Record, player: int) -> int:
+    total = 0
+    for slot in range(MAX_WORTH):
+        total += (slot + 1) * s.purses[player, slot]
+    return total
+
+
+@inlined
+def has_room(s: Record, row: int) -> bool:
+    """Whether the mover's row can take a die."""
+    room: bool = FILL[s.rows[s.turn, row]] < CELLS
+    return room
+
+
+@inlined
+def is_legal(s: Record, action: int) -> bool:
+    """Whether the mover may take `action`, which must lie inside the action space."""
+    if s.over:
+        return False
+    if s.open_hand:
+        in_hand: bool = s.hands[s.turn, action // ROWS] > 0
+        return in_hand & has_room(s, action % ROWS)
+    return has_room(s, action)
+
+
+@inlined
+def roller(s: Record) -> int:
+    """Whose die is rolled next, or NOBODY. The player about to move rolls first."""
+    mover: int = s.turn
+    if s.unrolled[mover]:
+        return mover
+    return 1 - mover if s.unrolled[1 - mover] else NOBODY
+
+
+@inlined
+def give_roll(s: Record, player: int, face: int) -> None:
+    s.unrolled[player] -= 1
+    if s.open_hand:
+        s.hands[player, face - 1] += 1
+    else:
+        s.die = face
+
+
+@inlined
+def call_for_dice(s: Record) -> None:
+    """Begin a turn, or with open hand a round."""
+    if not s.open_hand:
+        s.unrolled[s.turn] = 1
+        return
+    for player in range(2):
+        dice = min(GRID, owned(s, player)) if s.betting else GRID
+        s.unrolled[player] = dice - filled(s, player)
+
+
+@inlined
+def _lay_out_game(s: Record, starter: int) -> None:
+    for player in range(2):
+        s.unrolled[player] = 0
+        for row in range(ROWS):
+            s.rows[player, row] = 0
+        for face in range(MAX_FACES):
+            s.hands[player, face] = 0
+    s.die = 0
+    s.turn = s.starter = starter
+
+
+@inlined
+def begin(s: Record, starter: int) -> None:
+    """Lay out a new episode. Set any grids next, and then `call_for_dice`."""
+    _lay_out_game(s, starter)
+    if s.betting:
+        for slot in range(MAX_WORTH):
+            s.purses[0, slot] = s.purses[1, slot] = s.share[slot]
+    s.games_left = s.games - 1
+    s.over = False
+    s.result = 0
+    s.forfeiter = NOBODY
+
+
+@inlined
+def _give_up_cheapest(s: Record, loser: int, count: int) -> None:
+    for slot in range(MAX_WORTH):
+        if count == 0:
+            return
+        moved = min(count, s.purses[loser, slot])
+        s.purses[loser, slot] -= moved
+        s.purses[1 - loser, slot] += moved
+        count -= moved
+
+
+@inlined
+def _end_episode(s: Record, lead: int) -> None:
+    s.over = True
+    s.result = (1 if lead > 0 else 0) - (1 if lead < 0 else 0)
+
+
+@inlined
+def _end_game(s: Record) -> None:
+    lead = score(s, 0) - score(s, 1)
+    if not s.betting:
+        _end_episode(s, lead)
+        return
+    if lead != 0:
+        _give_up_cheapest(s, 1 if lead > 0 else 0, s.stake)
+    if s.games_left == 0 or owned(s, 0) == 0 or owned(s, 1) == 0:
+        _end_episode(s, worth(s, 0) - worth(s, 1))
+        return
+    s.games_left -= 1
+    _lay_out_game(s, 1 - s.starter)
+    call_for_dice(s)
+
+
+@inlined
+def play(s: Record, action: int) -> None:
+    """Make a legal move."""
+    mover = s.turn
+    other = 1 - mover
+    if s.open_hand:
+        face, row = action // ROWS + 1, action % ROWS
+        s.hands[mover, face - 1] -= 1
+    else:
+        face, row = s.die, action
+        s.die = 0
+
+    facing = s.rows[other, row]
+    s.rows[mover, row] = PLACED[s.rows[mover, row], face]
+    s.rows[other, row] = REMOVED[facing, face]
+    if s.betting:
+        _give_up_cheapest(s, other, COUNT[facing, face])
+
+    on_grid = filled(s, mover)
+    if on_grid == GRID or (s.betting and on_grid == owned(s, mover)):
+        _end_game(s)
+    elif s.open_hand and held(s, other) > 0:
+        s.turn = other
+    elif not s.open_hand or held(s, mover) == 0:
+        s.turn = other
+        call_for_dice(s)
+
+
+@inlined
+def forfeit(s: Record) -> None:
+    """The mover loses the episode."""
+    s.forfeiter = s.turn
+    _end_episode(s, 2 * s.turn - 1)

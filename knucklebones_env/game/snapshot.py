@@ -1,0 +1,192 @@
+"""One game as an immutable value, with pure transitions, for search and for drawing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, whole_number
+from . import rows
+from .batch import Games, observe
+from .jit import kernel
+from .observation import Layout
+from .options import ROWS, Rules
+from .position import Grids, Start, format_position
+from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
+from .state import NOBODY, RECORD, Record, States, blank_states
+
+_ONLY = np.zeros(1, np.int64)
+
+
+@kernel
+def _begin(states: States, first: int, grids: NDArray[np.uint16]) -> None:
+    s: Record = states[0]
+    begin(s, first)
+    for player in range(2):
+        for row in range(ROWS):
+            s.rows[player, row] = grids[player, row]
+    call_for_dice(s)
+
+
+@kernel
+def _advance(states: States, choice: int) -> None:
+    s: Record = states[0]
+    if roller(s) == NOBODY:
+        play(s, choice)
+    else:
+        give_roll(s, roller(s), choice)
+
+
+@kernel
+def _summary(states: States, actions: int) -> tuple[int, int, int, int]:
+    s: Record = states[0]
+    legal = 0
+    for action in range(actions):
+        legal |= int(is_legal(s, action)) << action
+    return roller(s), legal, score(s, 0), score(s, 1)
+
+
+class State:
+    """A moment of a game. It never changes, and equal states hash alike.
+
+    Chance is explicit: while `roller` is not None the next step is `roll`, and otherwise `play`.
+    Players are 0 and 1, and every pair of values has player 0's first.
+    """
+
+    __slots__ = ("_legal", "_record", "_roller", "_rules", "_scores")
+
+    def __init__(self, rules: Rules, record: States) -> None:
+        """Internal: use `State.start`, or an environment's `snapshot()`."""
+        self._rules, self._record = rules, record
+        self._roller, self._legal, *self._scores = _summary(record, rules.actions)
+
+    @classmethod
+    def start(cls, position: str | None = None, *, first: int = 0, **rule_options: Any) -> State:
+        """A new episode, before any die is rolled. `position` has player 0's rows first."""
+        rules = Rules.from_options(rule_options)
+        grids = Start.from_options({"position": position}, rules).grids
+        codes = np.array([[rows.encode(row) for row in grid] for grid in grids], np.uint16)
+        record = blank_states(rules, 1)
+        _begin(record, whole_number("first", first, 0, 1), codes)
+        return cls(rules, record)
+
+    def roll(self, *faces: int) -> State:
+        """The state after the next dice come up as `faces`. Each face is equally likely."""
+        state = self
+        for face in faces:
+            if state.roller is None:
+                raise InputError("No die is waiting to be rolled. Check `roller` before `roll`.")
+            state = state._after(whole_number("A die", face, 1, self._rules.faces))
+        return state
+
+    def play(self, action: int) -> State:
+        """The state after the mover takes `action`, before any further roll."""
+        if self.roller is not None:
+            raise InputError("A die must be rolled first. Call `roll` while `roller` is not None.")
+        action = whole_number("An action", action, 0, self._rules.actions - 1)
+        if not self._legal >> action & 1:
+            legal = list(self.legal_actions)
+            raise InputError(f"Action {action} is illegal here. The legal actions are {legal}.")
+        return self._after(action)
+
+    def _after(self, choice: int) -> State:
+        record = self._record.copy()
+        _advance(record, choice)
+        return State(self._rules, record)
+
+    def observation(self, player: int | None = None) -> dict[str, NDArray[Any]]:
+        """What `player` (by default the mover) sees, as in the AEC environment."""
+        seat = self.mover if player is None else whole_number("player", player, 0, 1)
+        size = Layout.of(self._rules).size
+        observations, masks = observe(self._record, _ONLY, seat, size, self._rules.actions)
+        return {"observation": observations[0], "action_mask": masks[0] * (self.roller is None)}
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def mover(self) -> int:
+        """Who moves next; after the end, who moved last."""
+        return int(self._record["turn"][0])
+
+    @property
+    def roller(self) -> int | None:
+        """Whose die must be rolled before anyone moves."""
+        return None if self._roller == NOBODY else self._roller
+
+    @property
+    def legal_actions(self) -> tuple[int, ...]:
+        """Empty while a roll is due, and after the end."""
+        actions = range(self._rules.actions if self.roller is None else 0)
+        return tuple(action for action in actions if self._legal >> action & 1)
+
+    @property
+    def over(self) -> bool:
+        return bool(self._record["over"][0])
+
+    @property
+    def rewards(self) -> tuple[int, int]:
+        """0 until the episode is over, and then +1, -1 or 0."""
+        result = int(self._record["result"][0])
+        return result, -result
+
+    @property
+    def grids(self) -> Grids:
+        """[player][row]: the faces in cell order."""
+        near, far = (tuple(map(rows.decode, grid)) for grid in self._record["rows"][0])
+        return near, far
+
+    @property
+    def position(self) -> str:
+        return format_position(self.grids)
+
+    @property
+    def scores(self) -> tuple[int, int]:
+        return self._scores[0], self._scores[1]
+
+    @property
+    def hands(self) -> tuple[tuple[int, ...], ...]:
+        """[player]: the faces rolled and not yet played. Without open hand, the mover's die."""
+        if self._rules.open_hand:
+            return _spelled_out(self._record["hands"][0])
+        die = int(self._record["die"][0])
+        return tuple((die,) if die and player == self.mover else () for player in range(2))
+
+    @property
+    def purses(self) -> tuple[tuple[int, ...], ...]:
+        """[player]: the worth of each die owned, on the grid or off it. Empty without betting."""
+        return _spelled_out(self._record["purses"][0])
+
+    @property
+    def games_left(self) -> int:
+        """How many games may follow the one in progress."""
+        return int(self._record["games_left"][0])
+
+    def _key(self) -> tuple[Any, ...]:
+        # Field by field, since the padding between fields holds arbitrary bytes.
+        return tuple(self._record[name].tobytes() for name in RECORD.names or ())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return f"<State {self.position} mover={self.mover} hands={self.hands} ({self._rules})>"
+
+
+def snapshot(games: Games, game: int = 0) -> State:
+    """One of a batch's games as it stands, without its random streams."""
+    record = games.states[game : game + 1].copy()
+    for name in ("dice_stream", "choice_stream", "scripted"):
+        record[name] = 0
+    return State(games.rules, record)
+
+
+def _spelled_out(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
+    values = np.arange(1, counts.shape[1] + 1)
+    return tuple(tuple(np.repeat(values, side).tolist()) for side in counts)

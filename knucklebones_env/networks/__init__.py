@@ -1,0 +1,1 @@
+"""Networks, each defined once and run by NumPy or torch, and the file format that stores them."""

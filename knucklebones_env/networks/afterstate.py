@@ -1,0 +1,71 @@
+"""Nets that judge the classic position after a move, before the next roll.
+
+Each duel has a learned code. The three codes are summed, since rows are interchangeable, and a
+small MLP reads the sum. Duels are numbered as for six faces, whatever `faces` is.
+"""
+
+from __future__ import annotations
+
+import functools
+from types import SimpleNamespace
+
+import numpy as np
+
+from ..game import rows
+from ..game.duels import NO_DUEL, duels
+from ..game.options import CELLS, GRID, MAX_FACES, ROWS
+from .ops import Array, Ops
+
+_GRIDS = 2 * ROWS * MAX_FACES
+
+
+@functools.cache
+def _tables() -> SimpleNamespace:
+    d = duels()
+    place_values = (CELLS + 1) ** np.arange(MAX_FACES)
+    codes = [rows.encode(row) for row in rows.EVERY_ROW]
+    row_number = np.zeros((CELLS + 1) ** MAX_FACES, np.int64)
+    row_number[rows.COUNT[codes, 1:] @ place_values] = d.row_number[codes]
+    return SimpleNamespace(
+        place_values=place_values.astype(np.float32),
+        row_number=row_number,
+        number=d.number.clip(0).astype(np.int64).ravel(),
+        dice=np.arange(MAX_FACES, dtype=np.float32),
+        after=np.where(d.after == NO_DUEL, np.arange(len(d))[:, None], d.after).ravel(),
+        each_row=np.eye(ROWS, dtype=np.int64),
+        fill=d.fill[:, 0].astype(np.float32),
+        lead=d.lead.astype(np.float32),
+    )
+
+
+def read_position(ops: Ops, observations: Array) -> tuple[Array, Array]:
+    """The observer's duels [batch, 3], and the die [batch] counted from 0."""
+    t = _tables()
+    counts = observations[:, :_GRIDS].reshape(-1, MAX_FACES)
+    numbers = ops.constant(t.row_number)[ops.whole(counts @ ops.constant(t.place_values))]
+    numbers = numbers.reshape(-1, 2, ROWS)
+    positions = ops.constant(t.number)[numbers[:, 0] * len(duels().number) + numbers[:, 1]]
+    return positions, ops.whole(observations[:, _GRIDS : _GRIDS + MAX_FACES] @ ops.constant(t.dice))
+
+
+def after_each_move(ops: Ops, positions: Array, dice: Array) -> Array:
+    """[batch, row, 3]: the position once the die goes in each row. A full row changes nothing."""
+    t = _tables()
+    moved = ops.constant(t.after)[positions * MAX_FACES + dice[:, None]]
+    return positions[:, None] + (moved - positions)[:, :, None] * ops.constant(t.each_row)
+
+
+def raw_outputs(ops: Ops, hidden: tuple[int, ...], outputs: int, positions: Array) -> Array:
+    """[..., output] for `positions` [..., 3], seen by the player who just moved."""
+    x = ops.relu(ops.sum_codes(positions, "codes", (len(duels()), hidden[0])))
+    for layer, width in enumerate(hidden[1:]):
+        x = ops.relu(ops.linear(x, f"hidden.{layer}", width))
+    return ops.linear(x, "out", outputs)
+
+
+def expected_reward(ops: Ops, raw: Array, positions: Array) -> Array:
+    """From -1 to 1, for the player who just moved. A finished game has its result."""
+    t = _tables()
+    over = (ops.constant(t.fill)[positions].sum(-1) - (GRID - 1)).clip(0, 1)
+    result = ops.constant(t.lead)[positions].sum(-1).clip(-1, 1)
+    return over * result + (1 - over) * ops.tanh(raw[..., 0])

@@ -1,0 +1,98 @@
+"""The kinds of network, and the logits that each gives for a batch of observations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, brief, suggest, whole_number
+from ..game.observation import Layout
+from ..game.options import Rules
+from .afterstate import after_each_move, expected_reward, raw_outputs, read_position
+from .ops import Array, Ops, Shape, ShapeOps
+from .row_encoder import row_encoder
+
+KINDS = ("mlp", "rows", "afterstate", "value")
+ACTIVATIONS = ("relu", "tanh")
+MAX_LAYERS = 8
+MAX_WIDTH = 2048
+_VALUE_SHARPNESS = 100.0
+
+# Identical rows get logits that differ only by rounding, which varies between backends. A slight
+# taste for earlier actions makes NumPy, torch and ONNX pick the same one.
+_TIE_BREAK = {size: -1e-3 * np.arange(size, dtype=np.float32) for size in (3, 18)}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`activation` and `scale_inputs` (to the range 0 to 1) concern the `mlp` kind alone."""
+
+    kind: str
+    hidden: tuple[int, ...]
+    activation: str = "relu"
+    scale_inputs: bool = False
+
+    def __post_init__(self) -> None:
+        for what, name, known in (
+            ("kind of network", self.kind, KINDS),
+            ("activation", self.activation, ACTIVATIONS),
+        ):
+            if name not in known:
+                raise InputError(f"{brief(name)} is not a known {what}. {suggest(name, known)}")
+        fewest, most = int(self.kind != "mlp"), 1 if self.kind == "rows" else MAX_LAYERS
+        if not isinstance(self.hidden, list | tuple) or not fewest <= len(self.hidden) <= most:
+            wanted = "one width" if most == 1 else f"{fewest} to {most} widths"
+            raise InputError(
+                f"For a {self.kind} network, hidden lists {wanted}, not {brief(self.hidden)}."
+            )
+        widths = tuple(whole_number("A layer's width", w, 1, MAX_WIDTH) for w in self.hidden)
+        object.__setattr__(self, "hidden", widths)
+
+    def check_rules(self, rules: Rules) -> None:
+        if self.kind in ("afterstate", "value") and not rules.classic:
+            raise InputError(
+                f"The {self.kind} network fits the classic game alone, not the rules '{rules}'. "
+                "Use the rows or mlp network for a variation."
+            )
+
+    def shapes(self, rules: Rules) -> dict[str, Shape]:
+        """The weights that the network needs, by name."""
+        self.check_rules(rules)
+        ops = ShapeOps()
+        self.forward(ops, rules, np.zeros((1, Layout.of(rules).size), np.float32))
+        return ops.shapes
+
+    def forward(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Any]:
+        """Unmasked logits [batch, action], and what a critic can use.
+
+        That is the context for `rows`, each action's expected reward for `afterstate` and
+        `value`, and None for `mlp`.
+        """
+        if self.kind == "mlp":
+            features = self.tower(ops, rules, observations, "hidden")
+            return ops.linear(features, "logits", rules.actions), None
+        if self.kind == "rows":
+            logits, extra = row_encoder(ops, rules, self.hidden[0], observations)
+        else:
+            logits, extra = self.rate(ops, after_each_move(ops, *read_position(ops, observations)))
+        return logits + ops.constant(_TIE_BREAK[rules.actions]), extra
+
+    def rate(self, ops: Ops, positions: Array) -> tuple[Array, Array]:
+        """For `afterstate` and `value`: the logit and expected reward of moving to `positions`."""
+        raw = raw_outputs(ops, self.hidden, 1 if self.kind == "value" else 2, positions)
+        rewards = expected_reward(ops, raw, positions)
+        if self.kind == "value":
+            return _VALUE_SHARPNESS * rewards, rewards
+        return ops.weight("sharpness", (1,)) * rewards + raw[..., 1], rewards
+
+    def tower(self, ops: Ops, rules: Rules, observations: Array, name: str) -> Array:
+        """The hidden layers of a plain MLP."""
+        x = observations
+        if self.scale_inputs:
+            x = x / ops.constant(Layout.of(rules).high)
+        for layer, width in enumerate(self.hidden):
+            x = ops.linear(x, f"{name}.{layer}", width)
+            x = ops.tanh(x) if self.activation == "tanh" else ops.relu(x)
+        return x

@@ -1,0 +1,109 @@
+"""The few operations that networks are written in, and their NumPy version.
+
+Training supplies a torch version, so an export and the policy that it came from share one
+definition. Beyond `Ops`, networks use only what NumPy arrays and torch tensors have in common.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..game.jit import kernel
+from ..game.state import Floats
+
+Array: TypeAlias = Any  # a NumPy array or a torch tensor
+Shape: TypeAlias = tuple[int, ...]
+
+# BLAS rounds differently for different shapes. With every product made in blocks of this many
+# rows, a result does not depend on the batch that it came in.
+_BLOCK = 64
+
+
+class Ops(Protocol):
+    def weight(self, name: str, shape: Shape) -> Array:
+        """A learned array."""
+
+    def constant(self, array: NDArray[Any]) -> Array:
+        """A fixed array. Pass the same object each time, so that a backend can keep its copy."""
+
+    def linear(self, x: Array, name: str, width: int) -> Array:
+        """The layer `name`, with `width` outputs, applied to the last axis."""
+
+    def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
+        """For each triple of numbers on the last axis, the sum of those rows of table `name`."""
+
+    def relu(self, x: Array) -> Array:
+        """May overwrite `x`."""
+
+    def tanh(self, x: Array) -> Array: ...
+
+    def join(self, parts: Sequence[Array]) -> Array:
+        """Concatenate along the last axis."""
+
+    def whole(self, x: Array) -> Array:
+        """Cast to int64, for use as an index."""
+
+
+@kernel
+def _sum_codes(codes: Floats, positions: NDArray[np.int64], out: Floats) -> None:
+    for i in range(len(positions)):
+        a, b, c = positions[i, 0], positions[i, 1], positions[i, 2]
+        for k in range(codes.shape[1]):
+            out[i, k] = codes[a, k] + codes[b, k] + codes[c, k]
+
+
+class NumpyOps:
+    """Runs a network on stored weights. A layer's `.weight` has the shape [inputs, outputs]."""
+
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
+        self._weights = weights
+
+    def weight(self, name: str, shape: Shape) -> Array:
+        return self._weights[name]
+
+    def constant(self, array: NDArray[Any]) -> Array:
+        return array
+
+    def linear(self, x: Array, name: str, width: int) -> Array:
+        inputs = x.shape[-1]
+        flat = x.reshape(-1, inputs)
+        count = len(flat)
+        if count % _BLOCK:
+            flat = np.concatenate([flat, np.zeros((-count % _BLOCK, inputs), np.float32)])
+        blocks = flat.reshape(-1, _BLOCK, inputs) @ self.weight(f"{name}.weight", (inputs, width))
+        out = blocks.reshape(-1, width)[:count]
+        out += self.weight(f"{name}.bias", (width,))
+        return out.reshape(*x.shape[:-1], width)
+
+    def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
+        flat = np.ascontiguousarray(positions.reshape(-1, 3), np.int64)
+        out = np.empty((len(flat), shape[1]), np.float32)
+        _sum_codes(self.weight(name, shape), flat, out)
+        return out.reshape(*positions.shape[:-1], shape[1])
+
+    def relu(self, x: Array) -> Array:
+        return np.maximum(x, np.zeros(x.shape[-1], np.float32), out=x)
+
+    def tanh(self, x: Array) -> Array:
+        return np.tanh(x)
+
+    def join(self, parts: Sequence[Array]) -> Array:
+        return np.concatenate(parts, axis=-1)
+
+    def whole(self, x: Array) -> Array:
+        return x.astype(np.int64)
+
+
+class ShapeOps(NumpyOps):
+    """Runs a network on zeros, to list the weights that it asks for."""
+
+    def __init__(self) -> None:
+        self.shapes: dict[str, Shape] = {}
+
+    def weight(self, name: str, shape: Shape) -> Array:
+        self.shapes[name] = shape
+        return np.zeros(shape, np.float32)

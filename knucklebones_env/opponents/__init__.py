@@ -1,0 +1,1 @@
+"""Everything that can take a seat: scripted players, exported policies, champion and perfect."""
