@@ -14,6 +14,10 @@ class InputError(ValueError):
     """Something that the user can fix. The message names the cause and the fix."""
 
 
+class NewerFormatError(InputError):
+    """A stored file comes from a later version. It is sound, so it must never be replaced."""
+
+
 def brief(value: object) -> str:
     """Quote a user's value, cut to a length that suits a message."""
     shortener = reprlib.Repr()

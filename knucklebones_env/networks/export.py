@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 import numpy as np
 import safetensors
 import safetensors.numpy
+from numpy.typing import NDArray
 
-from ..errors import InputError, brief
+from ..errors import InputError, NewerFormatError, brief
 from ..files import PathLike, write_bytes
 from ..game import observation
 from ..game.options import Rules
@@ -22,7 +24,7 @@ from .ops import NumpyOps
 FORMAT_VERSION = 1
 METADATA_KEY = "knucklebones"
 POLICY_FILE = "policy.safetensors"  # its name in a run folder
-MAX_BYTES = 256 * 2**20
+_RESUME = "resume/"  # names under this are a checkpoint's training state, which playing ignores
 _MAX_HEADER = 2**20
 _CHUNK = 1024  # observations at a time, so that a layer's output stays in the processor's cache
 
@@ -35,6 +37,7 @@ class Export:
     architecture: Architecture
     weights: dict[str, Floats]
     origin: dict[str, Any] = field(default_factory=dict)
+    resume: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def logits(self, observations: Floats) -> Floats:
         """[batch, action], unmasked. The policy's move is the legal action with the highest."""
@@ -53,39 +56,59 @@ class Export:
                 "rules": self.rules.options(),
                 "architecture": asdict(self.architecture),
                 "origin": self.origin,
+                "checksums": {"weights": _checksum(self.weights), "resume": _checksum(self.resume)},
             }
         )
 
     def save(self, path: PathLike) -> None:
-        weights = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
-        write_bytes(path, safetensors.numpy.save(weights, {METADATA_KEY: self.metadata()}))
+        arrays = self.weights | {_RESUME + name: array for name, array in self.resume.items()}
+        arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        write_bytes(path, safetensors.numpy.save(arrays, {METADATA_KEY: self.metadata()}))
 
     @classmethod
-    def load(cls, path: PathLike) -> Export:
-        """Read an exported file, or the policy of a run folder."""
+    def load(cls, path: PathLike, *, resume: bool = False) -> Export:
+        """Read an exported file, or the policy of a run folder. `resume` reads training state too."""
         file = policy_file(Path(path))
         _check_container(file)
         try:
             with safetensors.safe_open(file, "numpy") as stored:
                 rules, metadata = read_metadata((stored.metadata() or {}).get(METADATA_KEY), file)
-                try:
-                    architecture = Architecture(**metadata["architecture"])
-                    shapes = architecture.shapes(rules)
-                except (KeyError, TypeError, InputError) as error:
-                    raise _damaged(file, f"its architecture is unusable: {error}") from None
-                names = stored.keys()
-                for name in sorted({*names, *shapes}):
-                    part = stored.get_slice(name) if name in names else None
-                    found = part and (part.get_dtype(), tuple(part.get_shape()))
-                    if found != ("F32", shapes.get(name)):
-                        raise _damaged(file, f"weight {brief(name)} does not fit its architecture")
-                weights = {name: stored.get_tensor(name) for name in shapes}
+                architecture, weights = _read_network(stored, rules, metadata, file)
+                names = [name for name in stored.keys() if resume and name.startswith(_RESUME)]  # noqa: SIM118
+                state = {name.removeprefix(_RESUME): stored.get_tensor(name) for name in names}
         except safetensors.SafetensorError as error:
             raise _damaged(file, f"it is cut off or altered ({error})") from None
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise _damaged(file, "some of its weights are not finite numbers")
-        origin = metadata.get("origin")
-        return cls(rules, architecture, weights, origin if isinstance(origin, dict) else {})
+        sums, origin = metadata.get("checksums"), metadata.get("origin")
+        parts = {"weights": weights} | ({"resume": state} if resume else {})
+        if not isinstance(sums, dict) or any(sums.get(k) != _checksum(v) for k, v in parts.items()):
+            raise _damaged(file, "its checksum does not match")
+        return cls(rules, architecture, weights, origin if isinstance(origin, dict) else {}, state)
+
+
+def _checksum(arrays: dict[str, NDArray[Any]]) -> int:
+    total = 0
+    for name in sorted(arrays):
+        total = zlib.crc32(name.encode() + arrays[name].tobytes(), total)
+    return total
+
+
+def _read_network(
+    stored: Any, rules: Rules, metadata: dict[str, Any], file: Path
+) -> tuple[Architecture, dict[str, Floats]]:
+    """No weight is read until every one has the shape that the architecture asks for."""
+    try:
+        architecture = Architecture(**metadata["architecture"])
+        shapes = architecture.shapes(rules)
+    except (KeyError, TypeError, InputError) as error:
+        raise _damaged(file, f"its architecture is unusable: {error}") from None
+    names = {name for name in stored.keys() if not name.startswith(_RESUME)}  # noqa: SIM118
+    for name in sorted({*names, *shapes}):
+        part = stored.get_slice(name) if name in names else None
+        if not part or (part.get_dtype(), tuple(part.get_shape())) != ("F32", shapes.get(name)):
+            raise _damaged(file, f"the weight {brief(name)} does not fit its architecture")
+    return architecture, {name: stored.get_tensor(name) for name in shapes}
 
 
 def policy_file(path: Path) -> Path:
@@ -114,7 +137,7 @@ def read_metadata(text: str | None, file: Path) -> tuple[Rules, dict[str, Any]]:
             return Rules.from_options(metadata["rules"]), metadata
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise _damaged(file, f"its metadata is unreadable: {error}") from None
-    raise InputError(
+    raise NewerFormatError(
         f"{file} has a newer format (export {metadata['format']}, observation "
         f"{metadata['observation']}) than this version reads. Upgrade knucklebones-env."
     )
@@ -142,8 +165,8 @@ def _check_container(file: Path) -> None:
             f"{file} is not a Knucklebones export. Give a .safetensors or .onnx file from "
             "`knucklebones export`, or a run folder."
         )
-    if file.stat().st_size > MAX_BYTES or int.from_bytes(head[:8], "little") > _MAX_HEADER:
+    if int.from_bytes(head[:8], "little") > _MAX_HEADER:
         raise InputError(
-            f"{file} is over the limit for an export ({MAX_BYTES >> 20} MiB, with a header of "
-            f"{_MAX_HEADER >> 20} MiB). Is it the right file?"
+            f"{file} has a header over the limit of {_MAX_HEADER >> 20} MiB for an export. "
+            "Is it the right file?"
         )

@@ -34,7 +34,7 @@ class Ops(Protocol):
         """The layer `name`, with `width` outputs, applied to the last axis."""
 
     def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
-        """For each triple of numbers on the last axis, the sum of those rows of table `name`."""
+        """For each triple of numbers on the last axis, ReLU of the sum of those rows of `name`."""
 
     def relu(self, x: Array) -> Array:
         """May overwrite `x`."""
@@ -53,7 +53,7 @@ def _sum_codes(codes: Floats, positions: NDArray[np.int64], out: Floats) -> None
     for i in range(len(positions)):
         a, b, c = positions[i, 0], positions[i, 1], positions[i, 2]
         for k in range(codes.shape[1]):
-            out[i, k] = codes[a, k] + codes[b, k] + codes[c, k]
+            out[i, k] = max(codes[a, k] + codes[b, k] + codes[c, k], np.float32(0))
 
 
 class NumpyOps:

@@ -11,9 +11,10 @@ from ..errors import InputError, require_extra
 from ..game.observation import Layout
 from ..game.options import Rules
 from ..game.state import Floats, Ints, Masks
-from ..networks.export import MAX_BYTES, METADATA_KEY, read_metadata
+from ..networks.export import METADATA_KEY, read_metadata
 from .exported import check_fit
 
+MAX_BYTES = 256 * 2**20
 _MASK_TYPES = {
     "tensor(bool)": np.bool_,
     "tensor(int8)": np.int8,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 import mmap
 import os
 import shutil
@@ -38,7 +37,7 @@ Result = TypeVar("Result")
 
 _TASK = 256  # bricks that a thread takes at a time
 _OVERHEAD = 300_000_000  # bytes for Python, Numba and the index
-_USUAL_SWEEPS = {2: 520, 3: 150, 4: 90, 5: 44, 6: 40}  # for the ETA alone
+_USUAL_SWEEPS = {2: 510, 3: 150, 4: 68, 5: 43, 6: 38}  # for the ETA alone
 _SMALLER = "or solve a smaller game with --faces."
 _log = logging.getLogger("knucklebones_env")
 
@@ -104,8 +103,7 @@ class _Solve:
                 report(self.sweeps, expected, f"{changes:,} values changed")
                 changes = sum(self._over_bricks(self._sweep))
                 self.sweeps += 1
-                # Near the end, the number of changes about halves with each sweep.
-                expected = max(expected, self.sweeps + math.ceil(math.log2(changes + 1)))
+                expected = max(expected, self.sweeps + 1)
                 if changes and time.monotonic() - saved_at >= save_every:
                     report(self.sweeps, expected, "saving")
                     self._save(Header(self.faces, self.sweeps, complete=False))

@@ -21,6 +21,7 @@ from ..game.jit import kernel
 from ..game.options import MAX_FACES
 from ..game.state import Floats, Ints
 from .index import BRICK, FINISHED, TILE, Cells, Index, index, locate, result
+from .values import best, roll_values
 
 FORMAT_VERSION = 1
 HEADER_BYTES = 4096
@@ -160,7 +161,8 @@ class Table:
     @property
     def first_player(self) -> float:
         """The starter's expected score under perfect play."""
-        return 1 - float(self.after_move(np.zeros((1, 3), np.int16))[0])
+        # The mean over the first roll has less rounding in it than the one stored value.
+        return float(best(roll_values(self, np.zeros((1, 3), np.int16))).mean(dtype=np.float64))
 
     def _damaged(self, cause: str) -> DamagedTableError:
         return DamagedTableError(

@@ -1,1 +1,25 @@
-"""Training."""
+"""Trains Knucklebones agents. Needs the `train` extra.
+
+The names in `__all__` are the public interface. Each is imported on first use, as torch is slow
+to load.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .export import export_policy
+    from .run import train
+    from .vec_env import make_vec_env
+
+__all__ = ["export_policy", "make_vec_env", "train"]
+_HOMES = {"export_policy": ".export", "make_vec_env": ".vec_env", "train": ".run"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from knucklebones_env.errors import require_extra
+
+    require_extra("train", name, "torch", "sb3_contrib", "pydantic")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test lint format install bench leaderboard examples test-wheel
+
+demo: install
+	$(BIN)/knucklebones train configs/quick.yaml --out $(RUN)
+	$(BIN)/knucklebones export $(RUN) $(RUN)/agent.safetensors
+	$(BIN)/knucklebones evaluate $(RUN)/agent.safetensors --games 20000 \
+		--against random --against greedy --against expectimax:2
+
+test: install
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+-include examples/examples.mk

@@ -1,0 +1,5 @@
+"""Runs the command line, as `python -m knucklebones_env`."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,97 @@
+"""Options and output that the commands share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
+
+import typer
+
+from ..errors import InputError
+from ..game.options import Rules
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+RulesOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--rules", metavar="KEY=VALUE", help="A rule option, such as lines=true. Repeatable."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="Fixes the dice and all random choices.")]
+
+
+def parse_rules(assignments: Sequence[str] | None, **given: Any) -> Rules:
+    """Rules from `--rules` options, and from those of `given` that are not None."""
+    from ..yaml_input import as_typed, parse_assignment
+
+    options = {name: value for name, value in given.items() if value is not None}
+    for assignment in assignments or ():
+        name, value = parse_assignment(assignment, "--rules lines=true")
+        value = as_typed(value)
+        if options.setdefault(name, value) != value:
+            raise InputError(f"The rule option {name} is given twice, differently. Keep one.")
+    return Rules.from_options(options)
+
+
+def require_classic(command: str, rules: Rules) -> None:
+    if not rules.classic:
+        raise InputError(
+            f"{command} covers the classic rules alone, but the rules asked for are '{rules}'. "
+            "Drop the variation."
+        )
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that prints users' text as it is, never as markup."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+class Advance(Protocol):
+    def __call__(self, done: float, total: float, remark: str = "", /) -> None: ...
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Advance]:
+    """A bar with an ETA on standard error. In a log file it is a line every ten seconds."""
+    from rich import progress
+
+    screen = console(stderr=True)
+    eta = progress.TimeRemainingColumn()
+    bar = progress.Progress(
+        progress.TextColumn(title, markup=False),
+        progress.BarColumn(bar_width=20),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("ETA"),
+        eta,
+        progress.TextColumn("{task.description}", markup=False),
+        console=screen,
+        redirect_stdout=False,
+        disable=not screen.is_terminal,
+        speed_estimate_period=120,
+    )
+    logged_at = bar.get_time()
+
+    def advance(done: float, total: float, remark: str = "", /) -> None:
+        nonlocal logged_at
+        if not bar.tasks:  # work done before this call must not count towards the speed
+            bar.add_task(remark, total=total, completed=int(done))
+        task = bar.tasks[0]
+        bar.update(task.id, completed=done, total=total, description=remark)
+        if bar.disable and bar.get_time() - logged_at >= 10:
+            logged_at = bar.get_time()
+            line = f"{title} {task.percentage:.0f}% ETA {eta.render(task)} {remark}"
+            screen.print(line.rstrip(), soft_wrap=True)
+
+    with bar:
+        yield advance

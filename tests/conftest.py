@@ -1,0 +1,49 @@
+"""Fixtures that many tests share. No test sees the user's own solved tables."""
+
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """The per-user folder, empty but for the small tables that tests solve."""
+    folder = tmp_path_factory.mktemp("home")
+    os.environ["KNUCKLEBONES_HOME"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_tables(home):
+    """The solved tables for 2 and 3 faces, by faces."""
+    from knucklebones_env.solver.solve import solve
+
+    return {faces: solve(faces) for faces in (2, 3)}
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process: `cli("analyze", position, "--die", 5)`."""
+    from knucklebones_env.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return run

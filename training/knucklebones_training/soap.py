@@ -1,0 +1,76 @@
+"""SOAP (Vyas and others, 2024): Adam, run in the eigenbasis of each layer's gradients.
+
+For nets this small its extra work is slight, and it needs several times fewer samples than Adam.
+Torch does not ship it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.9
+_MEMORY = 0.99  # of squared gradients
+_TURN_EVERY = 20  # steps between renewals of the eigenbases
+_EPSILON = 1e-12
+
+
+class Soap(torch.optim.Optimizer):
+    """Weights that are not matrices get plain Adam."""
+
+    def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
+        super().__init__(parameters, {"lr": lr})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None:
+                    direction = _direction(self.state[weight], weight.grad)
+                    weight.sub_(direction * group["lr"])
+
+
+def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
+    if not state:
+        state.update(step=torch.zeros((), dtype=torch.float64))
+        state.update(mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+    step = int(state["step"].add_(1))
+    mean, square = state["mean"].lerp_(gradient, 1 - _MOMENTUM), state["square"]
+    correction: float = (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
+    if gradient.ndim != 2:
+        square.lerp_(gradient.square(), 1 - _MEMORY)
+        plain: Tensor = correction * mean / (square.sqrt() + _EPSILON)
+        return plain
+
+    if step == 1:
+        _track(state, gradient, step)
+    left, right = state["basis_0"], state["basis_1"]
+    square.lerp_((left.T @ gradient @ right).square_(), 1 - _MEMORY)
+    turned = (left.T @ mean @ right).div_(square.sqrt().add_(_EPSILON))
+    # A new basis can briefly pair a large mean with a small square.
+    direction: Tensor = left @ turned.mul_(correction).clamp_(-3, 3) @ right.T
+    if step > 1:
+        _track(state, gradient, step)
+    return direction
+
+
+def _track(state: dict[str, Any], gradient: Tensor, step: int) -> None:
+    """Follow the gradient's covariance along each axis, and now and then its eigenvectors."""
+    for axis, side in enumerate((gradient, gradient.T)):
+        product = side @ side.T
+        if step == 1:
+            state[f"covariance_{axis}"] = product
+            state[f"basis_{axis}"] = torch.eye(len(side), device=side.device)
+        covariance = state[f"covariance_{axis}"].lerp_(product, 1 - _MEMORY)
+        if step == 1 or step % _TURN_EVERY == 0:
+            # One round of subspace iteration keeps each direction near its squared gradients.
+            basis = state[f"basis_{axis}"]
+            stretched = covariance @ basis
+            strength = (basis * stretched).sum(0)
+            order = strength.argsort(descending=True, stable=True)
+            state["square"].copy_(state["square"].index_select(axis, order))
+            steadied = stretched / (strength.max() + 1e-30) + 1e-7 * basis
+            basis.copy_(torch.linalg.qr(steadied[:, order].cpu()).Q)

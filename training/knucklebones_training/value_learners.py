@@ -1,0 +1,111 @@
+"""Learners of a value net on positions after a move: by self-play TD, or from the exact table."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from knucklebones_env.errors import InputError
+from knucklebones_env.game.batch import Games
+from knucklebones_env.game.chance import unrelated_seeds
+from knucklebones_env.game.duels import NO_DUEL, Positions, duels
+from knucklebones_env.game.options import MAX_FACES, ROWS
+from knucklebones_env.game.state import Floats, Ints
+from knucklebones_env.solver.table import Table
+from knucklebones_env.solver.values import best, move_values, roll_values
+
+from .config import Config
+from .learner import Learner
+
+_CHUNK = 2048
+
+
+class _ValueLearner(Learner):
+    """A step is one move, and every `n_envs` steps make an update. Both seats are the learner's."""
+
+    exact = False
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        count = config.value.n_envs
+        self.require_room(2000 * count, count, "value.n_envs")
+        self.duels = duels()
+        self.games = Games(self.rules, count)
+        self.games.seed(unrelated_seeds(config.seed, count))
+        self.games.reset()
+        # The net is asked about poor moves too, so a few games stray far from good play.
+        self._stray = (3 * config.value.explore * np.linspace(0, 1, count) ** 2)[:, None]
+
+    @abstractmethod
+    def _study(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
+        """The loss on the movers' positions, and the value of each of their moves."""
+
+    def advance(self) -> dict[str, float]:
+        random, games = self.round_random(), self.games
+        for _ in range(self.config.value.updates):
+            loss, options = self._study(*self.duels.of_movers(games.states, games.everyone))
+            self.optimizer.param_groups[0]["lr"] = self.learning_rate(len(games))
+            self.optimizer.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            self.optimizer.step()
+
+            # The noise also breaks ties between identical rows.
+            spread = np.where(random.random((len(games), 1)) < self._stray, 1e3, 1e-6)
+            ranks = np.nan_to_num(options + spread * random.random(options.shape), nan=-np.inf)
+            games.step_and_restart(ranks.argmax(axis=1))
+            self.steps += len(games)
+        return {"value_loss": loss.item()}
+
+    def _scores(self, positions: Positions) -> Tensor:
+        """The net's expected score for the player who just moved."""
+        numbers = torch.from_numpy(positions.astype(np.int64)).to(self.device)
+        rewards: Tensor = self.network.architecture.rate(self.network.ops(), numbers)[1]
+        return (rewards + 1) / 2
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+
+class TdLearner(_ValueLearner):
+    """Moves each position's value towards the mean, over the next roll, of the best reply's."""
+
+    @torch.no_grad()
+    def after_move(self, positions: Positions) -> Floats:
+        chunks = np.array_split(positions, len(positions) // _CHUNK + 1)
+        return torch.cat([self._scores(chunk) for chunk in chunks]).cpu().numpy()
+
+    def _study(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
+        options = roll_values(self, positions)
+        targets = 1 - best(options[:, : self.rules.faces]).mean(axis=1)
+        errors = self._scores(self.duels.mirror[positions]) - self._tensor(targets)
+        return errors.square().mean(), options[np.arange(len(dice)), dice]
+
+
+class FitLearner(_ValueLearner):
+    """Fits the exact value of every move in games that are otherwise played perfectly."""
+
+    # An error that all the moves of a position share changes no choice there, so it counts less.
+    _SHARED_ERROR_WEIGHT = 0.3
+
+    def __init__(self, config: Config) -> None:
+        if config.rules.faces != MAX_FACES:
+            raise InputError(
+                f"algorithm fit needs the classic rules with six faces, not "
+                f"'{config.rules.build()}'. A smaller game's own table is quick to solve."
+            )
+        self._table = Table.open()
+        super().__init__(config)
+
+    def _study(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
+        options = move_values(self._table, positions, dice)
+        after = self.duels.after[positions, dice[:, None]]
+        games, rows = np.nonzero(after != NO_DUEL)
+        moved = np.where(rows[:, None] == np.arange(ROWS), after[games], positions[games])
+        errors = self._scores(moved) - self._tensor(options[games, rows])
+        owner, moves = self._tensor(games), self._tensor(np.bincount(games).astype(np.float32))
+        shared = (torch.zeros_like(moves).index_add(0, owner, errors) / moves)[owner]
+        loss = (errors - shared).square() + self._SHARED_ERROR_WEIGHT * shared.square()
+        return loss.mean(), options
