@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from .envs.aec import env, raw_env
     from .envs.batch import BatchEnv
     from .evaluation.analysis import analyze, move_values
+    from .evaluation.card import evaluate
+    from .evaluation.datasets import record_games
+    from .evaluation.ratings import tournament
+    from .evaluation.records import GameRecord, read_records
     from .game.snapshot import State
     from .opponents.base import Opponent
     from .opponents.lookup import load_opponent
@@ -21,25 +25,35 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "BatchEnv",
+    "GameRecord",
     "Opponent",
     "State",
     "analyze",
     "env",
+    "evaluate",
     "knucklebones_v0",
     "load_opponent",
     "move_values",
     "raw_env",
+    "read_records",
+    "record_games",
+    "tournament",
 ]
 
 _HOMES = {
     "BatchEnv": ".envs.batch",
+    "GameRecord": ".evaluation.records",
     "Opponent": ".opponents.base",
     "State": ".game.snapshot",
     "analyze": ".evaluation.analysis",
     "env": ".envs.aec",
+    "evaluate": ".evaluation.card",
     "load_opponent": ".opponents.lookup",
     "move_values": ".evaluation.analysis",
     "raw_env": ".envs.aec",
+    "read_records": ".evaluation.records",
+    "record_games": ".evaluation.datasets",
+    "tournament": ".evaluation.ratings",
 }
 
 

@@ -19,20 +19,13 @@ def analyze(
     chosen = parse_rules(rules)
     require_classic("analyze", chosen)
     from ..evaluation.analysis import analyze as run
-    from ..game.snapshot import State
-    from ..views.text import draw_text
+    from ..views.card import draw_analysis
 
     analysis = run(position, die, faces=chosen.faces)
     if as_json:
         print_json({"values": analysis.values, "exact": analysis.exact})
         return
-    best = max(value for value in analysis.values if value is not None)
-    notes = [
-        "full" if v is None else f"{v:.4f}  " + ("best" if v == best else f"{v - best:+.4f}")
-        for v in analysis.values
-    ]
-    state = State.start(position, faces=chosen.faces).roll(die)
-    print(draw_text(state, ("mover", "other"), notes))
+    print(draw_analysis(position, die, analysis.values, chosen.faces))
     print("Each value is the mover's expected score: a win counts 1 and a draw 1/2.")
     if analysis.exact:
         print("The values are exact.")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
@@ -48,6 +49,11 @@ def require_classic(command: str, rules: Rules) -> None:
 
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def agents_print_aside() -> AbstractContextManager[Any]:
+    """Send what a user's own agent prints to standard error, away from the results."""
+    return redirect_stdout(sys.stderr)
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -5,13 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game.batch import Games
-from ..game.chance import unrelated_seeds
-from ..game.position import Start
 from ..game.state import Floats, Ints
 from ..opponents.base import Opponent
 from ..opponents.valued import Valued
 from ..solver.values import Values, best, move_values
+from .play import BATCH_SIZE, Batch, batches
 
 
 def regrets(options: Floats, actions: Ints) -> Floats:
@@ -22,22 +20,20 @@ def regrets(options: Floats, actions: Ints) -> Floats:
     return given_up
 
 
-def summed_regrets(agent: Opponent, values: Values, games: int, seed: int) -> NDArray[np.float64]:
+def summed_regrets(
+    agent: Opponent, values: Values, games: int, seed: int, *, batch_size: int = BATCH_SIZE
+) -> NDArray[np.float64]:
     """[game]: the agent's regrets added up, against best play by `values`. Starters alternate.
 
     With exact values, 100 times the mean is the gap in points.
     """
-    batch = Games(agent.rules, games)
-    batch.seed(unrelated_seeds(seed, games))
-    for first in range(2):
-        batch.reset(np.arange(first, games, 2), Start(first))
-    rival, totals = Valued("perfect", agent.rules, None, values), np.zeros(games)
-    while not batch.states["over"].all():
-        index = batch.to_move(1)
-        batch.step(rival.choose(batch, index), index)
-        index = batch.to_move(0)
-        options = move_values(values, *values.duels.of_movers(batch.states, index))
-        actions = agent.choose(batch, index)
-        totals[index] += regrets(options, actions)
-        batch.step(actions, index)
+    schedule, totals = batches(agent.rules, games, seed, size=batch_size), np.zeros(games)
+
+    def add_regrets(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
+        if seat == 0:
+            options = move_values(values, *values.duels.of_movers(batch.states, index))
+            totals[batch.numbers[index]] += regrets(options, actions)
+
+    for batch in schedule:
+        batch.play_out((agent, Valued("perfect", agent.rules, None, values)), add_regrets)
     return totals

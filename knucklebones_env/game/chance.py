@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .jit import inlined, kernel
 from .rules import give_roll, roller
-from .state import NOBODY, Record, States
+from .state import NOBODY, Ints, Record, States
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -65,6 +65,29 @@ def seed_streams(states: States, seeds: NDArray[np.uint64]) -> None:
         s: Record = states[i]
         s.dice_stream = _scramble(seeds[i] + _STEP)
         s.choice_stream = _scramble(s.dice_stream + _STEP)
+
+
+@kernel
+def _draws(streams: NDArray[np.uint64], counts: Ints, bound: int, out: Ints) -> None:
+    at = 0
+    for i in range(len(streams)):
+        counter = streams[i]
+        for _ in range(counts[i]):
+            counter += _STEP
+            out[at] = _below(counter, bound)
+            at += 1
+
+
+def rolls_so_far(states: States, seeds: NDArray[np.uint64]) -> list[Ints]:
+    """Every face rolled in the first episode after `seeds`, for games with no listed dice."""
+    fresh = states.copy()
+    seed_streams(fresh, seeds)
+    streams = fresh["dice_stream"] + _STEP  # the first draw was for who starts
+    per_step = np.uint64(pow(int(_STEP), -1, 2**64))
+    counts = ((states["dice_stream"] - streams) * per_step).astype(np.int64)
+    faces = np.empty(counts.sum(), np.int64)
+    _draws(streams, counts, int(states["faces"][0]), faces)
+    return np.split(faces + 1, counts.cumsum()[:-1])
 
 
 def consecutive_seeds(seed: int, count: int) -> NDArray[np.uint64]:

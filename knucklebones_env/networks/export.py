@@ -123,6 +123,13 @@ def policy_file(path: Path) -> Path:
     return path / POLICY_FILE
 
 
+def export_suffix(path: Path) -> str:
+    """The format that a file to be written asks for by its name."""
+    if path.suffix.lower() not in (".safetensors", ".onnx"):
+        raise InputError(f"{path} names no export format. End it with .safetensors or .onnx.")
+    return path.suffix.lower()
+
+
 def read_metadata(text: str | None, file: Path) -> tuple[Rules, dict[str, Any]]:
     """Check the versions in an export's metadata, and read its rules."""
     if text is None:

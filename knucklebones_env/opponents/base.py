@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -61,6 +62,7 @@ class Opponent(ABC):
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
         self.name = name
         self.rules = rules
+        self.file: Path | None = None  # what it was loaded from, which its hash is taken of
         self._random = np.random.default_rng(
             None if seed is None else whole_number("seed", seed, 0)
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,8 @@ class Foreign(Opponent):
                 "observation, or an object with act(observation) or act_batch(observations, masks)."
             )
         self._agent = agent
+        source = getattr(inspect.getmodule(agent), "__file__", None)
+        self.file = Path(source) if source and Path(source).is_file() else None
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         observations, legal = games.observe(index=index)

@@ -10,14 +10,14 @@ from typing import Any
 from ..errors import InputError, brief, suggest
 from ..files import PathLike, shipped
 from ..game.options import Rules
-from ..networks.export import POLICY_FILE, Export
+from ..networks.export import POLICY_FILE, Export, policy_file
 from ..solver.table import Table
 from .base import Opponent
 from .exported import Exported, check_fit
 from .foreign import Foreign
 from .onnx_file import OnnxAgent
 from .scripted import MAX_DEPTH, Random, Search
-from .valued import Champion, Valued, champion_net
+from .valued import CHAMPION_NET, Champion, Valued, champion_net
 
 
 def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:
@@ -54,7 +54,8 @@ def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent | None:
     if name.partition(":")[0] == "expectimax":
         return Search(name, rules, seed, depth=_depth(name), sees_wins=True)
     if name == "champion":
-        return Champion(name, seed, champion_net())
+        net_file = shipped("checkpoints") / CHAMPION_NET / POLICY_FILE
+        return _from(net_file, Champion(name, seed, champion_net()))
     if name == "perfect":
         if not rules.classic:
             raise InputError(
@@ -63,7 +64,8 @@ def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent | None:
             )
         return Valued(name, rules, seed, Table.open(rules.faces))
     if name in checkpoint_names():
-        return Exported(name, Export.load(shipped("checkpoints") / name), seed)
+        file = shipped("checkpoints") / name / POLICY_FILE
+        return _from(file, Exported(name, Export.load(file), seed))
     return None
 
 
@@ -89,6 +91,12 @@ def _by_path(spec: str, rules: Rules, seed: int | None) -> Opponent:
             f"{spec[:300]!r} is neither the name of an opponent nor a file or folder that exists. "
             f"{suggest(spec, names)}"
         )
-    if path.lower().endswith(".onnx"):
-        return Foreign(OnnxAgent(Path(path), rules), rules, spec)
-    return Exported(spec, Export.load(path), seed)
+    file = policy_file(Path(path))
+    if file.suffix.lower() == ".onnx":
+        return _from(file, Foreign(OnnxAgent(file, rules), rules, spec))
+    return _from(file, Exported(spec, Export.load(file), seed))
+
+
+def _from(file: Path, opponent: Opponent) -> Opponent:
+    opponent.file = file
+    return opponent

@@ -6,37 +6,38 @@ from collections.abc import Generator
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from torch import Tensor
 
+from knucklebones_env.game.options import MAX_FACES
 from knucklebones_env.game.state import Floats
 
+from .config import PpoConfig
 from .policy import NetworkPolicy
 from .vec_env import SelfPlayVecEnv
 
 
 def lambda_returns(
-    rewards: Floats, signs: Floats, before: Floats, taken: Floats, last: Floats, decay: float
+    rewards: Floats, signs: Floats, taken: Floats, following: Floats, decay: float
 ) -> Floats:
     """[step, game]: each move's return, for the player who made it. Gamma is 1.
 
-    `before` values each observation, `taken` each action, and `last` the observation after the
-    final step. Where `before` equals `taken` and signs are 0 or 1, this is GAE's return.
+    `taken` is the critic's value for each move, and `following` for the observation after it.
+    With one value for an observation and its move, and signs of 0 or 1, this is GAE's return.
     """
     returns = np.empty_like(rewards)
-    ahead = last
+    surprise = np.zeros_like(rewards[0])
     for step in reversed(range(len(rewards))):
-        returns[step] = rewards[step] + signs[step] * ahead
-        ahead = before[step] + decay * (returns[step] - taken[step])
+        returns[step] = rewards[step] + signs[step] * (following[step] + decay * surprise)
+        surprise = returns[step] - taken[step]
     return returns
 
 
 class TurnBuffer(MaskableRolloutBuffer):
     """Call `connect` before the first rollout."""
 
-    def connect(self, env: SelfPlayVecEnv, policy: NetworkPolicy, return_weight: float) -> None:
-        self._env, self._policy, self._return_weight = env, policy, return_weight
+    def connect(self, env: SelfPlayVecEnv, policy: NetworkPolicy, config: PpoConfig) -> None:
+        self._env, self._policy, self._config = env, policy, config
 
     def reset(self) -> None:
         if not hasattr(self, "signs"):
@@ -53,15 +54,30 @@ class TurnBuffer(MaskableRolloutBuffer):
         )
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: np.ndarray) -> None:
-        with torch.no_grad():
-            observations = self.to_torch(self._env.look(), copy=False)
-            last = self._policy(observations, True, self._env.action_masks())[1][:, 0].cpu().numpy()
+        last = self._env.look(), self._env.action_masks()
+        if self._config.average_rolls:
+            later = zip(self.observations[1:], self.action_masks[1:], strict=True)
+            following = [self._before_roll(*seen) for seen in (*later, last)]
+        else:
+            following = [*self.before[1:], self._value(*last)]
         self.returns = lambda_returns(
-            self.rewards, self.signs, self.before, self.values, last, self.gae_lambda
+            self.rewards, self.signs, self.values, np.array(following), self.gae_lambda
         )
-        # What the critic expects the action to gain, and a share of what the dice then added.
+        # What the critic expects the action to gain, and a share of what then happened.
         self.advantages = self.values - self.before
-        self.advantages += self._return_weight * (self.returns - self.values)
+        self.advantages += self._config.return_weight * (self.returns - self.values)
+
+    def _value(self, observations: Floats, masks: np.ndarray) -> Floats:
+        return self._policy.value(self.to_torch(observations, copy=False), masks)
+
+    def _before_roll(self, observations: Floats, masks: np.ndarray) -> Floats:
+        """The mean value over the faces that the die could have shown, which has no luck in it."""
+        games, rolled = self._env.games, observations.copy()
+        total = np.zeros(len(rolled), np.float32)
+        for die in np.eye(MAX_FACES)[: games.rules.faces]:
+            rolled[:, games.layout.dice] = die
+            total += self._value(rolled, masks)
+        return total / np.float32(games.rules.faces)
 
     def get(  # type: ignore[override]
         self, batch_size: int | None = None

@@ -89,6 +89,7 @@ class PpoConfig(Section):
     batch_size: Annotated[int, Field(ge=2, le=2**22)] = 2048
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
     gae_lambda: Share = 0.7
+    average_rolls: bool = False
     return_weight: Share = 1.0
     clip_range: Annotated[float, Field(gt=0, le=1)] = 0.2
     entropy: Weight = 0.005
@@ -147,6 +148,10 @@ class Config(Section):
             raise ValueError(
                 f"algorithm {self.algorithm} learns the classic rules alone, not '{rules}'. "
                 "Use algorithm ppo for a variation."
+            )
+        if self.ppo.average_rolls and rules.open_hand:
+            raise ValueError(
+                "ppo.average_rolls needs one die a turn, which open_hand lacks. Set it to false."
             )
         if policy.kind == "auto":
             policy.kind = "rows" if self.algorithm == "ppo" else "value"

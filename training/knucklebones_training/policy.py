@@ -55,6 +55,12 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         taken = actions[:, None]
         return rewards.gather(1, taken), log_chances.gather(1, taken)[:, 0], entropy
 
+    @torch.no_grad()
+    def value(self, observations: Tensor, masks: np.ndarray) -> np.ndarray:
+        """The mover's expected reward under the policy."""
+        log_chances, rewards = self._judge(observations, masks)
+        return (log_chances.exp() * rewards).sum(1).cpu().numpy()
+
     def predict_values(self, obs: Any) -> Tensor:
         """SB3 gives no masks here, so the buffer values a rollout's last observation itself."""
         return torch.zeros(len(obs))

@@ -60,7 +60,7 @@ class PpoLearner(Learner):
         self.model.set_logger(Logger(None, []))
         self.policy = cast(NetworkPolicy, self.model.policy)
         buffer = cast(TurnBuffer, self.model.rollout_buffer)
-        buffer.connect(self.env, self.policy, ppo.return_weight)
+        buffer.connect(self.env, self.policy, ppo)
         self.model.learn(0)  # begins the games
 
     def advance(self) -> dict[str, float]:

@@ -1,0 +1,41 @@
+"""`knucklebones export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, require_extra
+
+
+def export(
+    run: Annotated[str, typer.Argument(help="A run folder, an export or a shipped checkpoint.")],
+    out: Annotated[Path, typer.Argument(help="The file to write: .safetensors or .onnx.")],
+    checkpoint: Annotated[
+        str | None, typer.Option(help="latest (the default), best, or a checkpoint's steps.")
+    ] = None,
+) -> None:
+    """Write a run's policy as a file that plays without torch."""
+    from ..files import shipped
+    from ..networks.export import Export, export_suffix
+    from ..opponents.lookup import checkpoint_names
+    from ..runs import belongs_to_a_run, chosen_policy
+
+    out, folder = out.expanduser(), Path(run).expanduser()
+    if not folder.exists() and run in checkpoint_names():
+        folder = shipped("checkpoints") / run
+    suffix, policy = export_suffix(out), Export.load(chosen_policy(folder, checkpoint))
+    if belongs_to_a_run(out):
+        raise InputError(
+            f"{out} belongs to a run, which is never overwritten. Choose another name."
+        )
+    if suffix == ".onnx":
+        require_extra("train", "Writing ONNX", "torch", "onnxscript")
+        from knucklebones_training.onnx_export import write_onnx
+
+        write_onnx(policy, out)
+    else:
+        policy.save(out)
+    print(f"Wrote {out}")

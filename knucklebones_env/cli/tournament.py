@@ -1,0 +1,67 @@
+"""`knucklebones tournament`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .agents import AGENT_HELP, load_agent
+from .common import (
+    JsonOption,
+    RulesOption,
+    SeedOption,
+    agents_print_aside,
+    parse_rules,
+    print_json,
+    progress_bar,
+)
+
+_MOST_CHECKPOINTS = 12
+
+
+def tournament(
+    agents: Annotated[list[str], typer.Argument(help=AGENT_HELP)],
+    games: Annotated[int, typer.Option(help="For each two agents.")] = 2000,
+    seed: SeedOption = 0,
+    checkpoints: Annotated[
+        bool,
+        typer.Option(
+            "--checkpoints",
+            help=f"Enter up to {_MOST_CHECKPOINTS} checkpoints of each run folder, evenly spread. "
+            "A run folder on its own implies this.",
+        ),
+    ] = False,
+    csv: Annotated[Path | None, typer.Option(help="Also write the table to this file.")] = None,
+    rules: RulesOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Play a round robin, and rate the agents."""
+    from ..evaluation.ratings import tournament as run
+    from ..files import write_bytes
+    from ..views.card import draw_tournament, tournament_csv
+
+    chosen = parse_rules(rules)
+    if checkpoints or len(agents) == 1:
+        agents = [each for spec in agents for each in _checkpoints_of(spec)]
+    with agents_print_aside():
+        players = [load_agent(spec, chosen) for spec in agents]
+        with progress_bar("Playing") as advance:
+            result = run(players, games=games, seed=seed, progress=advance)
+    if as_json:
+        print_json(result)
+    else:
+        print(draw_tournament(result))
+    if csv:
+        write_bytes(csv.expanduser(), tournament_csv(result))
+
+
+def _checkpoints_of(spec: str) -> list[str]:
+    from ..runs import checkpoints
+
+    files = list(checkpoints(Path(spec).expanduser()).values())
+    if len(files) > _MOST_CHECKPOINTS:
+        last = _MOST_CHECKPOINTS - 1
+        files = [files[k * (len(files) - 1) // last] for k in range(last + 1)]
+    return [str(file) for file in files] or [spec]

@@ -1,0 +1,41 @@
+"""`knucklebones train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, require_extra
+from .common import RulesOption, print_json, progress_bar
+
+
+def train(
+    config: Annotated[str, typer.Argument(help="A YAML file, or a shipped name such as quick.")],
+    overrides: Annotated[
+        list[str] | None, typer.Argument(help="key=value, such as seed=1 or ppo.epochs=2.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The run folder, new or empty.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the resolved config as JSON, and stop.")
+    ] = False,
+    rules: RulesOption = None,
+) -> None:
+    """Train an agent by self-play."""
+    require_extra("train", "Training", "torch", "sb3_contrib", "pydantic", "tensorboard")
+    from knucklebones_training.config_file import load_config
+
+    resolved = load_config(config, [*(overrides or ()), *(f"rules.{rule}" for rule in rules or ())])
+    if dry_run:
+        print_json(resolved.model_dump())
+        return
+    if out is None:
+        raise InputError("train needs a folder for the run. Add --out, as in --out runs/first.")
+    from knucklebones_training.run import run
+
+    with progress_bar("Training") as advance:
+        row = run(resolved, out.expanduser(), resume=resume, report=advance)
+    print(f"Trained for {row['steps']:,} steps in {row['seconds']:.0f} s.")
+    print(f"The policy is {out / 'policy.safetensors'}")

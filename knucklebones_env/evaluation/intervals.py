@@ -1,0 +1,63 @@
+"""95% intervals for a mean over games, where games may come in pairs that share their dice."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.floating]
+_Z = 1.959964
+
+
+class Estimate(NamedTuple):
+    score: float
+    low: float
+    high: float
+
+
+def _spread(samples: Samples, paired: bool) -> tuple[float, NDArray[np.float64]]:
+    """The mean, and how far each independent game or pair pulls away from it."""
+    mean = float(samples.mean(dtype=np.float64))
+    size = 2 if paired else 1
+    pulls = np.add.reduceat(samples.astype(np.float64) - mean, np.arange(0, len(samples), size))
+    return mean, pulls * (len(pulls) / len(samples))
+
+
+def score_interval(scores: Samples, *, paired: bool = False) -> Estimate:
+    """For results from 0 to 1. Agresti and Coull's interval, with the variance as observed.
+
+    About two imagined wins and two losses join the sample, which keeps it honest when one side
+    wins nearly every game.
+    """
+    mean, pulls = _spread(scores, paired)
+    count, imagined = len(pulls), _Z**2 / 2
+    total = count + 2 * imagined
+    centre = (count * mean + imagined) / total
+    squares = np.square(pulls + mean - centre).sum() + imagined * (centre**2 + (1 - centre) ** 2)
+    half = _Z * float(np.sqrt(squares)) / total
+    return Estimate(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
+
+
+def mean_interval(samples: Samples, *, paired: bool = False) -> Estimate:
+    """For luck-adjusted results and regrets, whose mean lies from 0 to 1.
+
+    Rare blunders skew these, so Student's interval is bent by Hall's transformation.
+    """
+    from scipy.special import stdtrit
+
+    mean, pulls = _spread(samples, paired)
+    count = len(pulls)
+    if count < 2:
+        return Estimate(mean, min(0.0, mean), max(1.0, mean))
+    deviation = float(pulls.std(ddof=1))
+    bend = float(np.mean(pulls**3)) / (6 * count**0.5 * deviation**3) if deviation > 1e-12 else 0.0
+
+    def bound(quantile: float) -> float:
+        if abs(bend) > 1e-9:
+            quantile = (float(np.cbrt(1 + 6 * bend * (quantile - bend))) - 1) / (2 * bend)
+        return float(mean - quantile * deviation / count**0.5)
+
+    reach = float(stdtrit(count - 1, 0.975))
+    return Estimate(mean, min(mean, max(0.0, bound(reach))), max(mean, min(1.0, bound(-reach))))

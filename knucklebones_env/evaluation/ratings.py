@@ -1,0 +1,99 @@
+"""A round robin, with Bradley-Terry ratings from choix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..opponents.lookup import as_opponent
+from .card import agent_hash, rules_for, versions
+from .match import Match, play_match
+
+MAX_AGENTS = 64
+_ELO = 400 / np.log(10)
+_RESAMPLES = 500
+
+
+def tournament(
+    agents: Sequence[Any],
+    *,
+    games: int = 2000,
+    seed: int = 0,
+    progress: Callable[[float, float], None] | None = None,
+    **rule_options: Any,
+) -> dict[str, Any]:
+    """What `knucklebones tournament --json` prints. Every two agents play `games` games."""
+    if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
+        raise InputError(f"A tournament needs a list of 2 to {MAX_AGENTS} agents.")
+    rules = rules_for(agents[0], rule_options)
+    players = [as_opponent(agent, rules) for agent in agents]
+    names = _distinct([player.name for player in players])
+    pairings = list(combinations(range(len(players)), 2))
+
+    matches: dict[tuple[int, int], Match] = {}
+    cross_table: list[list[float | None]] = [[None] * len(players) for _ in players]
+    for number, (a, b) in enumerate(pairings):
+        # Each match has dice of its own, since the intervals take matches to be independent.
+        own_seed = seed * MAX_AGENTS**2 + number
+        match = matches[a, b] = play_match(players[a], players[b], games=games, seed=own_seed)
+        score = float(match.scores.mean(dtype=np.float64))
+        cross_table[a][b], cross_table[b][a] = score, 1 - score
+        if progress:
+            progress(number + 1, len(pairings))
+
+    ratings, low, high = _ratings(matches, len(players), np.random.default_rng(seed))
+    return {
+        "rules": rules.options(),
+        "seed": seed,
+        "games": games,
+        "versions": versions("choix"),
+        "agents": names,
+        "cross_table": cross_table,
+        "ratings": [
+            {
+                "agent": names[k],
+                "rating": float(ratings[k]),
+                "low": float(low[k]),
+                "high": float(high[k]),
+                "agent_sha256": agent_hash(players[k]),
+            }
+            for k in np.argsort(-ratings, kind="stable")
+        ],
+        "matches": [
+            {"agent": names[a], "opponent": names[b], **match.summary()}
+            for (a, b), match in matches.items()
+        ],
+    }
+
+
+def _distinct(names: list[str]) -> list[str]:
+    counts = [names[:k].count(name) for k, name in enumerate(names)]
+    return [f"{name} ({n + 1})" if n else name for name, n in zip(names, counts, strict=True)]
+
+
+def _ratings(
+    matches: dict[tuple[int, int], Match], size: int, random: np.random.Generator
+) -> tuple[NDArray[np.float64], ...]:
+    """Ratings in Elo points around a mean of 0, and their 95% bootstrap bounds."""
+    import choix
+
+    points = np.zeros((1 + _RESAMPLES, size, size))  # [sample, winner, loser]; the first is real
+    for (a, b), match in matches.items():
+        games, unit = len(match.scores), 2 if match.paired else 1
+        units = match.scores[: max(unit, games - games % unit)]
+        outcomes, counts = np.unique(
+            units.reshape(-1, min(unit, games)).mean(1), return_counts=True
+        )
+        # Half a game each way keeps the ratings finite, and their bounds apart, after a clean sweep.
+        outcomes, weights = np.append(outcomes, [0, 1]), np.append(counts, [0.5, 0.5])
+        drawn = random.multinomial(counts.sum(), weights / weights.sum(), _RESAMPLES)
+        won = np.append(match.scores.sum(dtype=np.float64), games * drawn @ outcomes / counts.sum())
+        points[:, a, b], points[:, b, a] = won + 0.5, games - won + 0.5
+    fitted = _ELO * np.array([choix.ilsr_pairwise_dense(each, max_iter=1000) for each in points])
+    low, high = np.percentile(fitted[1:], [2.5, 97.5], axis=0)
+    return fitted[0], np.minimum(low, fitted[0]), np.maximum(high, fitted[0])

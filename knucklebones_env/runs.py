@@ -1,0 +1,94 @@
+"""Reads a run folder. That needs no torch, so runs can be evaluated and plotted anywhere."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError, NewerFormatError, brief, suggest
+from .files import read_text
+from .networks.export import POLICY_FILE, policy_file
+
+RUN_FORMAT = 1
+RUN_FILE = "run.json"
+CONFIG_FILE = "config.yaml"
+METRICS_FILE = "metrics.csv"
+BEST_FILE = "best.safetensors"
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    """The run's description, once its format is known to be readable."""
+    file = folder / RUN_FILE
+    if not file.is_file():
+        raise InputError(f"{folder} is not a run: it has no {RUN_FILE}. Give train's --out folder.")
+    text = read_text(file, limit=2**20)
+    try:
+        run: dict[str, Any] = json.loads(text)
+        newer = run["format"] > RUN_FORMAT
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(f"{file} is damaged. Copy it again from the original run.") from None
+    if newer:
+        raise NewerFormatError(
+            f"{folder} has a newer format ({run['format']}) than this version reads. "
+            "Upgrade knucklebones-env."
+        )
+    return run
+
+
+def checkpoint_path(folder: Path, steps: int) -> Path:
+    return folder / "checkpoints" / f"step-{steps:012d}.safetensors"
+
+
+def checkpoints(folder: Path) -> dict[int, Path]:
+    """The run's checkpoints by their steps, oldest first. Each is an export."""
+    files = (folder / "checkpoints").glob("step-*.safetensors")
+    named = ((re.fullmatch("step-([0-9]+)", file.stem), file) for file in files)
+    return dict(sorted((int(match[1]), file) for match, file in named if match))
+
+
+def belongs_to_a_run(file: Path) -> bool:
+    """Whether `file` is a policy or checkpoint that training wrote."""
+    file = file.resolve()
+    if file.name in (POLICY_FILE, BEST_FILE):
+        return (file.parent / RUN_FILE).exists()
+    return file in checkpoints(file.parent.parent).values()
+
+
+def chosen_policy(run: Path, checkpoint: str | None) -> Path:
+    """The file of a run's `latest` or `best` policy, or of its checkpoint at a number of steps."""
+    name = (checkpoint or "latest").strip().lower()
+    if name == "latest":
+        return policy_file(run)
+    read_run(run)
+    known = {"best": run / BEST_FILE} | {str(n): file for n, file in checkpoints(run).items()}
+    name = name.replace("_", "").replace(",", "")
+    if name not in known:
+        raise InputError(
+            f"{run} has no checkpoint {brief(checkpoint)}. {suggest(name, ['latest', *known])}"
+        )
+    return known[name]
+
+
+def read_metrics(folder: Path) -> list[dict[str, float]]:
+    """A row for each time that the run scored itself. Empty cells are left out."""
+    read_run(folder)
+    file = folder / METRICS_FILE
+    if not file.is_file():
+        raise InputError(f"{folder} has no {METRICS_FILE} yet. Wait for its first evaluation.")
+    lines = read_text(file, limit=2**26).splitlines()
+    # A spreadsheet in much of Europe saves it with semicolons and decimal commas.
+    delimiter = ";" if lines and ";" in lines[0] and "," not in lines[0] else ","
+    reader, rows = csv.DictReader(lines, delimiter=delimiter), []
+    try:
+        for row in reader:
+            if values := {k: float(v.replace(",", ".")) for k, v in row.items() if k and v}:
+                rows.append(values | {"steps": values["steps"]})
+    except (ValueError, KeyError, csv.Error):
+        raise InputError(
+            f"{file}, line {reader.line_num}: this is not a row of numbers with a steps column. "
+            "Run train with --resume to write the file again."
+        ) from None
+    return rows

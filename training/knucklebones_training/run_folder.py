@@ -1,0 +1,155 @@
+"""A run folder: who may write it, what it holds, and the checkpoint that a resume starts from."""
+
+from __future__ import annotations
+
+import json
+import logging
+import platform
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import filelock
+import yaml
+
+from knucklebones_env.errors import InputError, NewerFormatError
+from knucklebones_env.evaluation.card import versions
+from knucklebones_env.files import write_bytes
+from knucklebones_env.networks.export import POLICY_FILE, Export
+from knucklebones_env.runs import (
+    BEST_FILE,
+    CONFIG_FILE,
+    RUN_FILE,
+    RUN_FORMAT,
+    checkpoint_path,
+    checkpoints,
+    read_run,
+)
+
+from .config import Config
+from .config_file import load_config
+
+_RESUMABLE = 2  # the newest checkpoints keep their training state, and older ones their policy
+_LOCK = ".lock"
+_DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.tmp")  # what a write that was killed leaves behind
+_log = logging.getLogger("knucklebones_env")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def claimed(self, config: Config, *, resume: bool) -> Iterator[None]:
+        """Hold the folder for a new run of `config`, or with `resume` to go on with one."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give --out a new or empty folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        if not (self.path / _LOCK).exists():
+            self._check_use(config, resume)  # before a lock file lands among someone's own files
+        lock = filelock.FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(
+                f"Another process is training in {self.path}. Wait for it, or choose another --out."
+            ) from None
+        try:
+            self._check_use(config, resume)
+            for folder in (self.path, checkpoint_path(self.path, 0).parent):
+                for draft in folder.glob(".*.tmp"):
+                    if _DRAFT.fullmatch(draft.name):
+                        draft.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def _check_use(self, config: Config, resume: bool) -> None:
+        names = {file.name for file in self.path.iterdir() if not _DRAFT.fullmatch(file.name)}
+        if not names - {_LOCK, ".DS_Store"}:
+            return
+        if RUN_FILE not in names:
+            raise InputError(
+                f"{self.path} is not empty, and is not a run. Give --out a new or empty folder."
+            )
+        if not resume:
+            raise InputError(
+                f"{self.path} already holds a run, which is never overwritten. "
+                "Choose another --out, or pass --resume to go on with it."
+            )
+        read_run(self.path)
+        if CONFIG_FILE in names:
+            _check_same(load_config(self.path / CONFIG_FILE), config, self.path)
+
+    def describe(self, config: Config) -> None:
+        """Record the format, the versions that began the run, and the resolved config."""
+        if not (self.path / RUN_FILE).exists():
+            found = versions("torch", "gymnasium", "stable_baselines3", "sb3_contrib")
+            run = {"format": RUN_FORMAT, "versions": found, "platform": platform.platform()}
+            write_bytes(self.path / RUN_FILE, json.dumps(run, indent=2).encode() + b"\n")
+        text = yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
+        write_bytes(self.path / CONFIG_FILE, text.encode())
+
+    def save(self, checkpoint: Export) -> None:
+        checkpoint.save(checkpoint_path(self.path, checkpoint.origin["steps"]))
+        self.save_policy(checkpoint)
+        for older in list(checkpoints(self.path).values())[-_RESUMABLE - 1 : -_RESUMABLE]:
+            try:
+                policy = Export.load(older)
+            except InputError as error:
+                _log.warning("%s", error)
+            else:
+                policy.save(older)
+
+    def save_policy(self, export: Export, *, best: bool = False) -> None:
+        replace(export, resume={}).save(self.path / (BEST_FILE if best else POLICY_FILE))
+
+    def last_checkpoint(self) -> Export | None:
+        """The newest checkpoint that is whole. Damaged ones are set aside, and never deleted."""
+        found = checkpoints(self.path)
+        for file in reversed(found.values()):
+            try:
+                checkpoint = Export.load(file, resume=True)
+            except NewerFormatError:
+                raise
+            except InputError:
+                aside = file.replace(file.with_suffix(".damaged"))
+                _log.warning(
+                    "The checkpoint %s is damaged. It is set aside as %s.", file, aside.name
+                )
+                continue
+            if checkpoint.resume:
+                return checkpoint
+        if found:
+            _log.warning("No whole checkpoint is left, so the run repeats from step 0.")
+        elif (self.path / POLICY_FILE).exists():
+            raise InputError(
+                f"{self.path} has a policy but no checkpoints, so it cannot be resumed. "
+                "Put its checkpoints folder back, or choose another --out."
+            )
+        return None
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        inner = isinstance(value, dict)
+        flat |= _flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
+    return flat
+
+
+def _check_same(begun: Config, asked: Config, folder: Path) -> None:
+    old, new = _flattened(begun.model_dump()), _flattened(asked.model_dump())
+    if asked.total_steps > begun.total_steps:
+        del old["total_steps"]
+    if changed := [
+        f"{key} was {old[key]} and is now {new[key]}" for key in old if old[key] != new[key]
+    ]:
+        raise InputError(
+            f"The config differs from the one that began {folder}: {'; '.join(changed)}. Only "
+            f"total_steps may change, and only upwards. Pass {folder / CONFIG_FILE} as the config, "
+            "or choose another --out."
+        )
