@@ -1,0 +1,21 @@
+# PPO self-play on the lines variation.
+total_steps: 12e6
+checkpoint_every: 2e6
+threads: 1
+precision: bfloat16
+rules:
+  lines: true
+policy:
+  kind: rows
+ppo:
+  n_steps: 8
+  gae_lambda: 0.6
+  value_weight: 5
+  entropy: 0.03
+opponents:
+  latest: 0.9
+  snapshots: 0.1
+  max_snapshots: 2
+evaluation:
+  every: 2e6
+  against: [greedy, "expectimax:2"]
