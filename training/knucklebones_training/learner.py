@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from numpy.typing import NDArray
 
 from knucklebones_env.errors import InputError
@@ -40,7 +41,7 @@ class Learner(ABC):
         self.config, self.rules = config, config.rules.build()
         self.steps = 0
         self.device = _device(config.device)
-        half = config.precision == "bfloat16"
+        half = config.precision == "bfloat16" and _has_bfloat16(self.device)
         self.network = Network(config.architecture(), self.rules, seed=config.seed, half=half)
         self.network.to(self.device)
         optimizer = Soap if config.optimizer.name == "soap" else torch.optim.Adam
@@ -95,3 +96,13 @@ def _device(name: str) -> torch.device:
     if not present.get(name, True):
         raise InputError(f"device is {name}, but torch finds no such GPU. Use device=cpu or auto.")
     return torch.device(name)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Without instructions for it, bfloat16 is many times slower than float32."""
+    if device.type != "cpu":
+        return device.type == "cuda" and torch.cuda.is_bf16_supported()
+    try:
+        return bool(get_host_cpu_features().get("avx512bf16"))
+    except RuntimeError:  # LLVM cannot read this processor's features
+        return False

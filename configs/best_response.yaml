@@ -1,0 +1,17 @@
+# Learns to beat one fixed agent. Name it twice, to train against it and to be scored against it:
+#   knucklebones train best_response opponents.fixed=AGENT evaluation.against=AGENT --out DIR
+total_steps: 10e6
+precision: bfloat16
+policy:
+  kind: rows
+ppo:
+  n_steps: 8
+  gae_lambda: 0.6
+  value_weight: 5
+  entropy: 0.03
+opponents:
+  latest: 0
+  snapshots: 0
+  fixed: [greedy]
+evaluation:
+  against: [greedy]

@@ -1,0 +1,21 @@
+# The strongest PPO agent for the classic game. It scores each row by the position after the move,
+# and its critic averages over the next roll, which takes the dice out of the advantages.
+total_steps: 20e6
+checkpoint_every: 1e6
+threads: 1
+precision: bfloat16
+policy:
+  kind: afterstate
+  hidden: [128, 64, 32]
+optimizer:
+  learning_rate: 5e-3
+ppo:
+  n_steps: 4
+  average_rolls: true
+  gae_lambda: 0.5
+  return_weight: 0.5
+  value_weight: 200
+  entropy: 0.1
+opponents:
+  latest: 1
+  snapshots: 0
