@@ -1,17 +1,22 @@
-"""Connects an environment's `render_mode` to the views."""
+"""Connects an environment's `render_mode` to the views, which are imported when first drawn."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
+import numpy as np
 
-from ..errors import InputError, brief
+from ..errors import InputError, brief, require_extra
 from ..game.batch import Games
 from ..game.snapshot import snapshot
-from ..views.text import draw_text
+from ..views.scene import scene_of
+from ..views.text import scene_text
 
-RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 2}
+if TYPE_CHECKING:
+    from ..views.window import Window
+
+RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
 
 
 class Renderer:
@@ -21,13 +26,29 @@ class Renderer:
         modes = RENDER_METADATA["render_modes"]
         if mode is not None and mode not in modes:
             raise InputError(f"render_mode must be None or one of {modes}, not {brief(mode)}.")
+        if mode == "human":
+            require_extra("views", "render_mode='human'", "pygame")
         self.mode = mode
+        self._window: Window | None = None
 
     def render(self, games: Games, game: int = 0) -> Any:
         if self.mode is None:
             gymnasium.logger.warn("render() needs a render_mode. Pass one when making the env.")
             return None
-        return draw_text(snapshot(games, game))
+        scene = scene_of(snapshot(games, game))
+        if self.mode == "ansi":
+            return scene_text(scene)
+        from ..views.picture import draw_picture
+
+        picture = draw_picture(scene)
+        if self.mode == "rgb_array":
+            return np.array(picture)
+        if self._window is None:
+            from ..views.window import Window
+
+            self._window = Window(RENDER_METADATA["render_fps"])
+        self._window.show(picture)
+        return None
 
     def changed(self, games: Games) -> None:
         """Called after every reset and step, for the mode that draws without being asked."""
@@ -36,3 +57,10 @@ class Renderer:
 
     def close(self) -> None:
         """Release whatever drawing has opened."""
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A window cannot be copied. The copy opens one when it first draws.
+        return Renderer, (self.mode,)

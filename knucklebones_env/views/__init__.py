@@ -1,1 +1,1 @@
-"""Draws the data that it is handed. Graphical libraries are imported only by the views that use them."""
+"""Draws the data that it is handed. Only the views that use a graphical library import it."""

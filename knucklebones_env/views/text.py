@@ -2,43 +2,46 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 
 from ..game.options import CELLS, ROWS
 from ..game.snapshot import State
 from ..game.state import AGENTS
+from .scene import MATCH_WORDS, NAME_WIDTH, RowScene, Scene, dice_count, scene_of
 
-_SIDE = 24
+WIDTH = 80
+_ROW_WIDTH = len("6 6 6 (54) triple")
 
 
 def draw_text(state: State, names: Sequence[str] = AGENTS, notes: Sequence[str] = ()) -> str:
     """Player 0's rows on the left, facing player 1's. `notes` has a remark for each row."""
-    names = [name if len(name) <= _SIDE else "..." + name[3 - _SIDE :] for name in names]
+    return scene_text(scene_of(state, names), notes)
 
-    def line(label: str, left: object, right: object, note: str = "") -> str:
-        return f"{label:<7}{left!s:>{_SIDE}} | {right!s:<{CELLS * 2}}{note}".rstrip()
 
-    lines = [line("", *names)]
+def scene_text(scene: Scene, notes: Sequence[str] = ()) -> str:
+    def line(label: str, left: str, right: str, note: str = "") -> str:
+        return f"{label:<7}{left:>{NAME_WIDTH}} | {right:<{_ROW_WIDTH}}  {note}".rstrip()
+
+    sides = scene.sides
+    lines = [line("", *(side.name for side in sides))]
     for row in range(ROWS):
-        left, right = (_cells(grid[row]) for grid in state.grids)
-        lines.append(line(f"row {row + 1}", left, right, f"  {notes[row]}" if notes else ""))
-    lines.append(line("score", *state.scores))
-    if state.rules.open_hand:
-        lines.append(line("hand", *(" ".join(map(str, hand)) or "-" for hand in state.hands)))
-    if state.rules.betting:
-        lines.append(line("purse", *(f"{len(p)} dice, worth {sum(p)}" for p in state.purses)))
-    return "\n".join([*lines, _status(state, names)])
+        left, right = (_row_parts(side.rows[row]) for side in sides)
+        note = notes[row] if notes else ""
+        lines.append(line(f"row {row + 1}", " ".join(left[::-1]), " ".join(right), note))
+    if sides[0].bonus is not None:
+        lines.append(line("lines", *(f"+{side.bonus}" for side in sides)))
+    lines.append(line("score", *(str(side.score) for side in sides)))
+    if scene.open_hand:
+        lines.append(line("hand", *(" ".join(map(str, side.hand)) or "-" for side in sides)))
+    if sides[0].purse is not None:
+        purses = (f"{dice_count(len(side.purse or ()))}, worth {side.worth}" for side in sides)
+        lines.append(line("purse", *purses))
+    return "\n".join([*lines, *textwrap.wrap(scene.status, WIDTH)])
 
 
-def _cells(row: Sequence[int]) -> str:
-    return " ".join([*map(str, row), *"." * (CELLS - len(row))])
-
-
-def _status(state: State, names: Sequence[str]) -> str:
-    if state.over:
-        return f"{names[state.rewards.index(1)]} wins." if any(state.rewards) else "A draw."
-    mover, games = names[state.mover], state.rules.games
-    game = f"Game {games - state.games_left} of {games}. " if games else ""
-    if state.rules.open_hand or not state.hands[state.mover]:
-        return f"{game}{mover} to move."
-    return f"{game}{mover} to place a {state.hands[state.mover][0]}."
+def _row_parts(row: RowScene) -> list[str]:
+    """The dice, their score and any match, from the middle of the board outwards."""
+    faces = [die.face for die in row.dice]
+    cells = " ".join([*map(str, faces), *"." * (CELLS - len(faces))])
+    return [cells, f"({row.score:>2})", MATCH_WORDS[max(map(faces.count, faces), default=1)]]

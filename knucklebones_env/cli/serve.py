@@ -1,0 +1,40 @@
+"""`knucklebones serve`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from ..errors import require_extra
+from .common import RulesOption, parse_rules
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(help="An export or run folder to offer beside the ladder. Repeatable."),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. 0.0.0.0 lets a phone join.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A host name to answer for. Repeatable."),
+    ] = None,
+    rules: RulesOption = None,
+) -> None:
+    """Play in the browser, with a coach and a review."""
+    chosen = parse_rules(rules)
+    require_extra("web", "The browser game", "starlette", "uvicorn")
+    from ..web.server import Server
+
+    server = Server(host, port, agents=agent or (), rules=chosen, names=allow_host or ())
+    if server.shared:
+        print("There is no login: anyone who can reach this machine can play.", file=sys.stderr)
+    with suppress(KeyboardInterrupt):
+        print(f"Knucklebones is at {server.url} (Ctrl-C stops it)", flush=True)
+        server.run()

@@ -1,0 +1,27 @@
+"""`knucklebones sheet`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, brief, require_extra, suggest
+
+
+def sheet(
+    out: Annotated[Path, typer.Option(help="The PDF to write.")] = Path("knucklebones.pdf"),
+    paper: Annotated[str, typer.Option(help="a4 or letter.")] = "a4",
+) -> None:
+    """Make a board to print, with the rules and a scorecard."""
+    require_extra("views", "The printable sheet", "reportlab")
+    from ..files import write_bytes
+    from ..views.sheet import PAPERS, draw_sheet
+
+    if paper.lower() not in PAPERS:
+        raise InputError(f"{brief(paper)} is not a paper size. {suggest(paper, PAPERS)}")
+    if out.suffix.lower() != ".pdf":
+        raise InputError(f"The sheet is a PDF, but --out is {out}. Give a name that ends in .pdf.")
+    write_bytes(out, draw_sheet(paper.lower()))
+    print(out)

@@ -1,0 +1,93 @@
+"""The dialogue of a game in the terminal. It uses no colour and no cursor control."""
+
+from __future__ import annotations
+
+import re
+import sys
+import textwrap
+from collections.abc import Callable
+from contextlib import suppress
+
+from ..errors import InputError, brief
+from ..game.options import ROWS
+from ..game.snapshot import State
+from .live import LiveGame
+from .scene import choices
+from .text import WIDTH, scene_text
+
+_MOVE = re.compile(r"([0-9])?[\s,]*([0-9])")
+
+
+def play_in_terminal(game: LiveGame, hint: Callable[[LiveGame], str]) -> None:
+    """Play until the game is over, or someone quits, presses Ctrl-C or runs out of input."""
+    _say(f"Knucklebones ({game.state.rules}). {_instructions(game.state)}")
+    try:
+        while not game.state.over:
+            agent = game.agent_to_move
+            action = game.ask(agent) if agent else _read_move(game, hint)
+            if action is None:
+                break
+            move = game.play(action)
+            _say(move.text)
+            if move.ending and game.state.over:
+                _say(move.ending)
+            elif move.ending:
+                print(f"\n{scene_text(move.after)}\n")
+    except (EOFError, KeyboardInterrupt):
+        print()
+    print(f"\n{scene_text(game.scene)}" if game.state.over else "Left the game unfinished.")
+
+
+def parse_move(text: str, state: State) -> int:
+    """The action that a person means by a row, or with open hand by a face and a row."""
+    typed = _MOVE.fullmatch(text.strip())
+    hand = state.hands[state.mover]
+    if not typed or (not typed[1] and len(set(hand)) > 1):
+        raise InputError(f"{brief(text)} is not a move. {_instructions(state)}")
+    face, row = int(typed[1] or hand[0]), int(typed[2])
+    if face not in hand:
+        raise InputError(f"You hold no {face}. You hold {' '.join(map(str, hand))}.")
+    if not 1 <= row <= ROWS:
+        raise InputError(f"There is no row {row}. The rows are 1 to {ROWS}.")
+    for action, choice in choices(state).items():
+        if choice == (face, row - 1):
+            return action
+    raise InputError(f"Row {row} is full. Choose another.")
+
+
+def _read_move(game: LiveGame, hint: Callable[[LiveGame], str]) -> int | None:
+    print(f"\n{scene_text(game.scene)}")
+    while True:
+        text = _read_line("Face and row> " if game.state.rules.open_hand else "Row> ")
+        if text.lower() in ("q", "quit", "exit"):
+            return None
+        if text.lower() in ("h", "hint"):
+            _say(hint(game))
+        elif text.lower() in ("", "?", "help"):
+            _say(_instructions(game.state))
+        else:
+            try:
+                return parse_move(text, game.state)
+            except InputError as error:
+                _say(str(error))
+
+
+def _read_line(prompt: str) -> str:
+    if sys.stdin is None:
+        raise EOFError
+    with suppress(AttributeError, OSError):  # a stray byte is a mistyped move like any other
+        sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
+    text = input(prompt).lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip()
+    if not sys.stdin.isatty():
+        print(ascii(text[:40])[1:-1])  # nothing else echoes piped moves
+    return text
+
+
+def _instructions(state: State) -> str:
+    move = "a face and a row, such as 5 2" if state.rules.open_hand else f"a row from 1 to {ROWS}"
+    return f"Type {move}; h for a hint; q to quit."
+
+
+def _say(text: str) -> None:
+    for line in text.splitlines():
+        print(textwrap.fill(line, WIDTH))

@@ -1,0 +1,1 @@
+"""The browser game. Only `app`, `guard` and `server` need the `web` extra."""
