@@ -1,0 +1,86 @@
+"""`knucklebones sweep`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError, require_extra
+from .common import JsonOption, RulesOption, print_json, progress_bar
+
+_MOST_SHOWN = 20
+
+
+def sweep(
+    file: Annotated[
+        str, typer.Argument(help="A YAML sweep file, or a shipped name: grid, search.")
+    ],
+    overrides: Annotated[
+        list[str] | None, typer.Argument(help="key=value for every run, such as total_steps=1e6.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The sweep's folder. One that holds this sweep goes on.")
+    ] = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Join this Ray cluster.")
+    ] = None,
+    storage: Annotated[
+        str | None,
+        typer.Option(metavar="URI", help="Pass checkpoints through a store that all nodes reach."),
+    ] = None,
+    parallel: Annotated[int | None, typer.Option(min=1, help="The most runs at a time.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the sweep, print it as JSON, and stop.")
+    ] = False,
+    rules: RulesOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train many seeds and settings, as a grid or a search, on Ray Tune."""
+    require_extra("ray", "A sweep", "ray", "optuna", "pyarrow", "torch", "sb3_contrib", "pydantic")
+    from knucklebones_training.sweep.folder import SweepFolder
+    from knucklebones_training.sweep.plan import Plan
+    from knucklebones_training.sweep.schedule import Schedule
+    from knucklebones_training.sweep.summary import summarise
+
+    plan = Plan(file, [*(overrides or ()), *(f"rules.{rule}" for rule in rules or ())])
+    if dry_run:
+        print_json(plan.describe())
+        return
+    if out is None:
+        raise InputError("sweep needs a folder for its runs. Add --out, as in --out runs/sweep.")
+    from knucklebones_training.sweep.driver import carry_out
+
+    folder = SweepFolder(out.expanduser())
+    with folder.claimed():
+        schedule = Schedule(plan, folder)
+        done = schedule.already_finished
+        print(f"{schedule.total:,} runs, of which {done:,} are already finished.", file=sys.stderr)
+        try:
+            with progress_bar("Sweeping") as advance:
+                carry_out(
+                    schedule, advance, address=address, storage_uri=storage, parallel=parallel
+                )
+        except KeyboardInterrupt:
+            print("Stopped. Run the same command to go on.", file=sys.stderr)
+            raise
+        finally:
+            summary = summarise(schedule)
+    if as_json:
+        print_json(summary)
+    else:
+        _print_ranking(summary, out)
+    if failed := len(summary["failed"]):
+        print(f"{failed:,} of the runs failed. The same command tries them again.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def _print_ranking(summary: dict[str, Any], out: Path) -> None:
+    width = max(8, len(summary["metric"]))
+    print(f"{summary['metric']:>{width}}      sd  runs  setting")
+    for row in summary["settings"][:_MOST_SHOWN]:
+        mean, sd = ("-" if row[key] is None else f"{row[key]:.3f}" for key in ("mean", "sd"))
+        print(f"{mean:>{width}}  {sd:>6}  {row['runs']:>4}  {row['setting']}")
+    print(f"Every setting is in {out / 'summary.csv'}. `knucklebones report` plots the runs.")

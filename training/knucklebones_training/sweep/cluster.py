@@ -1,0 +1,88 @@
+"""Starts a private Ray, or joins a cluster."""
+
+from __future__ import annotations
+
+import ipaddress
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest import mock
+
+import ray
+from ray._private import ray_constants, services
+
+from knucklebones_env.errors import InputError, brief
+from knucklebones_env.machine import cores
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a run that reserves no GPU must not take one
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # each run keeps logs of its own
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # the folder is always ready to go on from
+}
+# Ray asks the cloud's metadata service about a TPU unless it is told that there is none.
+NO_TPU = {"TPU": 0}
+
+
+@contextmanager
+def kept_private() -> Iterator[None]:
+    """Ray nodes started within listen on loopback alone, and make no request to the outside.
+
+    Ray's public options do not go this far. With the dashboard and usage statistics both off, it
+    still starts its API server, which asks three clouds' metadata services where it is running.
+    And it swaps a loopback address for the machine's own, unless it is in the single-machine mode
+    that is its default on Windows and macOS.
+    """
+    single_machine = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
+    with (
+        mock.patch.dict(os.environ, _QUIET | single_machine),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.object(services, "start_api_server", return_value=("", None)),
+    ):
+        yield
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Join the cluster whose head is at `address`, or without one start a Ray on this machine."""
+    private = address is None or _reach(address).is_loopback
+    with kept_private() if private else mock.patch.dict(os.environ, _QUIET):
+        # Ray logs a lost worker with tracebacks. The driver tells of it in a line.
+        logs = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+        try:
+            if address is None:
+                ray.init(
+                    "local", num_cpus=cores(), resources=NO_TPU, include_dashboard=False, **logs
+                )
+            else:
+                try:
+                    ray.init(address, **logs)
+                except (ConnectionError, RuntimeError, ValueError) as error:
+                    raise InputError(
+                        f"Could not join Ray at {address}: {error} Run the sweep on one of the "
+                        "cluster's nodes, with the cluster's versions of Ray and Python."
+                    ) from None
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """The head's IP, if it answers. Left to itself, Ray would go on trying for minutes."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or not 0 < int(port[:9]) < 2**16:
+        raise InputError(
+            f"--address must be the HOST:PORT of the cluster's head, not {brief(address)}. "
+            "`ray start --head` prints it."
+        )
+    try:
+        with socket.create_connection((host.strip("[]"), int(port)), timeout=10) as connection:
+            return ipaddress.ip_address(connection.getpeername()[0])
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Nothing answers at {address} ({getattr(error, 'strerror', None) or error}). "
+            "Start the cluster's head first, or drop --address to run on this machine."
+        ) from None

@@ -1,0 +1,152 @@
+"""A sweep's folder. It holds all that a sweep needs to go on, so Tune's own state is never read.
+
+sweep.json                          the settings so far
+SETTING/seed-N/                     a finished run, which arrives whole, by a rename
+.unfinished/SETTING/seed-N/STEPS/   a run as of its newest checkpoint
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import filelock
+from pydantic import BaseModel, Field
+
+from knucklebones_env.errors import InputError, NewerFormatError
+from knucklebones_env.files import read_text, write_bytes
+from knucklebones_env.runs import RUN_FILE, checkpoints
+
+from ..config import Config
+from . import keys
+
+SWEEP_FORMAT = 1
+SWEEP_FILE = "sweep.json"
+_LOCK = ".sweep.lock"
+
+
+class Setting(BaseModel):
+    """One config, to be trained once with each seed."""
+
+    name: Annotated[str, Field(pattern=r"^[0-9][A-Za-z0-9_.=+-]*$")]
+    values: dict[str, Any]
+    config: Config
+
+
+@dataclass(frozen=True)
+class Run:
+    setting: Setting
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.setting.name}/seed-{self.seed}"
+
+    @property
+    def config(self) -> Config:
+        return self.setting.config.model_copy(update={"seed": self.seed})
+
+
+class SweepFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.tune_storage = path / ".tune"
+        self.settings: list[Setting] = []
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder against other sweeps, and read its settings."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give --out a new or empty folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        file = self.path / SWEEP_FILE
+        names = {each.name for each in self.path.iterdir() if not each.match(f".{SWEEP_FILE}.*")}
+        if names - {_LOCK, ".DS_Store"} and not file.exists():
+            raise InputError(
+                f"{self.path} is not empty, and is not a sweep. Give --out a new or empty folder."
+            )
+        lock = filelock.FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(
+                f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
+            ) from None
+        try:
+            self.settings = _read_settings(file) if file.exists() else []
+            yield
+        finally:
+            lock.release()
+
+    def add(self, new: Iterable[tuple[dict[str, Any], Config]]) -> None:
+        """Record settings, each as the values that vary and its config."""
+        for values, config in new:
+            name = "_".join([f"{len(self.settings) + 1:03d}", *(_label(config, k) for k in values)])
+            name = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name)[:100].rstrip(".-")
+            self.settings.append(Setting(name=name, values=values, config=config))
+        state = {"format": SWEEP_FORMAT, "settings": [each.model_dump() for each in self.settings]}
+        write_bytes(self.path / SWEEP_FILE, json.dumps(state, indent=1).encode() + b"\n")
+
+    def is_finished(self, run: Run) -> bool:
+        return (self.path / run.name / RUN_FILE).exists()
+
+    def newest_copy(self, run: Run) -> Path | None:
+        """The folder that an unfinished run can go on from."""
+        copies = [each for each in self._copies(run).glob("*") if each.name.isdecimal()]
+        return max(copies, key=lambda each: int(each.name), default=None)
+
+    def receive(self, run: Run, download: Callable[[Path], object]) -> int:
+        """Keep the copy of the run's folder that `download` writes, and give its steps."""
+        copies = self._copies(run)
+        draft = copies / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        download(draft)
+        steps = max(checkpoints(draft))
+        finished = steps >= run.setting.config.total_steps
+        target = self.path / run.name if finished else copies / str(steps)
+        if finished and target.exists() and not self.is_finished(run):
+            target.rmdir()  # refuses to take anyone's files with it
+        if not target.exists():
+            target.parent.mkdir(exist_ok=True)
+            draft.rename(target)
+        for copy in list(copies.iterdir()):
+            if copy != target:
+                shutil.rmtree(copy, ignore_errors=True)
+        with suppress(OSError):  # the hidden folders go once they are empty
+            os.removedirs(copies)
+        return steps
+
+    def _copies(self, run: Run) -> Path:
+        return self.path / ".unfinished" / run.name
+
+
+def _label(config: Config, key: str) -> str:
+    value = keys.resolved(config, key)
+    if isinstance(value, dict):
+        return key
+    text = "+".join(map(str, value)) if isinstance(value, list) else str(value)
+    return f"{key.rpartition('.')[2]}={text.lower()}"
+
+
+def _read_settings(file: Path) -> list[Setting]:
+    text = read_text(file, limit=2**27)
+    try:
+        state = json.loads(text)
+        if state["format"] <= SWEEP_FORMAT:
+            return [Setting.model_validate(each) for each in state["settings"]]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(
+            f"{file} is damaged. Copy it again from the original sweep, or choose another --out."
+        ) from None
+    raise NewerFormatError(
+        f"{file} has a newer format ({state['format']}) than this version reads. "
+        "Upgrade knucklebones-env."
+    )

@@ -1,0 +1,217 @@
+"""Reads a sweep file, and checks every config that it leads to before any work begins."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from knucklebones_env.errors import InputError, brief, suggest
+from knucklebones_env.evaluation.suite import SUITE_RULES
+from knucklebones_env.files import PathLike, shipped
+from knucklebones_env.opponents.lookup import as_opponent
+from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
+
+from ..config import Config
+from ..config_file import find_config, load_config, validate
+from . import keys
+from .schema import MAX_RUNS, Range, SweepFile
+
+Values = dict[str, Any]  # one value for each key that varies
+
+
+class Plan:
+    """`overrides` are `key=value` texts for every run's config, as `train` takes them."""
+
+    def __init__(self, name: PathLike, overrides: Sequence[str] = ()) -> None:
+        path = _find(name)
+        self._document = document = read_yaml(path)
+        if not isinstance(document.data, dict):
+            raise InputError(
+                f"{path} is not a sweep file. Give it seeds, and a grid or a search, as in "
+                f"{shipped('configs') / 'sweeps' / 'grid.yaml'}."
+            )
+        file = validate(SweepFile, document)
+        self.seeds, self.search, self.gpus = file.seeds, file.search, file.gpus
+        self._paths: dict[str, KeyPath] = {}  # where the file gives each config key
+        self._overridden: list[KeyPath] = []
+        self._base = self._read_base(file.config, path.parent)
+        for key, value in self._entries(file.set, ("set",)):
+            self._base = keys.assigned(self._base, key, value)
+        block = (file.search.space, ("search", "space")) if file.search else (file.grid, ("grid",))
+        self.axes = {key: self._axis(key, value) for key, value in self._entries(*block)}
+        self._overridden = [self._override(text) for text in overrides]
+        self._check_size()
+        self._opponent = functools.cache(as_opponent)
+        self.metric = self._metric(file.metric, [self._checked(v) for v in self._extremes()])
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.metric == "regret"
+
+    def config(self, values: Values) -> Config:
+        """The config of one setting, with the seed left at 0."""
+        data = self._base
+        for key, value in values.items():
+            data = keys.assigned(data, key, value)
+        known = self._document.lines
+        lines: dict[KeyPath, int] = {}
+        for key, path in self._paths.items():
+            parts = tuple(key.split("."))
+            lines |= {parts[:n]: known[path] for n in range(1, len(parts) + 1)}
+        config = validate(Config, Document(self._document.source, data, lines), self._overridden)
+        # Each run reserves as many cores as it has threads, so 0 (all of them) becomes 1.
+        return config.model_copy(update={"seed": 0, "threads": config.threads or 1})
+
+    def grid(self) -> Iterator[Values]:
+        """Every combination of the listed choices."""
+        lists = {key: axis for key, axis in self.axes.items() if isinstance(axis, list)}
+        return (dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values()))
+
+    def describe(self) -> dict[str, Any]:
+        """What `sweep --dry-run` prints, with every value as the runs will read it."""
+        configs = [self.config(values) for values in self._extremes()]
+        varied: dict[str, Any] = {}
+        for key, axis in self.axes.items():
+            values = {repr(value): value for value in (keys.resolved(c, key) for c in configs)}
+            varied[key] = axis.model_dump() if isinstance(axis, Range) else list(values.values())
+        settings = self.search.trials if self.search else len({repr(each) for each in configs})
+        return {
+            "runs": settings * len(self.seeds),
+            "seeds": self.seeds,
+            "search": self.search and self.search.model_dump(exclude={"space"}),
+            "varied": varied,
+            "metric": self.metric,
+            "gpus": self.gpus,
+            "first_config": configs[0].model_dump(),
+        }
+
+    def _refuse(self, path: KeyPath, message: str) -> InputError:
+        return InputError(f"{self._document.place(path)}: {message}")
+
+    def _read_base(self, name: str, folder: Path) -> dict[str, Any]:
+        if not name.strip():
+            return {}
+        beside = folder / os.path.expanduser(name.strip().replace("\\", "/"))
+        own = os.path.isfile(beside) and not beside.samefile(self._document.source)
+        try:
+            file = beside if own else find_config(name.strip())
+        except InputError as error:
+            raise self._refuse(("config",), str(error)) from None
+        load_config(file)  # so that a fault in it is told with its own name and line
+        return read_yaml(file).data or {}
+
+    def _entries(self, block: dict[str, Any], above: KeyPath) -> Iterator[tuple[str, Any]]:
+        for key, value, path in keys.entries(block, above):
+            if key == "seed":
+                raise self._refuse(path, "seed cannot be set here. List seeds: [0, 1, 2] instead.")
+            if key in self._paths:
+                line = self._document.lines[self._paths[key]]
+                raise self._refuse(
+                    path, f"{key} is also given on line {line}. Keep one of the two."
+                )
+            self._paths[key] = path
+            yield key, value
+
+    def _axis(self, key: str, value: Any) -> list[Any] | Range:
+        path = self._paths[key]
+        if value is None or value == []:
+            raise self._refuse(path, f"{key} has no values. List some in brackets, or remove it.")
+        if not isinstance(value, dict):
+            return value if isinstance(value, list) else [value]
+        kind = keys.number_type(key)
+        if kind is None:
+            self.config({key: value})  # names a misspelt key
+        if kind is None or not self.search:
+            raise self._refuse(
+                path,
+                f"{key} needs a list of values in brackets. A range suits a number in a search.",
+            )
+        lines = {at[len(path) :]: n for at, n in self._document.lines.items() if at[:-1] == path}
+        try:
+            return validate(Range, Document(self._document.source, value, lines))
+        except InputError as error:
+            source = self._document.source
+            message = str(error).replace(f"{source}: ", f"{self._document.place(path)}: {key}: ")
+            raise InputError(message) from None
+
+    def _override(self, text: str) -> KeyPath:
+        name, given = parse_assignment(text, "total_steps=1e6")
+        for key, value, _ in keys.entries({name: given}, ()):
+            if key in ("seed", "seeds") or key in self.axes:
+                raise InputError(f"The sweep varies {key}, so change it in the sweep file instead.")
+            self._base = keys.assigned(self._base, key, value)
+        return tuple(name.split("."))
+
+    def _check_size(self) -> None:
+        choices = math.prod(len(axis) for axis in self.axes.values() if isinstance(axis, list))
+        runs = len(self.seeds) * (self.search.trials if self.search else choices)
+        if max(runs, choices) > MAX_RUNS:
+            counted = "runs" if runs > MAX_RUNS else "combinations of choices"
+            raise self._refuse(
+                ("search" if self.search else "grid",),
+                f"this sweep has more than the limit of {MAX_RUNS:,} {counted}. "
+                "List fewer values or seeds, or split it.",
+            )
+
+    def _extremes(self) -> Iterator[Values]:
+        """The whole grid. In a search, each combination of choices at both ends of the ranges."""
+        spans = {key: axis for key, axis in self.axes.items() if isinstance(axis, Range)}
+        low = {key: _plain(span.low) for key, span in spans.items()}
+        high = {key: _plain(span.high) for key, span in spans.items()}
+        ends = (low, high) if spans else ({},)
+        return (choices | end for choices in self.grid() for end in ends)
+
+    def _checked(self, values: Values) -> Config:
+        config = self.config(values)
+        for key in ("opponents.fixed", "evaluation.against"):
+            for spec in keys.resolved(config, key):
+                try:
+                    self._opponent(spec, config.rules.build())
+                except InputError as error:
+                    raise self._refuse(self._paths.get(key, ()), f"{key}: {error}") from None
+        return config
+
+    def _metric(self, asked: str, configs: list[Config]) -> str:
+        """`asked`, or else the best of the figures that every run will report."""
+        suite_applies = all(config.rules.build() == SUITE_RULES for config in configs)
+        shared = ["regret", "best_moves"] if suite_applies else []
+        for name in reversed(configs[0].evaluation.against):
+            if all(name in config.evaluation.against for config in configs):
+                shared.append(f"score/{name}")
+        if not shared:
+            raise self._refuse(
+                self._paths.get("evaluation.against", ()),
+                "the runs share no figure to be ranked by. "
+                "Keep one opponent in every evaluation.against.",
+            )
+        for name in shared:
+            if asked.strip().lower() in ("", name.lower()):
+                return name
+        raise self._refuse(
+            ("metric",),
+            f"not every run reports the metric {brief(asked)}. {suggest(asked, shared)}",
+        )
+
+
+def _plain(number: float) -> float:
+    return int(number) if number.is_integer() else number
+
+
+def _find(name: PathLike) -> Path:
+    """A file, or else the shipped sweep of that name."""
+    path = Path(os.path.expanduser(name))
+    if os.path.exists(path) and not path.is_dir():
+        return path
+    known = {file.stem: file for file in sorted((shipped("configs") / "sweeps").glob("*.yaml"))}
+    stem = path.name.lower().removesuffix(".yaml").removesuffix(".yml")
+    if stem in known and path.parent in (Path(), Path("configs/sweeps")):
+        return known[stem]
+    raise InputError(
+        f"{os.fspath(name)[:300]!r} is neither a sweep file nor the name of a shipped sweep. "
+        f"{suggest(stem, known)}"
+    )

@@ -1,0 +1,51 @@
+"""Ranks a sweep's settings by the mean of its metric over seeds."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from statistics import fmean, stdev
+from typing import Any
+
+from knucklebones_env.files import write_bytes
+from knucklebones_env.views.card import spreadsheet_text
+
+from . import keys
+from .schedule import Schedule
+
+SUMMARY_FILE = "summary.csv"
+
+
+def summarise(schedule: Schedule) -> dict[str, Any]:
+    """Write summary.csv, and give what `sweep --json` prints. The best setting comes first."""
+    plan, rows = schedule.plan, list[dict[str, Any]]()
+    for setting in schedule.folder.settings:
+        figures = [row[plan.metric] for row in schedule.results(setting)]
+        rows.append(
+            {
+                "setting": setting.name,
+                "values": {key: keys.resolved(setting.config, key) for key in plan.axes},
+                "runs": len(figures),
+                "mean": fmean(figures) if figures else None,
+                "sd": stdev(figures) if len(figures) > 1 else None,
+            }
+        )
+    sign = 1 if plan.lower_is_better else -1
+    # A setting that lost a seed must not win by the seeds that survived.
+    rows.sort(key=lambda row: (-row["runs"], sign * (row["mean"] or 0)))
+
+    text = io.StringIO()
+    writer = csv.writer(text)
+    figure = spreadsheet_text(plan.metric)
+    writer.writerow(["setting", *plan.axes, "runs", f"{figure} mean", f"{figure} sd"])
+    for row in rows:
+        values = map(_cell, row["values"].values())
+        writer.writerow([row["setting"], *values, row["runs"], row["mean"], row["sd"]])
+    write_bytes(schedule.folder.path / SUMMARY_FILE, text.getvalue().encode("utf-8-sig"))
+    failed = [{"run": run, "cause": cause} for run, cause in schedule.failures.items()]
+    return {"metric": plan.metric, "settings": rows, "failed": failed}
+
+
+def _cell(value: Any) -> str:
+    return spreadsheet_text(value) if isinstance(value, str) else json.dumps(value)

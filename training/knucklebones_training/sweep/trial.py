@@ -1,0 +1,39 @@
+"""One run, as a worker does it: in a folder of its own, which each checkpoint sends to storage."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ray import tune
+
+from knucklebones_env.errors import InputError
+
+from ..config import Config
+
+
+def train_trial(job: dict[str, Any], *, filesystem: Any, directory: str) -> None:
+    """`job` has the config as JSON, and in `begun` any copy that an earlier sweep left off at."""
+    from ..run import run  # here, so that the driver does without torch
+
+    def send(row: dict[str, float]) -> None:
+        tune.report({"steps": row["steps"]}, checkpoint=tune.Checkpoint.from_directory(folder))
+
+    with suppress(OSError):  # a config may name an opponent by a path from the driver's directory
+        os.chdir(directory)
+    with tempfile.TemporaryDirectory(prefix="knucklebones-") as scratch:
+        folder = Path(scratch, "run")
+        checkpoint = tune.get_checkpoint()
+        if checkpoint is None and job["begun"]:
+            checkpoint = tune.Checkpoint(job["begun"], filesystem)
+        if checkpoint is not None:
+            checkpoint.to_directory(folder)
+        try:
+            run(Config.model_validate_json(job["config"]), folder, resume=True, on_checkpoint=send)
+        except InputError as error:
+            # Reported and not raised, as Tune would try again, and it would fail the same way.
+            place = f" The last good checkpoint is in place in {folder}."
+            tune.report({"refused": str(error).replace(place, "")})
