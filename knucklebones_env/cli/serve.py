@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from contextlib import suppress
 from typing import Annotated
@@ -33,6 +34,7 @@ def serve(
     from ..web.server import Server
 
     server = Server(host, port, agents=agent or (), rules=chosen, names=allow_host or ())
+    gc.freeze()  # a full collection over all that Numba has loaded would hold up a move
     if server.shared:
         print("There is no login: anyone who can reach this machine can play.", file=sys.stderr)
     with suppress(KeyboardInterrupt):

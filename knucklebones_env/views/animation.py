@@ -60,7 +60,8 @@ def _frames(record: GameRecord) -> Iterator[tuple[Image.Image, int]]:
 
 def _palette() -> Image.Image:
     """One palette for all frames, so that colours do not flicker and only changes are stored."""
-    inks = {picture.INK, picture.DIM, picture.GOLD, picture.RED, *picture.DIE_COLOURS.values()}
+    inks = {picture.INK, picture.DIM, picture.GOLD, picture.RED, picture.GREEN}
+    inks.update(picture.DIE_COLOURS.values())
     ground = ImageColor.getrgb(picture.TABLE)
     colours = [*ground, *ImageColor.getrgb(picture.TRAY), *ImageColor.getrgb(picture.CELL)]
     for ink in sorted(inks):

@@ -11,7 +11,7 @@ from .scene import Move, Scene, Side, dice_count
 
 SIZE = (640, 416)  # multiples of 16, which video encoders would otherwise pad or scale to
 TABLE, TRAY, CELL = "#17211f", "#22302d", "#1a2523"
-INK, DIM, GOLD, RED = "#f3ecdc", "#a3b3ac", "#f0c14b", "#f0695a"
+INK, DIM, GOLD, RED, GREEN = "#f3ecdc", "#a3b3ac", "#f0c14b", "#f0695a", "#4fd18b"
 DIE_COLOURS = {1: "#f3ecdc", 2: "#f0c14b", 3: "#7cc7f0"}  # by match
 PIPS = {  # places on a three by three grid, row by row
     1: (4,),
@@ -38,8 +38,8 @@ def draw_picture(scene: Scene, last: Move | None = None, *, striking: bool = Fal
     pen = ImageDraw.Draw(image)
     if last is not None:
         x, y = _cell_centre(last.mover, last.row, last.cell)
-        edge = _DIE // 2 + 3
-        pen.rounded_rectangle((x - edge, y - edge, x + edge - 1, y + edge - 1), 13, None, INK, 2)
+        edge = _DIE // 2 + 5
+        pen.rounded_rectangle((x - edge, y - edge, x + edge - 1, y + edge - 1), 14, None, GREEN, 3)
         if striking:
             _paste(image, _die(last.face, 1, _DIE), x, y)
             for cell in last.removed:

@@ -13,7 +13,7 @@ from ..evaluation.records import GameRecord, parse_records
 from ..game.options import MAX_FACES, Rules
 from ..game.snapshot import State
 from ..views.live import LiveGame
-from ..views.scene import YOU, choices, printable, scene_of
+from ..views.scene import YOU, choices, move_of, printable, scene_of
 from . import limits
 from .coach import advise, has_coach
 from .refusal import Refusal
@@ -22,11 +22,12 @@ from .roster import Roster
 from .sessions import Session, Sessions
 
 Json = dict[str, Any]
+_RECALLED = 100  # how many of its last moves a reopened game lists
 
 
 class Api:
-    def __init__(self, roster: Roster, rules: Rules) -> None:
-        self._roster, self._rules, self._sessions = roster, rules, Sessions()
+    def __init__(self, roster: Roster) -> None:
+        self._roster, self._rules, self._sessions = roster, roster.rules, Sessions()
 
     def warm_up(self) -> None:
         """Have every agent and the coach move once, so that no request waits for a compiler."""
@@ -37,10 +38,8 @@ class Api:
                 advise(game.state)
 
     def setup(self) -> Json:
-        favourite = self._roster.entries[self._roster.favourite]
-        rules = self._rules if favourite.fits(self._rules) else (favourite.plays or ())[-1]
         return {
-            "rules": rules.options(),
+            "rules": self._rules.options(),
             "opponent": self._roster.favourite,
             "betting": Rules(betting=True).options(),
             "body_bytes": limits.BODY_BYTES,
@@ -56,17 +55,12 @@ class Api:
         return {"agents": agents, "coach": has_coach(rules)}
 
     def new_game(self, body: Json) -> Json:
-        _check_keys(body, "rules", "agents", "names", "first", "position", "seed")
+        _check_keys(body, "rules", "agents", "first", "position", "seed")
         rules, seed = self._read_rules(body), _optional_number(body, "seed", 2**63 - 1)
-        seats = _pair(body, "agents") or (None, self._roster.favourite)
+        seats = _seats(body) or (None, self._roster.favourite)
         agents = [None if name is None else self._roster.make(name, rules, seed) for name in seats]
         people = (YOU, YOU) if any(seats) else ("Player 1", "Player 2")
-        names = [
-            _checked_name(given or agent or person)
-            for given, agent, person in zip(
-                _pair(body, "names") or seats, seats, people, strict=True
-            )
-        ]
+        names = [agent or person for agent, person in zip(seats, people, strict=True)]
         if names[0] == names[1]:
             names = [f"{name} ({seat + 1})" for seat, name in enumerate(names)]
         first, position = _optional_number(body, "first", 1), body.get("position")
@@ -77,11 +71,12 @@ class Api:
         """A seat goes to the agent that the record names, if there is one for its rules here."""
         _check_keys(body, "record", "agents")
         record = _read_record(body.get("record"))
-        seats = _pair(body, "agents") or [
-            self._agent_called(n, record.rules) for n in record.players
-        ]
+        seats = _seats(body) or [self._agent_called(n, record.rules) for n in record.players]
         agents = [None if n is None else self._roster.make(n, record.rules, None) for n in seats]
-        return self._store(LiveGame(record, agents), seats)
+        made = list(zip(record.replay(), record.actions, strict=False))[-_RECALLED:]
+        moves = [move_of(state, action, record.players) for state, action in made]
+        history = [{"text": move.text, "ending": move.ending} for move in moves]
+        return self._store(LiveGame(record, agents), seats) | {"history": history}
 
     def game(self, game: str) -> Json:
         session = self._sessions.get(game)
@@ -193,7 +188,7 @@ def _read_record(text: object) -> GameRecord:
     for record in islice(parse_records(text, "The record"), 1):
         if len(record.actions) > limits.GAME_MOVES:
             raise InputError(f"The record is over the limit of {limits.GAME_MOVES:,} moves.")
-        one, other = (printable(name)[-limits.NAME_LENGTH - 4 :] for name in record.players)
+        one, other = (printable(name)[-limits.NAME_LENGTH :] for name in record.players)
         if record.forfeit:  # an illegal move cannot be shown, so the game stops just before it
             record = replace(record, actions=record.actions[:-1], forfeit=False, rewards=None)
         return replace(record, players=(one, other), values=None)
@@ -210,16 +205,10 @@ def _optional_number(body: Json, key: str, high: int | None) -> int | None:
     return None if body.get(key) is None else whole_number(key, body[key], 0, high)
 
 
-def _pair(body: Json, key: str) -> Sequence[str | None] | None:
-    pair = body.get(key)
+def _seats(body: Json) -> Sequence[str | None] | None:
+    pair = body.get("agents")
     if pair is None:
         return None
     if isinstance(pair, list) and len(pair) == 2 and all(isinstance(n, str | None) for n in pair):
         return pair
-    raise InputError(f"{key} must list a name or null for each of two seats, not {brief(pair)}.")
-
-
-def _checked_name(name: str) -> str:
-    if len(name) > limits.NAME_LENGTH:
-        raise InputError(f"{brief(name)} is over {limits.NAME_LENGTH} characters. Shorten it.")
-    return printable(name)
+    raise InputError(f"agents must list a name or null for each of two seats, not {brief(pair)}.")

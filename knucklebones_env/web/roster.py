@@ -18,6 +18,7 @@ from ..opponents.exported import Exported
 from ..opponents.lookup import as_opponent, checkpoint_names
 from ..opponents.valued import CHAMPION_NET
 from ..solver.table import MissingTableError, Table
+from ..views.scene import printable
 from . import limits
 
 # Weakest first. Checkpoints that are not named here, such as those for variations, follow these.
@@ -25,6 +26,8 @@ _LADDER = (
     *("random", "beginner", "greedy", "expectimax:2", "expectimax:3"),
     *("mlp", "quick", "ppo", "td", CHAMPION_NET, "champion", "perfect"),
 )
+_DEFAULT = "greedy"  # it plays all rules
+_STEM = limits.NAME_LENGTH - 10  # leaves room for numbers that tell twins and seats apart
 _SCRIPTED = re.compile("random|greedy|expectimax.*")
 
 
@@ -55,7 +58,15 @@ class Roster:
                     name, {"champion": (Rules(),), "perfect": solved}.get(name)
                 )
         added = [self._add(spec, rules) for spec in specs]
-        self.favourite = added[0] if added else "greedy"  # whom a first visit plays
+
+        # A first visit plays the first agent named, under its own rules unless others were given.
+        self.favourite, self.rules = added[0] if added else _DEFAULT, rules
+        first = self.entries[self.favourite]
+        if first.plays and not first.fits(rules):
+            if rules == Rules():
+                self.rules = first.plays[-1]
+            else:
+                self.favourite = _DEFAULT
 
     def make(self, name: object, rules: Rules, seed: int | None) -> Opponent:
         if not isinstance(name, str) or name not in self.entries:
@@ -80,7 +91,7 @@ class Roster:
             as_opponent(name, rules)
             if int(name.partition(":")[2]) > limits.SEARCH_DEPTH:
                 raise InputError(
-                    f"{name} is too slow for the browser game, which answers within 100 ms. "
+                    f"{name} is too deep for the browser game, whose moves must be quick. "
                     f"Use a depth up to {limits.SEARCH_DEPTH}."
                 )
             entry = Entry(_named(name, None).make, None, own=True)
@@ -96,7 +107,7 @@ class Roster:
 
     def _free_name(self, path: Path) -> str:
         """The last part of the path, so that neither the page nor a saved game shows the rest."""
-        stem = (path.parent if path.name == POLICY_FILE else path).name[-limits.NAME_LENGTH + 5 :]
+        stem = printable((path.parent if path.name == POLICY_FILE else path).name)[-_STEM:]
         names = (stem, *(f"{stem} ({count + 2})" for count in range(len(self.entries))))
         return next(name for name in names if name not in {*self.entries, *_LADDER})
 

@@ -7,6 +7,7 @@ import ipaddress
 import os
 import socket
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
 
@@ -23,7 +24,7 @@ class Server:
     def __init__(
         self, host: str, port: int, *, agents: Sequence[str], rules: Rules, names: Sequence[str]
     ) -> None:
-        api = Api(Roster(agents, rules), rules)
+        api = Api(Roster(agents, rules))
         self._socket = _listen(host, port)
         api.warm_up()
         bound, port = self._socket.getsockname()[:2]
@@ -44,10 +45,21 @@ class Server:
 
     def run(self) -> None:
         """Serve until Ctrl-C or `stop`."""
-        self._server.run([self._socket])
+        with _one_blas_thread():
+            self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The nets are small. While training fills the cores, waiting for more threads costs 100 ms."""
+    try:
+        from threadpoolctl import threadpool_limits
+    except ImportError:
+        return nullcontext()
+    limited: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limited
 
 
 def _listen(host: str, port: int) -> socket.socket:

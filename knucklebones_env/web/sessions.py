@@ -29,7 +29,7 @@ class Sessions:
     def add(self, session: Session) -> None:
         with self._lock:
             self._stored[session.id] = session
-            if len(self._stored) > limits.STORED_GAMES:
+            while len(self._stored) > limits.STORED_GAMES:
                 self._stored.popitem(last=False)
 
     def get(self, session_id: str) -> Session:

@@ -81,7 +81,7 @@ function buildSide(seat, onRow) {
 function facts({ bonus, purse, worth }) {
   const lines = [];
   if (bonus != null) lines.push(`Lines add ${bonus}`);
-  if (purse) lines.push(`Purse: ${count(purse.length, "die", "dice")}, worth ${worth}`);
+  if (purse) lines.push(`${count(purse.length, "die", "dice")}, worth ${worth}`);
   return lines.map((line) => html("span", {}, line));
 }
 

@@ -3,6 +3,7 @@
 import { drawAdvice } from "./advice.js";
 import { callGame } from "./api.js";
 import { byId, quiet } from "./dom.js";
+import { whose } from "./format.js";
 import { settings } from "./settings.js";
 
 let latest = 0;
@@ -28,7 +29,7 @@ export async function consult(game) {
       return null;
     }
     const { name, hand } = game.board.sides[game.board.mover];
-    panel.replaceChildren(quiet(`Expected score for ${name}, with the ${hand[0]}`), ...drawAdvice(advice));
+    panel.replaceChildren(quiet(`${whose(name)} expected score, with the ${hand[0]}`), ...drawAdvice(advice));
     panel.classList.remove("stale");
     return advice;
   } else if (panel.querySelector(".advice")) {

@@ -40,6 +40,7 @@ export class Editor {
       this.loadTyped(byId("editor-text").value);
     });
     onSettings(() => byId("editor").hidden || this.update());
+    this.draw([]);
   }
 
   get die() {
@@ -56,15 +57,15 @@ export class Editor {
   }
 
   async loadTyped(position) {
-    const request = ++this.latest;
     const answer = await call("analysis", { position, die: this.die }).catch((error) => error);
-    if (request !== this.latest) return;
+    this.latest += 1; // an answer that is still on its way is about the board before this
     if (answer instanceof Error) complain(answer);
     else this.load(answer.position);
   }
 
   /** `position` is text as the server writes it, with the user's rows first. */
   load(position) {
+    this.shown = null;
     position.split("/").forEach((grid, seat) =>
       grid.split(",").forEach((dice, row) => {
         for (const cell of THREE) this.cells[seat][row][cell].value = dice.replace("-", "")[cell] ?? "";
@@ -78,10 +79,13 @@ export class Editor {
     const grids = this.cells.map((grid) =>
       grid.map((row) => row.map((select) => select.value).join("") || "-").join(","),
     );
-    byId("editor-text").value = grids.join("/");
+    // Text that someone is typing stays until the board itself changes.
+    if (this.shown !== grids.join("/")) byId("editor-text").value = this.shown = grids.join("/");
+    byId("answer").setAttribute("aria-busy", true);
     const position = this.turned(grids).join("/");
     const answer = await call("analysis", { position, die: this.die }).catch((error) => error);
     if (request !== this.latest) return;
+    byId("answer").setAttribute("aria-busy", false);
     if (answer instanceof Error) {
       this.draw([]);
       complain(answer);
@@ -136,5 +140,6 @@ function headline(best) {
 }
 
 function complain(error) {
+  byId("answer").setAttribute("aria-busy", false);
   byId("answer").replaceChildren(html("h2", {}, "No answer yet"), html("p", { class: "problem" }, error.message));
 }

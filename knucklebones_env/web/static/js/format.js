@@ -10,6 +10,9 @@ export function signed(number, digits = 0) {
 /** A change in expected score, in percentage points. */
 export const points = (change) => signed(100 * change, 1);
 
+/** "Your" or "greedy's". */
+export const whose = (name) => (name === "You" ? "Your" : `${name}'s`);
+
 export const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 
 /** The server's "lines=true open_hand=true" as "lines · open hand". */

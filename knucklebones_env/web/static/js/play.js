@@ -33,8 +33,9 @@ export class Play {
       onRow: (seat, row) => seat === this.game.board.mover && this.place(row),
       onFace: (face, at) => this.pick({ face, at }),
     });
-    byId("moves").replaceChildren();
-    byId("moves").start = game.turn + 1;
+    const history = game.history ?? [];
+    byId("moves").replaceChildren(...history.map(logLine));
+    byId("moves").start = game.turn - history.length + 1;
     this.onChange(game);
     this.settle();
   }
@@ -89,6 +90,7 @@ export class Play {
     byId("play-board").setAttribute("aria-busy", true);
     let answer;
     try {
+      await this.consulting; // or the move could overtake it, and the advice be for the next one
       answer = await callGame(game, "moves", { turn: game.turn, action });
     } catch (error) {
       if (left()) return;
@@ -104,7 +106,7 @@ export class Play {
     this.onChange(next);
     await animateMove(board, move);
     if (left()) return;
-    byId("moves").append(html("li", {}, move.text, move.ending && html("b", {}, ` ${move.ending}`)));
+    byId("moves").append(logLine(move));
     const ended = move.ending && !next.over ? move : null;
     Object.assign(this, { busy: false, picked: null, ended, ending: move.ending });
     this.settle();
@@ -139,7 +141,8 @@ export class Play {
     } else if (!game.over && !game.choices.length && !this.paused) {
       this.after(THINKING, () => this.move());
     }
-    const advice = await consult(game);
+    this.consulting = consult(game);
+    const advice = await this.consulting;
     if (advice && this.game === game && !this.busy) {
       this.board.drawRows(game.board, game.board.mover, { advice, open: this.open });
     }
@@ -159,7 +162,7 @@ export class Play {
     });
     byId("play-board").setAttribute("aria-busy", false);
     setText(byId("play-title"), rulesTitle(game.title));
-    setText(byId("status"), game.over ? `${scene.status} ${tally(scene)}` : scene.status);
+    setText(byId("status"), game.over ? result(scene) : scene.status);
     setText(byId("help"), this.help());
     this.drawControls();
   }
@@ -183,7 +186,11 @@ export class Play {
   }
 }
 
-function tally({ sides }) {
+function logLine({ text, ending }) {
+  return html("li", {}, text, ending && html("b", {}, ` ${ending}`));
+}
+
+function result({ sides, status }) {
   const [high, low] = sides.map((side) => side.worth ?? side.score).sort((a, b) => b - a);
-  return `${sides[0].worth === null ? "" : "Worth: "}${high} to ${low}.`;
+  return `${status.slice(0, -1)}, ${high} to ${low}${sides[0].worth === null ? "" : " in worth"}.`;
 }

@@ -5,7 +5,7 @@ import { call } from "./api.js";
 import { Board } from "./board.js";
 import { Chart } from "./chart.js";
 import { byId, html, quiet } from "./dom.js";
-import { percent, points, signed } from "./format.js";
+import { percent, points, signed, whose } from "./format.js";
 import { drawSplit } from "./split.js";
 
 export class Review {
@@ -36,7 +36,7 @@ export class Review {
     this.say("");
     this.names = this.end.sides.map((side) => side.name);
     this.mistakes = [...this.steps.keys()].filter((at) => this.steps[at].judgement?.mistake);
-    byId("chart-title").textContent = `${this.split ? "Expected score" : "Lead"} for ${this.names[0]}`;
+    byId("chart-title").textContent = `${whose(this.names[0])} ${this.split ? "expected score" : "lead"}`;
     byId("at").max = this.steps.length;
     byId("split").replaceChildren(...drawSplit(this.split, this.names, this.end.mover === null));
     byId("next-mistake").hidden = !this.mistakes.length;
@@ -59,7 +59,7 @@ export class Review {
         this.go(at);
         byId("review-board").scrollIntoView({ block: "nearest" });
       };
-      const label = html("span", {}, `Move ${at + 1}, ${this.names[mover]}`);
+      const label = html("span", {}, `${whose(this.names[mover])} move ${at + 1}`);
       const cost = html("span", {}, `${points(-judgement.regret)} points`);
       return html("li", {}, html("button", { class: mover ? "other" : null, onclick }, label, cost));
     };

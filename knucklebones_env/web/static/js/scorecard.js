@@ -6,6 +6,7 @@ import { saveRecord } from "./records.js";
 import { everyTab } from "./storage.js";
 
 const KEPT_GAMES = 200; // the tally goes on counting games that have left the history
+const WHEN = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
 
 const namesOf = (game) => game.board.sides.map((side) => side.name);
 const pairing = (game) => JSON.stringify([...namesOf(game), game.title]);
@@ -78,20 +79,20 @@ export class Scorecard {
   }
 
   line(game) {
-    const when = new Date(game.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    const when = new Date(game.time).toLocaleString([], WHEN);
     const [word, tone] = { 1: ["Won", "good"], "-1": ["Lost", "bad"] }[game.reward] ?? ["Drawn"];
     const button = (text, onclick) => html("button", { "aria-label": `${text} the game of ${when}`, onclick }, text);
     const buttons = [button("Review", () => this.onReview(game.record)), button("Save", () => saveRecord(game.record))];
     return [
-      players(game, ` · ${when}`),
-      [html("b", { class: tone }, word), ` ${game.scores.join("–")}`],
+      [...players(game), html("span", { class: "quiet" }, when)],
+      [html("b", { class: tone }, word), html("span", { class: "quiet" }, game.scores.join("–"))],
       html("div", { class: "buttons" }, buttons),
     ];
   }
 }
 
-function players({ names, title }, more = "") {
-  return [names.join(" against "), html("span", { class: "quiet" }, rulesTitle(title) + more)];
+function players({ names, title }) {
+  return [names.join(" against "), html("span", { class: "quiet" }, rulesTitle(title))];
 }
 
 function summary({ names, wins, draws, losses }) {

@@ -15,7 +15,7 @@ let latest = 0;
 export function initSetup(start) {
   form.addEventListener("change", (event) => {
     if (!["seat0", "seat1", "first", "seed"].includes(event.target.name)) {
-      listAgents(seats.map((seat) => seat.value));
+      listAgents();
     }
   });
   form.addEventListener("submit", async (event) => {
@@ -53,7 +53,8 @@ function readRules() {
   return { ...rules, purse, games: number(field("games").value), stake: number(field("stake").value) };
 }
 
-async function listAgents(wanted) {
+/** Without `seated`, each seat keeps whoever is in it when the answer comes. */
+async function listAgents(seated) {
   const request = ++latest;
   byId("betting-options").hidden = byId("betting-options").disabled = !field("betting").checked;
   const answer = await call("agents", { rules: readRules() }).catch((error) => error);
@@ -62,6 +63,7 @@ async function listAgents(wanted) {
     complain(answer.message);
     return;
   }
+  const wanted = seated ?? seats.map((seat) => seat.value);
   const fitting = answer.agents.filter((agent) => agent.fits);
   const option = ({ name, fits }) => html("option", { value: name, disabled: fits ? null : "" }, name);
   const groups = {

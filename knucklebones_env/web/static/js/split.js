@@ -2,7 +2,7 @@
 
 import { exactness } from "./advice.js";
 import { html, quiet, table } from "./dom.js";
-import { percent, points } from "./format.js";
+import { percent, points, whose } from "./format.js";
 
 export function drawSplit(split, names, finished) {
   if (!split) {
@@ -11,18 +11,18 @@ export function drawSplit(split, names, finished) {
   const { luck, regret } = split;
   const rows = [
     ["At the start", percent(split.start)],
-    [`Rolls by ${names[0]}`, points(luck[0])],
-    [`Rolls by ${names[1]}`, points(-luck[1])],
-    [`Moves by ${names[0]}`, points(-regret[0])],
-    [`Moves by ${names[1]}`, points(regret[1])],
+    [`${whose(names[0])} rolls`, points(luck[0])],
+    [`${whose(names[1])} rolls`, points(-luck[1])],
+    [`${whose(names[0])} moves`, points(-regret[0])],
+    [`${whose(names[1])} moves`, points(regret[1])],
     ...(split.exact ? [] : [["Drift in the estimates", points(split.unexplained)]]),
     [html("b", {}, finished ? "Result" : "So far"), html("b", {}, percent(split.result))],
   ];
   const tiles = [tile("Luck", luck[0] - luck[1]), tile("Skill", regret[1] - regret[0])];
   return [
     html("div", { class: "tiles" }, tiles),
-    table([`Expected score for ${names[0]}`, "Points"], rows),
-    quiet("Luck is what the rolls gave. Skill is what the other's moves gave up, less one's own."),
+    table([`${whose(names[0])} expected score`, "Points"], rows),
+    quiet("Luck adds up both players' rolls, against an average roll. Skill adds up their moves, against the best move."),
     quiet(exactness(split.exact)),
   ];
 }

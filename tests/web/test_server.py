@@ -1,0 +1,70 @@
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from knucklebones_env.files import shipped
+from knucklebones_env.game.options import Rules
+from knucklebones_env.web.roster import Roster
+
+
+@pytest.fixture
+def run_folder(tmp_path):
+    return shutil.copytree(shipped("checkpoints") / "champion-net", tmp_path / "my-run")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_serve_offers_ones_own_agent_on_loopback_and_stops_cleanly(run_folder):
+    command = [sys.executable, "-m", "knucklebones_env", "serve", "--port", "0"]
+    with subprocess.Popen(
+        [*command, "--agent", str(run_folder)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
+            shutil.rmtree(run_folder)  # it was loaded at the start, and is never read again
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+                game = client.post("api/games", json={"first": 1}).json()
+                answer = client.post(f"api/games/{game['id']}/moves", json={}).json()
+            assert answer["move"]["text"].startswith("my-run puts a")
+            server.send_signal(signal.SIGINT)
+            assert "Traceback" not in server.communicate(timeout=60)[1]
+            assert server.returncode == 0
+        finally:
+            server.kill()
+
+
+def test_own_agents_follow_the_ladder_under_names_of_their_own(run_folder):
+    twin = shutil.copytree(run_folder, run_folder.parent / "greedy")
+    specs = [str(run_folder), str(run_folder / "policy.safetensors"), str(twin), "expectimax:4"]
+    names = list(Roster(specs, Rules()).entries)
+    assert names[0] == "random"
+    assert names[-4:] == ["my-run", "my-run (2)", "greedy (2)", "expectimax:4"]
+
+
+def test_rules_that_were_asked_for_outrank_an_agent_that_does_not_fit_them(run_folder):
+    roster = Roster([str(run_folder)], Rules(lines=True))
+    assert (roster.favourite, roster.rules) == ("greedy", Rules(lines=True))
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [("expectimax:5", "up to 4"), ("expectimax", "number of moves"), ("no/such", "neither")],
+)
+def test_an_unusable_agent_stops_the_start(cli, agent, cause):
+    outcome = cli("serve", "--port", 0, "--agent", agent)
+    assert (outcome.code, cause in outcome.err) == (2, True), outcome.err
+
+
+def test_a_port_in_use_is_explained(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        outcome = cli("serve", "--port", taken.getsockname()[1])
+    assert (outcome.code, "Choose another --port" in outcome.err) == (2, True)
