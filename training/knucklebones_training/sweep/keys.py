@@ -22,6 +22,10 @@ def entries(
             yield key, value, (*path, name)
 
 
+def is_known(key: str) -> bool:
+    return _annotation(key) is not None
+
+
 def number_type(key: str) -> type[int] | type[float] | None:
     """The kind of number that `key` holds, if it holds one."""
     annotation = _annotation(key)

@@ -121,12 +121,13 @@ class Plan:
         path = self._paths[key]
         if value is None or value == []:
             raise self._refuse(path, f"{key} has no values. List some in brackets, or remove it.")
+        if isinstance(value, str) and "," in value:
+            raise self._refuse(path, f"put the values of {key} in brackets: [{value[:80]}].")
         if not isinstance(value, dict):
             return value if isinstance(value, list) else [value]
-        kind = keys.number_type(key)
-        if kind is None:
-            self.config({key: value})  # names a misspelt key
-        if kind is None or not self.search:
+        if not keys.is_known(key):
+            self.config({key: value})  # refuses it, with the nearest right name
+        if keys.number_type(key) is None or not self.search:
             raise self._refuse(
                 path,
                 f"{key} needs a list of values in brackets. A range suits a number in a search.",
