@@ -23,6 +23,20 @@ format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
+test-wheel: install
+	$(BIN)/python tools/check_install.py
+
+leaderboard: install
+	$(BIN)/knucklebones solve
+	$(BIN)/python tools/leaderboard.py
+
+# The peers bring JAX, so they get a venv of their own.
+bench: install
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet -e . -r benchmarks/requirements.txt
+	.venv-bench/bin/python benchmarks/environments.py
+	$(BIN)/python benchmarks/training_speed.py
+
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt

@@ -92,3 +92,12 @@ def read_metrics(folder: Path) -> list[dict[str, float]]:
             "Run train with --resume to write the file again."
         ) from None
     return rows
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A config with dotted keys, such as `ppo.epochs`."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        inner = isinstance(value, dict)
+        flat |= flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
+    return flat

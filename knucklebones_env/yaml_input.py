@@ -99,7 +99,7 @@ def _check_depth(text: str, source: str) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH or count > 4 * MAX_VALUES:
-            raise _too_large(source, event.start_mark.line + 1)
+            raise _too_large(source, event.start_mark.line + 1 if event.start_mark else 1)
 
 
 def _too_large(source: str, line: int) -> InputError:

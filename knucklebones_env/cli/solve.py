@@ -36,7 +36,7 @@ def solve(
         )
     else:
         print(
-            f"With {header.faces} faces the first player's expected score is {table.first_player:.5f}."
+            f"With {header.faces} faces the starter's expected score is {table.first_player:.5f}."
         )
         print(
             f"After {header.sweeps} sweeps the largest Bellman error is {header.bellman_error:.1e}."

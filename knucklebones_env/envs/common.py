@@ -17,7 +17,7 @@ from ..game.options import Rules
 MAX_GAMES = 2**22
 
 
-def observation_box(rules: Rules) -> spaces.Box:
+def observation_box(rules: Rules) -> spaces.Space[Any]:
     high = Layout.of(rules).high
     return spaces.Box(np.zeros_like(high), high.copy(), dtype=np.float32)
 

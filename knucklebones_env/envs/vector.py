@@ -21,7 +21,7 @@ from .solo import LEARNER, SoloGames
 Info = dict[str, Any]
 
 
-class KnucklebonesVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class KnucklebonesVectorEnv(VectorEnv):
     """`num_envs` single-agent games. With one seed, game `i` is the single env of seed + `i`."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, **RENDER_METADATA}  # noqa: RUF012

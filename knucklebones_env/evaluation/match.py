@@ -72,7 +72,8 @@ def play_match(
         forfeiters[batch.numbers] = batch.states["forfeiter"]
         if played:
             played(len(batch))
-    return Match((results + 1) / 2, forfeiters, None if luck is None else luck.net, paired)
+    scores = (results + 1) / np.float32(2)
+    return Match(scores, forfeiters, None if luck is None else luck.net, paired)
 
 
 class _Luck:

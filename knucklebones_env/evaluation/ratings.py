@@ -89,7 +89,7 @@ def _ratings(
         outcomes, counts = np.unique(
             units.reshape(-1, min(unit, games)).mean(1), return_counts=True
         )
-        # Half a game each way keeps the ratings finite, and their bounds apart, after a clean sweep.
+        # Half a game each way keeps ratings finite, and their bounds apart, after a clean sweep.
         outcomes, weights = np.append(outcomes, [0, 1]), np.append(counts, [0.5, 0.5])
         drawn = random.multinomial(counts.sum(), weights / weights.sum(), _RESAMPLES)
         won = np.append(match.scores.sum(dtype=np.float64), games * drawn @ outcomes / counts.sum())

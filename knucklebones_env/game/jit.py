@@ -38,13 +38,14 @@ def kernel(function: Function) -> Function:
         # Numba watches only a kernel's own file, and would keep running rules that have changed.
         with suppress(AttributeError):
             index = compiled._cache._cache_file
-            index._source_stamp = (index._source_stamp, _game_digest())
+            index._source_stamp = (index._source_stamp, _shared_digest())
     return cast(Function, compiled)
 
 
 @functools.cache
-def _game_digest() -> str:
-    sources = sorted((_PACKAGE / "game").glob("*.py"))
+def _shared_digest() -> str:
+    """Of the files whose compiled functions are used from other files."""
+    sources = sorted([*_PACKAGE.glob("game/*.py"), *_PACKAGE.glob("solver/*.py")])
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

@@ -27,10 +27,10 @@ def _tables() -> SimpleNamespace:
     row_number = np.zeros((CELLS + 1) ** MAX_FACES, np.int64)
     row_number[rows.COUNT[codes, 1:] @ place_values] = d.row_number[codes]
     return SimpleNamespace(
-        place_values=place_values.astype(np.float32),
+        place_values=place_values.astype(np.float32)[:, None],
         row_number=row_number,
         number=d.number.clip(0).astype(np.int64).ravel(),
-        dice=np.arange(MAX_FACES, dtype=np.float32),
+        dice=np.arange(MAX_FACES, dtype=np.float32)[:, None],
         after=np.where(d.after == NO_DUEL, np.arange(len(d))[:, None], d.after).ravel(),
         each_row=np.eye(ROWS, dtype=np.int64),
         fill=d.fill[:, 0].astype(np.float32),
@@ -42,10 +42,11 @@ def read_position(ops: Ops, observations: Array) -> tuple[Array, Array]:
     """The observer's duels [batch, 3], and the die [batch] counted from 0."""
     t = _tables()
     counts = observations[:, :_GRIDS].reshape(-1, MAX_FACES)
-    numbers = ops.constant(t.row_number)[ops.whole(counts @ ops.constant(t.place_values))]
+    numbers = ops.constant(t.row_number)[ops.whole(ops.times(counts, t.place_values))]
     numbers = numbers.reshape(-1, 2, ROWS)
     positions = ops.constant(t.number)[numbers[:, 0] * len(duels().number) + numbers[:, 1]]
-    return positions, ops.whole(observations[:, _GRIDS : _GRIDS + MAX_FACES] @ ops.constant(t.dice))
+    dice = ops.times(observations[:, _GRIDS : _GRIDS + MAX_FACES], t.dice)
+    return positions, ops.whole(dice[:, 0])
 
 
 def after_each_move(ops: Ops, positions: Array, dice: Array) -> Array:

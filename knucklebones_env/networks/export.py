@@ -67,7 +67,7 @@ class Export:
 
     @classmethod
     def load(cls, path: PathLike, *, resume: bool = False) -> Export:
-        """Read an exported file, or the policy of a run folder. `resume` reads training state too."""
+        """Read an exported file or a run folder's policy. `resume` reads training state too."""
         file = policy_file(Path(path))
         _check_container(file)
         try:

@@ -14,13 +14,10 @@ from numpy.typing import NDArray
 
 from ..game.jit import kernel
 from ..game.state import Floats
+from .dense import dense
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
 Shape: TypeAlias = tuple[int, ...]
-
-# BLAS rounds differently for different shapes. With every product made in blocks of this many
-# rows, a result does not depend on the batch that it came in.
-_BLOCK = 64
 
 
 class Ops(Protocol):
@@ -32,6 +29,9 @@ class Ops(Protocol):
 
     def linear(self, x: Array, name: str, width: int) -> Array:
         """The layer `name`, with `width` outputs, applied to the last axis."""
+
+    def times(self, x: Array, matrix: Floats) -> Array:
+        """The last axis, multiplied by a fixed matrix."""
 
     def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
         """For each triple of numbers on the last axis, ReLU of the sum of those rows of `name`."""
@@ -56,6 +56,13 @@ def _sum_codes(codes: Floats, positions: NDArray[np.int64], out: Floats) -> None
             out[i, k] = max(codes[a, k] + codes[b, k] + codes[c, k], np.float32(0))
 
 
+def _affine(x: Floats, weight: Floats, bias: Floats) -> Floats:
+    flat = np.ascontiguousarray(x.reshape(-1, len(weight)), np.float32)
+    out = np.empty((len(flat), len(bias)), np.float32)
+    dense(flat, np.ascontiguousarray(weight), bias, out)
+    return out.reshape(*x.shape[:-1], len(bias))
+
+
 class NumpyOps:
     """Runs a network on stored weights. A layer's `.weight` has the shape [inputs, outputs]."""
 
@@ -69,15 +76,11 @@ class NumpyOps:
         return array
 
     def linear(self, x: Array, name: str, width: int) -> Array:
-        inputs = x.shape[-1]
-        flat = x.reshape(-1, inputs)
-        count = len(flat)
-        if count % _BLOCK:
-            flat = np.concatenate([flat, np.zeros((-count % _BLOCK, inputs), np.float32)])
-        blocks = flat.reshape(-1, _BLOCK, inputs) @ self.weight(f"{name}.weight", (inputs, width))
-        out = blocks.reshape(-1, width)[:count]
-        out += self.weight(f"{name}.bias", (width,))
-        return out.reshape(*x.shape[:-1], width)
+        weight = self.weight(f"{name}.weight", (x.shape[-1], width))
+        return _affine(x, weight, self.weight(f"{name}.bias", (width,)))
+
+    def times(self, x: Array, matrix: Floats) -> Array:
+        return _affine(x, matrix, np.zeros(matrix.shape[1], np.float32))
 
     def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
         flat = np.ascontiguousarray(positions.reshape(-1, 3), np.int64)

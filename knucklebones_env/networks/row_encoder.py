@@ -44,9 +44,9 @@ class _Grids:
         gain, loss = 2 * self.counts + 1, self.counts * self.counts
         points = loss
         if rules.lines:
-            partners = grids.reshape(-1, GRID * MAX_FACES) @ ops.constant(_JOINED)
+            partners = ops.times(grids.reshape(-1, GRID * MAX_FACES), _JOINED)
             partners = partners.reshape(-1, 2, ROWS, CELLS, MAX_FACES)
-            free = self.cells.sum(4) @ ops.constant(_NEXT_CELL) + ops.constant(_FIRST_CELL)
+            free = ops.times(self.cells.sum(4), _NEXT_CELL) + ops.constant(_FIRST_CELL)
             linked = (self.cells * partners).sum(3)
             gain = gain + 2 * (free[..., None] * partners).sum(3)
             points, loss = loss + linked, loss + 2 * linked

@@ -15,7 +15,7 @@ from ..game.batch import Games
 from ..game.chance import draw_choice
 from ..game.jit import kernel
 from ..game.observation import read_observations
-from ..game.options import Rules
+from ..game.options import MAX_FACES, Rules
 from ..game.state import Ints, Masks, Record, States
 
 Ratings: TypeAlias = NDArray[np.float64]  # [game, action]: higher is better; -inf is illegal
@@ -45,11 +45,12 @@ def read_games(observations: ArrayLike, rules: Rules, reader: str) -> Games:
     """The games that a user's observations show, with each observer as player 0."""
     given = np.ascontiguousarray(observations, np.float32)
     games = Games(rules, len(given))
-    high = games.layout.high
+    high = games.layout.high.copy()
+    high[: games.layout.dice.stop].reshape(-1, MAX_FACES)[:, rules.faces :] = 0
     if given.shape[1:] != high.shape or not ((given >= 0) & (given <= high)).all():
         raise InputError(
             f"{reader} is set up for the rules '{rules}', whose observations have {len(high)} "
-            f"entries within the observation space. This batch, of shape {given.shape}, does not. "
+            f"entries, each within its range. This batch, of shape {given.shape}, does not. "
             "Give it the same rule options as the environment."
         )
     read_observations(given, games.states)

@@ -35,7 +35,7 @@ class NetValues:
         for at in range(0, len(positions), _CHUNK):
             chunk = positions[at : at + _CHUNK].astype(np.int64)
             out[at : at + _CHUNK] = self.export.architecture.rate(ops, chunk)[1]
-        return (out + 1) / 2
+        return (out + 1) / np.float32(2)
 
 
 @functools.cache

@@ -74,7 +74,8 @@ def index(faces: int) -> Index:
 
     # Tiles whose own row is full come first. They have no moves, and low tiles take the fastest
     # axis of a brick, across which a move is dearest to follow.
-    tile_duels, mirror = [], []
+    tile_duels = []
+    mirror: list[int] = []
     for kind in (own_full & facing_full, own_full & ~facing_full, ~own_full & ~facing_full):
         members = numbers[kind & leads_pair]
         members = members[np.lexsort((-d.fill[members, 0], -dice[members]))]

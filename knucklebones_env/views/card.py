@@ -122,14 +122,19 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if text.lstrip()[:1] in tuple("=+-@") or text[:1] in tuple("\t\r") else text
 
 
-def tournament_csv(result: dict[str, Any]) -> bytes:
-    """Ratings and the cross table. The byte order mark tells Excel that it is UTF-8."""
+def spreadsheet(rows: Sequence[Sequence[object]]) -> bytes:
+    """CSV in which text stays text. The byte order mark tells Excel that it is UTF-8."""
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["agent", "rating", "low", "high", *map(spreadsheet_text, result["agents"])])
+    cells = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    csv.writer(text).writerows(cells)
+    return text.getvalue().encode("utf-8-sig", "replace")
+
+
+def tournament_csv(result: dict[str, Any]) -> bytes:
+    """Ratings and the cross table."""
+    rows = [["agent", "rating", "low", "high", *result["agents"]]]
     for entry in result["ratings"]:
         scores = result["cross_table"][result["agents"].index(entry["agent"])]
         bounds = (round(entry[key], 1) for key in ("rating", "low", "high"))
-        rounded = (None if score is None else round(score, 6) for score in scores)
-        writer.writerow([spreadsheet_text(entry["agent"]), *bounds, *rounded])
-    return text.getvalue().encode("utf-8-sig", "replace")
+        rows.append([entry["agent"], *bounds, *(score and round(score, 6) for score in scores)])
+    return spreadsheet(rows)

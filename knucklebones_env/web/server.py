@@ -7,7 +7,6 @@ import ipaddress
 import os
 import socket
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
 
@@ -45,21 +44,10 @@ class Server:
 
     def run(self) -> None:
         """Serve until Ctrl-C or `stop`."""
-        with _one_blas_thread():
-            self._server.run([self._socket])
+        self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """The nets are small. While training fills the cores, waiting for more threads costs 100 ms."""
-    try:
-        from threadpoolctl import threadpool_limits
-    except ImportError:
-        return nullcontext()
-    limited: AbstractContextManager[object] = threadpool_limits(1, "blas")
-    return limited
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -84,8 +84,8 @@ class Learner(ABC):
         state: dict[int, dict[str, torch.Tensor]] = {}
         for key, array in under("optimizer/", arrays).items():
             number, name = key.split("/")
-            value = torch.tensor(array)
-            state.setdefault(int(number), {})[name] = value.reshape(()) if name == "step" else value
+            stored = torch.tensor(array.reshape(()) if name == "step" else array)
+            state.setdefault(int(number), {})[name] = stored
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
 
 

@@ -44,7 +44,7 @@ class Monitor:
             row["best_moves"] = float(suite().is_best(regrets).mean())
         for name, baseline in self._baselines.items():
             scores = play_match(agent, baseline, games=self._games, seed=_SEED).scores
-            row[f"score/{name}"] = float(scores.mean())
+            row[f"score/{name}"] = float(scores.mean(dtype=np.float64))
         self.rows.append(row)
         return _merit(row) >= max(map(_merit, self.rows))
 

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import filelock
 import yaml
@@ -26,6 +25,7 @@ from knucklebones_env.runs import (
     RUN_FORMAT,
     checkpoint_path,
     checkpoints,
+    flattened,
     read_run,
 )
 
@@ -133,16 +133,8 @@ class RunFolder:
         return None
 
 
-def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        inner = isinstance(value, dict)
-        flat |= _flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
-    return flat
-
-
 def _check_same(begun: Config, asked: Config, folder: Path) -> None:
-    old, new = _flattened(begun.model_dump()), _flattened(asked.model_dump())
+    old, new = flattened(begun.model_dump()), flattened(asked.model_dump())
     if asked.total_steps > begun.total_steps:
         del old["total_steps"]
     if changed := [

@@ -40,6 +40,9 @@ class TorchOps:
     def relu(self, x: Tensor) -> Tensor:
         return torch.relu(x)
 
+    def times(self, x: Tensor, matrix: Floats) -> Tensor:
+        return x @ self.constant(matrix)
+
     def tanh(self, x: Tensor) -> Tensor:
         return torch.tanh(x)
 

@@ -1,0 +1,89 @@
+"""A report as one HTML page that needs no other file, and its table of runs as CSV."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from .card import spreadsheet
+
+_CAPTIONS = {
+    "learning-curves.png": "Learning curves. A line is the mean over seeds, and its band their "
+    "range. Dashed lines are the baselines.",
+    "cross-table.png": "A round robin of the baselines and the first run of each setting.",
+    "regret-by-stage.png": "The final policies on the test suite. Lower is better.",
+}
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
+       padding: 0 1rem }
+figure { margin: 2rem 0 } img { max-width: 100% } figcaption, footer { color: #555 }
+div { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem .7rem; border-bottom: 1px solid #ddd; text-align: left }
+"""
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def _run_rows(study: dict[str, Any]) -> list[list[Any]]:
+    head = ["setting", "run", "seed", "steps", f"score against {study['rival']}", "low", "high"]
+    rows = [head + ["regret a move", "best moves"] * bool(study["baselines"][0]["suite"])]
+    for setting in study["settings"]:
+        for run in setting["runs"]:
+            figures = [run["match"][key] for key in ("score", "low", "high")]
+            if run["suite"]:
+                figures += [run["suite"]["regret"], run["suite"]["best_moves"]]
+            names = [setting["label"], run["folder"].resolve().name]
+            rows.append([*names, run["seed"], run["steps"], *(round(x, 4) for x in figures)])
+    return rows
+
+
+def report_csv(study: dict[str, Any]) -> bytes:
+    return spreadsheet(_run_rows(study))
+
+
+def _table(rows: Sequence[Sequence[Any]]) -> str:
+    def row(cells: Sequence[Any], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>\n"
+
+    return (
+        f"<div><table>\n{row(rows[0], 'th')}{''.join(row(r, 'td') for r in rows[1:])}</table></div>"
+    )
+
+
+def report_page(study: dict[str, Any], plots: dict[str, bytes]) -> str:
+    figures = "\n".join(
+        f'<figure><img alt="{_CAPTIONS[name]}" src="data:image/png;base64,'
+        f'{base64.b64encode(png).decode()}"><figcaption>{_CAPTIONS[name]}</figcaption></figure>'
+        for name, png in plots.items()
+    )
+    ratings = [["agent", "rating", "low", "high"]] + [
+        [entry["agent"], *(f"{entry[key]:+.0f}" for key in ("rating", "low", "high"))]
+        for entry in study["tournament"]["ratings"]
+    ]
+    notes = []
+    if len(study["shown"]) < len(study["settings"]):
+        notes.append(f"The pictures show the best {len(study['shown'])} settings.")
+    if not study["baselines"][0]["suite"]:
+        notes.append("Regret needs exact values, which only the classic game with six faces ships.")
+    versions = ", ".join(f"{name} {version}" for name, version in study["versions"].items())
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<title>Knucklebones report</title>
+<style>{_STYLE}</style>
+<h1>Knucklebones report</h1>
+<p>Rules: {escape(study["rules"])}.
+Matches have {study["games"]:,} games, from seed {study["seed"]}.
+Low and high bound a 95% interval. {" ".join(notes)}</p>
+{figures}
+<h2>Runs</h2>
+{_table(_run_rows(study))}
+<h2>Ratings</h2>
+<p>Bradley-Terry, in Elo points around a mean of 0.</p>
+{_table(ratings)}
+<footer><p>{escape(versions)}</p></footer>
+</html>
+"""

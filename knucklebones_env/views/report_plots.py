@@ -1,0 +1,162 @@
+"""The pictures of a report, as PNG bytes."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethodFormatter
+
+from .card import printable
+
+Study = dict[str, Any]
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C6D31")
+_GREYS = ("#cccccc", "#999999", "#555555")
+_STYLE: Any = {
+    "text.parse_math": False,  # a $ in a name stays a $
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "legend.frameon": False,
+}
+
+
+def report_plots(study: Study) -> dict[str, bytes]:
+    """By file name. Regret needs the test suite, so the variations go without it."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        return {f"{name}.png": _png(figure) for name, figure in _figures(study)}
+
+
+def _figures(study: Study) -> Iterator[tuple[str, Figure]]:
+    yield "learning-curves", _curves(study)
+    yield "cross-table", _cross_table(study["tournament"])
+    if study["baselines"][0]["suite"]:
+        yield "regret-by-stage", _stages(study)
+
+
+def _png(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=130)
+    return stream.getvalue()
+
+
+def _name(label: str) -> str:
+    text = printable(label)
+    return text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}"
+
+
+def _legend(figure: Figure, handles: list[Any], entries: list[dict[str, Any]]) -> None:
+    labels = [
+        _name(entry["label"])
+        + (f" ({seeds} seeds)" if (seeds := len(entry.get("runs", ()))) > 1 else "")
+        for entry in entries
+    ]
+    figure.legend(handles, labels, loc="outside lower center", ncols=min(3, len(labels)))
+
+
+def _log_scale(axes: Axes) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def _curves(study: Study) -> Figure:
+    rows = [row for s in study["shown"] for run in s["runs"] for row in run["metrics"]]
+    logged = list({key: None for row in rows for key in row})
+    rival = f"score/{study['rival']}"
+    scores = [rival] if rival in logged else [k for k in logged if k.startswith("score/")][-1:]
+    columns = scores + ["regret"] * ("regret" in logged)
+    figure = Figure((10, 4.8), layout="constrained")
+    handles = []
+    for axes, column in zip(
+        figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True
+    ):
+        handles = [
+            _band(axes, s["runs"], column, c)
+            for s, c in zip(study["shown"], _COLOURS, strict=False)
+        ]
+        for baseline in study["baselines"] if column in (rival, "regret") else ():
+            level = baseline["match"]["score"] if column == rival else baseline["suite"]["regret"]
+            axes.axhline(level, color="#777777", linestyle="--", linewidth=0.8, zorder=0)
+            place = axes.get_yaxis_transform()
+            axes.text(
+                1,
+                level,
+                baseline["label"],
+                transform=place,
+                ha="right",
+                va="bottom",
+                color="#555555",
+            )
+        if column == "regret":
+            axes.set_title("Regret a move on the test suite, in points")
+            _log_scale(axes)
+        else:
+            axes.set_title(f"Score against {_name(column.removeprefix('score/'))}")
+        axes.set_xlabel("steps")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    _legend(figure, handles, study["shown"])
+    return figure
+
+
+def _band(axes: Axes, runs: list[dict[str, Any]], column: str, colour: str) -> Any:
+    """The mean over seeds, inside their range. A seed counts for as far as it got."""
+    curves = [
+        np.array([(r["steps"], r[column]) for r in run["metrics"] if column in r]) for run in runs
+    ]
+    curves = [curve for curve in curves if len(curve)]
+    if not curves:
+        return axes.plot([], [], color=colour)[0]
+    steps = np.unique(np.concatenate([curve[:, 0] for curve in curves]))
+    values = np.array([np.interp(steps, c[:, 0], c[:, 1], np.nan, np.nan) for c in curves])
+    axes.fill_between(
+        steps, np.nanmin(values, 0), np.nanmax(values, 0), color=colour, alpha=0.2, lw=0
+    )
+    return axes.plot(steps, np.nanmean(values, 0), color=colour, marker=".", markersize=4)[0]
+
+
+def _cross_table(result: dict[str, Any]) -> Figure:
+    order = [result["agents"].index(entry["agent"]) for entry in result["ratings"]]
+    scores = np.array(result["cross_table"], float)[np.ix_(order, order)]
+    names = [_name(result["agents"][k]) for k in order]
+    figure = Figure((10, 2.2 + 0.5 * len(order)), layout="constrained")
+    axes = figure.subplots()
+    image = axes.imshow(scores, cmap="RdBu", vmin=0, vmax=1, aspect="auto")
+    for (row, column), score in np.ndenumerate(scores):
+        if row != column:
+            colour = "white" if abs(score - 0.5) > 0.28 else "black"
+            axes.text(column, row, f"{score:.3f}", ha="center", va="center", color=colour)
+    axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
+    axes.set_yticks(range(len(names)), names)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    axes.set_title("Each row's score against each column")
+    figure.colorbar(image)
+    return figure
+
+
+def _stages(study: Study) -> Figure:
+    stages = list(study["baselines"][0]["suite"]["by_stage"])
+    entries = study["shown"] + study["baselines"]
+    colours = _COLOURS[: len(study["shown"])] + _GREYS
+    figure = Figure((10, 4.8), layout="constrained")
+    axes, handles = figure.subplots(), []
+    for entry, colour in zip(entries, colours, strict=True):
+        by_run = [run["suite"]["by_stage"] for run in entry.get("runs", [entry])]
+        regrets = np.array([[each[stage]["regret"] for stage in stages] for each in by_run])
+        axes.fill_between(stages, regrets.min(0), regrets.max(0), color=colour, alpha=0.2, lw=0)
+        style = "o-" if "runs" in entry else "s--"
+        handles += axes.plot(stages, regrets.mean(0), style, color=colour)
+    _log_scale(axes)
+    axes.grid(axis="y", color="#eeeeee")
+    axes.set_title("Regret a move by stage of the game, in points")
+    _legend(figure, handles, entries)
+    return figure
