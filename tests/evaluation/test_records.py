@@ -1,0 +1,108 @@
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import knucklebones_env as kb
+from knucklebones_env.errors import InputError
+from knucklebones_env.evaluation.datasets import play_records
+from knucklebones_env.evaluation.records import parse_records, write_records
+from support import every_combination
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(st.sampled_from(["faces", "purse"]), inner)
+    ),
+    max_leaves=6,
+)
+
+
+@pytest.fixture(scope="module")
+def lines():
+    greedy = kb.load_opponent("greedy")
+    return [record.to_json() for record in play_records(greedy, greedy, games=3, seed=0)]
+
+
+@every_combination
+def test_records_replay_exactly_in_the_environment(tmp_path, rules):
+    kb.record_games("greedy", "random", tmp_path / "games.jsonl", games=6, **rules)
+    records = list(kb.read_records(tmp_path / "games.jsonl"))
+    assert [record.first for record in records] == [0, 1] * 3
+    for record in records:
+        env, arrays = kb.raw_env(**rules), record.arrays()
+        env.reset(options={"first": f"player_{record.first}", "dice": record.dice})
+        for move, action in enumerate(record.actions):
+            np.testing.assert_array_equal(
+                env.last()[0]["observation"], arrays["observations"][move]
+            )
+            assert env.agent_selection == f"player_{arrays['players'][move]}"
+            env.step(action)
+        assert all(env.terminations.values())
+        assert tuple(env.rewards.values()) == record.rewards
+        assert arrays["returns"].tolist() == [record.rewards[p] for p in arrays["players"]]
+
+
+def test_a_data_set_has_exact_values_where_the_table_is_there(cli, small_tables, tmp_path):
+    arguments = "record", "perfect", "random", "--games", 4, "--out", tmp_path / "set.jsonl"
+    assert cli(*arguments, "--rules", "faces=3").code == 0
+    for record in kb.read_records(tmp_path / "set.jsonl"):
+        arrays = record.arrays()
+        exact = kb.move_values(arrays["observations"], faces=3)
+        np.testing.assert_allclose(arrays["values"], exact, atol=1e-5)
+    assert "already exists" in cli(*arguments).err
+
+
+def test_a_forfeit_is_recorded(tmp_path):
+    kb.record_games(lambda observation: 0, "random", tmp_path / "games.jsonl", games=4)
+    assert {(r.forfeit, r.rewards) for r in kb.read_records(tmp_path / "games.jsonl")} == {
+        (True, (-1, 1))
+    }
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, lines):
+    def failing():
+        yield from parse_records(lines[0], "test")
+        raise KeyboardInterrupt
+
+    (path := tmp_path / "games.jsonl").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_records(path, failing())
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("ending", ["\r\n", "\r", " \n\n"])
+def test_records_as_editors_save_them(tmp_path, lines, encoding, ending):
+    (tmp_path / "é.jsonl").write_bytes(ending.join(lines).encode(encoding))
+    assert [record.to_json() for record in kb.read_records(tmp_path / "é.jsonl")] == lines
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda line: line[:-9], "line 2 is cut off"),
+        (lambda line: '{"a": 1}', "not a Knucklebones game record"),
+        (lambda line: "[" * 100_000, "not a Knucklebones game record"),
+        (lambda line: "x" * 2**21, "over the limit"),
+        (lambda line: line.replace('"version":1', '"version":2'), "newer format"),
+        (lambda line: line.replace('"dice":[', '"dice":[9,'), "1 to 6"),
+        (lambda line: line.replace('"actions":[', '"actions":[3,'), "move 1, the action 3"),
+        (lambda line: json.dumps(json.loads(line) | {"rewards": [1, 1]}), "rewards"),
+    ],
+)
+def test_a_bad_record_is_named_as_such(lines, change, cause):
+    with pytest.raises(InputError, match=cause):
+        list(parse_records(f"{lines[0]}\n{change(lines[1])}", "games"))
+
+
+@given(data=st.data(), value=JSON)
+def test_any_value_in_any_field_is_refused_or_replays(lines, data, value):
+    fields = json.loads(lines[0])
+    fields[data.draw(st.sampled_from([*fields, "position", "values", "forfeit"]))] = value
+    with suppress(InputError):
+        (record,) = parse_records(json.dumps(fields), "games")
+        assert len(record.arrays()["actions"]) == len(record.actions)

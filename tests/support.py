@@ -1,0 +1,52 @@
+"""Small things that several test files use."""
+
+import itertools
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+SWITCHES = ("lines", "open_hand", "betting")
+COMBINATIONS = [
+    dict.fromkeys(on, True) for n in range(4) for on in itertools.combinations(SWITCHES, n)
+]
+every_combination = pytest.mark.parametrize(
+    "rules", COMBINATIONS, ids=lambda rules: "+".join(rules) or "classic"
+)
+
+
+def shared_case(name):
+    path = ROOT.parent / "shared" / "cases" / name
+    if not path.is_file():
+        pytest.skip(f"the outside cases ({name}) are not beside this checkout")
+    return path
+
+
+def random_legal(masks, random):
+    """A legal action for a mask, or for each of a batch; 0 where there is none."""
+    return (np.asarray(masks) * (1 + random.random(np.shape(masks)))).argmax(axis=-1)
+
+
+def play_aec(env, random, moves=10**6):
+    """Play on at random, and give all that was seen."""
+    seen = []
+    for agent in env.agent_iter(moves):
+        observation, reward, terminated, _, info = env.last()
+        seen.append((agent, observation["observation"].tolist(), reward, terminated, dict(info)))
+        env.step(None if terminated else random_legal(observation["action_mask"], random))
+    return seen
+
+
+def python(code, *arguments, without=(), **options):
+    """Run `code` in a new interpreter, in which the modules `without` cannot be imported."""
+    blocked = "".join(f"sys.modules[{name!r}] = None\n" for name in without)
+    command = [sys.executable, "-c", f"import sys\n{blocked}{code}", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def command_line(*arguments):
+    return [sys.executable, "-m", "knucklebones_env", *map(str, arguments)]

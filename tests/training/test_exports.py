@@ -1,0 +1,138 @@
+import json
+import zipfile
+from contextlib import suppress
+
+import gymnasium
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sb3_contrib import MaskablePPO
+
+import knucklebones_env as kb
+import knucklebones_training as training
+from knucklebones_env.errors import InputError
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import Architecture
+from knucklebones_env.networks.export import Export
+from knucklebones_training.network import Network
+from knucklebones_training.onnx_export import write_onnx
+from support import COMBINATIONS, random_legal
+
+
+def positions(**rules):
+    env, random = kb.BatchEnv(60, **rules), np.random.default_rng(0)
+    steps = [env.reset(seed=0)]
+    for _ in range(30):
+        steps.append(env.step(random_legal(steps[-1].masks, random)))
+    return [np.concatenate([step[part] for step in steps]) for part in range(2)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "rules", "onnx"),
+    [("rows", rules, len(rules) in (0, 3)) for rules in COMBINATIONS]
+    + [("mlp", COMBINATIONS[-1], True), ("afterstate", {"faces": 4}, True), ("value", {}, False)],
+)
+def test_an_export_picks_the_torch_policys_moves(tmp_path, kind, rules, onnx):
+    network = Network(
+        Architecture(kind, (24,), scale_inputs=True), Rules(**rules), seed=0, half=False
+    )
+    observations, masks = positions(**rules)
+    with torch.no_grad():
+        for weight in network.weights:
+            weight += 0.1 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(1))
+        logits = network(torch.from_numpy(observations))[0].numpy()
+    files = [tmp_path / "policy.safetensors"] + [tmp_path / "policy.onnx"] * onnx
+    network.export().save(files[0])
+    if onnx:
+        write_onnx(network.export(), files[1])
+        assert b"site-packages" not in files[1].read_bytes()
+    for file in files:
+        moves = kb.load_opponent(file, **rules).act_batch(observations, masks)
+        np.testing.assert_array_equal(moves, np.where(masks, logits, -np.inf).argmax(axis=1))
+        with pytest.raises(ValueError, match=r"plays the rules '.+', but .* 'classic faces=2'"):
+            kb.load_opponent(file, faces=2)
+
+
+@pytest.mark.parametrize("rules", [{}, {"lines": True}])
+def test_the_row_encoder_takes_rows_as_interchangeable_except_under_lines(rules):
+    export = Network(Architecture("rows", (16,)), Rules(**rules), seed=0, half=False).export()
+    export.weights["logits.weight"] *= 1000
+    states = (kb.State.start(p, **rules).roll(2) for p in ("1,2,-/3,-,4", "-,2,1/4,-,3"))
+    one, other = export.logits(np.array([state.observation()["observation"] for state in states]))
+    assert np.allclose(one, other[::-1], atol=0.01) == (not rules)
+
+
+@pytest.mark.parametrize(
+    ("rules", "policy_kwargs"),
+    [({}, {}), ({"open_hand": True}, {"net_arch": [20], "activation_fn": torch.nn.ReLU})],
+)
+def test_a_users_own_model_exports_with_one_call(tmp_path, rules, policy_kwargs):
+    env = gymnasium.make("knucklebones_env:Knucklebones-v0", **rules)
+    model = MaskablePPO("MlpPolicy", env, n_steps=64, policy_kwargs=policy_kwargs, seed=0).learn(64)
+    file = training.export_policy(model, tmp_path / "mine.safetensors")
+    observations, masks = positions(**rules)
+    np.testing.assert_array_equal(
+        kb.load_opponent(file, **rules).act_batch(observations, masks),
+        model.predict(observations, action_masks=masks, deterministic=True)[0],
+    )
+    with pytest.raises(ValueError, match="rule options"):
+        training.export_policy(model, file, lines=True)
+
+
+def test_any_checkpoint_of_a_run_exports(cli, tiny_run, tmp_path):
+    out = tmp_path / "new folder" / "early.safetensors"
+    assert cli("export", tiny_run, out, "--checkpoint", 3072).code == 0
+    assert Export.load(out).origin["steps"] == 3072
+    assert not Export.load(out, resume=True).resume
+    assert "no checkpoint '5'" in cli("export", tiny_run, out, "--checkpoint", 5).err
+    assert ".safetensors or .onnx" in cli("export", tiny_run, tmp_path / "policy.pt").err
+    assert "has no policy" in cli("export", tmp_path, out).err
+
+
+def with_metadata(export, **changes):
+    metadata = json.dumps(json.loads(export.metadata()) | changes)
+    return safetensors.numpy.save(export.weights, {"knucklebones": metadata})
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda e: b"", "cut off"),
+        (lambda e: with_metadata(e)[:-10], "cut off"),
+        (lambda e: with_metadata(e)[:-1] + b"\x01", "checksum"),
+        (lambda e: b"\x80\x04\x95 a pickle, perhaps", "not a Knucklebones export"),
+        (lambda e: safetensors.numpy.save(e.weights), "not a Knucklebones export"),
+        (lambda e: with_metadata(e, format=2), "newer format"),
+        (lambda e: with_metadata(e, observation=1), "newer format"),
+        (lambda e: with_metadata(e, architecture={"kind": "rows", "hidden": [10**9]}), "1 to 2048"),
+        (lambda e: with_metadata(e, architecture={"kind": "rows", "hidden": [17]}), "does not fit"),
+    ],
+)
+def test_a_bad_export_is_named_as_such(cli, tiny_run, tmp_path, make, cause):
+    (file := tmp_path / "policy.safetensors").write_bytes(make(Export.load(tiny_run)))
+    outcome = cli("evaluate", file)
+    assert outcome.code == 2
+    assert cause in outcome.err
+
+
+def test_a_zip_is_never_opened_and_a_bad_onnx_file_is_named(cli, tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.writestr("data", "{}")
+    assert "export_policy" in cli("evaluate", tmp_path / "model.zip").err
+    (tmp_path / "model.onnx").write_bytes(b"not a graph")
+    assert "not an ONNX file" in cli("evaluate", tmp_path / "model.onnx").err
+
+
+@given(place=st.integers(0, 2500), byte=st.integers(0, 255))
+def test_an_altered_export_is_refused_or_keeps_its_weights(tiny_run, place, byte):
+    data, original = (
+        bytearray((tiny_run / "policy.safetensors").read_bytes()),
+        Export.load(tiny_run),
+    )
+    data[place] = byte
+    (file := tiny_run.parent / "altered.safetensors").write_bytes(data)
+    with suppress(InputError):
+        np.testing.assert_equal(Export.load(file).weights, original.weights)

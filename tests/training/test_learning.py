@@ -1,0 +1,154 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+
+import knucklebones_env as kb
+import knucklebones_training as training
+from knucklebones_env.game.chance import unrelated_seeds
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.export import Export
+from knucklebones_env.solver.table import Table
+from knucklebones_training.buffer import lambda_returns
+from knucklebones_training.config import OpponentsConfig
+from knucklebones_training.config_file import load_config
+from knucklebones_training.pool import Pool
+from knucklebones_training.torch_ops import TorchOps, TrainingOps
+from knucklebones_training.value_learners import FitLearner
+from knucklebones_training.vec_env import SelfPlayVecEnv
+from support import every_combination, random_legal
+
+ID = "knucklebones_env:Knucklebones-v0"
+SHORT = [
+    "threads=1",
+    "precision=float32",
+    "ppo.n_envs=256",
+    "ppo.batch_size=512",
+    "evaluation.games=2",
+]
+
+
+@pytest.mark.parametrize(
+    ("config", "overrides", "floor"),
+    [
+        ("quick", ["total_steps=150_000", "policy.hidden=32"], 0.72),
+        ("mlp", ["total_steps=200_000", "policy.hidden=64"], 0.56),
+        ("ppo", ["total_steps=80_000", "policy.hidden=[32,16]"], 0.72),
+        ("td", ["total_steps=80_000", "policy.hidden=[32,16]", "value.n_envs=256"], 0.72),
+        (
+            "best_response",
+            ["total_steps=80_000", "policy.hidden=32", "opponents.fixed=random"],
+            0.7,
+        ),
+        ("open_hand", ["total_steps=100_000", "policy.hidden=32"], 0.7),
+    ],
+)
+def test_it_learns(tmp_path, config, overrides, floor):
+    run = training.train(config, tmp_path, SHORT + overrides)
+    rules = Export.load(run).rules.options()
+    assert (
+        kb.evaluate(run, "random", games=3000, adjust=False, **rules)["results"][0]["low"] > floor
+    )
+
+
+def test_the_fit_learns_a_table(monkeypatch):
+    """The champion's net stands in for the table, which is too large to solve here."""
+    from knucklebones_env.opponents.valued import champion_net
+
+    monkeypatch.setattr(Table, "open", champion_net)
+    overrides = [
+        "total_steps=40_000",
+        "policy.hidden=[32,16]",
+        "value.n_envs=256",
+        "precision=float32",
+    ]
+    learner = FitLearner(load_config("champion", overrides))
+    losses = [learner.advance()["value_loss"] for _ in range(20)]
+    assert losses[-1] < 0.003
+
+
+def test_a_seed_repeats(tmp_path, tiny, tiny_run):
+    again, other = (
+        training.train("quick", tmp_path / str(s), [*tiny, f"seed={s}"]) for s in (0, 1)
+    )
+    weights = [
+        Export.load(run).weights["code.weight"].tobytes() for run in (tiny_run, again, other)
+    ]
+    assert weights[0] == weights[1] != weights[2]
+
+
+@every_combination
+def test_each_move_is_credited_with_its_own_players_result(rules):
+    """With lambda 1 and a critic of zeros, a move's return must be its mover's final reward."""
+    pool = Pool(OpponentsConfig(latest=1, snapshots=0, fixed=["random"]), Rules(**rules), 16)
+    random = np.random.default_rng(0)
+    env = SelfPlayVecEnv(pool, random)
+    env.games.seed(unrelated_seeds(0, 16))
+    env.reset()
+    results, log = [], []
+    env._finished = lambda index, rewards: results.append(dict(zip(index, rewards, strict=True)))
+    for _ in range(200):
+        movers = env.games.states["turn"].copy()
+        assert not movers[pool.seated >= 0].any()  # the fixed opponent's moves are never data
+        rewards = env.step(random_legal(env.action_masks(), random))[1]
+        log.append((movers, rewards, env.signs))
+    movers, rewards, signs = map(np.array, zip(*log, strict=True))
+    returns = lambda_returns(rewards, signs, 0 * rewards, 0 * rewards, 1.0)
+    ahead = np.zeros(16)
+    for step in reversed(range(200)):
+        ahead[list(results[step])] = list(results[step].values())
+        np.testing.assert_array_equal(returns[step], ahead * (1 - 2 * movers[step]))
+    assert returns[0].any()
+
+
+def test_the_pool_is_bounded_and_leans_to_what_it_loses_to(tiny_run):
+    config = OpponentsConfig(latest=0, snapshots=1, max_snapshots=2, sampling="hardest")
+    pool = Pool(config, Rules(), 4000)
+    for _ in range(5):
+        pool.add_snapshot(Export.load(tiny_run))
+    pool.seat(np.arange(4000), np.random.default_rng(0))
+    assert set(pool.seated) == {0, 1}
+    pool.record(np.arange(4000), np.where(pool.seated == 0, 1.0, -1.0))
+    assert pool.chances()[2] > 0.8
+
+
+@pytest.mark.parametrize(("half", "tolerance"), [(False, 1e-5), (True, 0.05)])
+def test_the_fast_look_up_has_torchs_own_values_and_gradients(half, tolerance):
+    generator, cpu = torch.Generator().manual_seed(0), torch.device("cpu")
+    codes = torch.randn(9, 20, generator=generator, requires_grad=True)
+    positions = torch.randint(9, (7, 3, 3), generator=generator)
+    found = []
+    for ops in (TorchOps({"c": codes}, cpu), TrainingOps({"c": codes}, cpu, half=half)):
+        summed = ops.sum_codes(positions, "c", (9, 20)).float()
+        found.append((summed, *torch.autograd.grad(summed.square().sum(), codes)))
+    torch.testing.assert_close(*found, rtol=tolerance, atol=tolerance)
+
+
+@every_combination
+def test_sb3_accepts_the_gymnasium_view_and_our_vec_env_matches_its_own(rules):
+    check_env(gymnasium.make(ID, **rules).unwrapped)
+    ours, random = training.make_vec_env(3, opponent="greedy", **rules), np.random.default_rng(0)
+    theirs = DummyVecEnv([lambda: gymnasium.make(ID, opponent="greedy", **rules)] * 3)
+    ours.seed(5)
+    theirs.seed(5)
+    np.testing.assert_array_equal(ours.reset(), theirs.reset())
+    for _ in range(60):
+        masks = ours.env_method("action_masks")
+        np.testing.assert_array_equal(masks, theirs.env_method("action_masks"))
+        actions = random_legal(masks, random)
+        steps = [env.step(actions) for env in (ours, theirs)]
+        np.testing.assert_equal(steps[0][:3], steps[1][:3])
+        np.testing.assert_equal(*([i.get("terminal_observation") for i in s[3]] for s in steps))
+
+
+def test_a_spawned_subproc_vec_env_trains_with_masks():
+    env = SubprocVecEnv([lambda: gymnasium.make(ID, illegal="raise")] * 2, start_method="spawn")
+    try:
+        model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0).learn(128)
+    finally:
+        env.close()
+    assert model.num_timesteps == 128
+    assert not model.rollout_buffer.action_masks.all()
