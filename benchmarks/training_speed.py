@@ -1,0 +1,44 @@
+"""Training steps a second, as a ratio to MaskablePPO's defaults on the single Gymnasium env.
+
+Ours is timed over a whole short run, with its checkpoints and evaluations.
+"""
+
+import argparse
+import tempfile
+import time
+
+import gymnasium
+from sb3_contrib import MaskablePPO
+
+import knucklebones_training as training
+from knucklebones_env.networks.export import Export
+
+
+def defaults() -> float:
+    model = MaskablePPO("MlpPolicy", gymnasium.make("knucklebones_env:Knucklebones-v0"), seed=0)
+    model.learn(2048)
+    began = time.perf_counter()
+    model.learn(10 * 2048)
+    return 10 * 2048 / (time.perf_counter() - began)
+
+
+def ours(config: str, steps: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        training.train(config, folder, {"total_steps": steps})
+        return Export.load(folder).origin["steps"] / (time.perf_counter() - began)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("configs", nargs="*", default=["ppo", "quick", "mlp"])
+    configs, peer = parser.parse_args().configs, defaults()
+    print(f"MaskablePPO's defaults: {peer:,.0f} steps/s")
+    for config in configs:
+        ours(config, 1)  # compiles
+        speed = ours(config, 2_000_000)
+        print(f"{config}: {speed:,.0f} steps/s, {speed / peer:.1f} x the defaults")
+
+
+if __name__ == "__main__":
+    main()

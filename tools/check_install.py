@@ -1,0 +1,92 @@
+"""Installs the package in a clean venv, as a stranger would, and uses it from another folder."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+LOWEST = ["gymnasium==1.2.2", "pettingzoo==1.26.*"]
+CORE_USE = """
+import importlib.util, pathlib, gymnasium, knucklebones_env as kb
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test
+assert not importlib.util.find_spec("torch") and not importlib.util.find_spec("training")
+assert pathlib.Path(kb.__file__).with_name("py.typed").exists()
+api_test(kb.env(open_hand=True, betting=True), num_cycles=100)
+check_env(gymnasium.make("Knucklebones-v0", opponent="champion").unwrapped, skip_render_check=True)
+env = gymnasium.make_vec("KnucklebonesLines-v0", 64, opponent="lines")
+assert env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))[0].shape == (64, 115)
+"""
+
+
+def require(condition: bool, what: str) -> None:
+    if not condition:
+        sys.exit(f"FAILED: {what}")
+    print(f"ok: {what}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--source", choices=["wheel", "sdist", "git"], default="wheel")
+    parser.add_argument("--python", default=sys.executable)
+    parser.add_argument("--lowest", action="store_true", help=f"use {' and '.join(LOWEST)}")
+    parser.add_argument("--core-only", action="store_true", help="leave out the train extra")
+    given = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "a földer")
+        folder.mkdir()
+        venv, settings = Path(scratch, "venv"), os.environ | {"KNUCKLEBONES_HOME": str(folder)}
+
+        def run(*command: object, code: int = 0, text: str = "") -> str:
+            words = list(map(str, command))
+            done = subprocess.run(
+                words, cwd=folder, env=settings, input=text, capture_output=True, text=True
+            )
+            if done.returncode != code:
+                sys.exit(f"FAILED: {words}\n{done.stdout}{done.stderr}")
+            return done.stderr if code else done.stdout
+
+        if given.source == "git":
+            url = f"git+{ROOT.as_uri()}"
+        else:
+            run(
+                sys.executable,
+                "-m",
+                "build",
+                f"--{given.source}",
+                "-o",
+                Path(scratch, "dist"),
+                ROOT,
+            )
+            url = next(Path(scratch, "dist").iterdir()).as_uri()
+        run(given.python, "-m", "venv", venv)
+        programs = venv / ("Scripts" if os.name == "nt" else "bin")
+        python, command = programs / "python", programs / "knucklebones"
+        install = [python, "-m", "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt"]
+        install += LOWEST * given.lowest
+
+        def beats_random(agent: str) -> bool:
+            card = run(command, "evaluate", agent, "--against", "random", "--games", 1000, "--json")
+            return json.loads(card)["results"][0]["low"] > 0.6
+
+        run(*install, f"knucklebones-env @ {url}")
+        run(python, "-c", CORE_USE)
+        require(beats_random("ppo"), "the core evaluates a shipped agent, with no torch")
+        played = run(command, "play", "--opponent", "ppo", "--seed", 1, text="1\n2\n3\n" * 60)
+        require("win" in played, "the core plays a game")
+        refusal = run(command, "train", "quick", "--out", "run", code=2)
+        require("[train]" in refusal, "train says how to install its extra")
+        if not given.core_only:
+            run(*install, f"knucklebones-env[train] @ {url}")
+            run(command, "train", "quick", "total_steps=3e5", "--out", "run")
+            run(command, "export", "run", "agent.onnx")
+            require(beats_random("agent.onnx"), "the train extra runs the main job")
+
+
+if __name__ == "__main__":
+    main()
