@@ -1,5 +1,5 @@
-# Learns to beat one fixed agent. Name it twice, to train against it and to be scored against it:
-#   knucklebones train best_response opponents.fixed=AGENT evaluation.against=AGENT --out DIR
+# Learns to beat one fixed agent. Its score is a lower bound on how far that agent can be exploited.
+#   knucklebones train best_response opponents.fixed=AGENT --out DIR
 total_steps: 10e6
 precision: bfloat16
 policy:
@@ -13,5 +13,3 @@ opponents:
   latest: 0
   snapshots: 0
   fixed: [greedy]
-evaluation:
-  against: [greedy]

@@ -135,15 +135,25 @@ def _read(stream: TextIO, source: str) -> Iterator[GameRecord]:
             yield _record(_fields(text, place), place)
 
 
+def _whole_if_possible(text: str) -> float:
+    """Tools such as pandas write 3 back as 3.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
 def _fields(text: str, place: str) -> dict[str, Any]:
     try:
-        fields = json.loads(text)
+        fields = json.loads(text, parse_float=_whole_if_possible)
     except (ValueError, RecursionError):
         if text.startswith("{"):
             raise InputError(
                 f"{place} is cut off or is not valid JSON. Put each whole game on one line."
             ) from None
         fields = None
+    if text == "[" or isinstance(fields, list):
+        raise InputError(
+            f"{place} begins a JSON array. Put each game on a line of its own instead."
+        )
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise InputError(
             f"{place} is not a Knucklebones game record. Make one with `knucklebones record`, or "
@@ -156,6 +166,12 @@ def _fields(text: str, place: str) -> dict[str, Any]:
             "Upgrade knucklebones-env."
         )
     return fields
+
+
+def _scores(given: tuple[float | None, ...]) -> tuple[float | None, ...]:
+    if not all(value is None or 0 <= value <= 1 for value in given):
+        raise InputError(f"values must lie from 0 to 1, unlike {brief(list(given))}")
+    return tuple(None if value is None else float(value) for value in given)
 
 
 def _record(fields: dict[str, Any], place: str) -> GameRecord:
@@ -171,8 +187,8 @@ def _record(fields: dict[str, Any], place: str) -> GameRecord:
         if fields.get("version") != FORMAT_VERSION or not isinstance(rules, dict):
             raise InputError("its version or its rules are missing")
         if values is not None:
-            values = listed("values", values, (list,))
-            values = tuple(listed("values", row, (float, int, type(None)), 3) for row in values)
+            moves = listed("values", values, (list,))
+            values = tuple(_scores(listed("values", m, (float, int, type(None)), 3)) for m in moves)
         record = GameRecord(
             rules=Rules.from_options(rules),
             first=fields.get("first", -1),

@@ -81,12 +81,18 @@ def test_records_as_editors_save_them(tmp_path, lines, encoding, ending):
     assert [record.to_json() for record in kb.read_records(tmp_path / "é.jsonl")] == lines
 
 
+def test_whole_numbers_may_have_a_decimal_point(lines):
+    (record,) = parse_records(json.dumps(json.loads(lines[0], parse_int=float)), "games")
+    assert record.to_json() == lines[0]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda line: line[:-9], "line 2 is cut off"),
         (lambda line: '{"a": 1}', "not a Knucklebones game record"),
         (lambda line: "[" * 100_000, "not a Knucklebones game record"),
+        (lambda line: f"[{line}]", "JSON array"),
         (lambda line: "x" * 2**21, "over the limit"),
         (lambda line: line.replace('"version":1', '"version":2'), "newer format"),
         (lambda line: line.replace('"dice":[', '"dice":[9,'), "1 to 6"),

@@ -178,3 +178,10 @@ def test_a_report_on_a_variation_says_what_it_lacks(cli, tiny_run, tiny, tmp_pat
     cli("report", run, "--out", tmp_path / "page.html", "--games", 10)
     assert "Regret needs exact values" in (tmp_path / "page.html").read_text()
     assert "one report for each" in cli("report", run, tiny_run, "--games", 10).err
+
+
+def test_a_best_response_is_judged_against_its_target(tiny, tmp_path):
+    overrides = [*tiny, "opponents.snapshots=0", "opponents.fixed=beginner", "evaluation.every=512"]
+    rows = read_metrics(training.train("best_response", tmp_path, overrides))
+    best = max(reversed(rows), key=lambda row: row["score/beginner"])
+    assert Export.load(tmp_path / "best.safetensors").origin["steps"] == best["steps"]

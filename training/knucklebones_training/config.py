@@ -79,7 +79,7 @@ class PolicyConfig(Section):
 
 class OptimizerConfig(Section):
     name: Literal["soap", "adam"] = "soap"
-    learning_rate: Annotated[float, Field(gt=0)] = 3e-3
+    learning_rate: Annotated[float, Field(gt=0, le=1e30)] = 3e-3
     final_fraction: Share = 0.0
 
 

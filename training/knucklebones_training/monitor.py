@@ -30,7 +30,10 @@ class Monitor:
     def __init__(self, config: Config, folder: Path) -> None:
         self._folder, self._games = folder, config.evaluation.games
         rules = config.rules.build()
-        self._baselines = {spec: as_opponent(spec, rules) for spec in config.evaluation.against}
+        pool = config.opponents
+        fixed = pool.fixed if config.algorithm == "ppo" else []
+        self._baselines = {s: as_opponent(s, rules) for s in config.evaluation.against + fixed}
+        self._targets = [] if pool.latest or pool.snapshots else fixed
         self.rows: list[Row] = []
         self._events: Path | None = None
         self._logged = 0
@@ -46,7 +49,13 @@ class Monitor:
             scores = play_match(agent, baseline, games=self._games, seed=_SEED).scores
             row[f"score/{name}"] = float(scores.mean(dtype=np.float64))
         self.rows.append(row)
-        return _merit(row) >= max(map(_merit, self.rows))
+        return self._merit(row) >= max(map(self._merit, self.rows))
+
+    def _merit(self, row: Row) -> float:
+        """Regret has no luck in it. But a best response aims to win, and not to play perfectly."""
+        if "regret" in row and not self._targets:
+            return -row["regret"]
+        return sum(row[f"score/{name}"] for name in self._targets or self._baselines)
 
     def remark(self) -> str:
         """The latest figures, for the progress bar."""
@@ -79,10 +88,3 @@ class Monitor:
             for event in events:
                 RecordWriter(stream).write(event.SerializeToString())
         self._logged = len(self.rows)
-
-
-def _merit(row: Row) -> float:
-    """Regret where the suite applies, since it has no luck in it, and otherwise the scores."""
-    if "regret" in row:
-        return -row["regret"]
-    return sum(value for key, value in row.items() if key.startswith("score/"))
