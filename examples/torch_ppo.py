@@ -35,11 +35,11 @@ class Agent(nn.Module):
     @torch.no_grad()
     def act_batch(self, observations: NDArray[np.float32], masks: NDArray[np.int8]) -> Tensor:
         policy, _ = self(torch.tensor(observations), torch.tensor(masks))
-        return policy.mode
+        return torch.argmax(policy.logits, -1)
 
 
 env = kb.BatchEnv(GAMES, illegal="raise")
-agent = Agent(env.single_observation_space.shape[0], env.num_actions)
+agent = Agent(len(env.single_observation_space.low), env.num_actions)
 optimizer = torch.optim.Adam(agent.parameters(), lr=3e-3)
 now = env.reset(seed=SEED * GAMES)  # game i takes this seed + i
 
@@ -70,7 +70,7 @@ for _ in range(ROUNDS):
     advantages = (returns - values) / (returns - values).std()
 
     for _ in range(EPOCHS):
-        for chosen in torch.randperm(MOVES * GAMES).split(BATCH):
+        for chosen in torch.split(torch.randperm(MOVES * GAMES), BATCH):
             at = chosen // GAMES, chosen % GAMES
             policy, value = agent(observations[at], masks[at])
             ratio = (policy.log_prob(actions[at]) - log_probs[at]).exp()

@@ -76,7 +76,7 @@ def start(tmp_path):
         started.append(process)
         return process
 
-    run.root = root
+    run.root, run.environment = root, environment
     yield run
     for process in reversed(started):
         if process.poll() is None:
@@ -207,6 +207,21 @@ def test_a_search_on_two_nodes_outlives_one_of_them(start, sweep_file, tmp_path,
     again = cli("sweep", file, "--out", out, "--address", address, "--json")
     assert (again.code, json.loads(again.out)) == (0, summary)
     assert stamps(out / victim) == before
+
+
+def test_a_run_that_keeps_crashing_is_given_up_with_its_log(start, sweep_file, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ImportError('this node has a broken torch')")
+    start.environment["PYTHONPATH"] = str(tmp_path)
+    summary = finish(sweep(start, sweep_file(""), "--out", tmp_path / "out"), 1)
+    log = tmp_path / "out/001/seed-0.log"
+    assert str(log) in summary["failed"][0]["cause"]
+    assert "broken torch" in log.read_text()
+
+
+def test_a_run_too_large_for_this_machine_is_refused_not_awaited(start, sweep_file, tmp_path):
+    refused = sweep(start, sweep_file("set: {threads: 1024}"), "--out", tmp_path / "out")
+    finish(refused, 2)
+    assert "Lower threads" in refused.log.read_text()
 
 
 def test_an_address_that_is_wrong_is_refused(sweep_file, tmp_path, cli):

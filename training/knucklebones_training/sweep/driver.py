@@ -6,15 +6,16 @@ import functools
 import io
 import logging
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import ray
 from ray import tune
 
 from knucklebones_env.errors import InputError
+from knucklebones_env.files import write_bytes
 
 from . import cluster, storage
 from .folder import Run
@@ -37,12 +38,12 @@ def carry_out(
     """Train every run that is not finished. Those that fail are left in `schedule.failures`."""
     if not schedule.has_next():
         return
-    local = schedule.folder.tune_storage
-    shutil.rmtree(local, ignore_errors=True)  # what a killed sweep left there
     with (
         redirect_stdout(io.StringIO()),  # Tune prints a banner even when told to be silent
         cluster.connected(address),
-        storage.opened(storage_uri, local, relay=address is not None) as store,
+        storage.opened(
+            storage_uri, schedule.folder.tune_storage, relay=address is not None
+        ) as store,
     ):
         source = _Source(schedule, store, can_grow=address is not None)
         trainable = functools.partial(
@@ -148,9 +149,11 @@ class _Collector(tune.Callback):  # type: ignore[misc]
         self._end(trial, trial.last_result.get("refused", "Its last checkpoint did not arrive."))
 
     def on_trial_error(self, *, trial: Any, **_: Any) -> None:
-        error = trial.get_pickled_error()
-        cause = str(getattr(error, "cause", None) or error or "Its worker did not start.")
-        self._end(trial, cause)
+        # Tune's text of the errors, as its other form is a pickle that has been through storage.
+        text = Path(trial.error_file).read_bytes() if trial.error_file else b""
+        log = self._schedule.folder.path / f"{self._runs[trial.trial_id].name}.log"
+        write_bytes(log, text)
+        self._end(trial, f"Its worker crashed or was lost {RETRIES + 1} times. See {log}.")
 
     def _end(self, trial: Any, cause_if_unfinished: str) -> None:
         run = self._runs[trial.trial_id]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -68,6 +69,7 @@ def opened(uri: str | None, local: Path, *, relay: bool) -> Iterator[Storage]:
     finally:
         with suppress(OSError, ray.exceptions.RayError):
             filesystem.delete_dir(f"{root}/{name}")
+        shutil.rmtree(local, ignore_errors=True)  # with anything that a killed sweep left there
         del disk  # the actor lives for as long as this handle
 
 
