@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import filelock
 import platformdirs
 
 from .errors import InputError
@@ -56,6 +57,20 @@ def write_bytes(path: PathLike, data: bytes) -> None:
     """Write a whole file atomically."""
     with atomic_write(path) as stream:
         stream.write(data)
+
+
+@contextmanager
+def exclusive(lock_file: Path, refusal: str) -> Iterator[None]:
+    """Hold a lock that ends with this process, or refuse at once if another process has it."""
+    lock = filelock.FileLock(lock_file)
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(refusal) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def text_encoding(head: bytes) -> str:

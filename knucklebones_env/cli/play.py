@@ -41,8 +41,9 @@ def play(
     agent = None if opponent.strip().lower() == "human" else as_opponent(opponent, chosen, seed)
     names = (YOU, agent.name) if agent else ("Player 1", "Player 2")
     game = LiveGame.begin(chosen, names, (None, agent), first=_FIRST[first], seed=seed)
-    if save is not None and save.is_dir():  # better said before the game than after it
-        raise InputError(f"{save} is a folder. Give --save the name of a file to write.")
+    if save is not None and save.exists():  # better said before the game than after it
+        kind = "folder" if save.is_dir() else "file"
+        raise InputError(f"{save} is a {kind} that already exists. Give --save a new file's name.")
     play_in_terminal(game, _hint)
     if save is not None:
         write_records(save, [game.record])

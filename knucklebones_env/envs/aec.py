@@ -13,16 +13,16 @@ from ..errors import InputError
 from ..game.batch import Games
 from ..game.options import Rules
 from ..game.position import Start
-from ..game.snapshot import State, snapshot
 from ..game.state import AGENTS, Floats
-from .common import game_seeds, not_reset, observation_box, raises_on_illegal
+from .common import game_seeds, observation_box, raises_on_illegal
+from .one_game import OneGame
 from .rendering import RENDER_METADATA, Renderer
 
 Observation = dict[str, NDArray[Any]]
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
 
 
-class KnucklebonesEnv(AECEnv):  # type: ignore[misc]
+class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
     """Two players, `player_0` and `player_1`, who take turns. See docs/environments.md."""
 
     metadata = {"name": "knucklebones_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
@@ -37,7 +37,6 @@ class KnucklebonesEnv(AECEnv):  # type: ignore[misc]
         self._strict = raises_on_illegal(illegal)
         self._games = Games(self.rules, 1)
         self._games.seed(game_seeds(None, 1))
-        self._begun = False
 
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
@@ -75,8 +74,7 @@ class KnucklebonesEnv(AECEnv):  # type: ignore[misc]
         self._catch_up()
 
     def step(self, action: int | None) -> None:
-        if not self._begun:
-            raise not_reset()
+        self._require_reset()
         if not self.agents:
             raise InputError("The episode is over and both agents have left. Call reset().")
         if self.terminations[self.agent_selection]:
@@ -88,11 +86,7 @@ class KnucklebonesEnv(AECEnv):  # type: ignore[misc]
     def _catch_up(self) -> None:
         games = self._games
         turn, over, result = games.status()
-        names = games.tally_names
-        self.infos = {
-            agent: dict(zip(names, games.tally(seat).ravel().tolist(), strict=True))
-            for agent, seat in _SEATS.items()
-        }
+        self.infos = {agent: self._tally(seat) for agent, seat in _SEATS.items()}
         self.agent_selection = AGENTS[1 - turn if over else turn]
         if over:
             self.rewards = dict(zip(AGENTS, (float(result), float(-result)), strict=True))
@@ -101,36 +95,17 @@ class KnucklebonesEnv(AECEnv):  # type: ignore[misc]
         self._renderer.changed(games)
 
     def observe(self, agent: str) -> Observation:
-        if not self._begun:
-            raise not_reset()
+        self._require_reset()
         observations, masks = self._games.observe(_SEATS[agent])
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def last(self, observe: bool = True) -> Any:
-        if not self._begun:
-            raise not_reset()
+        self._require_reset()
         return super().last(observe)
 
     def state(self) -> Floats:
         """Nothing is hidden in this game, so the global state is player_0's observation."""
         return self.observe(AGENTS[0])["observation"]
-
-    def snapshot(self) -> State:
-        """The game as it stands, as an immutable value to search from."""
-        if not self._begun:
-            raise not_reset()
-        return snapshot(self._games)
-
-    @property
-    def position(self) -> str:
-        """Position text, with player_0's rows first."""
-        return snapshot(self._games).position
-
-    def render(self) -> Any:
-        return self._renderer.render(self._games)
-
-    def close(self) -> None:
-        self._renderer.close()
 
 
 def env(**options: Any) -> KnucklebonesEnv:

@@ -11,16 +11,17 @@ from gymnasium import spaces
 from ..errors import whole_number
 from ..game.options import Rules
 from ..game.position import Start
-from ..game.snapshot import State, snapshot
 from ..game.state import Flags, Floats
-from .common import game_seeds, not_reset, observation_box, raises_on_illegal
+from .common import game_seeds, observation_box, raises_on_illegal
+from .one_game import OneGame
 from .rendering import RENDER_METADATA, Renderer
 from .solo import LEARNER, SoloGames
 
 
-class KnucklebonesGymEnv(gymnasium.Env[Floats, Any]):
+class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
     """The learner is player_0, and `opponent` plays the other seat. See docs/environments.md."""
 
+    _games: SoloGames
     metadata = dict(RENDER_METADATA)  # noqa: RUF012
 
     def __init__(
@@ -51,12 +52,11 @@ class KnucklebonesGymEnv(gymnasium.Env[Floats, Any]):
             drawn = int(self.np_random.integers(2**63))
             self._games.seed(game_seeds(drawn if seed is None else seed, 1))
         self._games.begin(start=start)
-        self._paid = False
+        self._begun, self._paid = True, False
         return self._look()
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        if self._seeded_from is None:
-            raise not_reset()
+        self._require_reset()
         self._games.move(self._games.checked([action], strict=self._strict))
         _, over, result = self._games.status()
         reward = 0.0 if self._paid else float(result)
@@ -65,30 +65,11 @@ class KnucklebonesGymEnv(gymnasium.Env[Floats, Any]):
         return observation, reward, over, False, info
 
     def _look(self) -> tuple[Floats, dict[str, Any]]:
-        games = self._games
-        observations, masks = games.observe(LEARNER)
-        info = dict(zip(games.tally_names, games.tally(LEARNER).ravel().tolist(), strict=True))
-        self._renderer.changed(games)
-        return observations[0], {"action_mask": masks[0], **info}
+        observations, masks = self._games.observe(LEARNER)
+        self._renderer.changed(self._games)
+        return observations[0], {"action_mask": masks[0], **self._tally(LEARNER)}
 
     def action_masks(self) -> Flags:
         """Which actions are legal now. sb3-contrib's MaskablePPO asks for this."""
         mask: Flags = self._games.observe(LEARNER)[1][0].view(np.bool_)
         return mask
-
-    def snapshot(self) -> State:
-        """The game as it stands, as an immutable value to search from."""
-        if self._seeded_from is None:
-            raise not_reset()
-        return snapshot(self._games)
-
-    @property
-    def position(self) -> str:
-        """Position text, with the learner's rows first."""
-        return snapshot(self._games).position
-
-    def render(self) -> Any:
-        return self._renderer.render(self._games)
-
-    def close(self) -> None:
-        self._renderer.close()

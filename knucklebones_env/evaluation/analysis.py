@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import whole_number
-from ..game import rows
 from ..game.options import MAX_FACES, Rules
-from ..game.position import parse_position
+from ..game.position import parse_position, row_codes
 from ..game.state import Floats
 from ..opponents.base import read_games
 from ..opponents.valued import champion_net
@@ -47,8 +46,7 @@ def analyze(position: str, die: int, *, faces: int = MAX_FACES) -> Analysis:
     grids = parse_position(position, Rules(faces=faces).faces)
     dice = np.array([whole_number("The die", die, 1, faces) - 1])
     source = best_values(faces, lookahead=3)
-    own, facing = np.array([[rows.encode(row) for row in grid] for grid in grids], np.uint16)
-    found = values.move_values(source, source.duels.of_rows(own, facing)[None], dice)[0]
+    found = values.move_values(source, source.duels.of_rows(*row_codes(grids))[None], dice)[0]
     return Analysis(tuple(None if np.isnan(v) else round(float(v), 6) for v in found), source.exact)
 
 

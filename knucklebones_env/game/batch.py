@@ -11,23 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, brief
-from . import rows
 from .chance import draw, roll_dice, seed_streams
 from .jit import inlined, kernel
 from .observation import Layout, write_mask, write_observation
-from .options import ROWS, Rules
-from .position import Start
-from .rules import begin, call_for_dice, forfeit, is_legal, play, score, worth
+from .options import MAX_FACES, ROWS, Rules
+from .position import EMPTY, Start, row_codes
+from .rules import begin, forfeit, is_legal, play, score, worth
 from .state import NOBODY, Flags, Floats, Ints, Masks, Record, States, blank_states
 
 MOVER = -1  # as a seat: whoever is to move in each game
 TALLIES = ("score", "opponent_score", "illegal", "worth", "opponent_worth")
-_EMPTY_GRIDS = np.zeros((2, ROWS), np.uint16)
+_EMPTY_GRIDS = row_codes(EMPTY)
 
 
 @inlined
 def _move(s: Record, action: int) -> None:
-    if 0 <= action < (18 if s.open_hand else ROWS) and is_legal(s, action):
+    if 0 <= action < (ROWS * MAX_FACES if s.open_hand else ROWS) and is_legal(s, action):
         play(s, action)
     elif not s.over:
         forfeit(s)
@@ -45,12 +44,8 @@ def _reset(
     for i in index:
         s: Record = states[i]
         rolled = draw(s, 2)
-        begin(s, rolled if first == NOBODY else first)
-        for player in range(2):
-            for row in range(ROWS):
-                s.rows[player, row] = grids[player, row]
+        begin(s, rolled if first == NOBODY else first, grids)
         s.scripted = scripted
-        call_for_dice(s)
         roll_dice(s, script)
 
 
@@ -71,9 +66,8 @@ def _step_and_restart(
         _move(s, actions[i])
         rewards[i, 0], rewards[i, 1], ended[i] = s.result, -s.result, s.over
         if s.over:
-            begin(s, draw(s, 2))
+            begin(s, draw(s, 2), _EMPTY_GRIDS)
             s.scripted = 0
-            call_for_dice(s)
         roll_dice(s, script)
 
 
@@ -149,7 +143,7 @@ class Games:
         if start.dice:
             self.states["scripted"] = 0  # a batch follows one list of rolls at a time
             self._script = np.array(start.dice, np.int8)
-        grids = np.array([[rows.encode(row) for row in grid] for grid in start.grids], np.uint16)
+        grids = row_codes(start.grids)
         first = NOBODY if start.first is None else start.first
         _reset(self.states, index, first, grids, len(start.dice), self._script)
 

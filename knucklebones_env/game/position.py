@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError, brief, whole_number
 from .options import CELLS, GRID, ROWS, Rules
-from .rows import Row
+from .rows import Row, encode
 from .state import AGENTS
 
 Grid = tuple[Row, ...]
@@ -23,6 +24,11 @@ _MAX_LENGTH = 200
 
 def format_position(grids: Grids) -> str:
     return "/".join(",".join("".join(map(str, row)) or "-" for row in grid) for grid in grids)
+
+
+def row_codes(grids: Grids) -> NDArray[np.uint16]:
+    """[side, row]: the grids as a record stores them."""
+    return np.array([[encode(row) for row in grid] for grid in grids], np.uint16)
 
 
 def parse_position(text: str, faces: int) -> Grids:

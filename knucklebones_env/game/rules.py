@@ -6,6 +6,9 @@ Chance is explicit: `begin` and `play` leave dice to be rolled, `roller` says wh
 
 from __future__ import annotations
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .jit import inlined
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from .rows import COUNT, FACE_AT, FILL, LINE_PAIRS, PLACED, REMOVED, SCORE
@@ -90,7 +93,7 @@ def give_roll(s: Record, player: int, face: int) -> None:
 
 
 @inlined
-def call_for_dice(s: Record) -> None:
+def _call_for_dice(s: Record) -> None:
     """Begin a turn, or with open hand a round."""
     if not s.open_hand:
         s.unrolled[s.turn] = 1
@@ -113,9 +116,12 @@ def _lay_out_game(s: Record, starter: int) -> None:
 
 
 @inlined
-def begin(s: Record, starter: int) -> None:
-    """Lay out a new episode. Set any grids next, and then `call_for_dice`."""
+def begin(s: Record, starter: int, grids: NDArray[np.uint16]) -> None:
+    """Lay out a new episode on `grids` [player, row], up to its first roll."""
     _lay_out_game(s, starter)
+    for player in range(2):
+        for row in range(ROWS):
+            s.rows[player, row] = grids[player, row]
     if s.betting:
         for slot in range(MAX_WORTH):
             s.purses[0, slot] = s.purses[1, slot] = s.share[slot]
@@ -123,6 +129,7 @@ def begin(s: Record, starter: int) -> None:
     s.over = False
     s.result = 0
     s.forfeiter = NOBODY
+    _call_for_dice(s)
 
 
 @inlined
@@ -155,7 +162,7 @@ def _end_game(s: Record) -> None:
         return
     s.games_left -= 1
     _lay_out_game(s, 1 - s.starter)
-    call_for_dice(s)
+    _call_for_dice(s)
 
 
 @inlined
@@ -183,7 +190,7 @@ def play(s: Record, action: int) -> None:
         s.turn = other
     elif not s.open_hand or held(s, mover) == 0:
         s.turn = other
-        call_for_dice(s)
+        _call_for_dice(s)
 
 
 @inlined

@@ -12,9 +12,9 @@ from . import rows
 from .batch import Games, observe
 from .jit import kernel
 from .observation import Layout
-from .options import ROWS, Rules
-from .position import Grids, Start, format_position
-from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
+from .options import Rules
+from .position import Grids, Start, format_position, row_codes
+from .rules import begin, give_roll, is_legal, play, roller, score
 from .state import NOBODY, RECORD, Record, States, blank_states
 
 _ONLY = np.zeros(1, np.int64)
@@ -22,12 +22,7 @@ _ONLY = np.zeros(1, np.int64)
 
 @kernel
 def _begin(states: States, first: int, grids: NDArray[np.uint16]) -> None:
-    s: Record = states[0]
-    begin(s, first)
-    for player in range(2):
-        for row in range(ROWS):
-            s.rows[player, row] = grids[player, row]
-    call_for_dice(s)
+    begin(states[0], first, grids)
 
 
 @kernel
@@ -67,9 +62,8 @@ class State:
         """A new episode, before any die is rolled. `position` has player 0's rows first."""
         rules = Rules.from_options(rule_options)
         grids = Start.from_options({"position": position}, rules).grids
-        codes = np.array([[rows.encode(row) for row in grid] for grid in grids], np.uint16)
         record = blank_states(rules, 1)
-        _begin(record, whole_number("first", first, 0, 1), codes)
+        _begin(record, whole_number("first", first, 0, 1), row_codes(grids))
         return cls(rules, record)
 
     def roll(self, *faces: int) -> State:

@@ -14,10 +14,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import filelock
 import numpy as np
 
 from ..errors import InputError, whole_number
+from ..files import exclusive
 from ..game.options import MAX_FACES
 from ..machine import cores, gigabytes, require_memory
 from .index import BRICK, Cells, index
@@ -49,14 +49,8 @@ def solve(faces: int = MAX_FACES, *, save_every: float = 60, report: Report | No
     """
     path = table_path(whole_number("faces", faces, 2, MAX_FACES))
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path.with_suffix(".lock"))
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        raise InputError(
-            f"Another solve is already writing {path}. Wait for it to finish, or stop it first."
-        ) from None
-    try:
+    refusal = f"Another solve is already writing {path}. Wait for it to finish, or stop it first."
+    with exclusive(path.with_suffix(".lock"), refusal):
         if path.exists():
             try:
                 Table(path, faces).check()
@@ -67,8 +61,6 @@ def solve(faces: int = MAX_FACES, *, save_every: float = 60, report: Report | No
         with ThreadPoolExecutor(cores()) as pool:
             _Solve(faces, path, pool).run(save_every, report or (lambda *_: None))
         return Table.open(faces)
-    finally:
-        lock.release()
 
 
 class _Solve:

@@ -9,12 +9,8 @@ from typing import Any
 
 from ..game.options import Rules
 from ..game.snapshot import State
+from .scene import printable
 from .text import draw_text
-
-
-def printable(text: str) -> str:
-    """A user's text, with nothing in it that a terminal would act on."""
-    return "".join(c if c.isprintable() else "?" for c in text)
 
 
 def _table(rows: Sequence[Sequence[object]]) -> list[str]:

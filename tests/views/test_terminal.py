@@ -18,6 +18,7 @@ def play(cli, monkeypatch, tmp_path):
     def run(typed, *options):
         data = typed if isinstance(typed, bytes) else typed.encode()
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data), "utf-8"))
+        (tmp_path / "game.jsonl").unlink(missing_ok=True)
         outcome = cli("play", "--seed", 1, "--save", tmp_path / "game.jsonl", *options)
         assert outcome.code == 0, outcome.err
         return outcome.out, next(read_records(tmp_path / "game.jsonl"))
@@ -92,3 +93,9 @@ def test_a_move_that_cannot_be_made_says_why():
 def test_an_opponent_for_other_rules_is_refused(cli):
     outcome = cli("play", "--opponent", "champion", "--rules", "lines=true")
     assert (outcome.code, "lines=true" in outcome.err) == (2, True)
+
+
+def test_saving_never_replaces_a_file(cli, tmp_path):
+    (tmp_path / "games.jsonl").write_text("a data set")
+    assert "already exists" in cli("play", "--save", tmp_path / "games.jsonl").err
+    assert (tmp_path / "games.jsonl").read_text() == "a data set"

@@ -11,12 +11,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import filelock
 import yaml
 
 from knucklebones_env.errors import InputError, NewerFormatError
 from knucklebones_env.evaluation.card import versions
-from knucklebones_env.files import write_bytes
+from knucklebones_env.files import exclusive, write_bytes
 from knucklebones_env.networks.export import POLICY_FILE, Export
 from knucklebones_env.runs import (
     BEST_FILE,
@@ -50,22 +49,14 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         if not (self.path / _LOCK).exists():
             self._check_use(config, resume)  # before a lock file lands among someone's own files
-        lock = filelock.FileLock(self.path / _LOCK)
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise InputError(
-                f"Another process is training in {self.path}. Wait for it, or choose another --out."
-            ) from None
-        try:
+        refusal = f"Another process is training in {self.path}. Wait, or choose another --out."
+        with exclusive(self.path / _LOCK, refusal):
             self._check_use(config, resume)
             for folder in (self.path, checkpoint_path(self.path, 0).parent):
                 for draft in folder.glob(".*.tmp"):
                     if _DRAFT.fullmatch(draft.name):
                         draft.unlink()
             yield
-        finally:
-            lock.release()
 
     def _check_use(self, config: Config, resume: bool) -> None:
         names = {file.name for file in self.path.iterdir() if not _DRAFT.fullmatch(file.name)}

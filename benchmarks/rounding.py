@@ -1,0 +1,28 @@
+"""The error of a 16-bit table: five faces solved with 16 bits and with 32, and compared."""
+
+import os
+import tempfile
+from unittest.mock import patch
+
+import numpy as np
+
+from knucklebones_env.solver import solve, table
+
+
+def values(like_faces: int) -> np.ndarray:
+    """A million five-face positions, solved with the number format of `like_faces` faces."""
+    chosen = table.number_format(like_faces)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.dict(os.environ, KNUCKLEBONES_HOME=folder),
+        patch.object(table, "number_format", lambda _: chosen),
+        patch.object(solve, "number_format", lambda _: chosen),
+    ):
+        solved = solve.solve(5)
+        positions = np.random.default_rng(0).integers(0, len(solved.duels), (10**6, 3), np.int16)
+        return solved.after_move(positions)
+
+
+if __name__ == "__main__":
+    errors = abs(values(6) - values(2))
+    print(f"mean error {errors.mean():.1e}, largest {errors.max():.1e}")
