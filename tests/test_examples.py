@@ -18,5 +18,5 @@ def test_the_example_beats_random(name, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     figures = re.fullmatch(r"Against random: (\S+) \(95% interval (\S+) to (\S+)\)\n", done.stdout)
     score, low, high = map(float, figures.groups())
-    # A margin over 0.5, as a fixed choice of row can be a little better than random by itself.
+    # Well over 0.5, so that no agent passes by luck.
     assert 0.6 < low < score < high
