@@ -19,6 +19,7 @@ import knucklebones_training as training
 from knucklebones_env.cli import app
 from knucklebones_env.evaluation.records import write_records
 from knucklebones_env.runs import checkpoints, read_metrics
+from knucklebones_training.sweep.folder import SweepFolder
 from support import FIXTURES, python
 
 
@@ -109,6 +110,13 @@ def test_a_run_folder_opens_and_resumes(tmp_path):
     training.train(run / "config.yaml", run, {"total_steps": 384}, resume=True)
     assert read_metrics(run)[:-1] == before
     assert list(checkpoints(run)) == [0, 256, 384]
+
+
+def test_a_sweep_folder_opens(tmp_path):
+    folder = SweepFolder(shutil.copytree(FIXTURES / "sweep-v1", tmp_path / "sweep"))
+    with folder.claimed():
+        (setting,) = folder.settings
+    assert (setting.name, setting.config.ppo.epochs) == ("001_epochs=2", 2)
 
 
 def test_records_open_whole_and_one_lasts_over_100_moves(tmp_path):

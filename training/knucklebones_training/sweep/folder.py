@@ -17,11 +17,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import filelock
 from pydantic import BaseModel, Field
 
 from knucklebones_env.errors import InputError, NewerFormatError
-from knucklebones_env.files import read_text, write_bytes
+from knucklebones_env.files import exclusive, read_text, write_bytes
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
 from ..config import Config
@@ -72,18 +71,10 @@ class SweepFolder:
             raise InputError(
                 f"{self.path} is not empty, and is not a sweep. Give --out a new or empty folder."
             )
-        lock = filelock.FileLock(self.path / _LOCK)
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise InputError(
-                f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
-            ) from None
-        try:
+        refusal = f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
+        with exclusive(self.path / _LOCK, refusal):
             self.settings = _read_settings(file) if file.exists() else []
             yield
-        finally:
-            lock.release()
 
     def add(self, new: Iterable[tuple[dict[str, Any], Config]]) -> None:
         """Record settings, each as the values that vary and its config."""
