@@ -2,7 +2,6 @@
 algorithm: fit
 total_steps: 60e6
 checkpoint_every: 5e6
-threads: 1
 precision: bfloat16
 policy:
   hidden: [256, 64, 64, 32]

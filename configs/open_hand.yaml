@@ -1,7 +1,6 @@
 # PPO self-play on the open hand variation.
 total_steps: 12e6
 checkpoint_every: 2e6
-threads: 1
 precision: bfloat16
 rules:
   open_hand: true

@@ -2,7 +2,6 @@
 # and its critic averages over the next roll, which takes the dice out of the advantages.
 total_steps: 20e6
 checkpoint_every: 1e6
-threads: 1
 precision: bfloat16
 policy:
   kind: afterstate

@@ -1,4 +1,4 @@
-# A first agent in about two minutes on two cores: PPO self-play with the shared row encoder.
+# A first agent in about two minutes: PPO self-play with the shared row encoder.
 total_steps: 6e6
 policy:
   kind: rows

@@ -1,7 +1,6 @@
 # Self-play TD on positions after a move, as backgammon programs learn.
 algorithm: td
 total_steps: 20e6
-threads: 1
 precision: bfloat16
 policy:
   hidden: [128, 64, 32]

@@ -23,8 +23,8 @@ GAMES, SEED = 20_000, 0
 UNTRAINED = ("perfect", "champion", "expectimax:3", "expectimax:2", "greedy", "random")
 
 
-def scores(name: str, against: list[str], **rules: object) -> dict[str, dict[str, float]]:
-    results = kb.evaluate(name, against, games=GAMES, seed=SEED, **rules)["results"]
+def scores(name: str, against: list[str], rules: dict | None = None) -> dict[str, dict[str, float]]:
+    results = kb.evaluate(name, against, games=GAMES, seed=SEED, rules=rules)["results"]
     return {
         r["opponent"]: {
             key: round(r.get("adjusted", r)[key], 4) for key in ("score", "low", "high")
@@ -59,7 +59,7 @@ def main() -> None:
         if export.rules.classic:
             figures = measured[name] = classic(name)
         else:
-            against = scores(name, ["greedy", "expectimax:2"], **export.rules.options())
+            against = scores(name, ["greedy", "expectimax:2"], export.rules.options())
             cells = " | ".join(with_margin(*score.values(), 3) for score in against.values())
             variations.append(f"| `{name}` | {cells} |")
             figures = {"gap": None, "against": against}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from typing import Any
 
@@ -34,29 +34,30 @@ def evaluate(
     agent: Any,
     against: Any = None,
     *,
+    rules: Mapping[str, Any] | None = None,
     games: int = PROTOCOL_GAMES,
     seed: int = PROTOCOL_SEED,
     adjust: bool = True,
     batch_size: int = BATCH_SIZE,
     progress: Callable[[float, float], None] | None = None,
-    **rule_options: Any,
 ) -> dict[str, Any]:
     """What `knucklebones evaluate --json` prints. docs/evaluation.md describes every key.
 
     `agent`, and each of `against`, is a name, a path, an opponent, a function of the observation,
     or an object with `act` or `act_batch`. Without `against` this is the full card. `adjust=False`
     skips luck-adjusted scores, which take most of the time. No number depends on `batch_size`.
+    `rules` holds the rule options, as in `{"lines": True}`.
     """
-    rules = rules_for(agent, rule_options)
+    chosen = rules_for(agent, rules)
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
-    player, full = as_opponent(agent, rules), against is None
+    player, full = as_opponent(agent, chosen), against is None
     listed = PROTOCOL_BASELINES if full else against
     single = isinstance(listed, str | os.PathLike) or not isinstance(listed, Sequence)
-    opponents = [as_opponent(each, rules) for each in ([listed] if single else listed)]
+    opponents = [as_opponent(each, chosen) for each in ([listed] if single else listed)]
     if not opponents:
         raise InputError("against is empty. Name an opponent, or leave it out for the full card.")
     notes: list[str] = []
-    values = _value_function(rules, notes) if adjust or full else None
+    values = _value_function(chosen, notes) if adjust or full else None
 
     done, total = 0, games * (len(opponents) + full)
 
@@ -84,26 +85,29 @@ def evaluate(
         "agent": player.name,
         "agent_sha256": agent_hash(player),
         "protocol": PROTOCOL_VERSION if standard else None,
-        "rules": rules.options(),
+        "rules": chosen.options(),
         "seed": seed,
         "versions": versions(),
         "values": None if values is None else "table" if values.exact else "champion",
         "results": results,
     }
     if full:
-        card["suite"] = suite().score(player, seed, batch_size) if rules == SUITE_RULES else None
+        card["suite"] = suite().score(player, seed, batch_size) if chosen == SUITE_RULES else None
         card["gap"] = values and _gap(player, values, games, seed, batch_size)
-        if rules != SUITE_RULES:
+        if chosen != SUITE_RULES:
             notes.append("The test suite holds the classic game with six faces alone.")
         played(games)
     return card | {"notes": notes}
 
 
-def rules_for(agent: Any, rule_options: dict[str, Any]) -> Rules:
-    """The rules asked for. An opponent that is already loaded brings its own."""
-    if isinstance(agent, Opponent) and not rule_options:
+def rules_for(agent: Any, options: Mapping[str, Any] | None) -> Rules:
+    """The rules asked for. An opponent that is already loaded brings its own.
+
+    They come as a dict and not as keywords, because betting has a `games` option of its own.
+    """
+    if isinstance(agent, Opponent) and options is None:
         return agent.rules
-    return Rules.from_options(rule_options)
+    return Rules.from_options(options or {})
 
 
 def _value_function(rules: Rules, notes: list[str]) -> Values | None:

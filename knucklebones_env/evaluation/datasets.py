@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -27,19 +27,19 @@ def record_games(
     opponent: Any,
     path: PathLike,
     *,
+    rules: Mapping[str, Any] | None = None,
     games: int = 1000,
     seed: int = 0,
     values: bool = True,
     progress: Callable[[float, float], None] | None = None,
-    **rule_options: Any,
 ) -> dict[str, Any]:
     """Play and write `games` games. Each move gets exact values if `values` and the table allow."""
-    rules = rules_for(agent, rule_options)
-    players = as_opponent(agent, rules), as_opponent(opponent, rules)
+    chosen = rules_for(agent, rules)
+    players = as_opponent(agent, chosen), as_opponent(opponent, chosen)
     table = None
-    if values and rules.classic:
+    if values and chosen.classic:
         with suppress(MissingTableError):
-            table = Table.open(rules.faces)
+            table = Table.open(chosen.faces)
 
     def reported() -> Iterator[GameRecord]:
         for done, record in enumerate(play_records(*players, games=games, seed=seed, values=table)):

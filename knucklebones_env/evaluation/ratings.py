@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -22,16 +22,16 @@ _RESAMPLES = 500
 def tournament(
     agents: Sequence[Any],
     *,
+    rules: Mapping[str, Any] | None = None,
     games: int = 2000,
     seed: int = 0,
     progress: Callable[[float, float], None] | None = None,
-    **rule_options: Any,
 ) -> dict[str, Any]:
     """What `knucklebones tournament --json` prints. Every two agents play `games` games."""
     if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"A tournament needs a list of 2 to {MAX_AGENTS} agents.")
-    rules = rules_for(agents[0], rule_options)
-    players = [as_opponent(agent, rules) for agent in agents]
+    chosen = rules_for(agents[0], rules)
+    players = [as_opponent(agent, chosen) for agent in agents]
     names = _distinct([player.name for player in players])
     pairings = list(combinations(range(len(players)), 2))
 
@@ -48,7 +48,7 @@ def tournament(
 
     ratings, low, high = _ratings(matches, len(players), np.random.default_rng(seed))
     return {
-        "rules": rules.options(),
+        "rules": chosen.options(),
         "seed": seed,
         "games": games,
         "versions": versions("choix"),

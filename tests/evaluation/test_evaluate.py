@@ -59,10 +59,15 @@ def test_every_combination_is_evaluated_and_says_what_it_lacks(cli, rules):
 @pytest.mark.parametrize(("agent", "rules"), [("ppo", {}), ("greedy", {"open_hand": True})])
 def test_a_seed_gives_the_same_numbers_at_any_batch_size(agent, rules):
     cards = [
-        kb.evaluate(agent, "random", games=75, seed=seed, batch_size=size, **rules)["results"]
+        kb.evaluate(agent, "random", games=75, seed=seed, batch_size=size, rules=rules)["results"]
         for seed, size in ((3, 1), (3, 7), (3, 1000), (4, 1000))
     ]
     assert cards[0] == cards[1] == cards[2] != cards[3]
+
+
+def test_the_games_of_a_betting_match_are_apart_from_the_games_played():
+    card = kb.evaluate("greedy", "random", games=10, rules={"betting": True, "games": 2})
+    assert (card["rules"]["games"], card["results"][0]["games"]) == (2, 10)
 
 
 def test_functions_and_objects_are_agents():

@@ -29,7 +29,7 @@ def lines():
 
 @every_combination
 def test_records_replay_exactly_in_the_environment(tmp_path, rules):
-    kb.record_games("greedy", "random", tmp_path / "games.jsonl", games=6, **rules)
+    kb.record_games("greedy", "random", tmp_path / "games.jsonl", games=6, rules=rules)
     records = list(kb.read_records(tmp_path / "games.jsonl"))
     assert [record.first for record in records] == [0, 1] * 3
     for record in records:

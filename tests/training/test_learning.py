@@ -50,7 +50,8 @@ def test_it_learns(tmp_path, config, overrides, floor):
     run = training.train(config, tmp_path, SHORT + overrides)
     rules = Export.load(run).rules.options()
     assert (
-        kb.evaluate(run, "random", games=3000, adjust=False, **rules)["results"][0]["low"] > floor
+        kb.evaluate(run, "random", games=3000, adjust=False, rules=rules)["results"][0]["low"]
+        > floor
     )
 
 

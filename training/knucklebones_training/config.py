@@ -131,7 +131,7 @@ class Config(Section):
     total_steps: Steps = 5_000_000
     checkpoint_every: Steps = 1_000_000
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    threads: Annotated[int, Field(ge=0, le=1024)] = 0
+    threads: Annotated[int, Field(ge=0, le=1024)] = 1
     precision: Literal["float32", "bfloat16"] = "float32"
     rules: RulesConfig = RulesConfig()
     policy: PolicyConfig = Field(default_factory=PolicyConfig)
