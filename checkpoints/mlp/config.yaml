@@ -1,0 +1,54 @@
+algorithm: ppo
+seed: 0
+total_steps: 10000000
+checkpoint_every: 1000000
+device: auto
+threads: 1
+precision: float32
+rules:
+  faces: 6
+  lines: false
+  open_hand: false
+  betting: false
+  purse: null
+  stake: null
+  games: null
+policy:
+  kind: mlp
+  hidden:
+  - 128
+  - 128
+optimizer:
+  name: adam
+  learning_rate: 0.002
+  final_fraction: 0.0
+ppo:
+  n_envs: 2048
+  n_steps: 16
+  batch_size: 1024
+  epochs: 2
+  gae_lambda: 0.7
+  average_rolls: false
+  return_weight: 1.0
+  clip_range: 0.2
+  entropy: 0.005
+  value_weight: 0.5
+  max_grad_norm: 0.5
+opponents:
+  latest: 0.8
+  snapshots: 0.2
+  fixed: []
+  fixed_weight: 1.0
+  snapshot_every: 1000000
+  max_snapshots: 4
+  sampling: uniform
+value:
+  n_envs: 4096
+  updates: 8
+  explore: 0.1
+evaluation:
+  every: 1000000
+  games: 2000
+  against:
+  - random
+  - greedy
