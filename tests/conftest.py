@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
+# Test files run side by side, and torch's threads would spend their time waiting for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )

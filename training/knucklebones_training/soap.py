@@ -1,6 +1,6 @@
 """SOAP (Vyas and others, 2024): Adam, run in the eigenbasis of each layer's gradients.
 
-For nets this small its extra work is slight, and it needs several times fewer samples than Adam.
+For nets this small its extra work is slight, and it fits values closer than Adam in the same steps.
 Torch does not ship it.
 """
 
