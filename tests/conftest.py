@@ -1,6 +1,7 @@
 """Fixtures that many tests share. No test sees the user's own solved tables."""
 
 import os
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck, settings
 
 # Test files run side by side, and torch's threads would spend their time waiting for each other.
 os.environ["OMP_NUM_THREADS"] = "1"
+
+# A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

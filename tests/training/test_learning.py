@@ -1,3 +1,5 @@
+import gc
+
 import gymnasium
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from knucklebones_training.buffer import lambda_returns
 from knucklebones_training.config import OpponentsConfig
 from knucklebones_training.config_file import load_config
 from knucklebones_training.pool import Pool
+from knucklebones_training.run import LEARNERS
 from knucklebones_training.torch_ops import TorchOps, TrainingOps
 from knucklebones_training.value_learners import FitLearner
 from knucklebones_training.vec_env import SelfPlayVecEnv
@@ -69,6 +72,21 @@ def test_the_fit_learns_a_table(monkeypatch):
     learner = FitLearner(load_config("champion", overrides))
     losses = [learner.advance()["value_loss"] for _ in range(20)]
     assert losses[-1] < 0.003
+
+
+@pytest.mark.parametrize("name", ["quick", "ppo", "td"])
+def test_a_round_leaves_no_garbage_that_would_pile_up(tiny, name):
+    config = load_config(name, tiny)
+    learner = LEARNERS[config.algorithm](config)
+    learner.advance()
+    gc.collect()
+    gc.disable()
+    try:
+        for _ in range(5):
+            learner.advance()
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
 
 
 def test_a_seed_repeats(tmp_path, tiny, tiny_run):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
 from knucklebones_env.game.chance import unrelated_seeds
@@ -61,11 +62,14 @@ class PpoLearner(Learner):
         self.policy = cast(NetworkPolicy, self.model.policy)
         buffer = cast(TurnBuffer, self.model.rollout_buffer)
         buffer.connect(self.env, self.policy, ppo)
-        self.model.learn(0)  # begins the games
+        # Left to itself, `learn` makes a callback that holds its own locals. That cycle keeps each
+        # rollout's arrays until a full garbage collection, which comes gigabytes later.
+        self._callback = ConvertCallback(None)
+        self.model.learn(0, self._callback)  # begins the games
 
     def advance(self) -> dict[str, float]:
         self.env.random = self.policy.random = self.round_random()
-        self.model.learn(self._round, reset_num_timesteps=False, log_interval=2)
+        self.model.learn(self._round, self._callback, reset_num_timesteps=False, log_interval=2)
         self.steps += self._round
         opponents = self.config.opponents
         if opponents.snapshots and self.steps % opponents.snapshot_every < self._round:
