@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, brief
 from .chance import draw, roll_dice, seed_streams
 from .jit import inlined, kernel
-from .observation import Layout, write_mask, write_observation
+from .observation import Layout, Switches, write_mask, write_observation
 from .options import MAX_FACES, ROWS, Rules
 from .position import EMPTY, Start, row_codes
 from .rules import begin, forfeit, is_legal, play, score, worth
@@ -71,13 +71,26 @@ def _step_and_restart(
         roll_dice(s, script)
 
 
-@kernel
-def _observe(states: States, index: Ints, seat: int, observations: Floats, masks: Masks) -> None:
+@inlined
+def _observe_each(
+    states: States, switches: Switches, index: Ints, seat: int, observations: Floats, masks: Masks
+) -> None:
     for k in range(len(index)):
         s: Record = states[index[k]]
         observer = s.turn if seat == MOVER else seat
-        write_observation(s, observer, observations, k)
-        write_mask(s, observer, masks, k)
+        write_observation(s, switches, observer, observations, k)
+        write_mask(s, switches[1], observer, masks, k)
+
+
+@kernel
+def _observe(states: States, index: Ints, seat: int, observations: Floats, masks: Masks) -> None:
+    if len(index) == 0:
+        return
+    s: Record = states[index[0]]
+    if s.lines or s.open_hand or s.betting:
+        _observe_each(states, (s.lines, s.open_hand, s.betting), index, seat, observations, masks)
+    else:  # with constants, the compiler leaves the variations out of the classic game's loop
+        _observe_each(states, (False, False, False), index, seat, observations, masks)
 
 
 @kernel

@@ -14,6 +14,7 @@ from .rules import has_room
 from .state import Floats, Masks, Record, States
 
 VERSION = 0
+Switches = tuple[bool, bool, bool]  # lines, open hand and betting
 _LINES_ROW = CELLS * MAX_FACES
 _ONE_HOT = np.eye(MAX_FACES + 1, dtype=np.float32)[:, 1:].copy()  # [face or 0, face - 1]
 _ROW_AS_COUNTS = COUNT[:, 1:].astype(np.float32)
@@ -60,18 +61,19 @@ def _copy_entry(table: Floats, key: int, width: int, out: Floats, i: int, at: in
 
 
 @inlined
-def write_observation(s: Record, seat: int, out: Floats, i: int) -> None:
+def write_observation(s: Record, switches: Switches, seat: int, out: Floats, i: int) -> None:
     """Fill `out[i]` with what the player in `seat` sees."""
+    lines, open_hand, betting = switches
     at = 0
     for side in range(2):
         for row in range(ROWS):
-            if s.lines:
+            if lines:
                 _copy_entry(_ROW_AS_CELLS, s.rows[seat ^ side, row], _LINES_ROW, out, i, at)
                 at += _LINES_ROW
             else:
                 _copy_entry(_ROW_AS_COUNTS, s.rows[seat ^ side, row], MAX_FACES, out, i, at)
                 at += MAX_FACES
-    if s.open_hand:
+    if open_hand:
         for side in range(2):
             for face in range(MAX_FACES):
                 out[i, np.uint64(at + face)] = s.hands[seat ^ side, face]
@@ -81,7 +83,7 @@ def write_observation(s: Record, seat: int, out: Floats, i: int) -> None:
         at += MAX_FACES
     out[i, at] = (s.turn == seat) & (not s.over)
     at += 1
-    if s.betting:
+    if betting:
         for side in range(2):
             for slot in range(MAX_WORTH):
                 out[i, np.uint64(at + slot)] = s.purses[seat ^ side, slot]
@@ -91,12 +93,12 @@ def write_observation(s: Record, seat: int, out: Floats, i: int) -> None:
 
 
 @inlined
-def write_mask(s: Record, seat: int, out: Masks, i: int) -> None:
+def write_mask(s: Record, open_hand: bool, seat: int, out: Masks, i: int) -> None:
     """Fill `out[i]` with the legal actions of the player in `seat`."""
     to_move = (s.turn == seat) & (not s.over)
     for row in range(ROWS):
         room = to_move & has_room(s, row)
-        if s.open_hand:
+        if open_hand:
             for face in range(MAX_FACES):
                 out[i, ROWS * face + row] = room & (s.hands[seat, face] > 0)
         else:
