@@ -113,7 +113,7 @@ def main() -> None:
     from pettingzoo.classic import connect_four_v3
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=9)
     rounds = parser.parse_args().rounds
     scratch = tempfile.TemporaryDirectory()
     # name: the contender, and whom it is compared with
