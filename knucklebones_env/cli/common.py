@@ -6,15 +6,12 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Annotated, Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import typer
 
 from ..errors import InputError
 from ..game.options import Rules
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 RulesOption = Annotated[
     list[str] | None,
@@ -39,6 +36,11 @@ def parse_rules(assignments: Sequence[str] | None, **given: Any) -> Rules:
     return Rules.from_options(options)
 
 
+def config_overrides(overrides: Sequence[str] | None, rules: Sequence[str] | None) -> list[str]:
+    """`key=value` arguments, and then `--rules` options as keys under `rules`."""
+    return [*(overrides or ()), *(f"rules.{rule}" for rule in rules or ())]
+
+
 def require_classic(command: str, rules: Rules) -> None:
     if not rules.classic:
         raise InputError(
@@ -56,13 +58,6 @@ def agents_print_aside() -> AbstractContextManager[Any]:
     return redirect_stdout(sys.stderr)
 
 
-def console(*, stderr: bool = False) -> Console:
-    """A console that prints users' text as it is, never as markup."""
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-
-
 class Advance(Protocol):
     def __call__(self, done: float, total: float, remark: str = "", /) -> None: ...
 
@@ -71,8 +66,10 @@ class Advance(Protocol):
 def progress_bar(title: str) -> Iterator[Advance]:
     """A bar with an ETA on standard error. In a log file it is a line every ten seconds."""
     from rich import progress
+    from rich.console import Console
 
-    screen = console(stderr=True)
+    # Remarks can hold users' text, which must never be read as markup.
+    screen = Console(stderr=True, markup=False, highlight=False, emoji=False)
     eta = progress.TimeRemainingColumn()
     bar = progress.Progress(
         progress.TextColumn(title, markup=False),

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, require_extra
-from .common import JsonOption, RulesOption, print_json, progress_bar
+from .common import JsonOption, RulesOption, config_overrides, print_json, progress_bar
 
 _MOST_SHOWN = 20
 
@@ -45,7 +45,7 @@ def sweep(
     from knucklebones_training.sweep.schedule import Schedule
     from knucklebones_training.sweep.summary import summarise
 
-    plan = Plan(file, [*(overrides or ()), *(f"rules.{rule}" for rule in rules or ())])
+    plan = Plan(file, config_overrides(overrides, rules))
     if dry_run:
         print_json(plan.describe())
         return

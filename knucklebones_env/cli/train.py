@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, require_extra
-from .common import RulesOption, print_json, progress_bar
+from .common import RulesOption, config_overrides, print_json, progress_bar
 
 
 def train(
@@ -27,7 +27,7 @@ def train(
     require_extra("train", "Training", "torch", "sb3_contrib", "pydantic", "tensorboard")
     from knucklebones_training.config_file import load_config
 
-    resolved = load_config(config, [*(overrides or ()), *(f"rules.{rule}" for rule in rules or ())])
+    resolved = load_config(config, config_overrides(overrides, rules))
     if dry_run:
         print_json(resolved.model_dump())
         return

@@ -14,7 +14,7 @@ import numpy as np
 from ..errors import InputError
 from ..evaluation.analysis import best_values
 from ..evaluation.records import GameRecord
-from ..game import rows
+from ..game.position import row_codes
 from ..game.snapshot import State
 from ..solver.values import best, roll_values
 from ..views.scene import Scene, move_of, scene_of
@@ -86,9 +86,7 @@ def _judge(states: Sequence[State], actions: Sequence[int]) -> tuple[list[Judgem
     values = best_values(states[0].rules.faces, lookahead=2 if len(states) <= _LONG_GAME else 0)
     each, movers = np.arange(len(states)), np.array([state.mover for state in states])
     dice = np.array([state.hands[state.mover][0] - 1 for state in states])
-    codes = np.array(
-        [[list(map(rows.encode, grid)) for grid in s.grids] for s in states], np.uint16
-    )
+    codes = np.array([row_codes(state.grids) for state in states])
     rolls = roll_values(values, values.duels.of_rows(codes[each, movers], codes[each, 1 - movers]))
 
     options = rolls[each, dice]
