@@ -12,7 +12,7 @@ from knucklebones_env.cli import COMMANDS
 from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
 from knucklebones_env.opponents.lookup import checkpoint_names
-from knucklebones_training.config_file import load_config
+from knucklebones_training.config.loading import load_config
 from support import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

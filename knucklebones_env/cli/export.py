@@ -33,7 +33,7 @@ def export(
         )
     if suffix == ".onnx":
         require_extra("train", "Writing ONNX", "torch", "onnxscript")
-        from knucklebones_training.onnx_export import write_onnx
+        from knucklebones_training.policies.onnx_export import write_onnx
 
         write_onnx(policy, out)
     else:

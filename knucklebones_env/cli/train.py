@@ -25,7 +25,7 @@ def train(
 ) -> None:
     """Train an agent by self-play."""
     require_extra("train", "Training", "torch", "sb3_contrib", "pydantic", "tensorboard")
-    from knucklebones_training.config_file import load_config
+    from knucklebones_training.config.loading import load_config
 
     resolved = load_config(config, config_overrides(overrides, rules))
     if dry_run:
@@ -33,7 +33,7 @@ def train(
         return
     if out is None:
         raise InputError("train needs a folder for the run. Add --out, as in --out runs/first.")
-    from knucklebones_training.run import run
+    from knucklebones_training.runs.loop import run
 
     with progress_bar("Training") as advance:
         row = run(resolved, out.expanduser(), resume=resume, report=advance)

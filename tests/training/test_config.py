@@ -9,8 +9,8 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.files import shipped
 from knucklebones_env.runs import flattened
 from knucklebones_env.yaml_input import parse_yaml
-from knucklebones_training.config import Config
-from knucklebones_training.config_file import load_config
+from knucklebones_training.config.loading import load_config
+from knucklebones_training.config.schema import Config
 from support import ROOT, python
 
 PLAIN = """\

@@ -14,13 +14,13 @@ from knucklebones_env.game.chance import unrelated_seeds
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.export import Export
 from knucklebones_env.solver.table import Table
-from knucklebones_training.buffer import lambda_returns
-from knucklebones_training.config import OpponentsConfig
-from knucklebones_training.config_file import load_config
-from knucklebones_training.pool import Pool
-from knucklebones_training.run import LEARNERS
-from knucklebones_training.torch_ops import TorchOps, TrainingOps
-from knucklebones_training.value_learners import FitLearner
+from knucklebones_training.config.loading import load_config
+from knucklebones_training.config.schema import OpponentsConfig
+from knucklebones_training.learners.buffer import lambda_returns
+from knucklebones_training.learners.pool import Pool
+from knucklebones_training.learners.value import FitLearner
+from knucklebones_training.policies.torch_ops import TorchOps, TrainingOps
+from knucklebones_training.runs.loop import LEARNERS
 from knucklebones_training.vec_env import SelfPlayVecEnv
 from support import every_combination, random_legal
 

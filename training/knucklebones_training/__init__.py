@@ -8,12 +8,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .export import export_policy
-    from .run import train
+    from .runs.loop import train
+    from .sb3_export import export_policy
     from .vec_env import make_vec_env
 
 __all__ = ["export_policy", "make_vec_env", "train"]
-_HOMES = {"export_policy": ".export", "make_vec_env": ".vec_env", "train": ".run"}
+_HOMES = {"export_policy": ".sb3_export", "make_vec_env": ".vec_env", "train": ".runs.loop"}
 
 
 def __getattr__(name: str) -> Any:

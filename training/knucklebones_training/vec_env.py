@@ -16,7 +16,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.game.position import Start
 from knucklebones_env.game.state import Flags, Floats, Ints
 
-from .pool import LATEST, Pool
+from .learners.pool import LATEST, Pool
 
 
 def make_vec_env(

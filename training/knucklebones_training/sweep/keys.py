@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from knucklebones_env.yaml_input import KeyPath
 
-from ..config import Config, Section
+from ..config.schema import Config, Section
 
 
 def entries(

@@ -16,8 +16,8 @@ from knucklebones_env.files import PathLike, shipped
 from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
 
-from ..config import Config
-from ..config_file import find_config, load_config, validate
+from ..config.loading import find_config, load_config, validate
+from ..config.schema import Config
 from . import keys
 from .schema import MAX_RUNS, Range, SweepFile
 

@@ -9,7 +9,7 @@ from statistics import fmean
 from knucklebones_env.errors import InputError
 from knucklebones_env.runs import read_metrics
 
-from ..config import Config
+from ..config.schema import Config
 from .folder import Run, Setting, SweepFolder
 from .plan import Plan, Values
 from .schema import Range

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ..config import Section
+from ..config.schema import Section
 
 MAX_RUNS = 10_000
 MAX_TRIALS = 1000

@@ -12,12 +12,12 @@ from ray import tune
 
 from knucklebones_env.errors import InputError
 
-from ..config import Config
+from ..config.schema import Config
 
 
 def train_trial(job: dict[str, Any], *, filesystem: Any, directory: str) -> None:
     """`job` has the config as JSON, and in `begun` any copy that an earlier sweep left off at."""
-    from ..run import run  # here, so that the driver does without torch
+    from ..runs.loop import run  # here, so that the driver does without torch
 
     def send(row: dict[str, float]) -> None:
         tune.report({"steps": row["steps"]}, checkpoint=tune.Checkpoint.from_directory(folder))

@@ -15,7 +15,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export, export_suffix
 
-from .onnx_export import write_onnx
+from .policies.onnx_export import write_onnx
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 

@@ -28,8 +28,8 @@ from knucklebones_env.runs import (
     read_run,
 )
 
-from .config import Config
-from .config_file import load_config
+from ..config.loading import load_config
+from ..config.schema import Config
 
 _RESUMABLE = 2  # the newest checkpoints keep their training state, and older ones their policy
 _LOCK = ".lock"

@@ -17,8 +17,8 @@ from knucklebones_env.game.state import Floats, Ints
 from knucklebones_env.solver.table import Table
 from knucklebones_env.solver.values import best, move_values, roll_values
 
-from .config import Config
-from .learner import Learner
+from ..config.schema import Config
+from .base import Learner
 
 _CHUNK = 2048
 

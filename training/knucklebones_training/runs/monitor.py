@@ -20,7 +20,7 @@ from knucklebones_env.opponents.exported import Exported
 from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.runs import METRICS_FILE
 
-from .config import Config
+from ..config.schema import Config
 
 Row = dict[str, float]
 _SEED = 20_000  # the same games every time, so that a curve moves only with the policy

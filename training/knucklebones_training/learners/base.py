@@ -15,9 +15,9 @@ from knucklebones_env.game.batch import Games
 from knucklebones_env.game.state import RECORD
 from knucklebones_env.machine import require_memory
 
-from .config import Config
-from .network import Network
-from .soap import Soap
+from ..config.schema import Config
+from ..policies.network import Network
+from ..policies.soap import Soap
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 _WARM_UP = 0.01  # of the run

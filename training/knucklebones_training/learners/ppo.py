@@ -11,12 +11,12 @@ from stable_baselines3.common.logger import Logger
 from knucklebones_env.game.chance import unrelated_seeds
 from knucklebones_env.game.observation import Layout
 
+from ..config.schema import Config
+from ..policies.policy import NetworkPolicy
+from ..vec_env import SelfPlayVecEnv
+from .base import Arrays, Learner, under
 from .buffer import TurnBuffer
-from .config import Config
-from .learner import Arrays, Learner, under
-from .policy import NetworkPolicy
 from .pool import Pool
-from .vec_env import SelfPlayVecEnv
 
 _STATISTICS = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
 

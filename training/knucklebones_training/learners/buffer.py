@@ -12,9 +12,9 @@ from torch import Tensor
 from knucklebones_env.game.options import MAX_FACES
 from knucklebones_env.game.state import Floats
 
-from .config import PpoConfig
-from .policy import NetworkPolicy
-from .vec_env import SelfPlayVecEnv
+from ..config.schema import PpoConfig
+from ..policies.policy import NetworkPolicy
+from ..vec_env import SelfPlayVecEnv
 
 
 def lambda_returns(

@@ -13,7 +13,7 @@ from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.files import PathLike, shipped
 from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
 
-from .config import Config
+from .schema import Config
 
 Model = TypeVar("Model", bound=BaseModel)
 _MOST_FAULTS = 5

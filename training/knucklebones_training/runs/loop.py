@@ -17,14 +17,14 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.files import PathLike
 from knucklebones_env.networks.export import Export
 
-from .config import Config
-from .config_file import load_config
-from .learner import Learner
+from ..config.loading import load_config
+from ..config.schema import Config
+from ..learners.base import Learner
+from ..learners.ppo import PpoLearner
+from ..learners.value import FitLearner, TdLearner
+from .folder import RunFolder
 from .monitor import Monitor, Row
-from .ppo import PpoLearner
 from .process import stop_requests, tuned_for_training
-from .run_folder import RunFolder
-from .value_learners import FitLearner, TdLearner
 
 Report = Callable[[float, float, str], None]  # steps done, steps in all, and a remark
 LEARNERS: dict[str, type[Learner]] = {"ppo": PpoLearner, "td": TdLearner, "fit": FitLearner}

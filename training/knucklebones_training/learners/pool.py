@@ -14,8 +14,8 @@ from knucklebones_env.opponents.base import Opponent
 from knucklebones_env.opponents.exported import Exported
 from knucklebones_env.opponents.lookup import as_opponent
 
-from .config import OpponentsConfig
-from .learner import Arrays, under
+from ..config.schema import OpponentsConfig
+from .base import Arrays, under
 
 LATEST = -1  # the learner takes both seats, and both players' moves are data
 _SCORE_MEMORY = 2000  # games

@@ -1,0 +1,1 @@
+"""Networks while they train, their optimizer, and their way out as ONNX."""

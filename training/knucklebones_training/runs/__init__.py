@@ -1,0 +1,1 @@
+"""The loop that every learner shares, and the folder that it writes."""
