@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
@@ -22,14 +23,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 100},
 )
-COMMANDS = (
-    *("train", "export", "evaluate", "tournament", "record", "report", "sweep"),
-    *("solve", "analyze", "play", "serve", "gif", "sheet"),
-)
+# A command is a module that holds a function of its own name.
+_MODULES = {name: import_module(f".{name}", __name__) for _, name, _ in iter_modules(__path__)}
+COMMANDS = tuple(name for name, module in _MODULES.items() if hasattr(module, name))
 for _name in COMMANDS:
     # A position may begin with "-", and must not be taken for an option.
     _settings = {"ignore_unknown_options": _name == "analyze"}
-    app.command(context_settings=_settings)(getattr(import_module(f".{_name}", __name__), _name))
+    app.command(context_settings=_settings)(getattr(_MODULES[_name], _name))
 
 
 def _print_version(asked: bool) -> None:

@@ -37,15 +37,15 @@ def kernel(function: Function) -> Function:
         compiled.enable_caching()
         # Numba watches only a kernel's own file, and would keep running rules that have changed.
         with suppress(AttributeError):
-            index = compiled._cache._cache_file
-            index._source_stamp = (index._source_stamp, _shared_digest())
+            index, folder = compiled._cache._cache_file, Path(function.__code__.co_filename).parent
+            index._source_stamp = (index._source_stamp, _shared_digest(folder))
     return cast(Function, compiled)
 
 
 @functools.cache
-def _shared_digest() -> str:
-    """Of the files whose compiled functions are used from other files."""
-    sources = sorted([*_PACKAGE.glob("game/*.py"), *_PACKAGE.glob("solver/*.py")])
+def _shared_digest(folder: Path) -> str:
+    """Of the files whose compiled functions a kernel in `folder` may use: its own and game/."""
+    sources = [*sorted(_PACKAGE.glob("game/*.py")), *sorted(folder.glob("*.py"))]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

@@ -14,7 +14,7 @@ from .afterstate import after_each_move, expected_reward, raw_outputs, read_posi
 from .ops import Array, Ops, Shape, ShapeOps
 from .row_encoder import row_encoder
 
-KINDS = ("mlp", "rows", "afterstate", "value")
+KINDS = ("mlp", "rows", "afterstate", "value", "judge")
 ACTIVATIONS = ("relu", "tanh")
 MAX_LAYERS = 8
 MAX_WIDTH = 2048
@@ -75,6 +75,10 @@ class Architecture:
             return ops.linear(features, "logits", rules.actions), None
         if self.kind == "rows":
             logits, extra = row_encoder(ops, rules, self.hidden[0], observations)
+        elif self.kind == "judge":
+            from .judge_net import rate_moves
+
+            logits, extra = rate_moves(ops, rules, self.hidden, observations)
         else:
             logits, extra = self.rate(ops, after_each_move(ops, *read_position(ops, observations)))
         return logits + ops.constant(_TIE_BREAK[rules.actions]), extra
