@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, whole_number
+from ..errors import InputError, brief, whole_number
 from . import rows
+from .arrange import arrange
 from .batch import Games, observe
 from .jit import kernel
 from .observation import Layout
@@ -66,6 +68,27 @@ class State:
         _begin(record, whole_number("first", first, 0, 1), row_codes(grids))
         return cls(rules, record)
 
+    @classmethod
+    def at(
+        cls,
+        position: str,
+        *,
+        die: int | None = None,
+        hands: Sequence[Sequence[int]] | None = None,
+        purses: Sequence[Sequence[int]] | None = None,
+        games_left: int | None = None,
+        starts_next: int | None = None,
+        **rule_options: Any,
+    ) -> State:
+        """A moment in mid-game, with player 0 to move and the dice rolled.
+
+        Give the `die`, or with open hand both `hands`. A betting match is by default in its first
+        game, with the purses as dealt, and player 1 starts the next.
+        """
+        rules = Rules.from_options(rule_options)
+        match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
+        return cls(rules, arrange(rules, position, die=die, hands=hands, **match))
+
     def roll(self, *faces: int) -> State:
         """The state after the next dice come up as `faces`. Each face is equally likely."""
         state = self
@@ -105,6 +128,11 @@ class State:
     def mover(self) -> int:
         """Who moves next; after the end, who moved last."""
         return int(self._record["turn"][0])
+
+    @property
+    def starter(self) -> int:
+        """Who started the game in progress. In a betting match the other player starts the next."""
+        return int(self._record["starter"][0])
 
     @property
     def roller(self) -> int | None:
@@ -175,10 +203,30 @@ class State:
 
 def snapshot(games: Games, game: int = 0) -> State:
     """One of a batch's games as it stands, without its random streams."""
-    record = games.states[game : game + 1].copy()
+    return state_of(games.rules, games.states, game)
+
+
+def state_of(rules: Rules, states: States, game: int) -> State:
+    """One of an array of records, without its random streams."""
+    record = states[game : game + 1].copy()
     for name in ("dice_stream", "choice_stream", "scripted"):
         record[name] = 0
-    return State(games.rules, record)
+    return State(rules, record)
+
+
+def records_of(states: Iterable[State], rules: Rules) -> States:
+    """A new array of the records of `states`, which must all be under `rules`."""
+    parts = []
+    for state in states:
+        if not isinstance(state, State):
+            raise InputError(f"{brief(state)} is not a State. Make one with kb.State.start.")
+        if state._rules is not rules and state._rules != rules:
+            raise InputError(
+                f"A state is under the rules '{state._rules}', but '{rules}' are in force here. "
+                "Give both the same rule options."
+            )
+        parts.append(state._record.tobytes())
+    return np.frombuffer(bytearray().join(parts), RECORD)
 
 
 def _spelled_out(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:

@@ -1,0 +1,136 @@
+"""A record from what a player can say of a game: the grids, the dice held, and the match."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, brief, whole_number
+from .options import GRID, MAX_FACES, MAX_WORTH, Rules
+from .position import parse_position, row_codes
+from .state import States, blank_states
+
+Pair = tuple[list[int], list[int]]
+_SIDES = ("The player to move", "The other player")
+
+
+def arrange(
+    rules: Rules,
+    position: str,
+    *,
+    die: Any = None,
+    hands: Any = None,
+    purses: Any = None,
+    games_left: Any = None,
+    starts_next: Any = None,
+) -> States:
+    """One record with player 0 to move and the dice rolled. See `State.at`."""
+    grids = parse_position(position, rules.faces)
+    on_grid = [sum(map(len, grid)) for grid in grids]
+    held = _held(rules, die, hands)
+    for side, placed, hand in zip(_SIDES, on_grid, held, strict=True):
+        if placed + len(hand) > GRID:
+            raise InputError(
+                f"{side} holds {len(hand)} dice, but has free cells for only {GRID - placed}. "
+                "Take dice out of the hand, or off the grid."
+            )
+    record = blank_states(rules, 1)
+    record["rows"] = row_codes(grids)
+    if rules.open_hand:
+        record["hands"] = _counted(held, MAX_FACES)
+    else:
+        record["die"] = held[0][0]
+
+    if not (rules.purse and rules.games):
+        match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
+        for name, value in match.items():
+            # Empty purses and no games left are what a State without betting says of itself.
+            if value is not None and not _says_nothing(name, value):
+                raise InputError(
+                    f"{name} belongs to a betting match, but betting is off. "
+                    f"Turn betting on, or leave {name} out."
+                )
+        return record
+
+    owned = _owned(rules.purse, purses)
+    for side, placed, hand, purse in zip(_SIDES, on_grid, held, owned, strict=True):
+        # A game ends as soon as a player has no die left off the grid.
+        needed = placed + max(1, len(hand))
+        if len(purse) < needed:
+            raise InputError(
+                f"{side} owns {len(purse)} dice, but needs {needed}: {placed} on the grid and "
+                f"{needed - placed} to play. Move dice to that purse, or take some off the grid."
+            )
+    record["purses"] = _counted(owned, MAX_WORTH)
+    last = rules.games - 1
+    left = last if games_left is None else games_left
+    record["games_left"] = whole_number("The number of games left after this one", left, 0, last)
+    if starts_next is not None:
+        record["starter"] = 1 - whole_number("The player who starts next", starts_next, 0, 1)
+    return record
+
+
+def _held(rules: Rules, die: Any, hands: Any) -> Pair:
+    if rules.open_hand:
+        if die is not None or hands is None:
+            raise InputError(
+                "With open hand a player chooses among several dice, so give both players' hands "
+                "and no single die, as in hands=[[5, 2], [6]]."
+            )
+        held = _pair("hands", "Each die in a hand", hands, rules.faces)
+        if not held[0]:
+            raise InputError("The player to move holds no dice. Put at least one in that hand.")
+        return held
+    rolled = [] if die is None else [whole_number("The die", die, 1, rules.faces)]
+    held = (rolled, []) if hands is None else _pair("hands", "The die", hands, rules.faces)
+    if not (rolled or held[0]):
+        raise InputError(f"The player to move needs a die. Give one from 1 to {rules.faces}.")
+    if len(held[0]) != 1 or held[1] or (rolled and rolled != held[0]):
+        raise InputError(
+            "Without open hand only the player to move holds a die, and just one. "
+            "Give that die and no hands, or turn open hand on."
+        )
+    return held
+
+
+def _owned(share: tuple[int, ...], purses: Any) -> Pair:
+    if purses is None:
+        return list(share), list(share)
+    owned = _pair("purses", "The worth of each die in a purse", purses, MAX_WORTH)
+    for worth in range(1, MAX_WORTH + 1):
+        found, dealt = (owned[0] + owned[1]).count(worth), 2 * share.count(worth)
+        if found != dealt:
+            raise InputError(
+                f"The purses hold {found} dice worth {worth} between them, but the match is "
+                f"played with {dealt}. Dice only change hands, so make the two add up to that."
+            )
+    return owned
+
+
+def _pair(name: str, each: str, given: Any, high: int) -> Pair:
+    if not (_listed(given) and len(given) == 2 and all(map(_listed, given))):
+        raise InputError(
+            f"{name} must be two lists of numbers, that of the player to move first, "
+            f"not {brief(given)}."
+        )
+    if max(map(len, given)) > 4 * GRID:
+        raise InputError(f"{name} lists more than the {4 * GRID} dice that any game has.")
+    near, far = ([whole_number(each, value, 1, high) for value in side] for side in given)
+    return near, far
+
+
+def _listed(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or (
+        isinstance(value, np.ndarray) and value.ndim > 0
+    )
+
+
+def _says_nothing(name: str, value: Any) -> bool:
+    if name == "purses":
+        return _listed(value) and all(_listed(side) and len(side) == 0 for side in value)
+    return name == "games_left" and isinstance(value, int) and value == 0
+
+
+def _counted(pair: Pair, high: int) -> list[list[int]]:
+    return [[side.count(value) for value in range(1, high + 1)] for side in pair]

@@ -1,0 +1,70 @@
+"""Making a State from a player's description, or from an observation."""
+
+import numpy as np
+import pytest
+
+import knucklebones_env as kb
+from knucklebones_env.game.snapshot import records_of, state_of
+from support import every_combination, random_legal
+
+POSITION = "455,-,12/-,66,3"
+
+
+def met_in_play(rules, steps=150):
+    env, random = kb.BatchEnv(2, **rules), np.random.default_rng(0)
+    now = env.reset(seed=0)
+    for _ in range(steps):
+        now = env.step(random_legal(now.masks, random))
+        yield from map(env.snapshot, range(2))
+
+
+@every_combination
+def test_every_moment_of_play_can_be_described(rules):
+    for state in met_in_play(rules):
+        view = slice(None, None, 1 - 2 * state.mover)
+        described = kb.State.at(
+            "/".join(state.position.split("/")[view]),
+            hands=state.hands[view],
+            purses=state.purses[view],
+            games_left=state.games_left,
+            starts_next=int(state.starter == state.mover) if state.rules.betting else None,
+            **rules,
+        )
+        np.testing.assert_equal(described.observation(), state.observation())
+
+
+def test_the_defaults_are_those_of_a_new_episode():
+    for rules in ({}, {"betting": True}):
+        assert kb.State.at(POSITION, die=5, **rules) == kb.State.start(POSITION, **rules).roll(5)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({}, "needs a die"),
+        ({"die": 7}, "from 1 to 6"),
+        ({"die": 2, "hands": [[3], []]}, "just one"),
+        ({"hands": [[3], [1]]}, "just one"),
+        ({"die": 2, "games_left": 1}, "betting is off"),
+        ({"die": 2, "open_hand": True}, "both players' hands"),
+        ({"hands": [[], [1]], "open_hand": True}, "holds no dice"),
+        ({"hands": [[1] * 5, []], "open_hand": True}, "only 4"),
+        ({"hands": "12", "open_hand": True}, "two lists"),
+        ({"die": 2, "betting": True, "purses": [[1] * 18, [1] * 17]}, "35 dice worth 1"),
+        ({"die": 2, "betting": True, "purses": [[1] * 33, [1] * 3]}, "other player owns 3"),
+        ({"die": 2, "betting": True, "games_left": 3}, "from 0 to 2"),
+        ({"die": 2, "betting": True, "starts_next": 2}, "from 0 to 1"),
+    ],
+)
+def test_what_no_game_shows_is_refused(given, cause):
+    with pytest.raises(ValueError, match=cause):
+        kb.State.at(POSITION, **given)
+
+
+def test_records_come_back_as_the_same_states():
+    states = list(met_in_play({"betting": True}, 20))
+    rules = states[0].rules
+    records = records_of(states, rules)
+    assert [state_of(rules, records, k) for k in range(len(states))] == states
+    with pytest.raises(ValueError, match="same rule options"):
+        records_of(states, kb.Rules())
