@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import numbers
 import operator
 import reprlib
 from collections.abc import Iterable
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 
@@ -16,6 +18,25 @@ class InputError(ValueError):
 
 class NewerFormatError(InputError):
     """A stored file comes from a later version. It is sound, so it must never be replaced."""
+
+
+class LockedFileError(InputError):
+    """Another program holds a file open, so what was to replace it is kept beside it."""
+
+    kept: Path
+
+
+def refuse_newer(source: object, version: object, newest: int, part: str = "") -> None:
+    """Refuse a stored `version` above `newest`. `part` says which, if `source` has several.
+
+    A version that is no number passes: that is damage, which the reader reports in its own words.
+    """
+    if isinstance(version, int | float) and version > newest:
+        found = f"{part} {brief(version)}".lstrip()
+        raise NewerFormatError(
+            f"{source} has a newer format ({found}) than this version reads. "
+            "Upgrade knucklebones-env."
+        )
 
 
 def brief(value: object) -> str:
@@ -32,12 +53,20 @@ def suggest(name: object, known: Iterable[str]) -> str:
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
 
 
+def as_whole(value: Any) -> int | None:
+    """`value` as an int if it is a whole number, as 7, np.uint8(7) and 5e5 are. True is not."""
+    if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        whole = isinstance(value, numbers.Real) and float(value).is_integer()
+        return int(value) if whole else None
+
+
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """Return `value` as an int, or refuse it if it is not a whole number from `low` to `high`."""
-    try:
-        number = None if isinstance(value, bool) else operator.index(value)
-    except TypeError:
-        number = None
+    number = as_whole(value)
     if number is None or number < low or (high is not None and number > high):
         span = f"of {low} or more" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be a whole number {span}, not {brief(value)}.")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import codecs
+import logging
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,9 +13,11 @@ from typing import BinaryIO
 import filelock
 import platformdirs
 
-from .errors import InputError
+from . import drafts
+from .errors import InputError, LockedFileError
 
 PathLike = str | os.PathLike[str]
+_stand_ins: dict[str, Path] = {}  # where `refresh` last put each file that was locked
 
 
 def home() -> Path:
@@ -31,32 +33,58 @@ def shipped(folder: str) -> Path:
 
 
 @contextmanager
-def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is whole and on disk."""
-    target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder. Give the name of a file to write.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+def naming(path: PathLike) -> Iterator[None]:
+    """Put `path` into an OSError that names no file, as that of a full disk does not."""
     try:
-        with draft.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
+        yield
     except OSError as error:
-        if error.filename in (None, str(draft)):
-            error.filename, error.filename2 = str(target), None
+        if error.errno and (error.filename is None or drafts.is_draft(str(error.filename))):
+            error.filename, error.filename2 = os.fspath(path), None
         raise
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+
+
+@contextmanager
+def atomic_write(path: PathLike, *, if_exists: str | None = None) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is whole and on disk.
+
+    A second writer is refused for as long as this is open, so open it before the work begins.
+    With `if_exists`, a file that is already there is refused too, in those words.
+    """
+    given = Path(path)
+    if given.is_dir():
+        raise InputError(f"{given} is a folder. Give the name of a file to write.")
+    if given.exists() and not given.is_file():  # a pipe or a device is written, never replaced
+        with naming(given), given.open("wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(given))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with naming(given), drafts.Draft(target) as draft:
+        if if_exists and target.exists():
+            raise InputError(if_exists)
+        yield draft.stream
+        draft.publish()
 
 
 def write_bytes(path: PathLike, data: bytes) -> None:
     """Write a whole file atomically."""
     with atomic_write(path) as stream:
         stream.write(data)
+
+
+def refresh(path: PathLike, data: bytes) -> None:
+    """Write a file that a long job brings up to date. A lock on it costs a warning and no more."""
+    key = os.path.realpath(path)
+    earlier = _stand_ins.pop(key, None)
+    if earlier:
+        with suppress(OSError):
+            earlier.unlink()
+    try:
+        write_bytes(path, data)
+    except LockedFileError as error:
+        _stand_ins[key] = error.kept
+        if not earlier:
+            logging.getLogger("knucklebones_env").warning("%s", error)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
+from . import console
 
 app = typer.Typer(
     help="Knucklebones: a solved reinforcement-learning benchmark.",
@@ -30,6 +31,14 @@ for _name in COMMANDS:
     # A position may begin with "-", and must not be taken for an option.
     _settings = {"ignore_unknown_options": _name == "analyze"}
     app.command(context_settings=_settings)(getattr(_MODULES[_name], _name))
+# A hang-up stops these as Ctrl-C does. The others could not go on later, so they finish.
+_SAVED_BY_CTRL_C = ("benchmark", "judge", "play", "serve", "solve", "sweep", "train")
+_FIXES: dict[int | None, str] = {
+    errno.ENOSPC: "Make room on the disk",
+    errno.EDQUOT: "Make room within your disk quota",
+    errno.EFBIG: "Make room on the disk or raise the limit on file size",
+    errno.ENOMEM: "Free some memory or raise its limit",
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -40,24 +49,31 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _common_options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    context.with_resource(console.hangups(stop=context.invoked_subcommand in _SAVED_BY_CTRL_C))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with 2 and a plain message if its input is at fault."""
-    try:
-        app(args=arguments, prog_name="knucklebones")
-    except InputError as error:
-        _fail(str(error))
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else str(error)
-        full = error.errno in (errno.ENOSPC, errno.EFBIG)
-        fix = "Make room on the disk" if full else "Check the path and its permissions"
-        _fail(f"{error.filename or 'A file'}: {cause}. {fix}, and run the command again.")
+    with console.sturdy_streams() as results:
+        try:
+            try:
+                app(args=arguments, prog_name="knucklebones")
+            finally:
+                results.check()
+        except InputError as error:
+            _fail(str(error))
+        except MemoryError:
+            _fail("There is not enough memory. Ask for less at a time, or raise the limit.")
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else str(error)
+            fix = _FIXES.get(error.errno, "Check the path and its permissions")
+            place = f"{error.filename}: " if error.filename else ""
+            _fail(f"{place}{cause}. {fix}, and run the command again.")
 
 
 def _fail(message: str) -> None:

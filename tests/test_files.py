@@ -1,0 +1,120 @@
+"""A write is whole or absent, and what was finished is never lost."""
+
+import errno
+import os
+import stat
+import sys
+
+import numpy as np
+import pytest
+
+from knucklebones_env import drafts
+from knucklebones_env.errors import (
+    InputError,
+    LockedFileError,
+    NewerFormatError,
+    refuse_newer,
+    whole_number,
+)
+from knucklebones_env.files import atomic_write, refresh, write_bytes
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
+
+
+@pytest.mark.parametrize("value", [500_000, 5e5, np.uint32(500_000), np.float32(5e5)])
+def test_whole_numbers_of_any_type_become_ints(value):
+    number = whole_number("steps", value, 0)
+    assert (type(number), number) == (int, 500_000)
+
+
+@pytest.mark.parametrize("value", [True, np.True_, 1.5, float("nan"), float("inf"), "1", None, [1]])
+def test_other_values_are_no_whole_numbers(value):
+    with pytest.raises(InputError, match="steps must be a whole number"):
+        whole_number("steps", value, 0)
+
+
+def test_only_a_higher_version_is_newer():
+    for version in (1, 2, "3", None):
+        refuse_newer("a file", version, 2)
+    with pytest.raises(NewerFormatError, match=r"a file has a newer format \(export 3\)"):
+        refuse_newer("a file", 3, 2, "export")
+
+
+@posix
+def test_a_link_is_written_through_and_permissions_stay(tmp_path):
+    real, link = tmp_path / "real", tmp_path / "link"
+    link.symlink_to(real)
+    write_bytes(link, b"first")
+    real.chmod(0o600)
+    write_bytes(link, b"second")
+    assert link.is_symlink() and real.read_bytes() == b"second"
+    assert stat.S_IMODE(real.stat().st_mode) == 0o600
+
+
+@posix
+def test_a_pipe_is_written_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_bytes(pipe, b"rows")
+        assert reader.read() == b"rows" and pipe.is_fifo()
+
+
+def test_a_second_writer_is_refused_and_the_first_finishes(tmp_path):
+    with atomic_write(file := tmp_path / "games") as stream:
+        stream.write(b"first")
+        with pytest.raises(InputError, match="already writing"):
+            write_bytes(file, b"second")
+    with pytest.raises(InputError, match="Taken"), atomic_write(file, if_exists="Taken"):
+        pass
+    assert file.read_bytes() == b"first" and os.listdir(tmp_path) == ["games"]
+
+
+def test_drafts_left_by_a_kill_are_tidied_and_other_files_are_not(tmp_path):
+    long = "я" * 120
+    for name in (drafts._draft_name("other"), drafts._draft_name(long), ".theirs.0123abcd.tmp"):
+        (tmp_path / name).write_bytes(b"half")
+    write_bytes(tmp_path / long, b"whole")
+    assert sorted(os.listdir(tmp_path)) == [".theirs.0123abcd.tmp", long]
+
+
+def test_a_failed_write_names_the_file_and_leaves_the_old_one(tmp_path):
+    write_bytes(file := tmp_path / "table", b"old")
+    with pytest.raises(OSError) as failed, atomic_write(file):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert failed.value.filename == str(file)
+    assert file.read_bytes() == b"old" and os.listdir(tmp_path) == ["table"]
+
+
+@pytest.fixture
+def refusals(monkeypatch):
+    """As on Windows, replacing metrics.csv fails: once for each item of this list."""
+    left, replace = [], os.replace
+
+    def locked(source, target):
+        if os.path.basename(target) == "metrics.csv" and left:
+            raise PermissionError(errno.EACCES, left.pop())
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", locked)
+    monkeypatch.setattr(drafts.time, "sleep", lambda _: None)
+    return left
+
+
+def test_a_lock_is_waited_for_and_a_lasting_one_loses_nothing(tmp_path, refusals):
+    refusals += ["scanner"] * 2
+    write_bytes(file := tmp_path / "metrics.csv", b"1")
+    refusals += ["spreadsheet"] * 99
+    with pytest.raises(LockedFileError, match=r"metrics-new1\.csv") as failed:
+        write_bytes(file, b"2")
+    assert (file.read_bytes(), failed.value.kept.read_bytes()) == (b"1", b"2")
+
+
+def test_a_locked_log_warns_once_and_catches_up(tmp_path, refusals, caplog):
+    refusals += ["spreadsheet"] * 99
+    for data in (b"1", b"2"):
+        refresh(tmp_path / "metrics.csv", data)
+    assert len(caplog.records) == 1
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"2"]
+    refusals.clear()
+    refresh(tmp_path / "metrics.csv", b"3")
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"metrics.csv": b"3"}
