@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import functools
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from .jit import inlined, kernel
+from ..errors import InputError, brief
+from .jit import inlined
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
-from .rows import COUNT, FACE_AT, PLACED
+from .reading import ENTRY, FAULTS, SOUND, read_observations
+from .rows import COUNT, FACE_AT
 from .rules import has_room
-from .state import Floats, Masks, Record, States
+from .state import Flags, Floats, Masks, Record, States, blank_states
 
 VERSION = 0
 Switches = tuple[bool, bool, bool]  # lines, open hand and betting
@@ -105,41 +110,65 @@ def write_mask(s: Record, open_hand: bool, seat: int, out: Masks, i: int) -> Non
             out[i, row] = room
 
 
-@inlined
-def _read_row(s: Record, observations: Floats, i: int, at: int) -> int:
-    code = 0
-    for k in range(_LINES_ROW if s.lines else MAX_FACES):
-        for _ in range(int(observations[i, at + k])):
-            code = PLACED[code, k % MAX_FACES + 1]
-    return code
+def read_states(observations: ArrayLike, rules: Rules, reader: str) -> States:
+    """The records that a batch of observations shows, with each observer as player 0.
 
-
-@kernel
-def read_observations(observations: Floats, states: States) -> None:
-    """Rebuild blank `states` with each observer as player 0. Entries must lie within `high`.
-
-    Without lines the dice of a row come back in order of face, which plays the same.
+    Refuses, in `reader`'s name, what no game can show. Dice that are still to roll come back in
+    `unrolled`, and a finished episode as `over`. Without lines the dice of a row come back in
+    order of face, which plays the same.
     """
-    for i in range(len(states)):
-        s: Record = states[i]
-        at = 0
-        for side in range(2):
-            for row in range(ROWS):
-                s.rows[side, row] = _read_row(s, observations, i, at)
-                at += _LINES_ROW if s.lines else MAX_FACES
-        for side in range(2 if s.open_hand else 1):
-            for face in range(MAX_FACES):
-                if s.open_hand:
-                    s.hands[side, face] = int(observations[i, at + face])
-                elif observations[i, at + face]:
-                    s.die = face + 1
-            at += MAX_FACES
-        s.turn = 0 if observations[i, at] else 1
-        at += 1
-        if s.betting:
-            for side in range(2):
-                for slot in range(MAX_WORTH):
-                    s.purses[side, slot] = int(observations[i, at + slot])
-                at += MAX_WORTH
-            s.games_left = int(observations[i, at])
-            s.starter = int(observations[i, at + 1])
+    high = _highest(rules)
+    given = as_numbers(observations, "observations", reader)
+    if given.shape[1:] != high.shape:
+        raise InputError(
+            f"{reader} is set up for the rules '{rules}', whose observations have {len(high)} "
+            f"entries each. This batch has the shape {given.shape}, not [games, {len(high)}]. "
+            "Give it a batch, and the same rule options as the environment."
+        )
+    given = np.require(given, np.float32, "CAWE")  # the one kind of array that is compiled for
+    states = blank_states(rules, len(given))
+    fault, at = read_observations(given, high, states)
+    if fault == SOUND:
+        return states
+    if fault == ENTRY:
+        seen = given[at]
+        k = np.flatnonzero((seen != np.floor(seen)) | (seen < 0) | (seen > high))[0]
+        allowed = f"a whole number from 0 to {high[k]:g}" if high[k] else "0"
+        cause = f"has {seen[k]:g} in entry {k}, where a game has {allowed}"
+    else:
+        cause = FAULTS[fault]
+    which = f"Observation {at} of the batch" if len(given) > 1 else "This observation"
+    raise InputError(
+        f"{which} {cause}, so no game under the rules '{rules}' can show it. Give {reader} the "
+        "environment's own observations, unscaled, and the same rule options as the environment."
+    )
+
+
+def moves_next(states: States) -> Flags:
+    """Whether the next step of each record that `read_states` gave is a move by its observer."""
+    unrolled = states["unrolled"]
+    waiting = states["turn"] | unrolled[:, 0] | unrolled[:, 1]
+    ready: Flags = (waiting == 0) & ~states["over"]
+    return ready
+
+
+def as_numbers(given: Any, what: str, reader: str) -> NDArray[Any]:
+    """A user's batch as an array, if it is one of real numbers."""
+    with suppress(ValueError, TypeError, RuntimeError):
+        array = np.asarray(given)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+        if array.dtype.kind in "biuf":
+            return array
+    raise InputError(f"{reader} takes {what} as an array of numbers, not {brief(given)}.")
+
+
+@functools.cache
+def _highest(rules: Rules) -> Floats:
+    """Tighter than the space's `high`, which keeps every entry's range above 0."""
+    layout = Layout.of(rules)
+    high = layout.high.copy()
+    high[: layout.dice.stop].reshape(-1, MAX_FACES)[:, rules.faces :] = 0
+    if rules.games:
+        high[-2] = rules.games - 1
+    return high

@@ -93,7 +93,7 @@ def give_roll(s: Record, player: int, face: int) -> None:
 
 
 @inlined
-def _call_for_dice(s: Record) -> None:
+def call_for_dice(s: Record) -> None:
     """Begin a turn, or with open hand a round."""
     if not s.open_hand:
         s.unrolled[s.turn] = 1
@@ -129,7 +129,7 @@ def begin(s: Record, starter: int, grids: NDArray[np.uint16]) -> None:
     s.over = False
     s.result = 0
     s.forfeiter = NOBODY
-    _call_for_dice(s)
+    call_for_dice(s)
 
 
 @inlined
@@ -144,7 +144,7 @@ def _give_up_cheapest(s: Record, loser: int, count: int) -> None:
 
 
 @inlined
-def _end_episode(s: Record, lead: int) -> None:
+def end_episode(s: Record, lead: int) -> None:
     s.over = True
     s.result = (1 if lead > 0 else 0) - (1 if lead < 0 else 0)
 
@@ -153,16 +153,16 @@ def _end_episode(s: Record, lead: int) -> None:
 def _end_game(s: Record) -> None:
     lead = score(s, 0) - score(s, 1)
     if not s.betting:
-        _end_episode(s, lead)
+        end_episode(s, lead)
         return
     if lead != 0:
         _give_up_cheapest(s, 1 if lead > 0 else 0, s.stake)
     if s.games_left == 0 or owned(s, 0) == 0 or owned(s, 1) == 0:
-        _end_episode(s, worth(s, 0) - worth(s, 1))
+        end_episode(s, worth(s, 0) - worth(s, 1))
         return
     s.games_left -= 1
     _lay_out_game(s, 1 - s.starter)
-    _call_for_dice(s)
+    call_for_dice(s)
 
 
 @inlined
@@ -190,11 +190,11 @@ def play(s: Record, action: int) -> None:
         s.turn = other
     elif not s.open_hand or held(s, mover) == 0:
         s.turn = other
-        _call_for_dice(s)
+        call_for_dice(s)
 
 
 @inlined
 def forfeit(s: Record) -> None:
     """The mover loses the episode."""
     s.forfeiter = s.turn
-    _end_episode(s, 2 * s.turn - 1)
+    end_episode(s, 2 * s.turn - 1)

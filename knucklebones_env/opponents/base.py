@@ -14,8 +14,8 @@ from ..errors import InputError, whole_number
 from ..game.batch import Games
 from ..game.chance import draw_choice
 from ..game.jit import kernel
-from ..game.observation import read_observations
-from ..game.options import MAX_FACES, Rules
+from ..game.observation import read_states
+from ..game.options import Rules
 from ..game.state import Ints, Masks, Record, States
 
 Ratings: TypeAlias = NDArray[np.float64]  # [game, action]: higher is better; -inf is illegal
@@ -43,17 +43,9 @@ def _pick_best(states: States, index: Ints, ratings: Ratings, out: Ints) -> None
 
 def read_games(observations: ArrayLike, rules: Rules, reader: str) -> Games:
     """The games that a user's observations show, with each observer as player 0."""
-    given = np.ascontiguousarray(observations, np.float32)
-    games = Games(rules, len(given))
-    high = games.layout.high.copy()
-    high[: games.layout.dice.stop].reshape(-1, MAX_FACES)[:, rules.faces :] = 0
-    if given.shape[1:] != high.shape or not ((given >= 0) & (given <= high)).all():
-        raise InputError(
-            f"{reader} is set up for the rules '{rules}', whose observations have {len(high)} "
-            f"entries, each within its range. This batch, of shape {given.shape}, does not. "
-            "Give it the same rule options as the environment."
-        )
-    read_observations(given, games.states)
+    states = read_states(observations, rules, reader)
+    games = Games(rules, 0)
+    games.states, games.everyone = states, np.arange(len(states), dtype=np.int64)
     return games
 
 
