@@ -19,6 +19,7 @@ ACTIVATIONS = ("relu", "tanh")
 MAX_LAYERS = 8
 MAX_WIDTH = 2048
 _VALUE_SHARPNESS = 100.0
+_POLICY_ALONE = ("mlp", "rows")
 
 # Identical rows get logits that differ only by rounding, which varies between backends. A slight
 # taste for earlier actions makes NumPy, torch and ONNX pick the same one.
@@ -27,12 +28,17 @@ _TIE_BREAK = {size: -1e-3 * np.arange(size, dtype=np.float32) for size in (3, 18
 
 @dataclass(frozen=True)
 class Architecture:
-    """`activation` and `scale_inputs` (to the range 0 to 1) concern the `mlp` kind alone."""
+    """`activation` and `scale_inputs` (to the range 0 to 1) concern the `mlp` kind alone.
+
+    `critic` gives `mlp` and `rows` a head that values the observation. The other kinds value each
+    move, and need none.
+    """
 
     kind: str
     hidden: tuple[int, ...]
     activation: str = "relu"
     scale_inputs: bool = False
+    critic: bool = False
 
     def __post_init__(self) -> None:
         for what, name, known in (
@@ -50,6 +56,10 @@ class Architecture:
         widths = tuple(whole_number("A layer's width", w, 1, MAX_WIDTH) for w in self.hidden)
         object.__setattr__(self, "hidden", widths)
 
+    @property
+    def has_critic(self) -> bool:
+        return bool(self.critic) or self.kind not in _POLICY_ALONE
+
     def check_rules(self, rules: Rules) -> None:
         if self.kind in ("afterstate", "value") and not rules.classic:
             raise InputError(
@@ -61,7 +71,8 @@ class Architecture:
         """The weights that the network needs, by name."""
         self.check_rules(rules)
         ops = ShapeOps()
-        self.forward(ops, rules, np.zeros((1, Layout.of(rules).size), np.float32))
+        run = self.with_critic if self.has_critic else self.forward
+        run(ops, rules, np.zeros((1, Layout.of(rules).size), np.float32))
         return ops.shapes
 
     def forward(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Any]:
@@ -82,6 +93,13 @@ class Architecture:
         else:
             logits, extra = self.rate(ops, after_each_move(ops, *read_position(ops, observations)))
         return logits + ops.constant(_TIE_BREAK[rules.actions]), extra
+
+    def with_critic(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
+        """Logits, and the mover's expected reward: [batch, action] or else [batch, 1]."""
+        logits, extra = self.forward(ops, rules, observations)
+        if self.kind == "mlp":
+            extra = self.tower(ops, rules, observations, "critic_hidden")
+        return logits, ops.linear(extra, "critic", 1) if self.kind in _POLICY_ALONE else extra
 
     def rate(self, ops: Ops, positions: Array) -> tuple[Array, Array]:
         """For `afterstate` and `value`: the logit and expected reward of moving to `positions`."""

@@ -17,11 +17,11 @@ from ..errors import InputError, NewerFormatError, brief
 from ..files import PathLike, write_bytes
 from ..game import observation
 from ..game.options import Rules
-from ..game.state import Floats
+from ..game.state import Floats, Masks
 from .architecture import Architecture
 from .ops import NumpyOps
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "knucklebones"
 POLICY_FILE = "policy.safetensors"  # its name in a run folder
 _RESUME = "resume/"  # names under this are a checkpoint's training state, which playing ignores
@@ -47,6 +47,37 @@ class Export:
             chunk = observations[at : at + _CHUNK]
             out[at : at + _CHUNK] = self.architecture.forward(ops, self.rules, chunk)[0]
         return out
+
+    @property
+    def has_critic(self) -> bool:
+        return self.architecture.has_critic
+
+    def values(self, observations: Floats, masks: Masks) -> Floats:
+        """[batch]: the mover's expected score by the critic, from 0 to 1. NaN with no legal move.
+
+        A critic that values each move gives the value of the one that the policy picks.
+        """
+        return self.logits_and_values(observations, masks)[1]
+
+    def logits_and_values(self, observations: Floats, masks: Masks) -> tuple[Floats, Floats]:
+        """Both, from one pass through the network."""
+        if not self.has_critic:
+            raise InputError(
+                "This export holds a policy and no critic. Use one from a newer run, or add a "
+                "critic by training from it: knucklebones train CONFIG start_from=FILE."
+            )
+        ops, legal = NumpyOps(self.weights), np.asarray(masks) != 0
+        logits = np.empty((len(observations), self.rules.actions), np.float32)
+        rewards = np.empty(len(observations), np.float32)
+        for at in range(0, len(observations), _CHUNK):
+            part = slice(at, at + _CHUNK)
+            logits[part], each = self.architecture.with_critic(ops, self.rules, observations[part])
+            if each.shape[1] > 1:
+                picked = np.where(legal[part], logits[part], -np.inf).argmax(axis=1)
+                each = np.take_along_axis(each, picked[:, None], axis=1)
+            rewards[part] = each[:, 0]
+        scores = ((rewards + 1) / 2).clip(0, 1)
+        return logits, np.where(legal.any(axis=1), scores, np.float32("nan"))
 
     def metadata(self) -> str:
         return json.dumps(

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import gymnasium
 import numpy as np
+import onnxruntime
 import pytest
 import safetensors.numpy
 import torch
@@ -19,7 +20,7 @@ from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 from knucklebones_training.policies.network import Network
 from knucklebones_training.policies.onnx_export import write_onnx
-from support import COMBINATIONS, random_legal
+from support import COMBINATIONS, FIXTURES, random_legal
 
 
 def positions(**rules):
@@ -35,30 +36,42 @@ def positions(**rules):
     [("rows", rules, len(rules) in (0, 3)) for rules in COMBINATIONS]
     + [("mlp", COMBINATIONS[-1], True), ("afterstate", {"faces": 4}, True), ("value", {}, False)],
 )
-def test_an_export_picks_the_torch_policys_moves(tmp_path, kind, rules, onnx):
+def test_an_export_has_the_torch_networks_moves_and_values(tmp_path, kind, rules, onnx):
     network = Network(
-        Architecture(kind, (24,), scale_inputs=True), Rules(**rules), seed=0, half=False
+        Architecture(kind, (24,), scale_inputs=True, critic=True),
+        Rules(**rules),
+        seed=0,
+        half=False,
     )
     observations, masks = positions(**rules)
     with torch.no_grad():
         for weight in network.weights:
             weight += 0.1 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(1))
-        logits = network(torch.from_numpy(observations))[0].numpy()
+        logits, rewards = network(torch.from_numpy(observations))
+        logits, rewards = logits.numpy(), rewards.expand_as(logits).numpy()
+    best = np.where(masks, logits, -np.inf).argmax(axis=1)
+    values = (rewards[np.arange(len(best)), best].clip(-1, 1) + 1) / 2
     files = [tmp_path / "policy.safetensors"] + [tmp_path / "policy.onnx"] * onnx
     network.export().save(files[0])
+    np.testing.assert_allclose(Export.load(files[0]).values(observations, masks), values, atol=1e-4)
     if onnx:
         write_onnx(network.export(), files[1])
         assert b"site-packages" not in files[1].read_bytes()
+        feed = {"observation": observations, "action_mask": masks}
+        (found,) = onnxruntime.InferenceSession(files[1]).run(["value"], feed)
+        np.testing.assert_allclose(found, values, atol=1e-4)
     for file in files:
         moves = kb.load_opponent(file, **rules).act_batch(observations, masks)
-        np.testing.assert_array_equal(moves, np.where(masks, logits, -np.inf).argmax(axis=1))
+        np.testing.assert_array_equal(moves, best)
         with pytest.raises(ValueError, match=r"plays the rules '.+', but .* 'classic faces=2'"):
             kb.load_opponent(file, faces=2)
 
 
 @pytest.mark.parametrize("rules", [{}, {"lines": True}])
 def test_the_row_encoder_takes_rows_as_interchangeable_except_under_lines(rules):
-    export = Network(Architecture("rows", (16,)), Rules(**rules), seed=0, half=False).export()
+    export = Network(
+        Architecture("rows", (16,), critic=True), Rules(**rules), seed=0, half=False
+    ).export()
     export.weights["logits.weight"] *= 1000
     states = (kb.State.start(p, **rules).roll(2) for p in ("1,2,-/3,-,4", "-,2,1/4,-,3"))
     one, other = export.logits(np.array([state.observation()["observation"] for state in states]))
@@ -80,6 +93,14 @@ def test_a_users_own_model_exports_with_one_call(tmp_path, rules, policy_kwargs)
     )
     with pytest.raises(ValueError, match="rule options"):
         training.export_policy(model, file, lines=True)
+
+
+def test_an_export_from_before_critics_says_that_it_has_none():
+    old = Export.load(FIXTURES / "rows-v1.safetensors")
+    assert not old.has_critic
+    assert Export.load(FIXTURES / "afterstate-v1.safetensors").has_critic
+    with pytest.raises(InputError, match="no critic"):
+        old.values(*positions())
 
 
 def test_any_checkpoint_of_a_run_exports(cli, tiny_run, tmp_path):
@@ -105,7 +126,7 @@ def with_metadata(export, **changes):
         (lambda e: with_metadata(e)[:-1] + b"\x01", "checksum"),
         (lambda e: b"\x80\x04\x95 a pickle, perhaps", "not a Knucklebones export"),
         (lambda e: safetensors.numpy.save(e.weights), "not a Knucklebones export"),
-        (lambda e: with_metadata(e, format=2), "newer format"),
+        (lambda e: with_metadata(e, format=3), "newer format"),
         (lambda e: with_metadata(e, observation=1), "newer format"),
         (lambda e: with_metadata(e, architecture={"kind": "rows", "hidden": [10**9]}), "1 to 2048"),
         (lambda e: with_metadata(e, architecture={"kind": "rows", "hidden": [17]}), "does not fit"),

@@ -166,4 +166,6 @@ class Config(Section):
 
     def architecture(self) -> Architecture:
         kind, hidden = self.policy.kind, tuple(self.policy.hidden)
-        return Architecture(kind, hidden, scale_inputs=kind == "mlp")
+        return Architecture(
+            kind, hidden, scale_inputs=kind == "mlp", critic=kind in ("mlp", "rows")
+        )

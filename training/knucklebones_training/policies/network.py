@@ -54,7 +54,7 @@ class Network(nn.Module):
         self._frozen_codes: Tensor | None = None
 
         shapes = ShapeOps()
-        self._judge(shapes, np.zeros((1, Layout.of(rules).size), np.float32))
+        architecture.with_critic(shapes, rules, np.zeros((1, Layout.of(rules).size), np.float32))
         if shapes.shapes.pop("codes", None):
             self._encode(shapes)
         random = np.random.default_rng(seed)
@@ -89,16 +89,7 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """Logits [batch, action], and expected rewards: [batch, action] or else [batch, 1]."""
-        return self._judge(self.ops(), observations)
-
-    def _judge(self, ops: Ops, observations: Array) -> tuple[Array, Array]:
-        architecture = self.architecture
-        logits, extra = architecture.forward(ops, self.rules, observations)
-        if architecture.kind == "mlp":
-            extra = architecture.tower(ops, self.rules, observations, "critic_hidden")
-        if architecture.kind in ("mlp", "rows"):
-            extra = ops.linear(extra, "critic", 1)
-        return logits, extra
+        return self.architecture.with_critic(self.ops(), self.rules, observations)
 
     def is_finite(self) -> bool:
         # The bound leaves room for a forward pass, in which weights multiply.

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from knucklebones_env.errors import InputError
 from knucklebones_env.files import write_bytes
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.networks.export import METADATA_KEY, Export
@@ -26,13 +27,24 @@ class _Graph(torch.nn.Module):
         weights = {name: torch.from_numpy(np.array(w)) for name, w in export.weights.items()}
         self._ops = TorchOps(weights, torch.device("cpu"))
 
-    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self._export.architecture.forward(self._ops, self._export.rules, observation)[0]
-        masked = logits.masked_fill(action_mask == 0, -1e30)
-        return masked, masked.argmax(1)
+    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, ...]:
+        architecture, rules = self._export.architecture, self._export.rules
+        run = architecture.with_critic if architecture.has_critic else architecture.forward
+        logits, rewards = run(self._ops, rules, observation)
+        masked = logits.masked_fill(action_mask.long() == 0, -1e30)  # old runtimes lack int8's ==
+        action = masked.argmax(1)
+        if not architecture.has_critic:
+            return masked, action
+        reward = rewards.expand_as(logits).gather(1, action[:, None])[:, 0]
+        return masked, action, ((reward + 1) / 2).clamp(0, 1)
 
 
 def write_onnx(export: Export, path: Path) -> None:
+    if export.architecture.kind == "judge":
+        raise InputError(
+            "A judge network plays out each move by the rules, which ONNX cannot hold. "
+            "Export it as .safetensors, which also runs without torch."
+        )
     rules, graph = export.rules, _Graph(export).eval()
     example = torch.zeros(5, Layout.of(rules).size), torch.ones(5, rules.actions, dtype=torch.int8)
     graph(*example)  # makes the constants now, as real tensors and not as the tracer's stand-ins
@@ -45,7 +57,7 @@ def write_onnx(export: Export, path: Path) -> None:
                 graph,
                 example,
                 input_names=["observation", "action_mask"],
-                output_names=["logits", "action"],
+                output_names=["logits", "action", "value"][: 2 + export.has_critic],
                 dynamic_shapes=({0: "batch"}, {0: "batch"}),
                 opset_version=_OPSET,
                 dynamo=True,
