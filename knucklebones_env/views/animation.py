@@ -4,23 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from PIL import Image, ImageColor
 
 from ..errors import InputError
 from ..files import PathLike, atomic_write
+from ..game.snapshot import State
 from . import picture
-from .scene import move_of, scene_of
-
-if TYPE_CHECKING:
-    from ..evaluation.records import GameRecord
+from .moves import move_of
+from .scene import scene_of
 
 MAX_MOVES = 1000  # Pillow keeps every frame in memory until the file is written
 _ENDING = 4  # how many moves' time a game's last picture stays for
 
 
-def write_gif(path: PathLike, records: Sequence[GameRecord], *, seconds: float) -> None:
+class Recorded(Protocol):
+    """What is drawn of a game record."""
+
+    @property
+    def players(self) -> tuple[str, str]: ...
+    @property
+    def actions(self) -> tuple[int, ...]: ...
+    @property
+    def forfeit(self) -> bool: ...
+    def replay(self) -> list[State]: ...
+
+
+def write_gif(path: PathLike, records: Sequence[Recorded], *, seconds: float) -> None:
     """Play `records` one after another, at `seconds` a move."""
     if (moves := sum(len(record.actions) for record in records)) > MAX_MOVES:
         raise InputError(
@@ -38,7 +49,7 @@ def write_gif(path: PathLike, records: Sequence[GameRecord], *, seconds: float) 
         )
 
 
-def _frames(record: GameRecord) -> Iterator[tuple[Image.Image, int]]:
+def _frames(record: Recorded) -> Iterator[tuple[Image.Image, int]]:
     states, last = record.replay(), None
     for state, action in zip(states[:-1], record.actions, strict=False):
         scene, move = scene_of(state, record.players), move_of(state, action, record.players)

@@ -7,7 +7,8 @@ import functools
 from PIL import Image, ImageDraw, ImageFont
 
 from ..game.options import CELLS
-from .scene import Move, Scene, Side, dice_count
+from .moves import Move
+from .scene import Scene, Side, dice_count
 
 SIZE = (640, 416)  # multiples of 16, which video encoders would otherwise pad or scale to
 TABLE, TRAY, CELL = "#17211f", "#22302d", "#1a2523"

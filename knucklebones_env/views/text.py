@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from ..game.options import CELLS, ROWS
 from ..game.snapshot import State
@@ -37,7 +39,17 @@ def scene_text(scene: Scene, notes: Sequence[str] = ()) -> str:
     if sides[0].purse is not None:
         purses = (f"{dice_count(len(side.purse or ()))}, worth {side.worth}" for side in sides)
         lines.append(line("purse", *purses))
+        if len({worth for side in sides for worth in side.purse or ()}) > 1:
+            held = (textwrap.wrap(_contents(side.purse or ()), NAME_WIDTH) for side in sides)
+            lines += [line("", *pair) for pair in zip_longest(*held, fillvalue="")]
+        if scene.mover is not None:
+            lines.append(line("left", *(f"{side.spare} to place" for side in sides)))
     return "\n".join([*lines, *textwrap.wrap(scene.status, WIDTH)])
+
+
+def _contents(purse: Sequence[int]) -> str:
+    """Such as 3x1 2x5, for three dice worth 1 and two worth 5."""
+    return " ".join(f"{count}x{worth}" for worth, count in Counter(purse).items())
 
 
 def _row_parts(row: RowScene) -> list[str]:

@@ -12,12 +12,13 @@ from ..evaluation.analysis import best_values
 from ..evaluation.records import GameRecord, parse_records
 from ..game.options import MAX_FACES, Rules
 from ..game.snapshot import State
-from ..views.live import LiveGame
-from ..views.scene import YOU, choices, move_of, printable, scene_of
+from ..play.advice import advise, has_coach
+from ..play.live import LiveGame
+from ..play.review import review
+from ..views.moves import choices, move_of
+from ..views.scene import YOU, printable, scene_of
 from . import limits
-from .coach import advise, has_coach
 from .refusal import Refusal
-from .review import review
 from .roster import Roster
 from .sessions import Session, Sessions
 

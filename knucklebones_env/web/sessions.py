@@ -8,7 +8,7 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from ..errors import brief
-from ..views.live import LiveGame
+from ..play.live import LiveGame
 from . import limits
 from .refusal import Refusal
 

@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 from knucklebones_env import analyze
 from knucklebones_env.evaluation.records import GameRecord, parse_records, read_records
 from knucklebones_env.game.options import Rules
+from knucklebones_env.play.review import review
 from knucklebones_env.web import limits
-from knucklebones_env.web.review import review
 
 CHROMIUM = (
     os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")

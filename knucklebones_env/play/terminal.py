@@ -11,31 +11,45 @@ from contextlib import suppress
 from ..errors import InputError, brief
 from ..game.options import ROWS
 from ..game.snapshot import State
+from ..views.moves import Move, choices
+from ..views.text import WIDTH, scene_text
+from .advice import hint
 from .live import LiveGame
-from .scene import choices
-from .text import WIDTH, scene_text
 
 _MOVE = re.compile(r"([0-9])?[\s,]*([0-9])")
 
 
-def play_in_terminal(game: LiveGame, hint: Callable[[LiveGame], str]) -> None:
-    """Play until the game is over, or someone quits, presses Ctrl-C or runs out of input."""
+def play_in_terminal(
+    game: LiveGame, moved: Callable[[], None], unheard: Callable[[], bool]
+) -> None:
+    """Play until the game is over, or someone quits, presses Ctrl-C or runs out of input.
+
+    `moved` is called after each move. Once `unheard` is true, nothing more is asked.
+    """
     _say(f"Knucklebones ({game.state.rules}). {_instructions(game.state)}")
     try:
         while not game.state.over:
             agent = game.agent_to_move
-            action = game.ask(agent) if agent else _read_move(game, hint)
+            action = game.ask(agent) if agent else _read_move(game, unheard)
             if action is None:
                 break
             move = game.play(action)
-            _say(move.text)
-            if move.ending and game.state.over:
-                _say(move.ending)
-            elif move.ending:
-                print(f"\n{scene_text(move.after)}\n")
+            moved()
+            _tell(move, game.state.over)
     except (EOFError, KeyboardInterrupt):
         print()
     print(f"\n{scene_text(game.scene)}" if game.state.over else "Left the game unfinished.")
+
+
+def _tell(move: Move, over: bool) -> None:
+    _say(move.text)
+    for change in move.changes:
+        _say(change, "  ")
+    _say(move.reason or "")
+    if move.ending and over:
+        _say(move.ending)
+    elif move.ending:
+        print(f"\n{scene_text(move.after)}\n")
 
 
 def parse_move(text: str, state: State) -> int:
@@ -55,14 +69,14 @@ def parse_move(text: str, state: State) -> int:
     raise InputError(f"Row {row} is full. Choose another.")
 
 
-def _read_move(game: LiveGame, hint: Callable[[LiveGame], str]) -> int | None:
+def _read_move(game: LiveGame, unheard: Callable[[], bool]) -> int | None:
     print(f"\n{scene_text(game.scene)}")
-    while True:
+    while not unheard():
         text = _read_line("Face and row> " if game.state.rules.open_hand else "Row> ")
         if text.lower() in ("q", "quit", "exit"):
             return None
         if text.lower() in ("h", "hint"):
-            _say(hint(game))
+            _say(hint(game.state))
         elif text.lower() in ("", "?", "help"):
             _say(_instructions(game.state))
         else:
@@ -70,6 +84,7 @@ def _read_move(game: LiveGame, hint: Callable[[LiveGame], str]) -> int | None:
                 return parse_move(text, game.state)
             except InputError as error:
                 _say(str(error))
+    return None
 
 
 def _read_line(prompt: str) -> str:
@@ -77,7 +92,10 @@ def _read_line(prompt: str) -> str:
         raise EOFError
     with suppress(AttributeError, OSError):  # a stray byte is a mistyped move like any other
         sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-    text = input(prompt).lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip()
+    try:
+        text = input(prompt).lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip()
+    except OSError:  # the terminal has hung up
+        raise EOFError from None
     if not sys.stdin.isatty():
         print(ascii(text[:40])[1:-1])  # nothing else echoes piped moves
     return text
@@ -88,6 +106,6 @@ def _instructions(state: State) -> str:
     return f"Type {move}; h for a hint; q to quit."
 
 
-def _say(text: str) -> None:
+def _say(text: str, indent: str = "") -> None:
     for line in text.splitlines():
-        print(textwrap.fill(line, WIDTH))
+        print(textwrap.fill(line, WIDTH, initial_indent=indent, subsequent_indent=indent))

@@ -5,7 +5,7 @@ import pytest
 
 from knucklebones_env import analyze, load_opponent
 from knucklebones_env.evaluation.datasets import play_records
-from knucklebones_env.web.review import review
+from knucklebones_env.play.review import review
 
 
 def record_of(one, other, game=0, **rules):

@@ -17,10 +17,11 @@ from ..evaluation.records import GameRecord
 from ..game.position import row_codes
 from ..game.snapshot import State
 from ..solver.values import best, roll_values
-from ..views.scene import Scene, move_of, scene_of
-from . import limits
-from .coach import has_coach
+from ..views.moves import move_of
+from ..views.scene import Scene, scene_of
+from .advice import has_coach
 
+MAX_MOVES = 2_000
 MISTAKE = 0.01  # a smaller regret is within the error of an estimate, and not worth a stop
 _LONG_GAME = 100  # moves; beyond this, estimates skip their lookahead so as to come back quickly
 
@@ -65,10 +66,9 @@ class Review:
 
 
 def review(record: GameRecord) -> Review:
-    if not 1 <= len(record.actions) <= limits.REVIEW_MOVES:
+    if not 1 <= len(record.actions) <= MAX_MOVES:
         raise InputError(
-            f"A review needs 1 to {limits.REVIEW_MOVES:,} moves, and this game has "
-            f"{len(record.actions):,}."
+            f"A review needs 1 to {MAX_MOVES:,} moves, and this game has {len(record.actions):,}."
         )
     *states, end = record.replay()
     judgements, split = _judge(states, record.actions) if has_coach(record.rules) else ([], None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,20 +12,27 @@ from ..evaluation.records import GameRecord
 from ..game.options import Rules
 from ..game.snapshot import State
 from ..opponents.base import Opponent
-from .scene import Move, Scene, move_of, scene_of
+from ..views.moves import Move, move_of
+from ..views.scene import Scene, scene_of
 
 
 class LiveGame:
-    """Goes on from where `record` stops. `agents` has None for a seat where a person sits."""
+    """Goes on from where `record` stops. `agents` has None for a seat where a person sits.
+
+    Given the seed that it began with, and agents made anew with that seed, it goes on as it would
+    have done without the break.
+    """
 
     def __init__(
         self, record: GameRecord, agents: Sequence[Opponent | None], seed: int | None = None
     ) -> None:
-        self.agents, self.names = tuple(agents), record.players
-        self._opening = record
-        self._dice, self._actions = list(record.dice), list(record.actions)
+        self.agents, self.names, self.seed = tuple(agents), record.players, seed
         self._random = np.random.default_rng(None if seed is None else [seed, 1])
-        self.state = self._rolled(record.replay()[-1])
+        *earlier, last = record.replay()
+        if seed is not None:
+            self._catch_up(record, earlier)
+        self._arrive(last, record)
+        self.last_move = move_of(earlier[-1], record.actions[-1], self.names) if earlier else None
 
     @classmethod
     def begin(
@@ -50,23 +58,11 @@ class LiveGame:
 
     @property
     def moves_made(self) -> int:
-        return len(self._actions)
+        return len(self.record.actions)
 
     @property
     def scene(self) -> Scene:
         return scene_of(self.state, self.names)
-
-    @property
-    def record(self) -> GameRecord:
-        return GameRecord(
-            rules=self._opening.rules,
-            first=self._opening.first,
-            dice=tuple(self._dice),
-            actions=tuple(self._actions),
-            players=self.names,
-            position=self._opening.position,
-            rewards=self.state.rewards if self.state.over else None,
-        )
 
     @property
     def agent_to_move(self) -> Opponent | None:
@@ -75,8 +71,9 @@ class LiveGame:
     def play(self, action: int) -> Move:
         """Make the mover's move, and roll whatever dice follow."""
         move = move_of(self.state, action, self.names)
-        self.state = self._rolled(self.state.play(action))
-        self._actions.append(action)
+        moved = replace(self.record, actions=(*self.record.actions, action))
+        self._arrive(self.state.play(action), moved)
+        self.last_move = move
         return move
 
     def ask(self, agent: Opponent) -> int:
@@ -89,8 +86,25 @@ class LiveGame:
             )
         return action
 
-    def _rolled(self, state: State) -> State:
+    def _roll(self, rules: Rules) -> int:
+        return int(self._random.integers(rules.faces)) + 1
+
+    def _arrive(self, state: State, record: GameRecord) -> None:
+        dice = list(record.dice)
         while state.roller is not None:
-            self._dice.append(int(self._random.integers(state.rules.faces)) + 1)
-            state = state.roll(self._dice[-1])
-        return state
+            dice.append(self._roll(state.rules))
+            state = state.roll(dice[-1])
+        # The record changes in one step, so it replays whenever Ctrl-C comes.
+        rewards = state.rewards if state.over else None
+        self.record = replace(record, dice=tuple(dice), rewards=rewards)
+        self.state = state
+
+    def _catch_up(self, record: GameRecord, earlier: Sequence[State]) -> None:
+        """Use up the random numbers that the moves so far have had."""
+        for _ in record.dice:
+            self._roll(record.rules)
+        for seat, agent in enumerate(self.agents):
+            seen = [state.observation()["observation"] for state in earlier if state.mover == seat]
+            if agent and seen:
+                # An agent draws once for each observation, and an empty mask spares it the search.
+                agent.act_batch(seen, np.zeros((len(seen), record.rules.actions), np.int8))

@@ -1,0 +1,1 @@
+"""A live game and its advice, shared by the terminal and the browser."""
