@@ -1,53 +1,56 @@
-"""The value of each move in a classic position: exact with the table, and estimated without."""
+"""The value of each move in a position: exact with a table, and estimated without."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import whole_number
+from ..errors import InputError
 from ..game.options import MAX_FACES, Rules
-from ..game.position import parse_position, row_codes
+from ..game.snapshot import State, records_of
 from ..game.state import Floats
-from ..opponents.base import read_games
-from ..opponents.valued import champion_net
-from ..solver import values
-from ..solver.table import MissingTableError, Table
+from ..judges.lookup import find_estimate, require_judge
+from .review import best_actions, listed
 
-
-def best_values(
-    faces: int = MAX_FACES, *, exact: bool | None = None, lookahead: int = 0
-) -> values.Values:
-    """The table, or failing that the champion's net looking `lookahead` moves further.
-
-    `exact=True` insists on the table, and `exact=False` on the net where there is one.
-    """
-    if exact is not False or faces != MAX_FACES:
-        try:
-            return Table.open(faces)
-        except MissingTableError:
-            if exact or faces != MAX_FACES:
-                raise
-    return values.Lookahead(champion_net(), lookahead) if lookahead else champion_net()
+_DEPTH = 3  # of an estimate's search
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """The mover's expected score after each row, where a win counts 1 and a draw 1/2."""
+    """The mover's expected score after each action, where a win counts 1 and a draw 1/2."""
 
-    values: tuple[float | None, ...]  # None for a full row
+    values: tuple[float | None, ...]  # None for an action that is not legal
     exact: bool
+    best: tuple[int, ...] = ()  # the actions that share the highest value
 
 
-def analyze(position: str, die: int, *, faces: int = MAX_FACES) -> Analysis:
-    """Where should `die` go? `position` has the mover's rows first."""
-    grids = parse_position(position, Rules(faces=faces).faces)
-    dice = np.array([whole_number("The die", die, 1, faces) - 1])
-    source = best_values(faces, lookahead=3)
-    found = values.move_values(source, source.duels.of_rows(*row_codes(grids))[None], dice)[0]
-    return Analysis(tuple(None if np.isnan(v) else round(float(v), 6) for v in found), source.exact)
+def analyze(
+    position: str,
+    die: int | None = None,
+    *,
+    faces: int = MAX_FACES,
+    hands: Sequence[Sequence[int]] | None = None,
+    purses: Sequence[Sequence[int]] | None = None,
+    games_left: int | None = None,
+    starts_next: int | None = None,
+    **rule_options: Any,
+) -> Analysis:
+    """What is the best move? The arguments are those of `State.at`, with the mover's side first."""
+    match: dict[str, Any] = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
+    return analyze_state(
+        State.at(position, die=die, hands=hands, faces=faces, **match, **rule_options)
+    )
+
+
+def analyze_state(state: State) -> Analysis:
+    if not state.legal_actions:
+        raise InputError("There is no move to make: the game is over, or a die is still to roll.")
+    judge = require_judge(state.rules).searching(_DEPTH)
+    options = judge.options(records_of([state], state.rules))[0]
+    return Analysis(listed(options), judge.exact, best_actions(options))
 
 
 def move_values(observations: ArrayLike, *, faces: int = MAX_FACES, exact: bool = True) -> Floats:
@@ -55,10 +58,8 @@ def move_values(observations: ArrayLike, *, faces: int = MAX_FACES, exact: bool 
 
     It is NaN for a full row, and for an observer who is not to move. The values come from the
     solved table, or with `exact=False` from the champion's bare net, which needs no table.
+    `load_judge` does the same under any rules.
     """
-    games = read_games(observations, Rules(faces=faces), "move_values")
-    source = best_values(faces, exact=exact)
-    movers = games.to_move(0)
-    out = np.full((len(games), 3), np.nan, np.float32)
-    out[movers] = values.move_values(source, *source.duels.of_movers(games.states, movers))
-    return out
+    rules = Rules(faces=faces)
+    judge = None if exact else find_estimate(rules)
+    return (judge or require_judge(rules, exact=True)).move_values(observations)

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from ..game.options import Rules
-from ..game.state import Floats, Ints, Masks
+from ..game.snapshot import State, records_of
+from ..game.state import Floats, Ints, Masks, States
+from ..judges.base import Judge
+from ..judges.branches import after_moves, after_sampled_rolls, dice_due, picked
 from ..opponents.base import Opponent
-from ..solver.values import Values, best, roll_values
 from .intervals import mean_interval, score_interval
 from .play import BATCH_SIZE, Batch, batches
+from .review import roll_luck
 
 
 @dataclass(frozen=True)
@@ -54,42 +57,56 @@ def play_match(
     *,
     games: int,
     seed: int,
-    values: Values | None = None,
+    judge: Judge | None = None,
     batch_size: int = BATCH_SIZE,
     played: Callable[[int], None] | None = None,
 ) -> Match:
-    """Luck is measured if `values` is given. `played` hears the size of each finished batch.
+    """Luck is measured if `judge` is given. `played` hears the size of each finished batch.
 
-    Only the classic game always has a value function, so all other rules get paired dice.
+    Protocol 1 pairs the dice under all rules but the classic six-face game.
     """
     paired = agent.rules != Rules()
-    schedule = batches(agent.rules, games, seed, paired=paired, size=batch_size)
-    results, forfeiters = np.empty(games, np.float32), np.empty(games, np.int8)
-    luck = None if values is None else _Luck(values, games)
-    for batch in schedule:
+    results, forfeiters, lucks = [], [], []
+    for batch in batches(agent.rules, games, seed, paired=paired, size=batch_size):
+        luck = judge and _Luck(judge, batch)
         batch.play_out((agent, opponent), luck)
-        results[batch.numbers] = batch.states["result"]
-        forfeiters[batch.numbers] = batch.states["forfeiter"]
+        results.append(batch.states["result"].astype(np.float32))
+        forfeiters.append(batch.states["forfeiter"].copy())
+        if luck:
+            lucks.append(luck.net)
         if played:
             played(len(batch))
-    scores = (results + 1) / np.float32(2)
-    return Match(scores, forfeiters, None if luck is None else luck.net, paired)
+    scores = (np.concatenate(results) + 1) / np.float32(2)
+    return Match(
+        scores, np.concatenate(forfeiters), np.concatenate(lucks) if judge else None, paired
+    )
 
 
 class _Luck:
-    """A roll's luck is the value after it, minus the mean over every face.
+    """Adds up the luck of every roll in a batch, from player 0's side."""
 
-    That has a mean of zero whatever the value function, so taking it out adds no bias.
-    """
-
-    def __init__(self, values: Values, games: int) -> None:
-        self._values = values
+    def __init__(self, judge: Judge, batch: Batch) -> None:
+        self._judge, starters = judge, batch.numbers % 2
+        starts = [State.start(first=first, **batch.rules.options()) for first in range(2)]
+        openings = records_of(starts, batch.rules)
+        # Each game as its last move left it, before any roll.
+        self._unrolled = picked(openings, starters)
         # Starting counts as luck too. It cancels over each two games, but would add variance.
-        edge = best(roll_values(values, np.zeros((1, 3), np.int16))).mean() - 0.5
-        self.net: Floats = np.resize(np.array([edge, -edge], np.float32), games)
+        edge = np.float32(_starters_value(judge, openings[:1]) - 0.5)
+        self.net: Floats = np.where(starters, -edge, edge)
 
     def __call__(self, batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
-        positions, dice = self._values.duels.of_movers(batch.states, index)
-        by_roll = best(roll_values(self._values, positions))[:, : batch.rules.faces]
-        luck = by_roll[np.arange(len(index)), dice] - by_roll.mean(axis=1)
-        self.net[batch.numbers[index]] += -luck if seat else luck
+        rolled = index[dice_due(self._unrolled)[index] > 0]
+        before, after = picked(self._unrolled, rolled), picked(batch.states, rolled)
+        luck = roll_luck(self._judge, before, after, after["dice_stream"])[0]
+        self.net[rolled] += -luck if seat else luck
+        wanted = actions[:, None] == np.arange(batch.rules.actions)
+        moved, slots = after_moves(picked(batch.states, index), wanted)
+        self._unrolled[index[slots // batch.rules.actions]] = moved
+
+
+def _starters_value(judge: Judge, opening: States) -> float:
+    seeds = np.zeros(1, np.uint64)
+    if judge.rules.open_hand:
+        return float(judge.scores(opening)[0])
+    return float(roll_luck(judge, opening, after_sampled_rolls(opening, seeds, 1), seeds)[1][0])

@@ -1,84 +1,39 @@
-"""Opponents that move by position values: `perfect` and `champion`."""
+"""Opponents that move by a judge's values: `perfect` and `champion`."""
 
 from __future__ import annotations
 
-import functools
-
 import numpy as np
 
-from ..files import shipped
 from ..game.batch import Games
-from ..game.duels import Positions, duels
 from ..game.options import Rules
-from ..game.state import Floats, Ints
-from ..networks.export import Export
-from ..networks.ops import NumpyOps
-from ..solver.values import Lookahead, Values, move_values
+from ..game.state import Ints
+from ..judges.base import Judge, Stages
+from ..judges.branches import picked
+from ..judges.lookup import find_estimate, require_judge
+from ..judges.search import staged_options
 from .base import RatingOpponent, Ratings
 
-CHAMPION_NET = "champion-net"
-_CHUNK = 1024
-
-
-class NetValues:
-    """An `afterstate` or `value` export as a value function."""
-
-    exact = False
-
-    def __init__(self, export: Export) -> None:
-        self.export = export
-        self.duels = duels()
-
-    def after_move(self, positions: Positions) -> Floats:
-        ops = NumpyOps(self.export.weights)
-        out = np.empty(len(positions), np.float32)
-        for at in range(0, len(positions), _CHUNK):
-            chunk = positions[at : at + _CHUNK].astype(np.int64)
-            out[at : at + _CHUNK] = self.export.architecture.rate(ops, chunk)[1]
-        return (out + 1) / np.float32(2)
-
-
-@functools.cache
-def champion_net() -> NetValues:
-    """The bare value net that ships with the package."""
-    return NetValues(Export.load(shipped("checkpoints") / CHAMPION_NET))
-
-
-def ratings_of(values: Floats) -> Ratings:
-    return np.where(np.isnan(values), -np.inf, values.astype(np.float64))
+_CLASSIC_STAGES = 2  # the classic champion's play is frozen
 
 
 class Valued(RatingOpponent):
-    """Takes the move with the best value."""
+    """Takes the move with the best value, after searching through `stages`."""
 
-    def __init__(self, name: str, rules: Rules, seed: int | None, values: Values) -> None:
-        super().__init__(name, rules, seed)
-        self.values = values
-
-    def rate(self, games: Games, index: Ints) -> Ratings:
-        positions, dice = self.values.duels.of_movers(games.states, index)
-        return ratings_of(move_values(self.values, positions, dice))
-
-
-class Champion(RatingOpponent):
-    """The value net, looking further ahead only at moves that are still in doubt."""
-
-    # Each stage: how many moves follow its own, and how near the best a move must be to enter it.
-    STAGES = ((1, 0.04), (2, 0.012))
-
-    def __init__(self, name: str, seed: int | None, net: NetValues) -> None:
-        super().__init__(name, net.export.rules, seed)
-        self.net = net
+    def __init__(
+        self, name: str, judge: Judge, seed: int | None = None, stages: Stages = ()
+    ) -> None:
+        super().__init__(name, judge.rules, seed)
+        self.judge, self.file, self._stages = judge, judge.file, stages
 
     def rate(self, games: Games, index: Ints) -> Ratings:
-        positions, dice = self.net.duels.of_movers(games.states, index)
-        ratings = ratings_of(move_values(self.net, positions, dice))
-        for moves, margin in self.STAGES:
-            close = ratings >= ratings.max(axis=1, keepdims=True) - margin
-            doubt = np.flatnonzero(close.sum(axis=1) > 1)
-            deeper = move_values(
-                Lookahead(self.net, moves), positions[doubt], dice[doubt], only=close[doubt]
-            )
-            # A move that has dropped out stays legal, below every move still in the running.
-            ratings[doubt] = np.where(close[doubt], deeper, ratings[doubt] - 1)
-        return ratings
+        options, missed = staged_options(self.judge, picked(games.states, index), self._stages)
+        # A move that has dropped out stays legal, below every move still in the running.
+        return np.where(np.isnan(options), -np.inf, options - missed)
+
+
+def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:
+    """`perfect` or `champion`. A champion with no learned judge plays by the table."""
+    if name == "perfect":
+        return Valued(name, require_judge(rules, exact=True), seed)
+    judge = find_estimate(rules) or require_judge(rules)
+    return Valued(name, judge, seed, judge.stages[: _CLASSIC_STAGES if rules == Rules() else None])

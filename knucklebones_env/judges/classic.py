@@ -1,0 +1,56 @@
+"""Judges of the classic game, whose table and net both see a position as three duels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..game.duels import Positions, duels
+from ..game.options import Rules
+from ..game.state import Flags, Floats, States
+from ..networks.export import Export
+from ..networks.ops import NumpyOps
+from ..solver.values import Lookahead, Values, move_values
+from .base import Judge, for_player
+from .branches import dice_due
+
+_CHUNK = 1024
+
+
+class NetValues:
+    """An `afterstate` or `value` export as a value function."""
+
+    exact = False
+
+    def __init__(self, export: Export) -> None:
+        self.export = export
+        self.duels = duels()
+
+    def after_move(self, positions: Positions) -> Floats:
+        ops = NumpyOps(self.export.weights)
+        out = np.empty(len(positions), np.float32)
+        for at in range(0, len(positions), _CHUNK):
+            chunk = positions[at : at + _CHUNK].astype(np.int64)
+            out[at : at + _CHUNK] = self.export.architecture.rate(ops, chunk)[1]
+        return (out + 1) / np.float32(2)
+
+
+class ClassicJudge(Judge):
+    def __init__(self, values: Values) -> None:
+        self._values, self.exact = values, values.exact
+        self.rules = Rules(faces=values.duels.faces)
+        self.stages = () if self.exact else ((1, 0.04), (2, 0.012), (3, 0.004))
+
+    def expected(self, states: States) -> Floats:
+        duels = self._values.duels
+        positions = duels.of_movers(states, np.arange(len(states)))[0]
+        values = self._values.after_move(duels.mirror[positions])
+        return for_player(1 - states["turn"], values).astype(np.float32)
+
+    def options(self, states: States, only: Flags | None = None) -> Floats:
+        positions, dice = self._values.duels.of_movers(states, np.arange(len(states)))
+        ready = (dice_due(states) == 0) & ~states["over"]
+        wanted = ready[:, None] & (np.ones(positions.shape, np.bool_) if only is None else only)
+        return move_values(self._values, positions, dice.clip(0), only=wanted)
+
+    def searching(self, depth: int = 1) -> Judge:
+        return self if self.exact else ClassicJudge(Lookahead(self._values, depth))
