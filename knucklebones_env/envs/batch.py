@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import InputError
 from ..game.batch import Games
+from ..game.model import copied, roll_all
 from ..game.options import Rules
 from ..game.position import Start
 from ..game.snapshot import State, snapshot
-from ..game.state import Flags, Floats, Ints, Masks
+from ..game.state import Flags, Floats, Ints, Masks, States
 from .common import game_count, game_seeds, not_reset, observation_box, raises_on_illegal
+from .model import BatchModel, model_of, records_in
 
 
 class BatchStep(NamedTuple):
@@ -40,13 +43,27 @@ class BatchEnv:
         self._begun = False
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int] | None = None,
+        options: dict[str, Any] | None = None,
+        states: BatchModel | Iterable[State] | None = None,
     ) -> BatchStep:
-        """Begin every game. Game `i` takes the seed `seed + i`, and each takes `options`."""
+        """Begin every game. Game `i` takes the seed `seed + i`, and each takes `options`.
+
+        With `states`, each game goes on from its own instead, and any dice due are rolled.
+        """
+        records = None if states is None else self._checked(states, options)
         start = Start.from_options(options, self.rules) if options else None
         if seed is not None:
             self._games.seed(game_seeds(seed, self.num_envs))
-        self._games.reset(start=start)
+        if records is None:
+            self._games.reset(start=start)
+        else:
+            for stream in ("dice_stream", "choice_stream"):
+                records[stream] = self._games.states[stream]
+            roll_all(records)
+            self._games.states[:] = records
         self._begun = True
         return self._look(np.zeros((self.num_envs, 2), np.float32), np.zeros(self.num_envs, bool))
 
@@ -61,6 +78,27 @@ class BatchEnv:
         if not self._begun:
             raise not_reset()
         return snapshot(self._games, range(self.num_envs)[game])
+
+    def model(self) -> BatchModel:
+        """A copy of every game as it stands, to search from. It cannot foresee their dice."""
+        if not self._begun:
+            raise not_reset()
+        return model_of(self.rules, copied(self._games.states))
+
+    def _checked(self, states: BatchModel | Iterable[State], options: Any) -> States:
+        if options:
+            raise InputError("reset takes options or states, not both. A State is a whole start.")
+        records = records_in(states, self.rules)
+        if len(records) != self.num_envs:
+            raise InputError(
+                f"Got {len(records)} states for {self.num_envs} games. Give one for each."
+            )
+        if records["over"].any():
+            raise InputError(
+                f"State {records['over'].argmax()} is over, so no game can begin there. "
+                "Give states from which play can go on."
+            )
+        return records
 
     def _look(self, rewards: Floats, terminated: Flags) -> BatchStep:
         players = self._games.states["turn"].astype(np.int64)

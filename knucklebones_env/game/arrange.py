@@ -25,7 +25,7 @@ def arrange(
     games_left: Any = None,
     starts_next: Any = None,
 ) -> States:
-    """One record with player 0 to move and the dice rolled. See `State.at`."""
+    """One record with player 0 to move, which has yet to call for any dice. See `State.at`."""
     grids = parse_position(position, rules.faces)
     on_grid = [sum(map(len, grid)) for grid in grids]
     held = _held(rules, die, hands)
@@ -39,10 +39,11 @@ def arrange(
     record["rows"] = row_codes(grids)
     if rules.open_hand:
         record["hands"] = _counted(held, MAX_FACES)
-    else:
+    elif held[0]:
         record["die"] = held[0][0]
 
     if not (rules.purse and rules.games):
+        _check_first_round(rules, on_grid, held, [GRID, GRID])
         match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
         for name, value in match.items():
             # Empty purses and no games left are what a State without betting says of itself.
@@ -62,6 +63,7 @@ def arrange(
                 f"{side} owns {len(purse)} dice, but needs {needed}: {placed} on the grid and "
                 f"{needed - placed} to play. Move dice to that purse, or take some off the grid."
             )
+    _check_first_round(rules, on_grid, held, [min(GRID, len(purse)) for purse in owned])
     record["purses"] = _counted(owned, MAX_WORTH)
     last = rules.games - 1
     left = last if games_left is None else games_left
@@ -71,9 +73,19 @@ def arrange(
     return record
 
 
+def _check_first_round(rules: Rules, on_grid: list[int], held: Pair, dealt: list[int]) -> None:
+    if rules.open_hand and held[0] and not any(on_grid) and list(map(len, held)) != dealt:
+        raise InputError(
+            f"No die has been played yet, so the hands hold {dealt[0]} and {dealt[1]} dice, not "
+            f"{len(held[0])} and {len(held[1])}. Fill the hands, or put dice on the grids."
+        )
+
+
 def _held(rules: Rules, die: Any, hands: Any) -> Pair:
+    if die is None and (hands is None or _all_empty(hands)):
+        return [], []
     if rules.open_hand:
-        if die is not None or hands is None:
+        if die is not None:
             raise InputError(
                 "With open hand a player chooses among several dice, so give both players' hands "
                 "and no single die, as in hands=[[5, 2], [6]]."
@@ -84,8 +96,6 @@ def _held(rules: Rules, die: Any, hands: Any) -> Pair:
         return held
     rolled = [] if die is None else [whole_number("The die", die, 1, rules.faces)]
     held = (rolled, []) if hands is None else _pair("hands", "The die", hands, rules.faces)
-    if not (rolled or held[0]):
-        raise InputError(f"The player to move needs a die. Give one from 1 to {rules.faces}.")
     if len(held[0]) != 1 or held[1] or (rolled and rolled != held[0]):
         raise InputError(
             "Without open hand only the player to move holds a die, and just one. "
@@ -126,9 +136,13 @@ def _listed(value: Any) -> bool:
     )
 
 
+def _all_empty(value: Any) -> bool:
+    return _listed(value) and all(_listed(side) and len(side) == 0 for side in value)
+
+
 def _says_nothing(name: str, value: Any) -> bool:
     if name == "purses":
-        return _listed(value) and all(_listed(side) and len(side) == 0 for side in value)
+        return _all_empty(value)
     return name == "games_left" and isinstance(value, int) and value == 0
 
 

@@ -49,11 +49,11 @@ def parse_position(text: str, faces: int) -> Grids:
         if len(row) > CELLS:
             raise refuse(f"has {len(row)} dice in the row {row}. A row holds three at most.")
     near, far = (tuple(tuple(map(int, row)) for row in side) for side in sides)
-    for mine, theirs in zip(near, far, strict=True):
+    for number, (mine, theirs) in enumerate(zip(near, far, strict=True), 1):
         if both := set(mine) & set(theirs):
             raise refuse(
-                f"has a {min(both)} on both sides of a row. A die removes its face from the "
-                "facing row, so take it off one side."
+                f"has a {min(both)} on both sides of a row (row {number}). A die removes its "
+                "face from the facing row, so take it off one side."
             )
     if GRID in (sum(map(len, near)), sum(map(len, far))):
         raise refuse("has a full grid, so that game is over. Leave a cell free on each side.")

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, brief, whole_number
 from . import rows
 from .arrange import arrange
 from .batch import Games, observe
 from .jit import kernel
-from .observation import Layout
+from .observation import Layout, as_numbers, read_states
 from .options import Rules
 from .position import Grids, Start, format_position, row_codes
-from .rules import begin, give_roll, is_legal, play, roller, score
+from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
 from .state import NOBODY, RECORD, Record, States, blank_states
 
 _ONLY = np.zeros(1, np.int64)
@@ -25,6 +25,11 @@ _ONLY = np.zeros(1, np.int64)
 @kernel
 def _begin(states: States, first: int, grids: NDArray[np.uint16]) -> None:
     begin(states[0], first, grids)
+
+
+@kernel
+def _call_for_dice(states: States) -> None:
+    call_for_dice(states[0])
 
 
 @kernel
@@ -80,14 +85,40 @@ class State:
         starts_next: int | None = None,
         **rule_options: Any,
     ) -> State:
-        """A moment in mid-game, with player 0 to move and the dice rolled.
+        """A moment in mid-game, with player 0 to move.
 
-        Give the `die`, or with open hand both `hands`. A betting match is by default in its first
-        game, with the purses as dealt, and player 1 starts the next.
+        Give the `die`, or with open hand both `hands`; with neither, they are still to be rolled.
+        A betting match is by default in its first game, with the purses as dealt, and player 1
+        starts the next.
         """
         rules = Rules.from_options(rule_options)
         match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
-        return cls(rules, arrange(rules, position, die=die, hands=hands, **match))
+        record = arrange(rules, position, die=die, hands=hands, **match)
+        if not (record["die"].any() or record["hands"].any()):
+            _call_for_dice(record)
+        return cls(rules, record)
+
+    @classmethod
+    def from_observation(
+        cls, observation: Mapping[str, Any] | ArrayLike, **rule_options: Any
+    ) -> State:
+        """What one observation shows, with its observer as player 0.
+
+        It is the AEC environment's dict, or Gymnasium's flat array. Without lines the dice of a row
+        come back in order of face, which plays the same.
+        """
+        rules, reader = Rules.from_options(rule_options), "State.from_observation"
+        if isinstance(observation, Mapping):
+            if "observation" not in observation:
+                raise InputError(f"{reader} found no 'observation' entry in {brief(observation)}.")
+            observation = observation["observation"]
+        given = as_numbers(observation, "an observation", reader)
+        if given.ndim != 1:
+            raise InputError(
+                f"{reader} takes one observation, not an array of shape {given.shape}. "
+                "For a batch, use BatchModel.from_observations."
+            )
+        return cls(rules, read_states(given[None], rules, reader))
 
     def roll(self, *faces: int) -> State:
         """The state after the next dice come up as `faces`. Each face is equally likely."""
@@ -131,8 +162,13 @@ class State:
 
     @property
     def starter(self) -> int:
-        """Who started the game in progress. In a betting match the other player starts the next."""
+        """Who started the game in progress."""
         return int(self._record["starter"][0])
+
+    @property
+    def starts_next(self) -> int | None:
+        """Who starts the next game of a betting match. None without betting."""
+        return 1 - self.starter if self._rules.betting else None
 
     @property
     def roller(self) -> int | None:
@@ -196,6 +232,9 @@ class State:
 
     def __hash__(self) -> int:
         return hash(self._key())
+
+    def __deepcopy__(self, memo: Any) -> State:
+        return self
 
     def __repr__(self) -> str:
         return f"<State {self.position} mover={self.mover} hands={self.hands} ({self._rules})>"

@@ -27,21 +27,46 @@ def test_every_moment_of_play_can_be_described(rules):
             hands=state.hands[view],
             purses=state.purses[view],
             games_left=state.games_left,
-            starts_next=int(state.starter == state.mover) if state.rules.betting else None,
+            starts_next=state.starts_next ^ state.mover if state.rules.betting else None,
             **rules,
         )
         np.testing.assert_equal(described.observation(), state.observation())
 
 
+@every_combination
+def test_a_state_read_from_an_observation_plays_the_same(rules):
+    for state in met_in_play(rules, 60):
+        read = kb.State.from_observation(state.observation(), **rules)
+        assert read == kb.State.from_observation(state.observation()["observation"], **rules)
+        assert (read.mover, read.legal_actions) == (0, state.legal_actions)
+        action = state.legal_actions[-1]
+        np.testing.assert_equal(
+            read.play(action).observation(0), state.play(action).observation(state.mover)
+        )
+
+
+def test_an_observation_that_no_game_shows_is_refused():
+    seen = kb.State.at(POSITION, die=5).observation()["observation"]
+    for bad, cause in ((seen / 3, "unscaled"), (seen[None], "one observation"), ({}, "entry")):
+        with pytest.raises(ValueError, match=cause):
+            kb.State.from_observation(bad)
+
+
+def test_an_empty_board_has_full_hands():
+    with pytest.raises(ValueError, match="9 and 9 dice, not 1 and 1"):
+        kb.State.at("-,-,-/-,-,-", hands=[[1], [2]], open_hand=True)
+
+
 def test_the_defaults_are_those_of_a_new_episode():
     for rules in ({}, {"betting": True}):
         assert kb.State.at(POSITION, die=5, **rules) == kb.State.start(POSITION, **rules).roll(5)
+    for rules in ({}, {"open_hand": True, "betting": True}):
+        assert kb.State.at(POSITION, **rules) == kb.State.start(POSITION, **rules)
 
 
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ({}, "needs a die"),
         ({"die": 7}, "from 1 to 6"),
         ({"die": 2, "hands": [[3], []]}, "just one"),
         ({"hands": [[3], [1]]}, "just one"),

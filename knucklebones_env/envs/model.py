@@ -1,0 +1,187 @@
+"""Many states at once, with a move and a roll as separate steps, for people who write searches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import InputError, brief, whole_number
+from ..game import model
+from ..game.batch import MOVER, observe
+from ..game.chance import consecutive_seeds, seed_streams
+from ..game.observation import Layout, read_states
+from ..game.options import Rules
+from ..game.snapshot import State, records_of, state_of
+from ..game.state import NOBODY, Flags, Floats, Ints, Masks, States
+
+
+class Rolls(NamedTuple):
+    """Every way in which the next die of each game can fall, a game's outcomes side by side."""
+
+    outcomes: BatchModel
+    games: Ints  # [outcome]: the game that it follows
+    faces: Ints  # [outcome]: 0 where no die was due, and the outcome is the game itself
+    probabilities: NDArray[np.float64]  # [outcome]: those of one game sum to 1
+
+
+class BatchModel:
+    """A batch of states under one set of rules. `play`, `roll` and `sample_rolls` change it.
+
+    Nothing happens unasked: no die is rolled, and a finished game stays as it is. A call that is
+    refused changes no game. `model[3]` is a `State`, and `model[[3, 3, 5]]` a new batch.
+    """
+
+    def __init__(self, states: Iterable[State]) -> None:
+        listed = list(states) if isinstance(states, Iterable) else []
+        if not listed or not isinstance(listed[0], State):
+            raise InputError(
+                f"A BatchModel takes a list of one State or more, not {brief(states)}. "
+                "For observations, use BatchModel.from_observations."
+            )
+        self.rules = listed[0].rules
+        self._states = records_of(listed, self.rules)
+
+    @classmethod
+    def from_observations(cls, observations: ArrayLike, **rule_options: Any) -> BatchModel:
+        """The games that a batch of observations shows, with each observer as player 0."""
+        rules = Rules.from_options(rule_options)
+        return model_of(rules, read_states(observations, rules, "BatchModel"))
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __iter__(self) -> Iterator[State]:
+        return (self[game] for game in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> State: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> BatchModel: ...
+    def __getitem__(self, index: Any) -> State | BatchModel:
+        if isinstance(index, int | np.integer):
+            return state_of(self.rules, self._states, range(len(self))[index])
+        games = np.arange(len(self))[index]
+        if games.ndim != 1:
+            raise InputError(f"Choose games with a slice or a flat list, not {brief(index)}.")
+        return model_of(self.rules, model.copied(self._states, games))
+
+    def copy(self) -> BatchModel:
+        return model_of(self.rules, model.copied(self._states))
+
+    __copy__ = copy
+
+    def play(self, actions: ArrayLike) -> None:
+        """Make one move in every game, and roll nothing. A finished game ignores its action."""
+        given = self._one_each(actions, "actions")
+        refused = model.play_each(self._states, given, self.rules.actions)
+        if refused < 0:
+            return
+        if self[refused].roller is not None:
+            raise InputError(
+                f"Game {refused} waits for a die. Call `roll` or `sample_rolls` before `play`."
+            )
+        raise InputError(
+            f"Action {given[refused]} is illegal in game {refused}. "
+            f"The legal actions are {list(self[refused].legal_actions)}."
+        )
+
+    def roll(self, faces: ArrayLike) -> None:
+        """Let the next die of each game come up as its face. A game with none due ignores it."""
+        given = self._one_each(faces, "faces")
+        refused = model.roll_each(self._states, given)
+        if refused >= 0:
+            raise InputError(
+                f"The die of game {refused} cannot show {given[refused]}. "
+                f"Use faces from 1 to {self.rules.faces}."
+            )
+
+    def sample_rolls(self, random: np.random.Generator | ArrayLike | None = None) -> None:
+        """Roll every die that is due, so that each game has a move to make or is over.
+
+        `random` is a NumPy generator, a seed, or a seed for each game. With the last, a game's dice
+        do not depend on its batch. The same seed gives the same dice at every call.
+        """
+        if random is None or isinstance(random, np.random.Generator):
+            first = np.random.default_rng(random).bit_generator.random_raw()
+            seeds = consecutive_seeds(int(first), len(self))
+        elif np.ndim(random) == 0:
+            seeds = consecutive_seeds(whole_number("A seed", random, 0), len(self))
+        else:
+            seeds = self._one_each(random, "seeds").view(np.uint64)
+        seed_streams(self._states, seeds)
+        model.roll_all(self._states)
+
+    def list_rolls(self) -> Rolls:
+        """Every outcome of each game's next die. An open hand takes one call for each die."""
+        due = self.rollers != NOBODY
+        counts = np.where(due, self.rules.faces, 1)
+        games = np.repeat(np.arange(len(self)), counts)
+        faces = (np.arange(len(games)) - (counts.cumsum() - counts)[games] + 1) * due[games]
+        outcomes = self[games]
+        outcomes.roll(faces)
+        return Rolls(outcomes, games, faces, 1 / counts[games])
+
+    def observe(self, player: int | None = None) -> tuple[Floats, Masks]:
+        """What `player`, or else each mover, sees. A mask is empty where they cannot move now."""
+        seat = MOVER if player is None else whole_number("player", player, 0, 1)
+        everyone, size = np.arange(len(self), dtype=np.int64), Layout.of(self.rules).size
+        observations, masks = observe(self._states, everyone, seat, size, self.rules.actions)
+        model.mask_rolling(self._states, masks)
+        return observations, masks
+
+    @property
+    def movers(self) -> Ints:
+        """[game]: who moves next; after the end, who moved last."""
+        return self._states["turn"].astype(np.int64)
+
+    @property
+    def rollers(self) -> Ints:
+        """[game]: whose die must be rolled before anyone moves, or -1."""
+        rollers = np.empty(len(self), np.int64)
+        model.find_rollers(self._states, rollers)
+        return rollers
+
+    @property
+    def over(self) -> Flags:
+        return self._states["over"].astype(np.bool_)
+
+    @property
+    def rewards(self) -> Floats:
+        """[game, player]: 0 until the episode is over, and then +1, -1 or 0."""
+        rewards = np.empty((len(self), 2), np.float32)
+        rewards[:, 0], rewards[:, 1] = self._states["result"], -self._states["result"]
+        return rewards
+
+    def _one_each(self, values: Any, what: str) -> Ints:
+        try:
+            given = np.asarray(values)
+        except ValueError:
+            given = np.asarray(None)
+        if given.shape != self._states.shape or (len(self) and given.dtype.kind not in "iu"):
+            raise InputError(
+                f"Expected {what} as {len(self)} whole numbers, one for each game, "
+                f"not {brief(values)}."
+            )
+        return np.require(given, np.int64, "CAWE")
+
+    def __repr__(self) -> str:
+        return f"<BatchModel of {len(self)} games ({self.rules})>"
+
+
+def model_of(rules: Rules, states: States) -> BatchModel:
+    """A model that takes `states` as its own."""
+    made = BatchModel.__new__(BatchModel)
+    made.rules, made._states = rules, states
+    return made
+
+
+def records_in(states: BatchModel | Iterable[State], rules: Rules) -> States:
+    """New records of a user's states, which must be under `rules`."""
+    if isinstance(states, BatchModel) and states.rules == rules:
+        return model.copied(states._states)
+    if not isinstance(states, Iterable):
+        raise InputError(f"Expected a list of States or a BatchModel, not {brief(states)}.")
+    return records_of(states, rules)
