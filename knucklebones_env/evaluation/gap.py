@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..game.model import copied
 from ..game.snapshot import snapshot
 from ..game.state import Floats, Ints
 from ..judges.base import Judge
-from ..judges.branches import picked
 from ..judges.lookup import require_judge
 from ..judges.search import staged_options
 from ..opponents.base import Opponent
@@ -73,7 +73,7 @@ def summed_regrets(
 
     def add_regrets(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
         if seat == 0:
-            options = staged_options(judge, picked(batch.states, index), judge.stages)[0]
+            options = staged_options(judge, copied(batch.states, index), judge.stages)[0]
             given_up = regrets(options, actions)
             parts[-1][index] += given_up
             if worst:

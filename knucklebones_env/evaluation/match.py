@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ..game.branches import after_moves, after_sampled_rolls, dice_due
+from ..game.model import copied
 from ..game.options import Rules
 from ..game.snapshot import State, records_of
 from ..game.state import Floats, Ints, Masks, States
 from ..judges.base import Judge
-from ..judges.branches import after_moves, after_sampled_rolls, dice_due, picked
 from ..opponents.base import Opponent
 from .intervals import mean_interval, score_interval
 from .play import BATCH_SIZE, Batch, batches
@@ -90,18 +91,18 @@ class _Luck:
         starts = [State.start(first=first, **batch.rules.options()) for first in range(2)]
         openings = records_of(starts, batch.rules)
         # Each game as its last move left it, before any roll.
-        self._unrolled = picked(openings, starters)
+        self._unrolled = copied(openings, starters)
         # Starting counts as luck too. It cancels over each two games, but would add variance.
         edge = np.float32(_starters_value(judge, openings[:1]) - 0.5)
         self.net: Floats = np.where(starters, -edge, edge)
 
     def __call__(self, batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
         rolled = index[dice_due(self._unrolled)[index] > 0]
-        before, after = picked(self._unrolled, rolled), picked(batch.states, rolled)
+        before, after = copied(self._unrolled, rolled), copied(batch.states, rolled)
         luck = roll_luck(self._judge, before, after, after["dice_stream"])[0]
         self.net[rolled] += -luck if seat else luck
         wanted = actions[:, None] == np.arange(batch.rules.actions)
-        moved, slots = after_moves(picked(batch.states, index), wanted)
+        moved, slots = after_moves(copied(batch.states, index), wanted)
         self._unrolled[index[slots // batch.rules.actions]] = moved
 
 

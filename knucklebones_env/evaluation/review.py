@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, brief
+from ..game.branches import after_next_die, after_sampled_rolls, dice_due
+from ..game.model import copied
 from ..game.snapshot import State, records_of
 from ..game.state import Flags, Floats, Ints, States
 from ..judges.base import Judge, best, for_player
-from ..judges.branches import after_next_die, after_sampled_rolls, dice_due, picked
 from ..judges.lookup import require_judge
 from .records import GameRecord
 
@@ -129,7 +130,7 @@ def review(record: GameRecord) -> Review:
     before, after = (records_of(part, judge.rules) for part in ([opening, *played], states))
     rolls, luck, movers = np.flatnonzero(dice_due(before)), np.zeros(count), after["turn"]
     luck[rolls], means = roll_luck(
-        judge, picked(before, rolls), picked(after, rolls), rolls.astype(np.uint64)
+        judge, copied(before, rolls), copied(after, rolls), rolls.astype(np.uint64)
     )
     options = judge.options(after)
     actions = np.array([min(max(action, -1), record.rules.actions) for action in record.actions])

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+from ..game.branches import after_moves
+from ..game.model import copied
 from ..game.observation import moves_next, read_states
 from ..game.options import Rules
 from ..game.state import Flags, Floats, States
-from .branches import after_moves, picked
 
 Scores: TypeAlias = NDArray[np.float64]
 Stages: TypeAlias = tuple[tuple[int, float], ...]
@@ -57,7 +58,7 @@ class Judge(ABC):
         """Internal: `expected`, where a finished game has its result."""
         out: Scores = (states["result"] + 1) / 2
         if len(live := np.flatnonzero(~states["over"])):
-            out[live] = self.expected(picked(states, live))
+            out[live] = self.expected(copied(states, live))
         return out
 
     def options(self, states: States, only: Flags | None = None) -> Floats:

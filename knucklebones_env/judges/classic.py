@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..game.branches import dice_due
 from ..game.duels import Positions, duels
 from ..game.options import Rules
 from ..game.state import Flags, Floats, States
@@ -11,7 +12,6 @@ from ..networks.export import Export
 from ..networks.ops import NumpyOps
 from ..solver.values import Lookahead, Values, move_values
 from .base import Judge, for_player
-from .branches import dice_due
 
 _CHUNK = 1024
 

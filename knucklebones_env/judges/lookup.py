@@ -14,6 +14,7 @@ from ..networks.export import POLICY_FILE, Export
 from ..solver.table import MissingTableError, Table
 from .base import Judge
 from .classic import ClassicJudge, NetValues
+from .learned import LearnedJudge
 
 CHAMPION_NET = "champion-net"
 _SHIPPED = {Rules(): CHAMPION_NET} | {
@@ -76,6 +77,9 @@ def find_estimate(rules: Rules) -> Judge | None:
 @functools.lru_cache(maxsize=8)
 def _loaded(file: Path, version_of_file: tuple[int, ...]) -> Judge:
     export = Export.load(file)
-    judge = ClassicJudge(NetValues(export))
+    kind = export.architecture.kind
+    if kind not in ("judge", "value"):
+        raise InputError(f"{file} holds a {kind} network, which is no judge. Remove it.")
+    judge = LearnedJudge(export) if kind == "judge" else ClassicJudge(NetValues(export))
     judge.file = file
     return judge

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from ..game.branches import after_moves, after_next_die, dice_due
+from ..game.model import copied
 from ..game.state import Floats, Ints, States
 from .base import Judge, Scores, Stages, for_player
-from .branches import after_moves, after_next_die, dice_due, picked
 
 _LEAVES = 50_000  # at a time, which bounds the memory of a deep search
 _RIVAL = 0.03  # with open hand, a second-best move this near the best is followed too
@@ -39,7 +40,7 @@ class Searching(Judge):
         going = (efforts >= faces**due) & ~states["over"]
         for dice in np.unique(due[going]).tolist():
             index = np.flatnonzero(going & (due == dice))
-            rolled, outcomes = picked(states, index), faces**dice
+            rolled, outcomes = copied(states, index), faces**dice
             for _ in range(dice):
                 rolled = after_next_die(rolled, faces)
             replies = self._best_reply(rolled, np.repeat(efforts[index] // outcomes, outcomes))
@@ -63,7 +64,7 @@ class Searching(Judge):
             games, chosen = np.append(games, torn), np.append(chosen, others[torn].argmax(axis=1))
         followed = places[games, chosen]
         values = scores[followed]
-        self._renew(values, picked(moved, followed), efforts[games])
+        self._renew(values, copied(moved, followed), efforts[games])
         found = for_player(movers[games], values)
         found[games[count:]] = np.maximum(found[games[count:]], found[count:])
         return for_player(movers, found[:count])
@@ -80,7 +81,7 @@ def staged_options(judge: Judge, states: States, stages: Stages) -> tuple[Floats
         ranks = np.nan_to_num(options - missed, nan=-np.inf)
         close = ranks >= ranks.max(axis=1, keepdims=True) - margin
         doubt = np.flatnonzero(close.sum(axis=1) > 1)
-        deeper = judge.searching(depth).options(picked(states, doubt), close[doubt])
+        deeper = judge.searching(depth).options(copied(states, doubt), close[doubt])
         options[doubt] = np.where(close[doubt], deeper, options[doubt])
         missed[doubt] += ~close[doubt]
     return options, missed

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ..game.batch import Games
+from ..game.model import copied
 from ..game.options import Rules
 from ..game.state import Ints
 from ..judges.base import Judge, Stages
-from ..judges.branches import picked
 from ..judges.lookup import find_estimate, require_judge
 from ..judges.search import staged_options
 from .base import RatingOpponent, Ratings
@@ -26,7 +26,7 @@ class Valued(RatingOpponent):
         self.judge, self.file, self._stages = judge, judge.file, stages
 
     def rate(self, games: Games, index: Ints) -> Ratings:
-        options, missed = staged_options(self.judge, picked(games.states, index), self._stages)
+        options, missed = staged_options(self.judge, copied(games.states, index), self._stages)
         # A move that has dropped out stays legal, below every move still in the running.
         return np.where(np.isnan(options), -np.inf, options - missed)
 

@@ -1,0 +1,29 @@
+"""A judge for any rules, whose values were learned by self-play."""
+
+from __future__ import annotations
+
+from ..game.state import States
+from ..networks.export import Export
+from ..networks.judge_net import JudgeNet
+from ..networks.ops import NumpyOps
+from .base import Judge, Scores
+from .search import Searching
+
+_EFFORT = 6  # for each step of depth: one roll of a six-face die
+
+
+class LearnedJudge(Judge):
+    exact = False
+
+    def __init__(self, export: Export) -> None:
+        self.rules = export.rules
+        self.stages = ((1, 0.04), (2, 0.012), (3, 0.004))
+        self._net = JudgeNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
+
+    def expected(self, states: States) -> Scores:
+        return (self._net.rewards(states).astype(float) + 1) / 2
+
+    scores = expected  # the net knows a finished game's result
+
+    def searching(self, depth: int = 1) -> Judge:
+        return Searching(self, _EFFORT**depth)
