@@ -10,24 +10,39 @@ import operator
 import os
 import re
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..game.options import Rules
+from .common import parse_rules
 
 if TYPE_CHECKING:
     from ..opponents.base import Opponent
 
-AGENT_HELP = "A name, an export, a run folder, an ONNX file or module:attribute."
+AGENT_HELP = (
+    "A name, an export, a run folder, an ONNX file or module:attribute. "
+    "After sample: a policy is played by its probabilities."
+)
+
+
+def agent_rules(specs: Sequence[str], assignments: Sequence[str] | None) -> Rules:
+    """The rules of `--rules`; without any, those of the first export among `specs`."""
+    from ..opponents.lookup import first_rules
+
+    return (None if assignments else first_rules(specs)) or parse_rules(assignments)
 
 
 def load_agent(spec: str, rules: Rules) -> Opponent:
-    from ..opponents.base import Opponent
-    from ..opponents.foreign import Foreign
-    from ..opponents.lookup import as_opponent
+    from ..opponents.lookup import as_opponent, is_name, split_prefixes, with_prefixes
 
-    parts = re.fullmatch(r"([^\W\d][\w.]*?)(?:\.py)?:([^\W\d][\w.]*)", spec)
-    if not parts or parts[1].lower() == "expectimax" or os.path.exists(spec):
+    prefixes, inner = split_prefixes(spec)
+    if is_name(inner) or os.path.exists(os.path.expanduser(inner)):
+        return as_opponent(spec, rules)
+    if prefixes[-1:] == ["sample"] and ":" not in inner and os.path.exists("sample.py"):
+        prefixes, inner = prefixes[:-1], f"sample:{inner}"  # a module that has the prefix's name
+    parts = re.fullmatch(r"([^\W\d][\w.]*?)(?:\.py)?:([^\W\d][\w.]*)", inner)
+    if not parts:
         return as_opponent(spec, rules)
     if os.getcwd() not in sys.path:  # as under `python -m`
         sys.path.insert(0, os.getcwd())
@@ -36,7 +51,10 @@ def load_agent(spec: str, rules: Rules) -> Opponent:
         agent = agent() if isinstance(agent, type) else agent
     except Exception as error:
         raise InputError(
-            f"The agent {spec} did not load: {type(error).__name__}: {error}. The module must "
+            f"The agent {inner} did not load: {type(error).__name__}: {error}. The module must "
             "import from this folder, and name a function, an object or a class with no arguments."
         ) from error
-    return as_opponent(agent, rules) if isinstance(agent, Opponent) else Foreign(agent, rules, spec)
+    opponent = as_opponent(agent, rules)
+    if opponent is not agent:
+        opponent.name = inner
+    return with_prefixes(prefixes, opponent)

@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from .agents import AGENT_HELP, load_agent
+from .agents import AGENT_HELP, agent_rules, load_agent
 from .common import (
     JsonOption,
     RulesOption,
     SeedOption,
     agents_print_aside,
-    parse_rules,
     print_json,
     progress_bar,
 )
@@ -33,7 +32,7 @@ def evaluate(
     from ..evaluation.card import evaluate as run
     from ..views.card import draw_card
 
-    chosen = parse_rules(rules)
+    chosen = agent_rules([agent], rules)
     with agents_print_aside():
         player = load_agent(agent, chosen)
         opponents = [load_agent(spec, chosen) for spec in against] if against else None

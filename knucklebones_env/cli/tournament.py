@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .agents import AGENT_HELP, load_agent
+from .agents import AGENT_HELP, agent_rules, load_agent
 from .common import (
     JsonOption,
     RulesOption,
     SeedOption,
     agents_print_aside,
-    parse_rules,
     print_json,
     progress_bar,
 )
@@ -39,22 +39,22 @@ def tournament(
 ) -> None:
     """Play a round robin, and rate the agents."""
     from ..evaluation.ratings import tournament as run
-    from ..files import write_bytes
+    from ..files import atomic_write
     from ..views.card import draw_tournament, tournament_csv
 
-    chosen = parse_rules(rules)
+    chosen = agent_rules(agents, rules)
     if checkpoints or len(agents) == 1:
         agents = [each for spec in agents for each in _checkpoints_of(spec)]
-    with agents_print_aside():
+    with atomic_write(csv.expanduser()) if csv else nullcontext() as table, agents_print_aside():
         players = [load_agent(spec, chosen) for spec in agents]
         with progress_bar("Playing") as advance:
             result = run(players, games=games, seed=seed, progress=advance)
+        if table:
+            table.write(tournament_csv(result))
     if as_json:
         print_json(result)
     else:
         print(draw_tournament(result))
-    if csv:
-        write_bytes(csv.expanduser(), tournament_csv(result))
 
 
 def _checkpoints_of(spec: str) -> list[str]:

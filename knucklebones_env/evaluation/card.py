@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
@@ -11,16 +10,12 @@ from typing import Any
 
 from .. import __version__
 from ..errors import InputError, whole_number
-from ..game.options import Rules
-from ..opponents.base import Opponent
+from ..judges.lookup import find_judge, how_to_get_one
 from ..opponents.lookup import as_opponent
-from ..solver.table import MissingTableError
-from ..solver.values import Lookahead, Values
-from .analysis import best_values
-from .intervals import mean_interval
+from ..opponents.lookup import rules_for as rules_for
+from .gap import measure_gap
 from .match import play_match
 from .play import BATCH_SIZE, MAX_GAMES
-from .regret import summed_regrets
 from .suite import SUITE_RULES, suite
 
 # Papers compare cards, so these never change. Another protocol gets another version.
@@ -57,7 +52,9 @@ def evaluate(
     if not opponents:
         raise InputError("against is empty. Name an opponent, or leave it out for the full card.")
     notes: list[str] = []
-    values = _value_function(chosen, notes) if adjust or full else None
+    judge = find_judge(chosen) if adjust or full else None
+    if judge is None and (adjust or full):
+        notes.append(f"Luck-adjusted scores and the gap need a judge. {how_to_get_one(chosen)}")
 
     done, total = 0, games * (len(opponents) + full)
 
@@ -74,7 +71,7 @@ def evaluate(
             opponent,
             games=games,
             seed=seed,
-            values=values if adjust else None,
+            judge=judge if adjust else None,
             batch_size=batch_size,
             played=played,
         )
@@ -83,58 +80,35 @@ def evaluate(
     standard = full and (games, seed) == (PROTOCOL_GAMES, PROTOCOL_SEED)
     card: dict[str, Any] = {
         "agent": player.name,
-        "agent_sha256": agent_hash(player),
+        "agent_sha256": player.fingerprint(),
         "protocol": PROTOCOL_VERSION if standard else None,
         "rules": chosen.options(),
         "seed": seed,
         "versions": versions(),
-        "values": None if values is None else "table" if values.exact else "champion",
+        "values": None if judge is None else "table" if judge.exact else "champion",
         "results": results,
     }
     if full:
         card["suite"] = suite().score(player, seed, batch_size) if chosen == SUITE_RULES else None
-        card["gap"] = values and _gap(player, values, games, seed, batch_size)
+        card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
+        card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
         if chosen != SUITE_RULES:
             notes.append("The test suite holds the classic game with six faces alone.")
         played(games)
-    return card | {"notes": notes}
+    forfeits = [forfeit_notes(player.name, result) for result in results]
+    return card | {"notes": [note for some in forfeits for note in some] + notes}
 
 
-def rules_for(agent: Any, options: Mapping[str, Any] | None) -> Rules:
-    """The rules asked for. An opponent that is already loaded brings its own.
-
-    They come as a dict and not as keywords, because betting has a `games` option of its own.
-    """
-    if isinstance(agent, Opponent) and options is None:
-        return agent.rules
-    return Rules.from_options(options or {})
-
-
-def _value_function(rules: Rules, notes: list[str]) -> Values | None:
-    lacking = "Luck-adjusted scores and the gap need exact values"
-    if not rules.classic:
-        notes.append(f"{lacking}, which the rules '{rules}' lack. Dice are paired instead.")
-        return None
-    try:
-        return best_values(rules.faces)
-    except MissingTableError:
-        notes.append(f"{lacking}. Get them with `knucklebones solve --faces {rules.faces}`.")
-        return None
-
-
-def _gap(agent: Opponent, values: Values, games: int, seed: int, batch_size: int) -> dict[str, Any]:
-    judge = values if values.exact else Lookahead(values, 1)
-    totals = summed_regrets(agent, judge, games, seed, batch_size=batch_size)
-    points, low, high = (100 * bound for bound in mean_interval(totals))
-    return {"points": points, "low": low, "high": high, "games": games, "exact": values.exact}
-
-
-def agent_hash(agent: Opponent) -> str:
-    """SHA-256 of the agent's file: its weights, or its Python source. Without one, of its name."""
-    if agent.file is None:
-        return hashlib.sha256(agent.name.encode()).hexdigest()
-    with agent.file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def forfeit_notes(name: str, result: dict[str, Any]) -> list[str]:
+    """A sentence for each side of a match that lost games by an illegal move."""
+    rival = result["opponent"]
+    sides = ((name, rival, result["forfeits"]), (rival, name, result["opponent_forfeits"]))
+    return [
+        f"{loser} forfeited {count:,} of {result['games']:,} games against {winner} by an "
+        "illegal move. Each counts as a loss."
+        for loser, winner, count in sides
+        if count
+    ]
 
 
 def versions(*others: str) -> dict[str, str]:

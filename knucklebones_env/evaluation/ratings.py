@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterable, Mapping
+from itertools import combinations, count, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ..opponents.lookup import as_opponent
-from .card import agent_hash, rules_for, versions
+from ..errors import InputError, whole_number
+from ..opponents.lookup import as_opponent, first_rules, rules_for
+from .card import forfeit_notes, versions
 from .match import Match, play_match
+from .play import MAX_GAMES
 
 MAX_AGENTS = 64
 _ELO = 400 / np.log(10)
@@ -20,19 +21,27 @@ _RESAMPLES = 500
 
 
 def tournament(
-    agents: Sequence[Any],
+    agents: Iterable[Any] | Mapping[str, Any],
     *,
     rules: Mapping[str, Any] | None = None,
     games: int = 2000,
     seed: int = 0,
     progress: Callable[[float, float], None] | None = None,
 ) -> dict[str, Any]:
-    """What `knucklebones tournament --json` prints. Every two agents play `games` games."""
-    if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
-        raise InputError(f"A tournament needs a list of 2 to {MAX_AGENTS} agents.")
-    chosen = rules_for(agents[0], rules)
-    players = [as_opponent(agent, chosen) for agent in agents]
-    names = _distinct([player.name for player in players])
+    """What `knucklebones tournament --json` prints. Every two agents play `games` games.
+
+    A dict of agents gives them its keys as names.
+    """
+    given = agents.values() if isinstance(agents, Mapping) else agents
+    listed = isinstance(given, Iterable) and not isinstance(given, str)
+    entrants = list(islice(given, MAX_AGENTS + 1)) if listed else []
+    if not 2 <= len(entrants) <= MAX_AGENTS:
+        raise InputError(f"A tournament needs a list or dict of 2 to {MAX_AGENTS} agents.")
+    games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
+    chosen = rules_for(None, first_rules(entrants) if rules is None else rules)
+    players = [as_opponent(agent, chosen) for agent in entrants]
+    keys = agents if isinstance(agents, Mapping) else (player.name for player in players)
+    names = _distinct([str(key) for key in keys])
     pairings = list(combinations(range(len(players)), 2))
 
     matches: dict[tuple[int, int], Match] = {}
@@ -47,6 +56,10 @@ def tournament(
             progress(number + 1, len(pairings))
 
     ratings, low, high = _ratings(matches, len(players), np.random.default_rng(seed))
+    results = [
+        {"agent": names[a], "opponent": names[b], **match.summary()}
+        for (a, b), match in matches.items()
+    ]
     return {
         "rules": chosen.options(),
         "seed": seed,
@@ -60,20 +73,23 @@ def tournament(
                 "rating": float(ratings[k]),
                 "low": float(low[k]),
                 "high": float(high[k]),
-                "agent_sha256": agent_hash(players[k]),
+                "agent_sha256": players[k].fingerprint(),
             }
             for k in np.argsort(-ratings, kind="stable")
         ],
-        "matches": [
-            {"agent": names[a], "opponent": names[b], **match.summary()}
-            for (a, b), match in matches.items()
-        ],
+        "matches": results,
+        "notes": [note for result in results for note in forfeit_notes(result["agent"], result)],
     }
 
 
 def _distinct(names: list[str]) -> list[str]:
-    counts = [names[:k].count(name) for k, name in enumerate(names)]
-    return [f"{name} ({n + 1})" if n else name for name, n in zip(names, counts, strict=True)]
+    """A repeat gets the lowest number that makes a name which nobody else has."""
+    given: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in count(2))
+        free = (each for each in numbered if each not in names and each not in given)
+        given.append(next(free) if name in given else name)
+    return given
 
 
 def _ratings(

@@ -19,10 +19,10 @@ from ..game.chance import unrelated_seeds
 from ..game.duels import Positions, duels
 from ..game.options import Rules
 from ..game.position import format_position
-from ..game.state import Flags, Floats, Ints
+from ..game.state import Floats, Ints
 from ..opponents.base import Opponent
 from .play import BATCH_SIZE
-from .regret import regrets
+from .review import is_best, regrets
 
 VERSION = 1
 FILE = Path(__file__).with_name(f"suite-{VERSION}.safetensors")
@@ -30,7 +30,6 @@ SUITE_RULES = Rules()
 SOURCES = ("strong", "middling", "random")
 STAGES = {"early": 0, "middle": 8, "late": 13}  # the fewest dice on both grids together
 WIN, FULL_ROW = 65534, 65535  # as stored values
-_AS_GOOD = 1e-4  # a little more than the table's own error
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +50,7 @@ class Suite:
     def regrets(self, agent: Opponent) -> Floats:
         return regrets(self.values, self.actions(agent))
 
-    @staticmethod
-    def is_best(given_up: Floats) -> Flags:
-        return given_up <= _AS_GOOD
+    is_best = staticmethod(is_best)
 
     def score(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> dict[str, Any]:
         """Regret per move in points and the share of best moves, and the agent's worst moves."""
@@ -74,7 +71,7 @@ class Suite:
                 name: self._figures(given_up[self.sources == k]) for k, name in enumerate(SOURCES)
             },
             "worst_moves": [
-                self._move(k, actions[k], given_up[k]) for k in worst if given_up[k] > _AS_GOOD
+                self._move(k, actions[k], given_up[k]) for k in worst if not is_best(given_up[k])
             ],
         }
 

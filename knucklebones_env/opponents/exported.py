@@ -1,28 +1,82 @@
-"""Opponents that run an exported policy. They always take its most likely legal move."""
+"""Opponents that run an exported policy, by its most likely legal move or by sampling."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..game.batch import Games
 from ..game.options import Rules
-from ..game.state import Ints
+from ..game.state import Floats, Ints, Masks
 from ..networks.export import Export
-from .base import RatingOpponent, Ratings
+from .base import Opponent, RatingOpponent
+from .choices import Chances, Ratings, sample, softmax
+from .identity import derived_fingerprint
+from .onnx_file import OnnxExport
 
 
 class Exported(RatingOpponent):
-    """A safetensors export, run by NumPy."""
+    """Takes an export's most likely legal move. `sha256` is that of the file that it came from."""
 
-    def __init__(self, name: str, export: Export, seed: int | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        export: Export | OnnxExport,
+        seed: int | None = None,
+        sha256: str | None = None,
+    ) -> None:
         super().__init__(name, export.rules, seed)
-        self.export = export
+        self.export: Any = export
+        self.has_critic, self._sha256 = export.has_critic, sha256
 
     def rate(self, games: Games, index: Ints) -> Ratings:
         observations, masks = games.observe(index=index)
-        logits = np.nan_to_num(self.export.logits(observations)).astype(np.float64)
-        return np.where(masks, logits, -np.inf)
+        logits = self.export.logits(observations)
+        if not np.isfinite(logits).all():
+            logits = np.nan_to_num(logits)
+        return np.where(masks, logits.astype(np.float64), -np.inf)
+
+    def preferences(self, games: Games, index: Ints) -> Chances:
+        return softmax(self.rate(games, index))
+
+    def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
+        if not self.has_critic:
+            return super().critic(games, index)
+        values: Floats = self.export.values(*games.observe(index=index))
+        return values
+
+    def fingerprint(self) -> str | None:
+        return self._sha256
+
+
+class Sampled(Opponent):
+    """Draws each move from a policy's own probabilities."""
+
+    def __init__(self, policy: Opponent, seed: int | None = None) -> None:
+        super().__init__(f"sample:{policy.name}", policy.rules, seed)
+        self.policy, self.has_critic = policy, policy.has_critic
+
+    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
+        chances = self.policy.preferences(games, index)
+        if masks is None:
+            return chances
+        # Where a caller's mask leaves none of the policy's moves, the rest are equally likely.
+        kept = chances * masks
+        kept = np.where(kept.any(axis=1, keepdims=True), kept, masks)
+        within: Chances = kept / kept.sum(axis=1, keepdims=True)
+        return within
+
+    def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
+        return sample(games, index, self.chances(games, index, masks))
+
+    def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
+        return self.policy.critic(games, index)
+
+    def fingerprint(self) -> str | None:
+        return derived_fingerprint("sample", self.policy)
 
 
 def check_fit(name: str, fits: Rules, asked: Rules) -> None:

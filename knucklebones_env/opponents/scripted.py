@@ -11,7 +11,9 @@ from ..game.jit import inlined, kernel
 from ..game.options import Rules
 from ..game.rules import give_roll, is_legal, play, score, worth
 from ..game.state import RECORD, Ints, Masks, Record, States
-from .base import RatingOpponent, Ratings
+from .base import RatingOpponent
+from .choices import Ratings
+from .identity import derived_fingerprint
 
 # Each further move costs about 15 times more. Seven would take most of a second a move.
 MAX_DEPTH = 6
@@ -116,6 +118,9 @@ class Random(RatingOpponent):
         _random_moves(games.states, index, self.rules.actions, actions)
         return actions
 
+    def fingerprint(self) -> str | None:
+        return derived_fingerprint("random")
+
 
 class Search(RatingOpponent):
     """Expectimax on the lead. `greedy` is one move of it that does not look for wins."""
@@ -139,3 +144,6 @@ class Search(RatingOpponent):
                 games.states, some, self._depth, self._sees_wins, stack, cursor, left, value, part
             )
         return out
+
+    def fingerprint(self) -> str | None:
+        return derived_fingerprint(f"expectimax:{self._depth}" if self._sees_wins else "greedy")

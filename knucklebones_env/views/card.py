@@ -7,10 +7,12 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from ..game.options import Rules
+from ..game.options import ROWS, Rules
 from ..game.snapshot import State
 from .scene import printable
 from .text import draw_text
+
+_PARTS = ("die", "hands", "purses", "games_left", "starts_next")  # of a move, beside its position
 
 
 def _table(rows: Sequence[Sequence[object]]) -> list[str]:
@@ -26,24 +28,44 @@ def _bounded(estimate: dict[str, float] | None) -> str:
     return "{score:.3f} [{low:.3f}, {high:.3f}]".format(**estimate) if estimate else "-"
 
 
+def draw_values(
+    state: State,
+    values: Sequence[float | None],
+    best: Sequence[int] = (),
+    played: int | None = None,
+) -> str:
+    """A board with the mover's expected score for each move, and the `best` ones marked."""
+    top = max(value for value in values if value is not None)
+
+    def note(action: int) -> str:
+        value = values[action]
+        if value is None:
+            return "full  <- played" if action == played else "full"
+        verdict = "best" if action in best or value == top else f"{value - top:+.4f}"
+        return f"{value:.4f}  {verdict}" + "  <- played" * (action == played)
+
+    names = ("other", "mover") if state.mover else ("mover", "other")
+    if not state.rules.open_hand:
+        return draw_text(state, names, [note(row) for row in range(ROWS)])
+    moves = [
+        f"{face} in row {row + 1}: {note(ROWS * (face - 1) + row)}"
+        for face in sorted(set(state.hands[state.mover]))
+        for row in range(ROWS)
+    ]
+    return "\n".join([draw_text(state, names), *moves])
+
+
 def draw_analysis(
     position: str, die: int, values: Sequence[float | None], faces: int, played: int | None = None
 ) -> str:
-    """A board with the mover's expected score beside each row."""
-    best = max(value for value in values if value is not None)
-    notes = [
-        "full" if v is None else f"{v:.4f}  " + ("best" if v == best else f"{v - best:+.4f}")
-        for v in values
-    ]
-    notes = [f"{note}  <- played" if row == played else note for row, note in enumerate(notes)]
-    return draw_text(State.start(position, faces=faces).roll(die), ("mover", "other"), notes)
+    return draw_values(State.start(position, faces=faces).roll(die), values, played=played)
 
 
 def draw_card(card: dict[str, Any]) -> str:
     protocol = f", protocol {card['protocol']}" if card["protocol"] else ""
-    rules, results = Rules(**card["rules"]), card["results"]
+    rules, results, sha256 = Rules(**card["rules"]), card["results"], card["agent_sha256"]
     lines = [
-        f"{printable(card['agent'])} (sha256 {card['agent_sha256'][:12]})",
+        printable(card["agent"]) + (f" (sha256 {sha256[:12]})" if sha256 else ""),
         f"Rules: {rules}. Seed {card['seed']}{protocol}. Brackets hold 95% intervals.",
         "",
     ]
@@ -60,12 +82,6 @@ def draw_card(card: dict[str, Any]) -> str:
             + [f"{seat['score']:.3f}" if seat else "-" for seat in seats]
         )
     lines += _table(rows if "adjusted" in results[0] else [row[:3] + row[4:] for row in rows])
-    for result in results:
-        for key, who in (("forfeits", card["agent"]), ("opponent_forfeits", result["opponent"])):
-            if result[key]:
-                lines.append(
-                    printable(f"{who} forfeited {result[key]:,} games by an illegal move.")
-                )
 
     if gap := card.get("gap"):
         how = "exact values" if gap["exact"] else "an estimate from the champion"
@@ -73,7 +89,14 @@ def draw_card(card: dict[str, Any]) -> str:
         lines += ["", f"Gap to perfect play: {figures}, by {how}."]
     if card.get("suite"):
         lines += ["", *_suite_lines(card["suite"])]
-    return "\n".join(lines + ([""] + card["notes"] if card["notes"] else []))
+        lines += _worst_moves(card["suite"]["worst_moves"], rules, exact=True)
+    elif gap:
+        lines += _worst_moves(card["worst_moves"], rules, exact=gap["exact"])
+    return "\n".join(lines + _notes(card))
+
+
+def _notes(result: dict[str, Any]) -> list[str]:
+    return ["", *map(printable, result["notes"])] if result["notes"] else []
 
 
 def _suite_lines(suite: dict[str, Any]) -> list[str]:
@@ -83,11 +106,21 @@ def _suite_lines(suite: dict[str, Any]) -> list[str]:
     lines = _table(rows)
     if suite["illegal_moves"]:
         lines.append(f"{suite['illegal_moves']:,} moves were illegal, and count as lost games.")
-    for number, move in enumerate(suite["worst_moves"], 1):
+    return lines
+
+
+def _worst_moves(moves: list[dict[str, Any]], rules: Rules, *, exact: bool) -> list[str]:
+    lines = []
+    for number, move in enumerate(moves, 1):
+        parts = {key: move.get(key) for key in _PARTS}
+        state = State.at(move["position"], **parts, **rules.options())
+        action, values = move["action"], move["values"]
+        legal = 0 <= action < len(values) and values[action] is not None
         lines += [
             "",
-            f"Worst move {number}: {move['regret']:.1f} points given up at {move['position']}",
-            draw_analysis(move["position"], move["die"], move["values"], 6, move["action"]),
+            f"Worst move {number}: {'' if exact else 'an estimated '}{move['regret']:.1f} points "
+            f"given up at {move['position']}{'' if legal else ', by an illegal move'}",
+            draw_values(state, values, played=action),
         ]
     return lines
 
@@ -108,9 +141,7 @@ def draw_tournament(result: dict[str, Any]) -> str:
         f"Each row's score against each column, over {result['games']:,} games.",
         "Ratings are Bradley-Terry, in Elo points around a mean of 0.",
     ]
-    if forfeits := sum(m["forfeits"] + m["opponent_forfeits"] for m in result["matches"]):
-        lines.append(f"{forfeits:,} games were forfeited by an illegal move; --json says whose.")
-    return "\n".join(lines)
+    return "\n".join(lines + _notes(result))
 
 
 def spreadsheet_text(text: str) -> str:

@@ -15,14 +15,14 @@ _CAPTIONS = {
     "cross-table.png": "A round robin of the baselines and the first run of each setting.",
     "regret-by-stage.png": "The final policies on the test suite. Lower is better.",
 }
-_STYLE = """
+STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
        padding: 0 1rem }
 figure { margin: 2rem 0 } img { max-width: 100% } figcaption, footer { color: #555 }
 div { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #ddd; text-align: left }
 """
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def _run_rows(study: dict[str, Any]) -> list[list[Any]]:
@@ -42,7 +42,7 @@ def report_csv(study: dict[str, Any]) -> bytes:
     return spreadsheet(_run_rows(study))
 
 
-def _table(rows: Sequence[Sequence[Any]]) -> str:
+def table(rows: Sequence[Sequence[Any]]) -> str:
     def row(cells: Sequence[Any], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>\n"
 
@@ -71,19 +71,19 @@ def report_page(study: dict[str, Any], plots: dict[str, bytes]) -> str:
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta http-equiv="Content-Security-Policy" content="{POLICY}">
 <title>Knucklebones report</title>
-<style>{_STYLE}</style>
+<style>{STYLE}</style>
 <h1>Knucklebones report</h1>
 <p>Rules: {escape(study["rules"])}.
 Matches have {study["games"]:,} games, from seed {study["seed"]}.
 Low and high bound a 95% interval. {" ".join(notes)}</p>
 {figures}
 <h2>Runs</h2>
-{_table(_run_rows(study))}
+{table(_run_rows(study))}
 <h2>Ratings</h2>
 <p>Bradley-Terry, in Elo points around a mean of 0.</p>
-{_table(ratings)}
+{table(ratings)}
 <footer><p>{escape(versions)}</p></footer>
 </html>
 """

@@ -16,9 +16,9 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethod
 from .scene import printable
 
 Study = dict[str, Any]
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C6D31")
-_GREYS = ("#cccccc", "#999999", "#555555")
-_STYLE: Any = {
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C6D31")
+GREYS = ("#cccccc", "#999999", "#555555")
+STYLE: Any = {
     "text.parse_math": False,  # a $ in a name stays a $
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -29,9 +29,9 @@ _STYLE: Any = {
 
 def report_plots(study: Study) -> dict[str, bytes]:
     """By file name. Regret needs the test suite, so the variations go without it."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        return {f"{name}.png": _png(figure) for name, figure in _figures(study)}
+        return {f"{name}.png": png(figure) for name, figure in _figures(study)}
 
 
 def _figures(study: Study) -> Iterator[tuple[str, Figure]]:
@@ -41,27 +41,27 @@ def _figures(study: Study) -> Iterator[tuple[str, Figure]]:
         yield "regret-by-stage", _stages(study)
 
 
-def _png(figure: Figure) -> bytes:
+def png(figure: Figure) -> bytes:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=130)
     return stream.getvalue()
 
 
-def _name(label: str) -> str:
+def short_name(label: str) -> str:
     text = printable(label)
     return text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}"
 
 
 def _legend(figure: Figure, handles: list[Any], entries: list[dict[str, Any]]) -> None:
     labels = [
-        _name(entry["label"])
+        short_name(entry["label"])
         + (f" ({seeds} seeds)" if (seeds := len(entry.get("runs", ()))) > 1 else "")
         for entry in entries
     ]
     figure.legend(handles, labels, loc="outside lower center", ncols=min(3, len(labels)))
 
 
-def _log_scale(axes: Axes) -> None:
+def log_scale(axes: Axes) -> None:
     axes.set_yscale("log")
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -80,8 +80,7 @@ def _curves(study: Study) -> Figure:
         figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True
     ):
         handles = [
-            _band(axes, s["runs"], column, c)
-            for s, c in zip(study["shown"], _COLOURS, strict=False)
+            _band(axes, s["runs"], column, c) for s, c in zip(study["shown"], COLOURS, strict=False)
         ]
         for baseline in study["baselines"] if column in (rival, "regret") else ():
             level = baseline["match"]["score"] if column == rival else baseline["suite"]["regret"]
@@ -98,9 +97,9 @@ def _curves(study: Study) -> Figure:
             )
         if column == "regret":
             axes.set_title("Regret a move on the test suite, in points")
-            _log_scale(axes)
+            log_scale(axes)
         else:
-            axes.set_title(f"Score against {_name(column.removeprefix('score/'))}")
+            axes.set_title(f"Score against {short_name(column.removeprefix('score/'))}")
         axes.set_xlabel("steps")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     _legend(figure, handles, study["shown"])
@@ -126,7 +125,7 @@ def _band(axes: Axes, runs: list[dict[str, Any]], column: str, colour: str) -> A
 def _cross_table(result: dict[str, Any]) -> Figure:
     order = [result["agents"].index(entry["agent"]) for entry in result["ratings"]]
     scores = np.array(result["cross_table"], float)[np.ix_(order, order)]
-    names = [_name(result["agents"][k]) for k in order]
+    names = [short_name(result["agents"][k]) for k in order]
     figure = Figure((10, 2.2 + 0.5 * len(order)), layout="constrained")
     axes = figure.subplots()
     image = axes.imshow(scores, cmap="RdBu", vmin=0, vmax=1, aspect="auto")
@@ -146,7 +145,7 @@ def _cross_table(result: dict[str, Any]) -> Figure:
 def _stages(study: Study) -> Figure:
     stages = list(study["baselines"][0]["suite"]["by_stage"])
     entries = study["shown"] + study["baselines"]
-    colours = _COLOURS[: len(study["shown"])] + _GREYS
+    colours = COLOURS[: len(study["shown"])] + GREYS
     figure = Figure((10, 4.8), layout="constrained")
     axes, handles = figure.subplots(), []
     for entry, colour in zip(entries, colours, strict=True):
@@ -155,7 +154,7 @@ def _stages(study: Study) -> Figure:
         axes.fill_between(stages, regrets.min(0), regrets.max(0), color=colour, alpha=0.2, lw=0)
         style = "o-" if "runs" in entry else "s--"
         handles += axes.plot(stages, regrets.mean(0), style, color=colour)
-    _log_scale(axes)
+    log_scale(axes)
     axes.grid(axis="y", color="#eeeeee")
     axes.set_title("Regret a move by stage of the game, in points")
     _legend(figure, handles, entries)

@@ -78,10 +78,11 @@ def test_functions_and_objects_are_agents():
     assert results[0][0]["forfeits"] == 0
 
 
-@pytest.mark.parametrize("answer", [7, -1, None, "left", 0.5, np.array([0, 1])])
-def test_an_answer_that_is_no_move_forfeits_and_is_counted(answer):
-    (result,) = kb.evaluate(lambda observation: answer, "random", games=10)["results"]
-    assert result["forfeits"] == result["losses"] == 10
+@pytest.mark.parametrize("answer", [7, -1, 2**70, np.array([5.0])])
+def test_a_number_that_is_no_legal_move_forfeits_and_is_noted(answer):
+    card = kb.evaluate(lambda observation: answer, "random", games=10)
+    assert card["results"][0]["forfeits"] == card["results"][0]["losses"] == 10
+    assert "forfeited 10 of 10 games against random" in card["notes"][0]
 
 
 def test_a_batched_agent_that_raises_is_reported_with_the_position_at_fault():
@@ -105,7 +106,7 @@ def test_module_and_attribute_on_the_command_line(cli, tmp_path, monkeypatch):
         cli("evaluate", "my_agent:play", "--against", "random", "--games", 9, "--json").out
     )
     assert card["results"][0]["forfeits"] == 9
-    assert card["agent_sha256"] == hashlib.sha256(source.encode()).hexdigest()
+    assert card["agent_sha256"] is None  # its source would not tell `play` from `fail`
     for spec, cause in (
         ("my_agent:fail", "position -,-,-/-,-,-"),
         ("my_agent:lost", "did not load"),

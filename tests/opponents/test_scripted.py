@@ -85,7 +85,6 @@ def test_a_bad_name_gets_its_cause(spec, cause):
         kb.load_opponent(spec)
 
 
-@pytest.mark.parametrize("spec", ["champion", "perfect", "champion-net"])
-def test_a_classic_opponent_under_other_rules_names_both(spec):
+def test_a_classic_policy_under_other_rules_names_both():
     with pytest.raises(ValueError, match=r"classic.*lines=true"):
-        kb.load_opponent(spec, lines=True)
+        kb.load_opponent("champion-net", lines=True)
