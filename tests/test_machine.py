@@ -1,0 +1,67 @@
+"""Limits that a container or a shell sets count, and not only the hardware's."""
+
+import os
+import sys
+
+import pytest
+
+from knucklebones_env import machine
+from support import python
+
+V1 = "4:memory:/jobs/7\n2:cpu,cpuacct:/jobs/7\n0::/"
+
+
+@pytest.fixture
+def groups(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
+    monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "self")
+
+    def write(membership, files):
+        for name, text in {"self": membership, **files}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{text}\n")
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        (V1, {"cpu/cpu.cfs_quota_us": 200000, "cpu/cpu.cfs_period_us": 100000}, 2),
+        (V1, {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000}, 64),
+    ],
+)
+def test_a_cpu_quota_limits_the_cores(groups, membership, files, cores):
+    groups(membership, files)
+    assert machine.cores() == cores
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/a/b", {"a/memory.max": 900, "a/memory.stat": "anon 200", "a/b/memory.max": "max"}),
+        (
+            V1,
+            {"memory/jobs/memory.limit_in_bytes": 900, "memory/jobs/memory.stat": "total_rss 200"},
+        ),
+    ],
+)
+def test_a_groups_limit_bounds_free_memory(groups, membership, files):
+    groups(membership, files)
+    assert machine.free_memory() == 700
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")
+def test_ulimit_bounds_free_memory():
+    code = """
+import psutil, resource
+from knucklebones_env.machine import free_memory
+limit = psutil.Process().memory_info().vms + 10**8
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+print(free_memory())
+"""
+    assert 0.9e8 < int(python(code).stdout) <= 1e8
