@@ -6,20 +6,24 @@ counts, which would cost more than the rules do.
 
 from __future__ import annotations
 
-import functools
-import hashlib
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 from numba.core import event
 
+from ..errors import InputError
+from .kernel_cache import KernelCache, source_digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).resolve().parent.parent
+# There is nowhere to write, or this Numba keeps its cache in another way.
+_NO_CACHE = (RuntimeError, OSError, AttributeError)
+_QUIET_SECONDS = 600
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -31,26 +35,23 @@ def inlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` for calls from Python, and keep the result on disk where possible."""
+    if numba.config.DISABLE_JIT:
+        return cast(Function, _needs_compiling)
     compiled = numba.njit(**_OPTIONS)(function)
-    # RuntimeError: neither the package's folder nor the user's cache can be written.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-        # Numba watches only a kernel's own file, and would keep running rules that have changed.
-        with suppress(AttributeError):
-            index, folder = compiled._cache._cache_file, Path(function.__code__.co_filename).parent
-            index._source_stamp = (index._source_stamp, _shared_digest(folder))
+    with suppress(*_NO_CACHE):
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
-@functools.cache
-def _shared_digest(folder: Path) -> str:
-    """Of the files whose compiled functions a kernel in `folder` may use: its own and game/."""
-    sources = [*sorted(_PACKAGE.glob("game/*.py")), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+def _needs_compiling(*arguments: Any) -> NoReturn:
+    raise InputError(
+        "NUMBA_DISABLE_JIT is set, and Knucklebones cannot run uncompiled: its kernels rely on "
+        "Numba's records and integer arithmetic. Unset NUMBA_DISABLE_JIT."
+    )
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the pause of a first use, once a process."""
+    """Explains the pause of a first use: once, though several commands in a row may compile."""
 
     said = False
 
@@ -58,12 +59,25 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         module = started.data["dispatcher"].py_func.__module__ or ""
         if not self.said and module.startswith("knucklebones_"):
             self.said = True
-            logging.getLogger("knucklebones_env").warning(
-                "Compiling Knucklebones kernels. This takes a few seconds, on first use only."
-            )
+            if not _compiled_lately():
+                logging.getLogger("knucklebones_env").warning(
+                    "Compiling Knucklebones kernels. Each takes a few seconds, on first use only."
+                )
 
     def on_end(self, ended: Any) -> None:
         pass
+
+
+def _compiled_lately() -> bool:
+    """Whether another process has just compiled these same sources. Leaves word for the next."""
+    lately = False
+    with suppress(*_NO_CACHE):
+        note = Path(KernelCache(kernel).cache_path, "compiling.txt")
+        with suppress(OSError):
+            recent = abs(time.time() - note.stat().st_mtime) < _QUIET_SECONDS
+            lately = recent and note.read_bytes() == source_digest().encode()
+        note.write_text(source_digest())
+    return lately
 
 
 event.register("numba:compile", _CompileNotice())
