@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
-from typing import Annotated, Any, Protocol
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, redirect_stdout
+from typing import Annotated, Any
 
 import typer
 
 from ..errors import InputError
 from ..game.options import Rules
+from ..progress import Advance as Advance
+from ..progress import progress_bar as progress_bar
 
 RulesOption = Annotated[
     list[str] | None,
@@ -56,45 +58,3 @@ def print_json(result: Any) -> None:
 def agents_print_aside() -> AbstractContextManager[Any]:
     """Send what a user's own agent prints to standard error, away from the results."""
     return redirect_stdout(sys.stderr)
-
-
-class Advance(Protocol):
-    def __call__(self, done: float, total: float, remark: str = "", /) -> None: ...
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Advance]:
-    """A bar with an ETA on standard error. In a log file it is a line every ten seconds."""
-    from rich import progress
-    from rich.console import Console
-
-    # Remarks can hold users' text, which must never be read as markup.
-    screen = Console(stderr=True, markup=False, highlight=False, emoji=False)
-    eta = progress.TimeRemainingColumn()
-    bar = progress.Progress(
-        progress.TextColumn(title, markup=False),
-        progress.BarColumn(bar_width=20),
-        progress.TaskProgressColumn(),
-        progress.TextColumn("ETA"),
-        eta,
-        progress.TextColumn("{task.description}", markup=False),
-        console=screen,
-        redirect_stdout=False,
-        disable=not screen.is_terminal,
-        speed_estimate_period=120,
-    )
-    logged_at = bar.get_time()
-
-    def advance(done: float, total: float, remark: str = "", /) -> None:
-        nonlocal logged_at
-        if not bar.tasks:  # work done before this call must not count towards the speed
-            bar.add_task(remark, total=total, completed=int(done))
-        task = bar.tasks[0]
-        bar.update(task.id, completed=done, total=total, description=remark)
-        if bar.disable and bar.get_time() - logged_at >= 10:
-            logged_at = bar.get_time()
-            line = f"{title} {task.percentage:.0f}% ETA {eta.render(task)} {remark}"
-            screen.print(line.rstrip(), soft_wrap=True)
-
-    with bar:
-        yield advance
