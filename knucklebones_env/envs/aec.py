@@ -11,12 +11,11 @@ from pettingzoo import AECEnv
 
 from ..errors import InputError
 from ..game.batch import Games
-from ..game.options import Rules
 from ..game.position import Start
 from ..game.state import AGENTS, Floats
-from .common import game_seeds, observation_box, raises_on_illegal
+from .common import game_seeds, observation_box, reseed, step_limit
 from .one_game import OneGame
-from .rendering import RENDER_METADATA, Renderer
+from .rendering import RENDER_METADATA
 
 Observation = dict[str, NDArray[Any]]
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
@@ -28,13 +27,16 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
     metadata = {"name": "knucklebones_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
 
     def __init__(
-        self, *, render_mode: str | None = None, illegal: str = "forfeit", **rule_options: Any
+        self,
+        *,
+        render_mode: str | None = None,
+        illegal: str = "forfeit",
+        max_cycles: int | None = None,
+        **rule_options: Any,
     ) -> None:
         super().__init__()
-        self.rules = Rules.from_options(rule_options)
-        self.render_mode = render_mode
-        self._renderer = Renderer(render_mode)
-        self._strict = raises_on_illegal(illegal)
+        self._set_up(rule_options, render_mode, illegal)
+        self.max_cycles = step_limit("max_cycles", max_cycles)
         self._games = Games(self.rules, 1)
         self._games.seed(game_seeds(None, 1))
 
@@ -61,10 +63,9 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         start = Start.from_options(options, self.rules) if options else None
-        if seed is not None:
-            self._games.seed(game_seeds(seed, 1))
+        reseed(self._games, seed)
         self._games.reset(start=start)
-        self._begun = True
+        self._begun, self._moves = True, 0
         self.agents = list(AGENTS)
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
@@ -77,21 +78,25 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         self._require_reset()
         if not self.agents:
             raise InputError("The episode is over and both agents have left. Call reset().")
-        if self.terminations[self.agent_selection]:
+        if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        self._games.step(self._games.checked([action], strict=self._strict))
+        self._games.step_one(action, strict=self._strict)
+        self._moves += 1
         self._catch_up()
 
     def _catch_up(self) -> None:
         games = self._games
-        turn, over, result = games.status()
-        self.infos = {agent: self._tally(seat) for agent, seat in _SEATS.items()}
+        summary = games.summary()
+        turn, over, result = summary[:3]
+        self.infos = {AGENTS[0]: self._info(summary, 0), AGENTS[1]: self._info(summary, 1)}
         self.agent_selection = AGENTS[1 - turn if over else turn]
         if over:
             self.rewards = dict(zip(AGENTS, (float(result), float(-result)), strict=True))
             self.terminations = dict.fromkeys(AGENTS, True)
             self._accumulate_rewards()
+        elif self.max_cycles and self._moves >= len(AGENTS) * self.max_cycles:
+            self.truncations = dict.fromkeys(AGENTS, True)
         self._renderer.changed(games)
 
     def observe(self, agent: str) -> Observation:
@@ -109,7 +114,7 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
 
 
 def env(**options: Any) -> KnucklebonesEnv:
-    """The AEC environment. Takes `render_mode`, `illegal` and the rule options."""
+    """The AEC environment. Takes `render_mode`, `illegal`, `max_cycles` and the rule options."""
     return KnucklebonesEnv(**options)
 
 

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..errors import InputError, brief, whole_number
+from ..errors import InputError, as_whole, brief, whole_number
+from ..game.batch import Games
 from ..game.chance import consecutive_seeds, unrelated_seeds
 from ..game.observation import Layout
 from ..game.options import Rules
+from ..game.state import Flags
 
 MAX_GAMES = 2**22
+Seed = int | Sequence[int | None] | None
 
 
 def observation_box(rules: Rules) -> spaces.Space[Any]:
@@ -32,13 +35,35 @@ def game_count(num_envs: Any) -> int:
     return whole_number("num_envs", num_envs, 1, MAX_GAMES)
 
 
-def game_seeds(seed: int | Sequence[int] | None, count: int) -> NDArray[np.uint64]:
+def game_seeds(seed: Seed, count: int) -> NDArray[np.uint64]:
     """A seed for each game: from the system, `seed` + the game's number, or as listed."""
     if seed is None:
         return unrelated_seeds(None, count)
-    if isinstance(seed, list | tuple | range | np.ndarray):
-        return np.concatenate([game_seeds(each, 1) for each in seed])
+    if _is_listed(seed):
+        return np.array([game_seeds(each, 1)[0] for each in seed], np.uint64)
     return consecutive_seeds(whole_number("seed", seed, 0), count)
+
+
+def _is_listed(seed: Any) -> TypeGuard[Sequence[Any]]:
+    return isinstance(seed, list | tuple | range) or getattr(seed, "ndim", 0) == 1
+
+
+def reseed(games: Games, seed: Seed, chosen: Flags | None = None) -> None:
+    """Seed the `chosen` games. None, alone or in a list, leaves a game's streams running."""
+    if seed is None:
+        return
+    kept = np.zeros(len(games), np.bool_) if chosen is None else ~chosen
+    if _is_listed(seed) and len(seed) == len(games):
+        kept |= [each is None for each in seed]
+        seed = [0 if each is None else each for each in seed]
+    running = games.states[kept]
+    games.seed(game_seeds(seed, len(games)))
+    games.states[kept] = running
+
+
+def step_limit(name: str, limit: Any) -> int | None:
+    """A limit on an episode's length. Gymnasium and PettingZoo both take -1 for none."""
+    return None if limit is None or as_whole(limit) == -1 else whole_number(name, limit, 1)
 
 
 def not_reset() -> RuntimeError:

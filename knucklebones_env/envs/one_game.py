@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..game.batch import Games
+from ..game.batch import Games, Summary
 from ..game.snapshot import State, snapshot
 from .common import not_reset
-from .rendering import Renderer
+from .settings import Settings
 
 
-class OneGame:
+class OneGame(Settings):
     _games: Games
-    _renderer: Renderer
     _begun = False
 
     def _require_reset(self) -> None:
         if not self._begun:
             raise not_reset()
 
-    def _tally(self, seat: int) -> dict[str, Any]:
-        numbers = self._games.tally(seat).ravel().tolist()
-        return dict(zip(self._games.tally_names, numbers, strict=True))
+    def _info(self, summary: Summary, seat: int) -> dict[str, Any]:
+        _, _, _, forfeiter, scores, worths = summary
+        illegal = 1 if forfeiter == seat else 0
+        info = {"score": scores[seat], "opponent_score": scores[1 - seat], "illegal": illegal}
+        if self._rules.betting:
+            info["worth"], info["opponent_worth"] = worths[seat], worths[1 - seat]
+        return info
 
     def snapshot(self) -> State:
         """The game as it stands, as an immutable value to search from."""

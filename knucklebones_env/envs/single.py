@@ -9,12 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import whole_number
-from ..game.options import Rules
+from ..game.batch import Summary
 from ..game.position import Start
 from ..game.state import Flags, Floats
-from .common import game_seeds, observation_box, raises_on_illegal
+from .common import game_seeds, observation_box
 from .one_game import OneGame
-from .rendering import RENDER_METADATA, Renderer
+from .rendering import RENDER_METADATA
 from .solo import LEARNER, SoloGames
 
 
@@ -32,15 +32,21 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
         illegal: str = "forfeit",
         **rule_options: Any,
     ) -> None:
-        self.rules = Rules.from_options(rule_options)
-        self.render_mode = render_mode
+        self._set_up(rule_options, render_mode, illegal)
         self.observation_space = observation_box(self.rules)
         self.action_space = spaces.Discrete(self.rules.actions)
-        self._renderer = Renderer(render_mode)
-        self._strict = raises_on_illegal(illegal)
         self._games = SoloGames(self.rules, 1, opponent)
         self._seeded_from: np.random.Generator | None = None
         self._paid = False
+
+    @property
+    def opponent(self) -> Any:
+        """The opponent, as it was given. A new one plays from its next move on."""
+        return self._games.opponent_in(0)
+
+    @opponent.setter
+    def opponent(self, agent: Any) -> None:
+        self._games.seat(agent)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -51,23 +57,28 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
             self._seeded_from = self.np_random
             drawn = int(self.np_random.integers(2**63))
             self._games.seed(game_seeds(drawn if seed is None else seed, 1))
-        self._games.begin(start=start)
+        self._games.begin(start=start, strict=self._strict)
         self._begun, self._paid = True, False
-        return self._look()
+        return self._look(self._games.summary())
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         self._require_reset()
-        self._games.move(self._games.checked([action], strict=self._strict))
-        _, over, result = self._games.status()
+        self._games.require_answered()
+        self._games.step_one(action, strict=self._strict)
+        self._games.reply(strict=self._strict)
+        summary = self._games.summary()
+        _, over, result = summary[:3]
         reward = 0.0 if self._paid else float(result)
         self._paid = over
-        observation, info = self._look()
+        observation, info = self._look(summary)
         return observation, reward, over, False, info
 
-    def _look(self) -> tuple[Floats, dict[str, Any]]:
+    def _look(self, summary: Summary) -> tuple[Floats, dict[str, Any]]:
         observations, masks = self._games.observe(LEARNER)
         self._renderer.changed(self._games)
-        return observations[0], {"action_mask": masks[0], **self._tally(LEARNER)}
+        info = {"action_mask": masks[0], **self._info(summary, LEARNER)}
+        info["opponent_illegal"] = self._info(summary, 1 - LEARNER)["illegal"]
+        return observations[0], info
 
     def action_masks(self) -> Flags:
         """Which actions are legal now. sb3-contrib's MaskablePPO asks for this."""

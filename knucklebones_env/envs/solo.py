@@ -4,31 +4,103 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from ..errors import InputError
 from ..game.batch import Games
 from ..game.options import Rules
 from ..game.position import Start
+from ..game.snapshot import snapshot
 from ..game.state import Ints
+from ..game.threads import in_parts
+from ..opponents.base import Opponent
 from ..opponents.lookup import as_opponent
+from ..opponents.scripted import Random, Search
 
 LEARNER = 0
+_SHAREABLE = (Random, Search)  # they keep all that they change in the games, so threads can share
 
 
 class SoloGames(Games):
-    """After `begin` or `move`, every game is over or waits for the learner."""
+    """After `begin` or `move`, every game is over or waits for the learner.
+
+    With `strict`, a masked move by an opponent raises, where it would otherwise forfeit.
+    """
 
     def __init__(self, rules: Rules, count: int, opponent: Any) -> None:
         super().__init__(rules, count)
-        self.opponent = as_opponent(opponent, rules)
+        self._seats: list[tuple[Any, Opponent]] = []  # each opponent as given, and as it plays
+        self._seated = np.zeros(count, np.intp)  # [game]: which of them plays there
+        self._unanswered = False
+        self.seat(opponent)
 
-    def begin(self, index: Ints | None = None, start: Start | None = None) -> None:
+    def seat(self, agent: Any, index: Ints | None = None) -> None:
+        """Let `agent` play in these games, from its next move on."""
+        known = [k for k, (given, _) in enumerate(self._seats) if given is agent]
+        seats = [*self._seats, (agent, as_opponent(agent, self.rules))]
+        self._seated[slice(None) if index is None else index] = len(self._seats)
+        self._seated[np.isin(self._seated, known)] = len(self._seats)
+        kept, self._seated = np.unique(self._seated, return_inverse=True)
+        self._seats = [seats[k] for k in kept]
+
+    def opponent_in(self, game: int) -> Any:
+        """A game's opponent, as it was given."""
+        return self._seats[self._seated[game]][0]
+
+    def begin(
+        self, index: Ints | None = None, start: Start | None = None, *, strict: bool = False
+    ) -> None:
         self.reset(index, start)
-        self.reply(index)
+        self.open(index, strict=strict)
 
-    def move(self, actions: Ints) -> None:
+    def open(self, index: Ints | None = None, *, strict: bool = False) -> None:
+        """Play the opponents' first moves in games that have just been reset."""
+        if index is None or len(index) == len(self):
+            self._unanswered = False
+        self.reply(index, strict=strict)
+
+    def move(self, actions: Ints, *, strict: bool = False) -> None:
+        self.require_answered()
         self.step(actions)
-        self.reply()
+        self.reply(strict=strict)
 
-    def reply(self, index: Ints | None = None) -> None:
-        """Play the opponent's moves. With open hand or betting there may be several in a row."""
-        while len(index := self.to_move(1 - LEARNER, index)):
-            self.step(self.opponent.choose(self, index), index)
+    def require_answered(self) -> None:
+        """After an opponent has failed, the learner's action would be played from its seat."""
+        if self._unanswered:
+            raise RuntimeError("The opponent's last move failed. Call reset() for every game.")
+
+    def reply(self, index: Ints | None = None, *, strict: bool = False) -> None:
+        """Play the opponents' moves."""
+        index = self.everyone if index is None else index
+        before, self._unanswered = self._unanswered, True
+        for k, (_, opponent) in enumerate(self._seats):
+            theirs = index if len(self._seats) == 1 else index[self._seated[index] == k]
+            self._play_for(opponent, theirs, strict)
+        self._unanswered = before
+
+    def _play_for(self, opponent: Opponent, index: Ints, strict: bool) -> None:
+        def play(start: int, stop: int) -> None:
+            waiting = index[start:stop]
+            # With open hand or betting there may be several moves in a row.
+            while len(waiting := self.to_move(1 - LEARNER, waiting)):
+                actions = opponent.choose(self, waiting)
+                if strict:
+                    self._refuse_masked(opponent, waiting, actions)
+                self.step(actions, waiting)
+
+        if type(opponent) in _SHAREABLE and not self.meter:
+            in_parts(len(index), play)
+        else:
+            play(0, len(index))
+
+    def _refuse_masked(self, opponent: Opponent, index: Ints, actions: Ints) -> None:
+        masks = self.observe(index=index)[1]
+        chosen = actions[:, None] == np.arange(self.rules.actions)
+        if len(refused := np.flatnonzero(~(masks * chosen).any(axis=1))):
+            k = refused[0]
+            played = f"action {actions[k]}" if chosen[k].any() else "an action outside the space"
+            raise InputError(
+                f"The opponent {opponent.name} played {played}, which is illegal at the position "
+                f"{snapshot(self, index[k]).position} (its rows second). The action mask allows "
+                f"{np.flatnonzero(masks[k]).tolist()}. Make it follow the mask."
+            )

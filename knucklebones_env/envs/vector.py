@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ..errors import InputError, brief
-from ..game.options import Rules
+from ..errors import InputError, as_whole, brief
 from ..game.position import Start
 from ..game.state import Flags, Floats, Ints
-from .common import game_count, game_seeds, not_reset, observation_box, raises_on_illegal
-from .rendering import RENDER_METADATA, Renderer
-from .solo import LEARNER, SoloGames
+from .common import Seed, not_reset, reseed, step_limit
+from .rendering import RENDER_METADATA
+from .solo import LEARNER
+from .solo_batch import SoloBatch
 
 Info = dict[str, Any]
 
 
-class KnucklebonesVectorEnv(VectorEnv):
+class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
     """`num_envs` single-agent games. With one seed, game `i` is the single env of seed + `i`."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, **RENDER_METADATA}  # noqa: RUF012
@@ -34,36 +32,28 @@ class KnucklebonesVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         illegal: str = "forfeit",
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,  # `make_vec` passes it on; there is no checker
         **rule_options: Any,
     ) -> None:
-        self.rules = Rules.from_options(rule_options)
-        self.num_envs = game_count(num_envs)
+        self._set_up(rule_options, render_mode, illegal)
+        self._limit = step_limit("max_episode_steps", max_episode_steps)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = render_mode
-        self._renderer = Renderer(render_mode)
-        self._strict = raises_on_illegal(illegal)
-        self._games = SoloGames(self.rules, self.num_envs, opponent)
-        self._games.seed(game_seeds(None, self.num_envs))
-        self._ended: Flags | None = None  # the games whose result has been paid
-
-        self.single_observation_space = observation_box(self.rules)
-        self.single_action_space = spaces.Discrete(self.rules.actions)
+        self._deal(num_envs, opponent)
+        self.num_envs = len(self._games)
+        self._ended: Flags | None = None  # the games that are paid or truncated, and not yet reset
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-    def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
-    ) -> tuple[Floats, Info]:
+    def reset(self, *, seed: Seed = None, options: Info | None = None) -> tuple[Floats, Info]:
         """Options apply to every game. `reset_mask` among them resets only the games it marks."""
         start = Start.from_options(options, self.rules) if options else None
         chosen = self._reset_mask(options)
-        if seed is not None:
-            kept = self._games.states[~chosen]
-            self._games.seed(game_seeds(seed, self.num_envs))
-            self._games.states[~chosen] = kept
-            super().reset(seed=seed if isinstance(seed, int) else None)
-        self._games.begin(np.flatnonzero(chosen), start)
+        reseed(self._games, seed, chosen)
+        super().reset(seed=as_whole(seed))
+        self._games.begin(np.flatnonzero(chosen), start, strict=self._strict)
+        self._steps[chosen] = 0
         self._ended = ~chosen if self._ended is None else self._ended & ~chosen
         return self._look()
 
@@ -71,26 +61,53 @@ class KnucklebonesVectorEnv(VectorEnv):
         if self._ended is None:
             raise not_reset()
         games, paid = self._games, np.flatnonzero(self._ended)
+        games.require_answered()
+        restarting = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        if restarting and self._limit:
+            games.states["over"][paid] = True  # so that a truncated game ignores its action too
         games.step(games.checked(actions, strict=self._strict))
-        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+        if restarting:
             games.reset(paid)
-        games.reply()
-        rewards, ended = games.states["result"].astype(np.float32), games.states["over"].copy()
+        games.reply(strict=self._strict)
+        rewards, terminated = games.outcomes()
         rewards[paid] = 0
-        self._ended = ended.copy()
+        truncated = np.zeros(self.num_envs, np.bool_)
+        if self._limit:
+            self._steps += 1
+            if restarting:
+                self._steps[paid] = 0
+            truncated = self._steps >= self._limit
+        self._ended = terminated | truncated
 
         final: Info = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
-            index = np.flatnonzero(ended)
-            final = self._final(index, ended)
-            games.begin(index)
-            self._ended[:] = False
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
+            index = np.flatnonzero(self._ended)
+            final = self._final(index, self._ended)
+            games.begin(index, strict=self._strict)
+            self._ended[:], self._steps[index] = False, 0
         observations, info = self._look()
-        return observations, rewards, ended, np.zeros(self.num_envs, np.bool_), info | final
+        return observations, rewards, terminated, truncated, info | final
 
-    def action_masks(self) -> Flags:
-        """[game, action]: which actions are legal now."""
-        return self._games.observe(LEARNER)[1].view(np.bool_)
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each game's attribute `name`, or if that is a method, its result."""
+        found = self._read(name, range(self.num_envs))
+        methods = name != "opponent"  # an opponent may be a function
+        return tuple(f(*args, **kwargs) if methods and callable(f) else f for f in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `name` in every game. A list or tuple gives a value for each."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"Got {len(values)} values for {self.num_envs} games. Give one each.")
+        alike: dict[Any, list[int]] = {}
+        for game, value in enumerate(values):
+            alike.setdefault(value if isinstance(value, str) else id(value), []).append(game)
+        for chosen in alike.values():
+            self._write(name, values[chosen[0]], chosen)
 
     def render(self) -> Any:
         if self.render_mode in (None, "human"):
@@ -112,8 +129,9 @@ class KnucklebonesVectorEnv(VectorEnv):
 
     def _final(self, index: Ints, ended: Flags) -> Info:
         observations = np.full(self.num_envs, None, object)
-        observations[index] = np.fromiter(self._games.observe(LEARNER, index)[0], object)
         masks = np.zeros((self.num_envs, self.rules.actions), np.int8)
+        last, masks[index] = self._games.observe(LEARNER, index)
+        observations[index] = np.fromiter(last, object)
         return {
             "final_obs": observations,
             "_final_obs": ended.copy(),

@@ -5,6 +5,7 @@ An `index` lists the games that a call concerns, and `actions` and results follo
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ from .options import MAX_FACES, ROWS, Rules
 from .position import EMPTY, Start, row_codes
 from .rules import begin, forfeit, is_legal, play, score, worth
 from .state import NOBODY, Flags, Floats, Ints, Masks, Record, States, blank_states
+from .threads import by_rows
 
 MOVER = -1  # as a seat: whoever is to move in each game
-TALLIES = ("score", "opponent_score", "illegal", "worth", "opponent_worth")
+TALLIES = ("score", "opponent_score", "illegal", "opponent_illegal", "worth", "opponent_worth")
+Summary = tuple[int, bool, int, int, tuple[int, int], tuple[int, int]]
 _EMPTY_GRIDS = row_codes(EMPTY)
 
 
@@ -35,11 +38,11 @@ def _move(s: Record, action: int) -> None:
 @kernel
 def _reset(
     states: States,
-    index: Ints,
     first: int,
     grids: NDArray[np.uint16],
     scripted: int,
     script: NDArray[np.int8],
+    index: Ints,
 ) -> None:
     for i in index:
         s: Record = states[i]
@@ -50,7 +53,7 @@ def _reset(
 
 
 @kernel
-def _step(states: States, index: Ints, actions: Ints, script: NDArray[np.int8]) -> None:
+def _step(states: States, script: NDArray[np.int8], index: Ints, actions: Ints) -> None:
     for k in range(len(index)):
         s: Record = states[index[k]]
         _move(s, actions[k])
@@ -59,7 +62,7 @@ def _step(states: States, index: Ints, actions: Ints, script: NDArray[np.int8]) 
 
 @kernel
 def _step_and_restart(
-    states: States, actions: Ints, script: NDArray[np.int8], rewards: Floats, ended: Flags
+    script: NDArray[np.int8], states: States, actions: Ints, rewards: Floats, ended: Flags
 ) -> None:
     for i in range(len(states)):
         s: Record = states[i]
@@ -83,7 +86,7 @@ def _observe_each(
 
 
 @kernel
-def _observe(states: States, index: Ints, seat: int, observations: Floats, masks: Masks) -> None:
+def _observe(states: States, seat: int, index: Ints, observations: Floats, masks: Masks) -> None:
     if len(index) == 0:
         return
     s: Record = states[index[0]]
@@ -94,18 +97,27 @@ def _observe(states: States, index: Ints, seat: int, observations: Floats, masks
 
 
 @kernel
-def _tally(states: States, seat: int, out: Ints) -> None:
-    for i in range(len(states)):
+def _tally(states: States, seat: int, out: Ints, index: Ints) -> None:
+    for i in index:
         s: Record = states[i]
-        out[0, i], out[1, i], out[2, i] = score(s, seat), score(s, 1 - seat), s.forfeiter == seat
+        out[0, i], out[1, i] = score(s, seat), score(s, 1 - seat)
+        out[2, i], out[3, i] = s.forfeiter == seat, s.forfeiter == 1 - seat
         if s.betting:
-            out[3, i], out[4, i] = worth(s, seat), worth(s, 1 - seat)
+            out[4, i], out[5, i] = worth(s, seat), worth(s, 1 - seat)
 
 
 @kernel
-def _status(states: States) -> tuple[int, bool, int]:
+def _outcomes(states: States, rewards: Floats, over: Flags) -> None:
+    for i in range(len(states)):
+        s: Record = states[i]
+        rewards[i], over[i] = s.result, s.over
+
+
+@kernel
+def _summary(states: States) -> Summary:
     s: Record = states[0]
-    return s.turn, s.over, s.result
+    scores, worths = (score(s, 0), score(s, 1)), (worth(s, 0), worth(s, 1))
+    return s.turn, s.over, s.result, s.forfeiter, scores, worths
 
 
 @kernel
@@ -135,8 +147,10 @@ class Games:
         self.layout = Layout.of(rules)
         self.states = blank_states(rules, count)
         self.everyone = np.arange(count, dtype=np.int64)
-        self.tally_names = TALLIES if rules.betting else TALLIES[:3]
+        self.tally_names = TALLIES if rules.betting else TALLIES[:4]
+        self.meter: Callable[[int], None] | None = None  # hears how many moves are to be made
         self._script = np.zeros(0, np.int8)
+        self._action, self._choices = np.zeros(1, np.int64), rules.actions
 
     def __len__(self) -> int:
         return len(self.states)
@@ -151,14 +165,16 @@ class Games:
         """Begin new episodes."""
         index = self.everyone if index is None else index
         if start is None:
-            _reset(self.states, index, NOBODY, _EMPTY_GRIDS, 0, self._script)
+            by_rows(_reset, (self.states, NOBODY, _EMPTY_GRIDS, 0, self._script), index)
             return
         if start.dice:
-            self.states["scripted"] = 0  # a batch follows one list of rolls at a time
-            self._script = np.array(start.dice, np.int8)
+            self.states["scripted"][index] = 0
+            pending = self._script[len(self._script) - self.states["scripted"].max() :]
+            self._script = np.concatenate([np.array([*start.dice, 0], np.int8), pending])
         grids = row_codes(start.grids)
         first = NOBODY if start.first is None else start.first
-        _reset(self.states, index, first, grids, len(start.dice), self._script)
+        scripted = len(self._script) if start.dice else 0
+        by_rows(_reset, (self.states, first, grids, scripted, self._script), index)
 
     def checked(self, actions: Any, *, strict: bool) -> Ints:
         """A user's actions, one a game. Refuses any outside the space, or if `strict`, masked."""
@@ -179,28 +195,54 @@ class Games:
 
     def step(self, actions: Ints, index: Ints | None = None) -> None:
         """Move and roll. An illegal action forfeits, and a finished game ignores its action."""
-        _step(self.states, self.everyone if index is None else index, actions, self._script)
+        index = self.everyone if index is None else index
+        if self.meter:
+            self.meter(int(np.count_nonzero(~self.states["over"][index])))
+        by_rows(_step, (self.states, self._script), index, actions)
+
+    def step_one(self, action: Any, *, strict: bool) -> None:
+        """Check a user's action for a batch of one, and play it."""
+        if not strict and type(action) in (int, np.int64) and 0 <= action < self._choices:
+            self._action[0] = action
+        else:
+            self._action = self.checked([action], strict=strict)
+        if self.meter:
+            self.step(self._action)
+        else:
+            _step(self.states, self._script, self.everyone, self._action)
 
     def step_and_restart(self, actions: Ints) -> tuple[Floats, Flags]:
         """Step every game, and begin anew those that end. Gives rewards [game, player] and ends."""
+        if self.meter:
+            self.meter(len(self))
         rewards, ended = np.empty((len(self), 2), np.float32), np.empty(len(self), np.bool_)
-        _step_and_restart(self.states, actions, self._script, rewards, ended)
+        by_rows(_step_and_restart, (self._script,), self.states, actions, rewards, ended)
         return rewards, ended
 
     def observe(self, seat: int = MOVER, index: Ints | None = None) -> tuple[Floats, Masks]:
         """New arrays of observations and masks, as seen from `seat`."""
         index = self.everyone if index is None else index
-        return observe(self.states, index, seat, self.layout.size, self.rules.actions)
+        return observe(self.states, index, seat, self.layout.size, self._choices)
 
     def tally(self, seat: int) -> Ints:
         """[name, game]: the numbers that `tally_names` lists, from `seat`'s side."""
         out = np.empty((len(self.tally_names), len(self)), np.int64)
-        _tally(self.states, seat, out)
+        by_rows(_tally, (self.states, seat, out), self.everyone)
         return out
+
+    def outcomes(self) -> tuple[Floats, Flags]:
+        """New arrays of player 0's results, and of which games are over."""
+        rewards, over = np.empty(len(self), np.float32), np.empty(len(self), np.bool_)
+        by_rows(_outcomes, (), self.states, rewards, over)
+        return rewards, over
 
     def status(self) -> tuple[int, bool, int]:
         """The first game's turn, whether it is over, and player 0's result."""
-        return _status(self.states)
+        return _summary(self.states)[:3]
+
+    def summary(self) -> Summary:
+        """`status`, and then the first game's forfeiter, both scores and both purses' worths."""
+        return _summary(self.states)
 
     def to_move(self, seat: int, index: Ints | None = None) -> Ints:
         """Those of the games that wait for `seat` to move."""
@@ -215,5 +257,5 @@ def observe(
     """Observations of `size` entries, and masks of `actions` entries, for bare records."""
     observations = np.empty((len(index), size), np.float32)
     masks = np.empty((len(index), actions), np.int8)
-    _observe(states, index, seat, observations, masks)
+    by_rows(_observe, (states, seat), index, observations, masks)
     return observations, masks

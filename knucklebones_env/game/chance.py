@@ -1,6 +1,7 @@
 """Random streams. Every game has its own, so results do not depend on batch size or threads.
 
-The generator is SplitMix64: a 64-bit counter, scrambled on the way out.
+The generator is SplitMix64: a 64-bit counter, scrambled on the way out. A stream is just its
+counter, which moves on by one fixed odd step for each draw.
 """
 
 from __future__ import annotations
@@ -14,12 +15,14 @@ from .jit import inlined, kernel
 from .rules import give_roll, roller
 from .state import NOBODY, Ints, Record, States
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)
+_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
+_STEP_INVERSE = np.uint64(pow(int(_STEP), -1, 2**64))  # multiplying by it divides by the step
 _HALF = np.uint64(32)
 
 
 @inlined
 def _scramble(x: Any) -> Any:
+    """A one-to-one mix, in which each bit of `x` flips about half the bits of the result."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return x ^ (x >> np.uint64(31))
@@ -47,12 +50,17 @@ def draw_choice(s: Record, bound: int) -> Any:
 
 @inlined
 def roll_dice(s: Record, script: NDArray[np.int8]) -> None:
-    """Roll all that the rules call for: the rest of `script` first, and then at random."""
+    """Roll all that the rules call for: the game's listed rolls first, and then at random.
+
+    `script` holds lists with a 0 between them, and `s.scripted` counts back from its end.
+    """
     player = roller(s)
     while player != NOBODY:
         if s.scripted:
             face = script[len(script) - s.scripted]
             s.scripted -= 1
+            if s.scripted and not script[len(script) - s.scripted]:
+                s.scripted = 0
         else:
             face = draw(s, s.faces) + 1
         give_roll(s, player, face)
@@ -61,6 +69,7 @@ def roll_dice(s: Record, script: NDArray[np.int8]) -> None:
 
 @kernel
 def seed_streams(states: States, seeds: NDArray[np.uint64]) -> None:
+    """Start the streams at scrambled counters, so that neighbouring seeds share no run of draws."""
     for i in range(len(states)):
         s: Record = states[i]
         s.dice_stream = _scramble(seeds[i] + _STEP)
@@ -83,8 +92,8 @@ def rolls_so_far(states: States, seeds: NDArray[np.uint64]) -> list[Ints]:
     fresh = states.copy()
     seed_streams(fresh, seeds)
     streams = fresh["dice_stream"] + _STEP  # the first draw was for who starts
-    per_step = np.uint64(pow(int(_STEP), -1, 2**64))
-    counts = ((states["dice_stream"] - streams) * per_step).astype(np.int64)
+    # How far a counter has moved tells how many draws were made.
+    counts = ((states["dice_stream"] - streams) * _STEP_INVERSE).astype(np.int64)
     faces = np.empty(counts.sum(), np.int64)
     _draws(streams, counts, int(states["faces"][0]), faces)
     return np.split(faces + 1, counts.cumsum()[:-1])

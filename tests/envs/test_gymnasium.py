@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import knucklebones_env as kb
 from knucklebones_env.envs.registry import IDS
-from support import every_combination, random_legal
+from support import COMBINATIONS, every_combination, random_legal
 
 ID = "knucklebones_env:Knucklebones-v0"
 
@@ -35,10 +35,10 @@ def test_registered_ids_have_their_rules(name, options):
     assert gymnasium.make(name).unwrapped.rules == gymnasium.make_vec(name, 2).rules == rules
 
 
-@every_combination
+@pytest.mark.parametrize("extra", [*COMBINATIONS, {"max_episode_steps": 11, "illegal": "raise"}])
 @pytest.mark.parametrize("mode", list(AutoresetMode))
-def test_vector_and_single_envs_agree(rules, mode):
-    options, random = {"opponent": "greedy", **rules}, np.random.default_rng(0)
+def test_vector_and_single_envs_agree(extra, mode):
+    options, random = {"opponent": "greedy", **extra}, np.random.default_rng(0)
     native = gymnasium.make_vec(ID, 5, autoreset_mode=mode, **options)
     looped = SyncVectorEnv([lambda: gymnasium.make(ID, **options)] * 5, autoreset_mode=mode)
     assert native.metadata["autoreset_mode"] is mode
@@ -52,8 +52,8 @@ def test_vector_and_single_envs_agree(rules, mode):
         finals = [list(step[4].pop("final_obs", ())) for step in (ours, theirs)]
         np.testing.assert_equal(*finals)
         np.testing.assert_equal(ours, theirs)
-        ends += ours[2].sum()
-        if mode is AutoresetMode.DISABLED and (ended := ours[2]).any():
+        ends += (ours[2] | ours[3]).sum()
+        if mode is AutoresetMode.DISABLED and (ended := ours[2] | ours[3]).any():
             ours = native.reset(options={"reset_mask": ended})
             np.testing.assert_equal(ours[0], looped.reset(options={"reset_mask": ended})[0])
     assert ends >= 5
@@ -97,7 +97,8 @@ def test_a_game_that_the_opponent_ends_during_reset_is_paid_once():
 def test_a_users_opponent_that_plays_an_illegal_move_forfeits():
     env = gymnasium.make(ID, opponent=lambda observation: 0)
     env.reset(options={"position": "-,-,-/123,-,-"})
-    assert env.step(1)[1:3] == (1, True)
+    _, reward, terminated, _, info = env.step(1)
+    assert (reward, terminated, info["illegal"], info["opponent_illegal"]) == (1, True, 0, 1)
 
 
 def test_arrays_are_never_reused():

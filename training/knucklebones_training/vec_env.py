@@ -9,23 +9,14 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from knucklebones_env.envs.common import game_count, game_seeds, observation_box
+from knucklebones_env.envs.common import game_seeds, observation_box
 from knucklebones_env.envs.solo import LEARNER, SoloGames
 from knucklebones_env.game.batch import MOVER
-from knucklebones_env.game.options import Rules
 from knucklebones_env.game.position import Start
 from knucklebones_env.game.state import Flags, Floats, Ints
 
 from .learners.pool import LATEST, Pool
-
-
-def make_vec_env(
-    num_envs: int, *, opponent: Any = "random", seed: int | None = None, **rule_options: Any
-) -> VecEnv:
-    """`num_envs` games against `opponent` as an SB3 `VecEnv`, with masks for MaskablePPO."""
-    env = SoloVecEnv(SoloGames(Rules.from_options(rule_options), game_count(num_envs), opponent))
-    env.games.seed(game_seeds(seed, num_envs))
-    return env
+from .sb3_env import make_vec_env as make_vec_env
 
 
 class SoloVecEnv(VecEnv):
@@ -106,11 +97,9 @@ class SoloVecEnv(VecEnv):
 
 
 class _PoolGames(SoloGames):
-    opponent: Pool
-
-    def reply(self, index: Ints | None = None) -> None:
+    def reply(self, index: Ints | None = None, *, strict: bool = False) -> None:
         index = self.everyone if index is None else index
-        super().reply(index[self.opponent.seated[index] != LATEST])
+        super().reply(index[self.opponent_in(0).seated[index] != LATEST])
 
 
 class SelfPlayVecEnv(SoloVecEnv):

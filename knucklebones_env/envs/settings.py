@@ -1,0 +1,60 @@
+"""An environment's settings as attributes. Assigning to one takes effect, or is refused."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any, NoReturn
+
+from ..errors import InputError
+from ..game.options import Rules
+from .common import raises_on_illegal
+from .rendering import Renderer
+
+RULE_OPTIONS = tuple(field.name for field in fields(Rules))
+
+
+def _refuse_new_rules(name: str) -> NoReturn:
+    raise InputError(
+        f"{name} cannot change, as the rules fix the spaces and the games in play. "
+        "Make a new environment with the rule options that you want."
+    )
+
+
+class Settings:
+    def _set_up(self, rule_options: dict[str, Any], render_mode: str | None, illegal: str) -> None:
+        self._rules = Rules.from_options(rule_options)
+        self._renderer = Renderer(render_mode)
+        self._strict = raises_on_illegal(illegal)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @rules.setter
+    def rules(self, _: Any) -> None:
+        _refuse_new_rules("rules")
+
+    @property
+    def illegal(self) -> str:
+        return "raise" if self._strict else "forfeit"
+
+    @illegal.setter
+    def illegal(self, illegal: str) -> None:
+        self._strict = raises_on_illegal(illegal)
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        old, self._renderer = self._renderer, Renderer(mode)
+        old.close()
+
+
+def _rule_option(name: str) -> property:
+    return property(lambda env: getattr(env.rules, name), lambda *_: _refuse_new_rules(name))
+
+
+for _name in RULE_OPTIONS:
+    setattr(Settings, _name, _rule_option(_name))

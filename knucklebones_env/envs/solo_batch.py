@@ -1,0 +1,88 @@
+"""What Gymnasium's and Stable-Baselines3's vector environments share.
+
+Those libraries reach into each sub-environment by name. Here there are none, so `_read` and
+`_write` answer as a single environment would.
+"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ..errors import InputError
+from ..game.snapshot import snapshot
+from ..game.state import Flags
+from .common import game_count, game_seeds, observation_box
+from .settings import RULE_OPTIONS, Settings
+from .solo import LEARNER, SoloGames
+
+_SHARED = ("illegal", "render_mode", "rules", *RULE_OPTIONS)
+
+
+class SoloBatch(Settings):
+    def _deal(self, num_envs: int, opponent: Any) -> None:
+        self._games = SoloGames(self.rules, game_count(num_envs), opponent)
+        self._games.seed(game_seeds(None, len(self._games)))
+        self._steps = np.zeros(len(self._games), np.int64)  # [game]: the learner's, this episode
+        self._labels: dict[str, dict[int, Any]] = {}  # attributes of the user's own, by game
+        self.single_observation_space = observation_box(self.rules)
+        self.single_action_space = spaces.Discrete(self.rules.actions)
+
+    @property
+    def opponent(self) -> Any:
+        """The first game's opponent, as it was given. Assigning one seats it in every game."""
+        return self._games.opponent_in(0)
+
+    @opponent.setter
+    def opponent(self, agent: Any) -> None:
+        self._games.seat(agent)
+
+    def action_masks(self) -> Flags:
+        """[game, action]: which actions are legal now."""
+        return self._games.observe(LEARNER)[1].view(np.bool_)
+
+    def _own(self) -> dict[str, Any]:
+        """Each attribute that a game has of its own, as a function of the game's number."""
+        games = self._games
+
+        def mask(game: int) -> Any:
+            return games.observe(LEARNER, games.everyone[game : game + 1])[1][0].view(np.bool_)
+
+        return {
+            "opponent": games.opponent_in,
+            "position": lambda game: snapshot(games, game).position,
+            "observation_space": lambda _: self.single_observation_space,
+            "action_space": lambda _: self.single_action_space,
+            "action_masks": lambda game: partial(mask, game),
+            "snapshot": lambda game: partial(snapshot, games, game),
+            "render": lambda game: partial(self._renderer.render, games, game),
+        }
+
+    def _read(self, name: str, chosen: Sequence[int]) -> list[Any]:
+        if name in (own := self._own()):
+            return [own[name](game) for game in chosen]
+        if name in (*_SHARED, "metadata", "spec"):
+            return [getattr(self, name)] * len(chosen)
+        try:
+            return [self._labels[name][game] for game in chosen]
+        except KeyError:
+            raise AttributeError(f"A game of this batch has no attribute {name!r}.") from None
+
+    def _write(self, name: str, value: Any, chosen: Sequence[int]) -> None:
+        if name == "opponent":
+            self._games.seat(value, np.array(chosen, np.int64))
+        elif name in _SHARED:
+            if len(set(chosen)) < len(self._games):
+                raise InputError(f"The games of a batch share {name}. Set it for all at once.")
+            setattr(self, name, value)
+        elif name in (*self._own(), "metadata", "spec", "max_episode_steps", "autoreset_mode"):
+            raise InputError(f"{name} cannot be set. Pass it when making or resetting the env.")
+        elif meant := difflib.get_close_matches(name, ("opponent", *_SHARED), 1, 0.85):
+            raise InputError(f"{name!r} is not a setting. Did you mean {meant[0]!r}?")
+        else:
+            self._labels.setdefault(name, {}).update(dict.fromkeys(chosen, value))

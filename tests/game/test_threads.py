@@ -1,0 +1,72 @@
+"""Large batches are shared among threads, with the same results."""
+
+import multiprocessing
+import threading
+
+import gymnasium
+import numpy as np
+import pytest
+
+import knucklebones_env as kb
+from knucklebones_env.game import threads
+from support import random_legal
+
+
+@pytest.fixture
+def share(monkeypatch):
+    """Makes a batch of 16 count as large, on a machine with four cores that is never busy."""
+
+    def begin():
+        monkeypatch.setattr(threads, "PART", 8)
+        monkeypatch.setattr(threads, "_REST", 0)
+        monkeypatch.setattr(threads, "_crew", None)
+        monkeypatch.setattr(threads, "cores", lambda: 4)
+        monkeypatch.setattr(threads.numba.config, "NUMBA_NUM_THREADS", 4)
+
+    return begin
+
+
+def played(**rules):
+    batch, random = kb.BatchEnv(101, **rules), np.random.default_rng(0)
+    vector = gymnasium.make_vec("Knucklebones-v0", 101, opponent="greedy", **rules)
+    ours, theirs = [batch.reset(seed=0)], [vector.reset(seed=0)]
+    for _ in range(30):
+        ours.append(batch.step(random_legal(ours[-1].masks, random)))
+        theirs.append(vector.step(random_legal(theirs[-1][-1]["action_mask"], random)))
+    return ours, theirs
+
+
+@pytest.mark.parametrize("rules", [{}, {"open_hand": True, "betting": True}])
+def test_threads_change_no_result(share, rules):
+    alone = played(**rules)
+    share()
+    np.testing.assert_equal(played(**rules), alone)
+
+
+def meet():
+    """Returns only if two threads each take a part."""
+    barrier = threading.Barrier(2, timeout=30)
+    threads.in_parts(16, lambda *_: barrier.wait())
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_parts_run_side_by_side_also_after_a_fork(share):
+    share()
+    meet()
+    child = multiprocessing.get_context("fork").Process(target=meet)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+def test_a_helpers_error_reaches_the_caller(share):
+    share()
+    barrier, caller = threading.Barrier(2, timeout=30), threading.current_thread()
+
+    def work(start, stop):
+        barrier.wait()
+        if threading.current_thread() is not caller:
+            raise KeyError(start)
+
+    with pytest.raises(KeyError):
+        threads.in_parts(16, work)
