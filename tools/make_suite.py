@@ -1,7 +1,8 @@
-"""Makes the frozen test suite from the solved table. The shipped file must never be replaced.
+"""Makes the frozen test suite or selection set from the solved table. Never replace a shipped one.
 
 Each position comes from a game of its own, so positions are independent. Those with no real
-choice, and repeats, are left out. The seeds are ones that no shipped config trains on.
+choice, and repeats, are left out, and the selection set leaves out the suite's too, in any order
+of rows. The seeds are ones that no shipped config trains on.
 """
 
 import argparse
@@ -12,25 +13,25 @@ import safetensors.numpy
 
 import knucklebones_env as kb
 from knucklebones_env.evaluation.play import batches
-from knucklebones_env.evaluation.suite import FULL_ROW, SOURCES, SUITE_RULES, VERSION, WIN
+from knucklebones_env.evaluation.suite import FILE, FULL_ROW, SOURCES, SUITE_RULES, VERSION, WIN
 from knucklebones_env.files import write_bytes
-from knucklebones_env.solver.table import Table
-from knucklebones_env.solver.values import move_values
+from knucklebones_env.game.duels import duels
+from knucklebones_env.game.state import blank_states
+from knucklebones_env.judges.lookup import require_judge
 
 PLAYERS = {"strong": "perfect", "middling": "expectimax:2", "random": "random"}
-EACH = 33_334
-SEED = 7_000_000
+SETS = {"suite": (33_334, 7_000_000), "selection": (8_000, 8_000_000)}  # from each source; seed
 
 
-def one_position_a_game(table: Table, player: str, seed: int) -> np.ndarray:
+def one_position_a_game(player: str, games: int, seed: int) -> np.ndarray:
     """[game, 4]: three duels and the die, drawn evenly from the game's turns with a choice."""
-    (batch,) = batches(SUITE_RULES, 2 * EACH, seed, size=2 * EACH)
+    (batch,) = batches(SUITE_RULES, games, seed, size=games)
     random, opponent = np.random.default_rng(seed), kb.load_opponent(player)
     kept, seen = np.zeros((len(batch), 4), np.int16), np.zeros(len(batch))
 
     def consider(batch, seat, index, actions):
-        positions, dice = table.duels.of_movers(batch.states, index)
-        open_duels = np.where(table.duels.fill[positions, 0] < 3, positions, np.nan)
+        positions, dice = duels().of_movers(batch.states, index)
+        open_duels = np.where(duels().fill[positions, 0] < 3, positions, np.nan)
         choice = np.nanmax(open_duels, axis=1) > np.nanmin(open_duels, axis=1)
         seen[index] += choice
         take = choice & (random.random(len(index)) * seen[index] < 1)
@@ -40,26 +41,36 @@ def one_position_a_game(table: Table, player: str, seed: int) -> np.ndarray:
     return kept[seen > 0]
 
 
+def in_the_suite() -> set[tuple[int, ...]]:
+    stored = safetensors.numpy.load_file(FILE)
+    return set(map(tuple, np.column_stack([np.sort(stored["positions"]), stored["dice"]]).tolist()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    out, table = parser.parse_args().out, Table.open()
+    parser.add_argument("--set", choices=SETS, default="suite")
+    arguments, judge = parser.parse_args(), require_judge(SUITE_RULES, exact=True)
+    each, seed = SETS[arguments.set]
+    taken = in_the_suite() if arguments.set == "selection" else set()
     chosen: dict[tuple[int, ...], list[int]] = {}
     for source, name in enumerate(SOURCES):
-        for *position, die in one_position_a_game(table, PLAYERS[name], SEED + source).tolist():
-            if len(chosen) < (source + 1) * EACH:
-                chosen.setdefault((*sorted(position), die), [*position, die, source])
+        for *position, die in one_position_a_game(PLAYERS[name], 2 * each, seed + source).tolist():
+            key = (*sorted(position), die)
+            if len(chosen) < (source + 1) * each and key not in taken:
+                chosen.setdefault(key, [*position, die, source])
     found = np.array(list(chosen.values()))
-    positions = found[:, :3].astype(np.int16)
-    values = move_values(table, positions, found[:, 3].copy())
+    states = blank_states(SUITE_RULES, len(found))
+    states["rows"], states["die"] = duels().codes[found[:, :3]].transpose(0, 2, 1), found[:, 3] + 1
+    values = judge.options(states)
     arrays = {
-        "positions": positions,
+        "positions": found[:, :3].astype(np.int16),
         "dice": found[:, 3].astype(np.uint8),
         "sources": found[:, 4].astype(np.uint8),
         "values": np.nan_to_num(np.rint(values * WIN), nan=FULL_ROW).astype(np.uint16),
     }
-    write_bytes(out, safetensors.numpy.save(arrays, {"format": str(VERSION)}))
-    print(f"Wrote {len(found):,} positions to {out}")
+    write_bytes(arguments.out, safetensors.numpy.save(arrays, {"format": str(VERSION)}))
+    print(f"Wrote {len(found):,} positions to {arguments.out}")
 
 
 if __name__ == "__main__":

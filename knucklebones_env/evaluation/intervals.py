@@ -45,12 +45,16 @@ def mean_interval(samples: Samples, *, paired: bool = False) -> Estimate:
 
     Rare blunders skew these, so Student's interval is bent by Hall's transformation.
     """
+    mean, pulls = _spread(samples, paired)
+    if len(pulls) < 2:
+        return Estimate(mean, min(0.0, mean), max(1.0, mean))
+    return _student(mean, pulls, 1.0)
+
+
+def _student(mean: float, pulls: NDArray[np.float64], most: float) -> Estimate:
     from scipy.special import stdtrit
 
-    mean, pulls = _spread(samples, paired)
     count = len(pulls)
-    if count < 2:
-        return Estimate(mean, min(0.0, mean), max(1.0, mean))
     deviation = float(pulls.std(ddof=1))
     bend = float(np.mean(pulls**3)) / (6 * count**0.5 * deviation**3) if deviation > 1e-12 else 0.0
 
@@ -60,4 +64,16 @@ def mean_interval(samples: Samples, *, paired: bool = False) -> Estimate:
         return float(mean - quantile * deviation / count**0.5)
 
     reach = float(stdtrit(count - 1, 0.975))
-    return Estimate(mean, min(mean, max(0.0, bound(reach))), max(mean, min(1.0, bound(-reach))))
+    return Estimate(mean, min(mean, max(0.0, bound(reach))), max(mean, min(most, bound(-reach))))
+
+
+def ratio_interval(totals: Samples, counts: NDArray[np.integer]) -> Estimate:
+    """For a mean over positions, from each game's total and count, since games are independent.
+
+    It is never below 0.
+    """
+    mean = float(totals.sum() / counts.sum())
+    pulls = (totals - mean * counts) / counts.mean()
+    if len(pulls) < 2:
+        return Estimate(mean, 0.0, max(1.0, mean))
+    return _student(mean, pulls, np.inf)
