@@ -7,32 +7,52 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
-from .agents import AGENT_HELP, load_agent
-from .common import RulesOption, SeedOption, parse_rules, progress_bar
+from .agents import AGENT_HELP, agent_rules, load_agent
+from .common import RulesOption, SeedOption, agents_print_aside, progress_bar
 
 
 def record(
     agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
-    opponent: Annotated[str, typer.Argument(help="The other player.")],
+    opponent: Annotated[
+        str, typer.Argument(help="The other player. mixed:0.2:AGENT adds random moves to either.")
+    ],
     out: Annotated[Path, typer.Option(help="The JSON Lines file to write.")],
     games: Annotated[int, typer.Option(help="Starters alternate.")] = 1000,
     seed: SeedOption = 0,
     values: Annotated[bool, typer.Option(help="Add exact values, if the table is there.")] = True,
+    estimates: Annotated[
+        bool, typer.Option("--estimates", help="Without a table, add a learned judge's values.")
+    ] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add the mover's chance of each action.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
     rules: RulesOption = None,
 ) -> None:
     """Write games between two agents as records, for replay or offline RL."""
     from ..evaluation.datasets import record_games
+    from ..judges.lookup import find_judge, how_to_get_one
 
-    chosen, out = parse_rules(rules), out.expanduser()
-    if out.exists() and not force:
-        raise InputError(f"{out} already exists. Choose another --out, or pass --force.")
-    first, second = load_agent(agent, chosen), load_agent(opponent, chosen)
-    with progress_bar("Recording") as advance:
+    chosen, out = agent_rules([agent, opponent], rules), out.expanduser()
+    refusal = f"{out} already exists. Choose another --out, or pass --force."
+    with agents_print_aside(), progress_bar("Recording") as advance:
         written = record_games(
-            first, second, out, games=games, seed=seed, values=values, progress=advance
+            load_agent(agent, chosen),
+            load_agent(opponent, chosen),
+            out,
+            games=games,
+            seed=seed,
+            values=values,
+            estimates=estimates,
+            probabilities=probabilities,
+            progress=advance,
+            if_exists=None if force else refusal,
         )
     print(f"Wrote {written['games']:,} games to {out}")
-    if values and not written["values"]:
-        print("They have no exact values: those need classic rules and `knucklebones solve`.")
+    if written["estimates"]:
+        print("Their values are a learned judge's, and are stored as `estimates`.")
+    elif (values or estimates) and not written["values"]:
+        fix = (
+            "--estimates adds a learned judge's." if find_judge(chosen) else how_to_get_one(chosen)
+        )
+        print(f"They have no exact values: those need a table from `knucklebones solve`. {fix}")
