@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .common import JsonOption, RulesOption, parse_rules, print_json, progress_bar, require_classic
+from .common import JsonOption, RulesOption, parse_rules, print_json, progress_bar
 
 
 def solve(
@@ -15,19 +15,19 @@ def solve(
     rules: RulesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Solve the classic game, and store the table of exact values."""
+    """Solve the classic game or a small variation, and store the table of exact values."""
     chosen = parse_rules(rules, faces=faces)
-    require_classic("solve", chosen)
     from ..solver.solve import solve as run
 
     with progress_bar("Solving") as advance:
-        table = run(chosen.faces, save_every=save_every, report=advance)
+        table = run(chosen, save_every=save_every, report=advance)
     header = table.header
     if as_json:
         print_json(
             {
                 "first_player": round(table.first_player, 7),
                 "faces": header.faces,
+                "rules": chosen.options(),
                 "sweeps": header.sweeps,
                 "bellman_error": header.bellman_error,
                 "path": str(table.path),
@@ -35,9 +35,8 @@ def solve(
             }
         )
     else:
-        print(
-            f"With {header.faces} faces the starter's expected score is {table.first_player:.5f}."
-        )
+        game = f"With {header.faces} faces" if chosen.classic else f"Under the rules '{chosen}'"
+        print(f"{game} the starter's expected score is {table.first_player:.5f}.")
         print(
             f"After {header.sweeps} sweeps the largest Bellman error is {header.bellman_error:.1e}."
         )

@@ -28,10 +28,10 @@ class Duels:
     faces: int
     codes: NDArray[np.uint16]  # [duel, side]: row codes, own side first
     fill: NDArray[np.int8]  # [duel, side]
-    lead: NDArray[np.int16]  # [duel]: own score minus the other's
+    lead: NDArray[np.int16]  # [duel]: own score minus the other's, within the row
     mirror: NDArray[np.int16]  # [duel]: the same duel from the other side
     after: NDArray[np.int16]  # [duel, die]: once the own row takes the die; NO_DUEL if it is full
-    row_number: NDArray[np.int16]  # [row code]: the same for every order of the same dice
+    row_number: NDArray[np.int16]  # [row code]: the same for rows that count as one
     number: NDArray[np.int16]  # [own row number, facing row number]: the duel, or NO_DUEL
 
     def __len__(self) -> int:
@@ -49,12 +49,13 @@ class Duels:
 
 
 @functools.cache
-def duels(faces: int = MAX_FACES) -> Duels:
+def duels(faces: int = MAX_FACES, *, cell_order: bool = False) -> Duels:
+    """With `cell_order`, which Lines needs, the rows 12 and 21 make different duels."""
     usable = [row for row in rows.EVERY_ROW if max(row, default=0) <= faces]
-    distinct = [row for row in usable if list(row) == sorted(row)]
+    distinct = [row for row in usable if cell_order or list(row) == sorted(row)]
     row_number = np.zeros(len(rows.FILL), np.int16)
     for row in usable:
-        row_number[rows.encode(row)] = distinct.index(tuple(sorted(row)))
+        row_number[rows.encode(row)] = distinct.index(row if cell_order else tuple(sorted(row)))
 
     row_codes = np.array([rows.encode(row) for row in distinct], np.uint16)
     present = rows.COUNT[row_codes] > 0

@@ -150,7 +150,8 @@ def end_episode(s: Record, lead: int) -> None:
 
 
 @inlined
-def _end_game(s: Record) -> None:
+def end_game(s: Record) -> None:
+    """Score the grids, and with betting pay the stake and lay out the next game."""
     lead = score(s, 0) - score(s, 1)
     if not s.betting:
         end_episode(s, lead)
@@ -166,8 +167,15 @@ def _end_game(s: Record) -> None:
 
 
 @inlined
-def play(s: Record, action: int) -> None:
-    """Make a legal move."""
+def has_finished(s: Record, player: int) -> bool:
+    """Whether `player` has filled their grid, or with betting has no die left off it."""
+    on_grid = filled(s, player)
+    return on_grid == GRID or (s.betting and on_grid == owned(s, player))
+
+
+@inlined
+def place(s: Record, action: int) -> bool:
+    """A legal move, short of `end_game`. Gives whether that is due."""
     mover = s.turn
     other = 1 - mover
     if s.open_hand:
@@ -183,14 +191,21 @@ def play(s: Record, action: int) -> None:
     if s.betting:
         _give_up_cheapest(s, other, COUNT[facing, face])
 
-    on_grid = filled(s, mover)
-    if on_grid == GRID or (s.betting and on_grid == owned(s, mover)):
-        _end_game(s)
-    elif s.open_hand and held(s, other) > 0:
+    if has_finished(s, mover):
+        return True
+    if s.open_hand and held(s, other) > 0:
         s.turn = other
     elif not s.open_hand or held(s, mover) == 0:
         s.turn = other
         call_for_dice(s)
+    return False
+
+
+@inlined
+def play(s: Record, action: int) -> None:
+    """Make a legal move."""
+    if place(s, action):
+        end_game(s)
 
 
 @inlined

@@ -1,4 +1,7 @@
-"""Where each unfinished position lies in the table.
+"""Where each unfinished classic position lies in the table.
+
+The order of a position's three duels does not matter, so sorting them and counting the sorted
+triples that come before gives it a place. Doing that with groups of duels keeps neighbours close.
 
 Duels are dealt into tiles of 16, and the table is made of bricks: one 16 x 16 x 16 array for each
 unordered triple of tiles. A sweep then works inside a few cached bricks at a time.
@@ -13,20 +16,19 @@ The table format depends on this layout: a change here needs a new format versio
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game.duels import NO_DUEL, duels
+from ..game.duels import NO_DUEL, Duels, duels
 from ..game.jit import inlined
 from ..game.options import CELLS
+from ..game.state import Ints
 
 TILE = 16
 PLANE = TILE * TILE
-BRICK = TILE * PLANE
 FINISHED = -1
-Cells: TypeAlias = NDArray[Any]  # values, flat and of the table's unsigned type
 
 
 class Index(NamedTuple):
@@ -42,7 +44,10 @@ class Index(NamedTuple):
 
 @inlined
 def triple_rank(high: Any, middle: Any, low: Any) -> Any:
-    return high * (high + 1) * (high + 2) // 6 + middle * (middle + 1) // 2 + low
+    """A triple's place in the list of all with high >= middle >= low: how many come before it."""
+    with_lower_high = high * (high + 1) * (high + 2) // 6
+    with_lower_middle = middle * (middle + 1) // 2
+    return with_lower_high + with_lower_middle + low
 
 
 @inlined
@@ -66,39 +71,15 @@ def result(lead: Any, one: int) -> Any:
 @functools.cache
 def index(faces: int) -> Index:
     d = duels(faces)
-    numbers, dice = np.arange(len(d)), d.fill.sum(axis=1)
-    own_full, facing_full = (d.fill == CELLS).T
-    leads_pair = (d.fill[:, 0] > d.fill[:, 1]) | (d.fill[:, 0] == d.fill[:, 1]) & (
-        numbers <= d.mirror
-    )
-
-    # Tiles whose own row is full come first. They have no moves, and low tiles take the fastest
-    # axis of a brick, across which a move is dearest to follow.
-    tile_duels = []
-    mirror: list[int] = []
-    for kind in (own_full & facing_full, own_full & ~facing_full, ~own_full & ~facing_full):
-        members = numbers[kind & leads_pair]
-        members = members[np.lexsort((-d.fill[members, 0], -dice[members]))]
-        half = np.pad(members, (0, -len(members) % TILE), mode="edge").reshape(-1, TILE)
-        first, count = len(mirror), len(half)
-        tile_duels += [half, d.mirror[half]]
-        mirror += [*range(first + count, first + 2 * count), *range(first, first + count)]
-    tiled = np.concatenate(tile_duels)
+    tiled, mirror = _deal_tiles(d)
     duel_at = tiled.ravel()
     slot = np.unique(duel_at, return_index=True)[1].astype(np.int64)
 
-    middle, low = np.tril_indices(len(tiled))
-    counts = np.cumsum(np.arange(1, len(tiled) + 1))
-    within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    triples = np.stack([np.repeat(np.arange(len(tiled)), counts), middle[within], low[within]])
-    finished = own_full[tiled[:, 0]][triples].all(0) | facing_full[tiled[:, 0]][triples].all(0)
+    triples = _ranked_triples(len(tiled))
+    own_full, facing_full = (d.fill[tiled[:, 0]] == CELLS).T
+    finished = own_full[triples].all(axis=0) | facing_full[triples].all(axis=0)
     live = np.flatnonzero(~finished)
-    # Fullest positions first: a move that removes nothing then leads to a value already renewed.
-    fullness = ((dice[tiled].sum(axis=1) + TILE // 2) // TILE).astype(np.int8)
-    # Among equals the mover's most open tile varies fastest, so neighbours read the same bricks.
-    low, middle, high = np.sort(np.array(mirror)[triples[:, live]], axis=0)
-    emptiness = -fullness[triples[:, live]].sum(axis=0)
-    live = live[np.argsort(np.polyval([emptiness, low, middle, high], len(tiled)))]
+    live = live[_sweep_order(d, tiled, mirror, triples[:, live])]
     brick = np.full(len(finished), FINISHED, np.int32)
     brick[live] = np.arange(len(live))
 
@@ -106,7 +87,50 @@ def index(faces: int) -> Index:
         slot=slot,
         after=np.where(d.after[duel_at] == NO_DUEL, NO_DUEL, slot[d.after[duel_at]]),
         lead=d.lead[duel_at].astype(np.int32),
-        mirror=np.array(mirror, np.int64),
+        mirror=mirror,
         brick=brick,
         tiles=np.ascontiguousarray(triples[:, live].T, np.int16),
     )
+
+
+def _deal_tiles(d: Duels) -> tuple[Ints, Ints]:
+    """The duels of each tile [tile, 16], and each tile's mirror. Spare places repeat a duel."""
+    numbers, (own, facing) = np.arange(len(d)), d.fill.T
+    own_full, facing_full = own == CELLS, facing == CELLS
+    # Of a duel and its mirror, one is dealt, and the other goes to the same place of a mirror tile.
+    dealt = (own > facing) | (own == facing) & (numbers <= d.mirror)
+
+    # Tiles whose own row is full come first. They have no moves, and low tiles take the fastest
+    # axis of a brick, across which a move is dearest to follow.
+    tiles = []
+    mirror: list[int] = []
+    for kind in (own_full & facing_full, own_full & ~facing_full, ~own_full & ~facing_full):
+        members = numbers[kind & dealt]
+        members = members[np.lexsort((-own[members], -(own + facing)[members]))]
+        half = np.pad(members, (0, -len(members) % TILE), mode="edge").reshape(-1, TILE)
+        first, count = len(mirror), len(half)
+        tiles += [half, d.mirror[half]]
+        mirror += [*range(first + count, first + 2 * count), *range(first, first + count)]
+    return np.concatenate(tiles), np.array(mirror, np.int64)
+
+
+def _ranked_triples(tiles: int) -> Ints:
+    """[3, triple_rank]: high, middle and low. Those with one `high` are a prefix of all pairs."""
+    middle, low = np.tril_indices(tiles)
+    pairs_up_to = np.cumsum(np.arange(1, tiles + 1))
+    high = np.repeat(np.arange(tiles), pairs_up_to)
+    first_with_high = np.cumsum(pairs_up_to) - pairs_up_to
+    pair = np.arange(len(high)) - first_with_high[high]
+    return np.stack([high, middle[pair], low[pair]])
+
+
+def _sweep_order(d: Duels, tiled: Ints, mirror: Ints, triples: Ints) -> Ints:
+    """Fullest positions first: a move that removes nothing then leads to a value already renewed.
+
+    Among equals the mover's most open tile varies fastest, so neighbours read the same bricks.
+    """
+    mean_dice = ((d.fill[tiled].sum(axis=(1, 2)) + TILE // 2) // TILE).astype(np.int8)
+    emptiness = -mean_dice[triples].sum(axis=0)
+    low, middle, high = np.sort(mirror[triples], axis=0)
+    # The four as the digits of one number, which sorts faster than four keys do.
+    return np.argsort(((emptiness * len(tiled) + low) * len(tiled) + middle) * len(tiled) + high)

@@ -3,64 +3,71 @@
 from __future__ import annotations
 
 import logging
-import mmap
 import os
 import shutil
 import time
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import overload
 
 import numpy as np
 
-from ..errors import InputError, whole_number
-from ..files import exclusive
-from ..game.options import MAX_FACES
+from ..errors import InputError
+from ..files import exclusive, naming
+from ..game.options import MAX_FACES, Rules
 from ..machine import cores, gigabytes, require_memory
-from .index import BRICK, Cells, index
-from .sweep import Progress, Scratch, guess, sweep
-from .table import (
+from .jobs import ClassicJob, Job, VariationJob, memory_for, tasks
+from .lookup import AnyTable, open_table, table_type
+from .size import plain_zeros, require_solvable
+from .storage import (
+    BRICK,
     HEADER_BYTES,
     DamagedTableError,
     Header,
-    Table,
+    as_rules,
     brick_checksums,
-    number_format,
+    draft_path,
     table_path,
 )
+from .table import Table
 
-Report = Callable[[float, float, str], None]  # sweeps done, sweeps expected in all, and a remark
-Result = TypeVar("Result")
+Report = Callable[[float, float, str], None]  # work done, work expected in all, and a remark
 
-_TASK = 256  # bricks that a thread takes at a time
-_OVERHEAD = 300_000_000  # bytes for Python, Numba and the index
-_USUAL_SWEEPS = {2: 510, 3: 150, 4: 68, 5: 43, 6: 38}  # for the ETA alone
 _SMALLER = "or solve a smaller game with --faces."
 _log = logging.getLogger("knucklebones_env")
 
 
-def solve(faces: int = MAX_FACES, *, save_every: float = 60, report: Report | None = None) -> Table:
-    """Solve the classic game into the per-user folder, unless a sound table is already there.
+@overload
+def solve(rules: int = ..., *, save_every: float = ..., report: Report | None = ...) -> Table: ...
+@overload
+def solve(rules: Rules, *, save_every: float = ..., report: Report | None = ...) -> AnyTable: ...
+def solve(
+    rules: Rules | int = MAX_FACES, *, save_every: float = 60, report: Report | None = None
+) -> AnyTable:
+    """Solve a game into the per-user folder, unless a sound table is already there.
 
-    Progress is saved every `save_every` seconds and on Ctrl-C, and the next call goes on from it.
+    A number for `rules` means the classic game with that many faces. Progress is saved every
+    `save_every` seconds and on Ctrl-C, and the next call goes on from it.
     """
-    path = table_path(whole_number("faces", faces, 2, MAX_FACES))
+    rules = as_rules(rules)
+    require_solvable(rules)
+    named = table_path(rules)
+    path = Path(os.path.realpath(named))
     path.parent.mkdir(parents=True, exist_ok=True)
-    refusal = f"Another solve is already writing {path}. Wait for it to finish, or stop it first."
+    refusal = f"Another solve is already writing {named}. Wait for it to finish, or stop it first."
     with exclusive(path.with_suffix(".lock"), refusal):
         if path.exists():
             try:
-                Table(path, faces).check()
-                return Table.open(faces)
+                table_type(rules)(named, rules).check()
+                return open_table(rules)
             except DamagedTableError:
-                _log.warning("The table %s is damaged, so it is solved again.", path)
+                _log.warning("The table %s is damaged, so it is solved again.", named)
             path.unlink()
         with ThreadPoolExecutor(cores()) as pool:
-            _Solve(faces, path, pool).run(save_every, report or (lambda *_: None))
-        return Table.open(faces)
+            _Solve(rules, path, pool).run(save_every, report or (lambda *_: None))
+        return open_table(rules)
 
 
 class _Solve:
@@ -70,57 +77,43 @@ class _Solve:
     newer values, which is as good a start as either. That halves the disk space needed.
     """
 
-    def __init__(self, faces: int, path: Path, pool: ThreadPoolExecutor) -> None:
-        self.faces, self.path, self.pool = faces, path, pool
-        self.draft = path.with_suffix(".partial")
-        self.index = index(faces)
-        self.bricks = len(self.index.tiles)
-        dtype, self.one = number_format(faces)
-        size = self.bricks * BRICK * dtype.itemsize
-        self._require_room(size)
-        self.cells: Cells = np.frombuffer(_plain_memory(size), dtype)
-        self.progress = Progress(
-            np.zeros(self.bricks, np.int32), np.full(self.bricks, -1, np.int32)
-        )
+    def __init__(self, rules: Rules, path: Path, pool: ThreadPoolExecutor) -> None:
+        self.rules, self.path, self.pool = rules, path, pool
+        self.draft = draft_path(rules)
+        purpose = f"Solving {rules.faces} faces" if rules.classic else f"Solving '{rules}'"
+        require_memory(memory_for(rules), purpose, f"Close other programs, {_SMALLER}")
+        self.job: Job = ClassicJob(rules) if rules.classic else VariationJob(rules)
+        self._require_disk(purpose)
+        self.cells = plain_zeros((self.job.bricks * BRICK,), self.job.dtype)
         self.sweeps = 0
 
     def run(self, save_every: float, report: Report) -> None:
-        expected = _USUAL_SWEEPS[self.faces]
+        job, expected = self.job, self.job.expected_sweeps
         if not self._resume():
             report(0, expected, "first guess")
-            self._over_bricks(partial(guess, self.cells, self.index, self.one))
-        saved_at, changes = time.monotonic(), self.cells.size
+            job.guess(self.cells, self.pool.map)
+        saved_at, first = time.monotonic(), self.sweeps
         try:
-            while changes:
-                report(self.sweeps, expected, f"{changes:,} values changed")
-                changes = sum(self._over_bricks(self._sweep))
-                self.sweeps += 1
+            for remark in job.sweeps(self.cells, self.pool.map):
                 expected = max(expected, self.sweeps + 1)
-                if changes and time.monotonic() - saved_at >= save_every:
+                if self.sweeps > first and time.monotonic() - saved_at >= save_every:
                     report(self.sweeps, expected, "saving")
-                    self._save(Header(self.faces, self.sweeps, complete=False))
+                    self._save(Header.of(self.rules, self.sweeps))
                     saved_at = time.monotonic()
+                report(self.sweeps, expected, remark)
+                self.sweeps += 1
         except KeyboardInterrupt:
             self.pool.shutdown(cancel_futures=True)
             _log.warning("Saving. Run the same command to go on from sweep %d.", self.sweeps)
-            self._save(Header(self.faces, self.sweeps, complete=False))
+            self._save(Header.of(self.rules, self.sweeps))
             raise
         report(self.sweeps, self.sweeps, "writing the table")
         self._finish()
 
-    def _over_bricks(self, task: Callable[[int, int], Result]) -> list[Result]:
-        firsts = range(0, self.bricks, _TASK)
-        return list(self.pool.map(task, firsts, [min(f + _TASK, self.bricks) for f in firsts]))
-
-    def _sweep(self, first: int, last: int) -> int:
-        scratch, number = Scratch.of(self.cells.dtype), self.sweeps + 1
-        return sweep(self.cells, self.index, self.one, first, last, number, self.progress, scratch)
-
-    def _require_room(self, size: int) -> None:
-        purpose = f"Solving {self.faces} faces"
-        require_memory(size + _OVERHEAD, purpose, f"Close other programs, {_SMALLER}")
+    def _require_disk(self, purpose: str) -> None:
+        needed = self.job.bricks * (BRICK * self.job.dtype.itemsize + 8)
         taken = self.draft.stat().st_size if self.draft.exists() else 0
-        free, needed = shutil.disk_usage(self.path.parent).free + taken, size + 8 * self.bricks
+        free = shutil.disk_usage(self.path.parent).free + taken
         if needed > free:
             raise InputError(
                 f"{purpose} needs {gigabytes(needed)} of disk in {self.path.parent}, and "
@@ -130,20 +123,20 @@ class _Solve:
 
     def _resume(self) -> bool:
         header = Header.read(self.draft) if self.draft.exists() else None
-        if header is None or header.faces != self.faces:
+        if header is None or not header.fits(self.rules):
             return False
         with self.draft.open("rb") as stream:
             stream.seek(HEADER_BYTES)
             if stream.readinto(self.cells.data) != self.cells.nbytes:
                 return False
-        np.minimum(self.cells, self.one, out=self.cells)
+        np.minimum(self.cells, self.job.one, out=self.cells)
         self.sweeps = header.sweeps
         _log.warning("Going on from the save after sweep %d.", self.sweeps)
         return True
 
     def _save(self, header: Header, tail: bytes = b"") -> None:
         self.draft.touch()
-        with self.draft.open("r+b") as stream:
+        with naming(self.draft), self.draft.open("r+b") as stream:
             # The header goes last, so that it never describes values that are not on disk.
             for at, parts in ((HEADER_BYTES, (self.cells.data, tail)), (0, (header.to_bytes(),))):
                 stream.seek(at)
@@ -153,20 +146,10 @@ class _Solve:
             stream.truncate(HEADER_BYTES + self.cells.nbytes + len(tail))
 
     def _finish(self) -> None:
-        parts = self._over_bricks(lambda a, b: brick_checksums(self.cells, range(a, b)).tobytes())
-        checksums = b"".join(parts)
-        error = int(self.progress.error.max()) / (self.one * self.faces)
-        self._save(Header(self.faces, self.sweeps, True, error, zlib.crc32(checksums)), checksums)
+        def task(first: int, last: int) -> bytes:
+            return brick_checksums(self.cells, range(first, last)).tobytes()
+
+        checksums = b"".join(self.pool.map(task, *tasks(self.job.bricks)))
+        found = {"bellman_error": self.job.bellman_error, "checksum": zlib.crc32(checksums)}
+        self._save(Header.of(self.rules, self.sweeps, complete=True, **found), checksums)
         self.draft.replace(self.path)
-
-
-def _plain_memory(size: int) -> mmap.mmap:
-    """Memory on ordinary pages. NumPy would ask for huge ones, which has taken a machine down."""
-    try:
-        if hasattr(mmap, "MAP_PRIVATE"):
-            return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-        return mmap.mmap(-1, size)
-    except (OSError, MemoryError) as error:
-        raise InputError(
-            f"The system refused {gigabytes(size)} of memory ({error}). Raise its limit, {_SMALLER}"
-        ) from None

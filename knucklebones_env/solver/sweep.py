@@ -1,4 +1,4 @@
-"""Value iteration, a brick at a time.
+"""The classic game's value iteration, a brick at a time.
 
 The table holds the expected score of the player who just moved, as a whole number from 0 to
 `one`. That is `one` minus the mean, over the other player's rolls, of their best move's value.
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from ..game.duels import NO_DUEL
 from ..game.jit import inlined, kernel
-from .index import BRICK, FINISHED, PLANE, TILE, Cells, Index, locate, result
+from .index import FINISHED, PLANE, TILE, Index, locate, result
 from .lanes import raise_lanes
+from .storage import BRICK, Cells
 
 _U = np.uint64  # indexes of this type skip the check for negative ones, so loops can vectorise
 _EVEN_LEAD = 60  # the first guess treats a lead of this size as a sure win

@@ -14,10 +14,11 @@ from knucklebones_env import machine
 from knucklebones_env.errors import InputError
 from knucklebones_env.game import rows
 from knucklebones_env.game.duels import duels
-from knucklebones_env.solver import table as table_module
-from knucklebones_env.solver.index import BRICK, index
+from knucklebones_env.solver import storage
+from knucklebones_env.solver.index import index
 from knucklebones_env.solver.solve import solve
-from knucklebones_env.solver.table import HEADER_BYTES, Header, Table, table_path
+from knucklebones_env.solver.storage import BRICK, HEADER_BYTES, Header, table_path
+from knucklebones_env.solver.table import Table
 from oracle import naive_solution
 from support import command_line
 
@@ -110,7 +111,7 @@ def test_a_damaged_table_is_refused_and_then_solved_again(own_home, small_tables
 
 
 def test_a_large_table_checks_each_brick_as_it_is_read(own_home, small_tables, monkeypatch):
-    monkeypatch.setattr(table_module, "_CHECK_AT_ONCE", 0)
+    monkeypatch.setattr(storage, "_CHECK_AT_ONCE", 0)
     path = copied(small_tables[2])
     with path.open("r+b") as stream:
         stream.seek(HEADER_BYTES + 7)

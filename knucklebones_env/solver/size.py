@@ -1,0 +1,96 @@
+"""How large a game is, without building it, so that one which is too large is refused at once."""
+
+from __future__ import annotations
+
+import functools
+import math
+import mmap
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..errors import InputError
+from ..game.duels import duels
+from ..game.options import CELLS, GRID, ROWS, Rules
+from ..machine import gigabytes
+from .space import is_plain, standings
+
+MOST_MEMORY = 8 * 10**9
+OVERHEAD = 300_000_000  # bytes for Python, Numba and the index
+
+
+class Size:
+    """Estimates for `Space(rules, merged=merged)`, which are good to about a tenth."""
+
+    def __init__(self, rules: Rules, *, merged: bool) -> None:
+        d = duels(rules.faces, cell_order=rules.lines)
+        one_row = np.zeros((CELLS + 1,) * 2, np.float64)
+        np.add.at(one_row, tuple(d.fill.T), 1)
+        # A polynomial's cube counts the boards by each side's dice. Padding keeps the two apart.
+        term = np.pad(one_row, (0, GRID - CELLS)).ravel()
+        boards = np.convolve(np.convolve(term, term), term)[: len(term)].reshape(GRID + 1, -1)
+
+        faces = rules.faces if rules.open_hand else 0
+        hands = np.array([math.comb(GRID - dice + faces, faces) for dice in range(GRID + 1)])
+        lanes = np.outer(hands, hands) * float(standings(rules))
+        alike = 1 if not merged else 2 if rules.lines or is_plain(rules) else 6
+        self.positions = int((boards * lanes)[:GRID, :GRID].sum() / alike)
+        self.cells = self.positions + int(boards[:GRID, GRID].sum() * standings(rules) / alike)
+
+        ordered = len(d) ** (ROWS - is_plain(rules))
+        keys = len(d) if is_plain(rules) else hands[0] ** 2 * float(standings(rules))
+        # Bytes for the blocks and their moves, the keys of each kind, and the links.
+        self.overhead = OVERHEAD + int(
+            ordered * (40 + (60 + 36 * rules.faces) / alike)
+            + keys * (30 + 4 * lanes.size)
+            + lanes.sum() * 16 * (1 + rules.faces)
+        )
+
+    def too_large(self, rules: Rules, needed: int) -> str:
+        return (
+            f"The rules '{rules}' have about {_in_words(self.positions)} positions, which would "
+            f"take {gigabytes(needed)} of memory, and the limit is {gigabytes(MOST_MEMORY)}."
+        )
+
+
+def _in_words(count: int) -> str:
+    for power, word in ((12, "trillion"), (9, "billion"), (6, "million")):
+        if 10**power <= count < 10 ** (power + 3):
+            return f"{count / 10**power:.3g} {word}"
+    return f"{count:.1e}"
+
+
+@functools.cache
+def solve_memory(rules: Rules) -> int:
+    """The bytes that solving a variation takes."""
+    size = Size(rules, merged=True)
+    return size.overhead + 4 * size.cells
+
+
+def is_solvable(rules: Rules) -> bool:
+    """Whether `solve` takes these rules, on a machine with the memory."""
+    return rules.classic or solve_memory(rules) <= MOST_MEMORY
+
+
+def require_solvable(rules: Rules, error: type[InputError] = InputError) -> None:
+    if not is_solvable(rules):
+        raise error(
+            f"{Size(rules, merged=True).too_large(rules, solve_memory(rules))} That is too large "
+            "to solve. Lines can be solved with up to 4 faces, and open hand or betting with up to "
+            "3 (--rules faces=3). For larger games, `knucklebones judge` learns an estimate."
+        )
+
+
+def plain_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """An array on ordinary pages. NumPy would ask for huge ones, which has taken a machine down."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    private = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
+    try:
+        memory = mmap.mmap(-1, size, **private)
+    except (OSError, MemoryError) as error:
+        raise InputError(
+            f"The system refused {gigabytes(size)} of memory ({error}). Raise its limit, or choose "
+            "a game with fewer faces."
+        ) from None
+    return np.frombuffer(memory, dtype).reshape(shape)
