@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..game.batch import Games
 from ..game.model import copied, roll_all
-from ..game.options import Rules
 from ..game.position import Start
 from ..game.snapshot import State, snapshot
 from ..game.state import Flags, Floats, Ints, Masks, States
-from .common import game_count, game_seeds, not_reset, observation_box, raises_on_illegal
+from .common import game_count, game_seeds, not_reset, observation_box, reseed
 from .model import BatchModel, model_of, records_in
+from .settings import Settings
 
 
 class BatchStep(NamedTuple):
@@ -29,15 +29,14 @@ class BatchStep(NamedTuple):
     terminated: Flags  # [game]
 
 
-class BatchEnv:
+class BatchEnv(Settings):
     """Each step makes one move in every game, for whichever player is to move there."""
 
     def __init__(self, num_envs: int, *, illegal: str = "forfeit", **rule_options: Any) -> None:
-        self.rules = Rules.from_options(rule_options)
+        self._set_up(rule_options, None, illegal)
         self.num_envs = game_count(num_envs)
         self.num_actions = self.rules.actions
         self.single_observation_space = observation_box(self.rules)
-        self._strict = raises_on_illegal(illegal)
         self._games = Games(self.rules, self.num_envs)
         self._games.seed(game_seeds(None, self.num_envs))
         self._begun = False
@@ -55,8 +54,7 @@ class BatchEnv:
         """
         records = None if states is None else self._checked(states, options)
         start = Start.from_options(options, self.rules) if options else None
-        if seed is not None:
-            self._games.seed(game_seeds(seed, self.num_envs))
+        reseed(self._games, seed)
         if records is None:
             self._games.reset(start=start)
         else:

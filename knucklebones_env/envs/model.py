@@ -16,6 +16,7 @@ from ..game.observation import Layout, read_states
 from ..game.options import Rules
 from ..game.snapshot import State, records_of, state_of
 from ..game.state import NOBODY, Flags, Floats, Ints, Masks, States
+from ..game.threads import by_rows
 
 
 class Rolls(NamedTuple):
@@ -112,7 +113,7 @@ class BatchModel:
         else:
             seeds = self._one_each(random, "seeds").view(np.uint64)
         seed_streams(self._states, seeds)
-        model.roll_all(self._states)
+        by_rows(model.roll_all, (), self._states)
 
     def list_rolls(self) -> Rolls:
         """Every outcome of each game's next die. An open hand takes one call for each die."""
