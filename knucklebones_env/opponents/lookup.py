@@ -12,6 +12,7 @@ from ..errors import InputError, brief, suggest
 from ..files import PathLike, shipped
 from ..game.options import Rules
 from ..networks.export import POLICY_FILE, Export, policy_file
+from . import sb3
 from .base import Opponent
 from .exported import Exported, Sampled, check_fit
 from .foreign import Foreign
@@ -50,6 +51,8 @@ def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
         return with_prefixes(prefixes, as_opponent(inner, rules), seed)
     if isinstance(agent, os.PathLike):
         agent = _by_path(os.fspath(agent), rules, seed)
+    if sb3.is_model(agent):
+        return sb3.Model(agent, rules, seed)
     if not isinstance(agent, Opponent):
         return Foreign(agent, rules, seed=seed)
     check_fit(agent.name, agent.rules, rules)
@@ -69,9 +72,11 @@ def rules_for(agent: Any, options: Mapping[str, Any] | Rules | None) -> Rules:
 
 
 def rules_of(agent: Any) -> Rules | None:
-    """The rules of a loaded opponent, an export, a run folder or a shipped checkpoint."""
+    """The rules of a loaded opponent or model, an export, a run folder or a shipped checkpoint."""
     if isinstance(agent, Opponent):
         return agent.rules
+    if sb3.is_model(agent):
+        return sb3.model_rules(agent)
     if isinstance(agent, str):
         agent = split_prefixes(agent)[1]
         if (name := agent.strip().lower()) in checkpoint_names():
