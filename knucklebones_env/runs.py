@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, NewerFormatError, brief, suggest
+from .errors import InputError, brief, refuse_newer, suggest
 from .files import read_text
 from .networks.export import POLICY_FILE, policy_file
 
@@ -27,14 +27,10 @@ def read_run(folder: Path) -> dict[str, Any]:
     text = read_text(file, limit=2**20)
     try:
         run: dict[str, Any] = json.loads(text)
-        newer = run["format"] > RUN_FORMAT
+        version = run["format"] + 0
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{file} is damaged. Copy it again from the original run.") from None
-    if newer:
-        raise NewerFormatError(
-            f"{folder} has a newer format ({run['format']}) than this version reads. "
-            "Upgrade knucklebones-env."
-        )
+    refuse_newer(folder, version, RUN_FORMAT)
     return run
 
 

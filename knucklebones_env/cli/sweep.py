@@ -10,6 +10,7 @@ import typer
 
 from ..errors import InputError, require_extra
 from .common import JsonOption, RulesOption, config_overrides, print_json, progress_bar
+from .train import LearnerOption, NetworkOption
 
 _MOST_SHOWN = 20
 
@@ -37,6 +38,8 @@ def sweep(
     ] = False,
     rules: RulesOption = None,
     as_json: JsonOption = False,
+    network: NetworkOption = None,
+    learner: LearnerOption = None,
 ) -> None:
     """Train many seeds and settings, as a grid or a search, on Ray Tune."""
     require_extra("ray", "A sweep", "ray", "optuna", "pyarrow", "torch", "sb3_contrib", "pydantic")
@@ -45,7 +48,7 @@ def sweep(
     from knucklebones_training.sweep.schedule import Schedule
     from knucklebones_training.sweep.summary import summarise
 
-    plan = Plan(file, config_overrides(overrides, rules))
+    plan = Plan(file, config_overrides(overrides, rules), learner=learner, network=network)
     if dry_run:
         print_json(plan.describe())
         return

@@ -14,12 +14,13 @@ from .afterstate import after_each_move, expected_reward, raw_outputs, read_posi
 from .ops import Array, Ops, Shape, ShapeOps
 from .row_encoder import row_encoder
 
-KINDS = ("mlp", "rows", "afterstate", "value", "judge")
+KINDS = ("mlp", "rows", "afterstate", "value", "judge", "module")
 ACTIVATIONS = ("relu", "tanh")
 MAX_LAYERS = 8
 MAX_WIDTH = 2048
+_LAYERS = {"mlp": (0, MAX_LAYERS), "rows": (1, 1), "module": (0, 0)}  # the fewest, and the most
 _VALUE_SHARPNESS = 100.0
-_POLICY_ALONE = ("mlp", "rows")
+_POLICY_ALONE = ("mlp", "rows", "module")
 
 # Identical rows get logits that differ only by rounding, which varies between backends. A slight
 # taste for earlier actions makes NumPy, torch and ONNX pick the same one.
@@ -31,7 +32,7 @@ class Architecture:
     """`activation` and `scale_inputs` (to the range 0 to 1) concern the `mlp` kind alone.
 
     `critic` gives `mlp` and `rows` a head that values the observation. The other kinds value each
-    move, and need none.
+    move, and need none. A `module` is a user's own network, which graph.py runs.
     """
 
     kind: str
@@ -47,9 +48,9 @@ class Architecture:
         ):
             if name not in known:
                 raise InputError(f"{brief(name)} is not a known {what}. {suggest(name, known)}")
-        fewest, most = int(self.kind != "mlp"), 1 if self.kind == "rows" else MAX_LAYERS
+        fewest, most = _LAYERS.get(self.kind, (1, MAX_LAYERS))
         if not isinstance(self.hidden, list | tuple) or not fewest <= len(self.hidden) <= most:
-            wanted = "one width" if most == 1 else f"{fewest} to {most} widths"
+            wanted = {0: "no width", 1: "one width"}.get(most, f"{fewest} to {most} widths")
             raise InputError(
                 f"For a {self.kind} network, hidden lists {wanted}, not {brief(self.hidden)}."
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,13 +14,14 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ..errors import InputError, NewerFormatError, brief
+from ..errors import InputError, brief, refuse_newer, require_extra
 from ..files import PathLike, write_bytes
 from ..game import observation
 from ..game.options import Rules
 from ..game.state import Floats, Masks
 from .architecture import Architecture
-from .ops import NumpyOps
+from .graph import GRAPH, MAX_BYTES, run_graph
+from .ops import NumpyOps, Shape
 
 FORMAT_VERSION = 2
 METADATA_KEY = "knucklebones"
@@ -45,7 +47,11 @@ class Export:
         out = np.empty((len(observations), self.rules.actions), np.float32)
         for at in range(0, len(observations), _CHUNK):
             chunk = observations[at : at + _CHUNK]
-            out[at : at + _CHUNK] = self.architecture.forward(ops, self.rules, chunk)[0]
+            if self.architecture.kind == "module":
+                anything = np.ones((len(chunk), self.rules.actions), np.int8)
+                out[at : at + _CHUNK] = run_graph(self.weights, chunk, anything)[0]
+            else:
+                out[at : at + _CHUNK] = self.architecture.forward(ops, self.rules, chunk)[0]
         return out
 
     @property
@@ -60,7 +66,7 @@ class Export:
         return self.logits_and_values(observations, masks)[1]
 
     def logits_and_values(self, observations: Floats, masks: Masks) -> tuple[Floats, Floats]:
-        """Both, from one pass through the network."""
+        """Both, from one pass through the network. A masked action's logit means nothing."""
         if not self.has_critic:
             raise InputError(
                 "This export holds a policy and no critic. Use one from a newer run, or add a "
@@ -68,16 +74,26 @@ class Export:
             )
         ops, legal = NumpyOps(self.weights), np.asarray(masks) != 0
         logits = np.empty((len(observations), self.rules.actions), np.float32)
-        rewards = np.empty(len(observations), np.float32)
+        scores = np.empty(len(observations), np.float32)
         for at in range(0, len(observations), _CHUNK):
             part = slice(at, at + _CHUNK)
+            if self.architecture.kind == "module":
+                logits[part], scores[part] = run_graph(
+                    self.weights, observations[part], legal[part]
+                )
+                continue
             logits[part], each = self.architecture.with_critic(ops, self.rules, observations[part])
             if each.shape[1] > 1:
                 picked = np.where(legal[part], logits[part], -np.inf).argmax(axis=1)
                 each = np.take_along_axis(each, picked[:, None], axis=1)
-            rewards[part] = each[:, 0]
-        scores = ((rewards + 1) / 2).clip(0, 1)
-        return logits, np.where(legal.any(axis=1), scores, np.float32("nan"))
+            scores[part] = (each[:, 0] + 1) / 2
+        return logits, np.where(legal.any(axis=1), scores.clip(0, 1), np.float32("nan"))
+
+    def _parts(self) -> dict[str, dict[str, NDArray[Any]]]:
+        """What has a checksum. A graph has its own, as an ONNX file has the weights alone."""
+        weights = {name: array for name, array in self.weights.items() if name != GRAPH}
+        graph = {GRAPH: {GRAPH: self.weights[GRAPH]}} if GRAPH in self.weights else {}
+        return {"weights": weights, "resume": self.resume, **graph}
 
     def metadata(self) -> str:
         return json.dumps(
@@ -87,14 +103,17 @@ class Export:
                 "rules": self.rules.options(),
                 "architecture": asdict(self.architecture),
                 "origin": self.origin,
-                "checksums": {"weights": _checksum(self.weights), "resume": _checksum(self.resume)},
+                "checksums": {name: _checksum(arrays) for name, arrays in self._parts().items()},
             }
         )
 
     def save(self, path: PathLike) -> None:
+        write_bytes(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         arrays = self.weights | {_RESUME + name: array for name, array in self.resume.items()}
-        arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        write_bytes(path, safetensors.numpy.save(arrays, {METADATA_KEY: self.metadata()}))
+        arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+        return safetensors.numpy.save(arrays, {METADATA_KEY: self.metadata()})
 
     @classmethod
     def load(cls, path: PathLike, *, resume: bool = False) -> Export:
@@ -109,13 +128,42 @@ class Export:
                 state = {name.removeprefix(_RESUME): stored.get_tensor(name) for name in names}
         except safetensors.SafetensorError as error:
             raise _damaged(file, f"it is cut off or altered ({error})") from None
-        if not all(np.isfinite(array).all() for array in weights.values()):
+        except (TypeError, AttributeError) as error:  # a type that NumPy lacks
+            raise _damaged(file, f"an array is unreadable ({error})") from None
+        own = architecture.kind == "module"  # whose buffers may well hold an infinity
+        if not own and not all(np.isfinite(array).all() for array in weights.values()):
             raise _damaged(file, "some of its weights are not finite numbers")
         sums, origin = metadata.get("checksums"), metadata.get("origin")
-        parts = {"weights": weights} | ({"resume": state} if resume else {})
+        export = cls(
+            rules, architecture, weights, origin if isinstance(origin, dict) else {}, state
+        )
+        parts = {name: part for name, part in export._parts().items() if resume or name != "resume"}
         if not isinstance(sums, dict) or any(sums.get(k) != _checksum(v) for k, v in parts.items()):
             raise _damaged(file, "its checksum does not match")
-        return cls(rules, architecture, weights, origin if isinstance(origin, dict) else {}, state)
+        if own:
+            _check_graph(export, file)
+        return export
+
+    @classmethod
+    def from_parts(
+        cls, rules: Rules, metadata: dict[str, Any], weights: dict[str, Floats], file: Path
+    ) -> Export:
+        """From weights that another kind of file held beside an export's metadata."""
+        architecture, sums = _read_architecture(rules, metadata, file)[0], metadata.get("checksums")
+        if not isinstance(sums, dict) or sums.get("weights") != _checksum(weights):
+            raise _damaged(file, "its checksum does not match")
+        return cls(rules, architecture, weights)
+
+
+def _check_graph(export: Export, file: Path) -> None:
+    require_extra("onnx", f"The network in {file}", "onnxruntime")
+    blank = np.zeros((2, observation.Layout.of(export.rules).size), np.float32)
+    try:
+        values = run_graph(export.weights, blank, np.ones((2, export.rules.actions), np.int8))[1]
+    except InputError as error:
+        raise _damaged(file, f"its graph does not run ({error})") from None
+    if export.has_critic and values is None:
+        raise _damaged(file, "its graph has no critic")
 
 
 def _checksum(arrays: dict[str, NDArray[Any]]) -> int:
@@ -125,16 +173,26 @@ def _checksum(arrays: dict[str, NDArray[Any]]) -> int:
     return total
 
 
+def _read_architecture(
+    rules: Rules, metadata: dict[str, Any], file: Path
+) -> tuple[Architecture, dict[str, Shape]]:
+    try:
+        architecture = Architecture(**metadata["architecture"])
+        return architecture, {} if architecture.kind == "module" else architecture.shapes(rules)
+    except (KeyError, TypeError, InputError) as error:
+        raise _damaged(file, f"its architecture is unusable: {error}") from None
+
+
 def _read_network(
     stored: Any, rules: Rules, metadata: dict[str, Any], file: Path
 ) -> tuple[Architecture, dict[str, Floats]]:
     """No weight is read until every one has the shape that the architecture asks for."""
-    try:
-        architecture = Architecture(**metadata["architecture"])
-        shapes = architecture.shapes(rules)
-    except (KeyError, TypeError, InputError) as error:
-        raise _damaged(file, f"its architecture is unusable: {error}") from None
+    architecture, shapes = _read_architecture(rules, metadata, file)
     names = {name for name in stored.keys() if not name.startswith(_RESUME)}  # noqa: SIM118
+    if architecture.kind == "module":
+        if sum(math.prod(stored.get_slice(name).get_shape()) for name in names) > MAX_BYTES // 4:
+            raise InputError(f"{file} is over the limit of {MAX_BYTES >> 20} MiB for an agent.")
+        return architecture, {name: stored.get_tensor(name) for name in sorted(names)}
     for name in sorted({*names, *shapes}):
         part = stored.get_slice(name) if name in names else None
         if not part or (part.get_dtype(), tuple(part.get_shape())) != ("F32", shapes.get(name)):
@@ -170,15 +228,15 @@ def read_metadata(text: str | None, file: Path) -> tuple[Rules, dict[str, Any]]:
         )
     try:
         metadata = json.loads(text)
-        newer = metadata["format"] > FORMAT_VERSION or metadata["observation"] > observation.VERSION
-        if not newer:
-            return Rules.from_options(metadata["rules"]), metadata
+        versions = metadata["format"] + 0, metadata["observation"] + 0
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise _damaged(file, f"its metadata is unreadable: {error}") from None
-    raise NewerFormatError(
-        f"{file} has a newer format (export {metadata['format']}, observation "
-        f"{metadata['observation']}) than this version reads. Upgrade knucklebones-env."
-    )
+    refuse_newer(file, versions[0], FORMAT_VERSION, "export")
+    refuse_newer(file, versions[1], observation.VERSION, "observation")
+    try:
+        return Rules.from_options(metadata["rules"]), metadata
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(file, f"its metadata is unreadable: {error}") from None
 
 
 def _damaged(file: Path, cause: str) -> InputError:

@@ -4,7 +4,13 @@ import knucklebones_training as training
 
 TINY = [
     *("total_steps=4096", "checkpoint_every=1024", "threads=1", "evaluation.every=2048"),
-    *("evaluation.games=20", "ppo.n_envs=64", "ppo.n_steps=8", "ppo.batch_size=128"),
+    *(
+        "evaluation.games=20",
+        "evaluation.gap_games=4",
+        "ppo.n_envs=64",
+        "ppo.n_steps=8",
+        "ppo.batch_size=128",
+    ),
     *("value.n_envs=128", "value.updates=4", "policy.hidden=16", "opponents.snapshot_every=512"),
     *("opponents.max_snapshots=2", "opponents.sampling=hardest", "opponents.snapshots=1"),
 ]

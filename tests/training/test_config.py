@@ -1,18 +1,21 @@
 import json
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import shipped
+from knucklebones_env.game.options import Rules
 from knucklebones_env.runs import flattened
 from knucklebones_env.yaml_input import parse_yaml
 from knucklebones_training.config.loading import load_config
 from knucklebones_training.config.schema import Config
 from support import ROOT, python
 
+SHIPPED = sorted(file.stem for file in shipped("configs").glob("*.yaml"))
 PLAIN = """\
 seed: 8
 total_steps: 1000000
@@ -84,13 +87,17 @@ def test_a_config_as_editors_save_it(load, encoding):
         ("total_steps: 0", "greater than or equal to 1"),
         ("optimizer: {learning_rate: .nan}", "should be a number"),
         ("policy:\n  kind: row", r"line 2: policy.kind.*Did you mean 'rows'"),
-        ("policy: mlp", r"block of keys \(kind, hidden\)"),
+        ("policy: mlp", r"block of keys \(kind, hidden, "),
         ("policy: {hidden: [99999]}", "less than or equal to 2048"),
         ("rules:\n  faces: 6\n  stake: 2", r"line 3: .*betting is off"),
         ("rules: {lines: true}\npolicy: {kind: afterstate}", r"classic.*lines=true"),
         ("algorithm: td\nrules: {betting: on}", r"classic.*betting=true"),
         ("opponents: {latest: 0, snapshots: 0}", "nobody to play"),
         ("seed: !!python/object/apply:os.getpid []", "tag"),
+        ("", "is empty"),
+        ("# seed: 1\n", "is empty"),
+        ("policy: {hidden: [8,8,8,8,8,8,8,8,8]}", r"hidden lists 9 values, and takes at most 8\.$"),
+        ("algorithm: os:getpid", "no algorithm.*never imports code"),
         ("- seed", "not a config"),
         ("seed: [1", "not valid YAML"),
         ("seed: 1\n---\nseed: 2", "second YAML document"),
@@ -121,6 +128,22 @@ def test_overrides_win_and_their_faults_are_their_own(load):
         load(PLAIN, "seed=x")
 
 
+def test_overrides_from_python_take_any_spelling_of_their_values(tmp_path):
+    given = {
+        "total_steps": 5e5,
+        "seed": np.int64(1),
+        "policy": {"kind": "mlp", "hidden": (np.uint8(8), 4.0)},
+        "ppo.entropy": np.float32(0.5),
+        "ppo.average_rolls": np.True_,
+        "opponents.fixed": tmp_path,
+        "rules": Rules(faces=3),
+    }
+    typed = ["total_steps=500000", "seed=1", "policy={kind: mlp, hidden: [8, 4]}", "rules.faces=3"]
+    typed += ["ppo={entropy: 0.5, average_rolls: true}", f"opponents.fixed={tmp_path}"]
+    dumps = [load_config("quick", each).model_dump_json() for each in (given, typed)]
+    assert dumps[0] == dumps[1]
+
+
 @given(st.text("ab:-[]{},&*!<>|#'\"?%@ \t\n0.e_", max_size=30) | st.text(max_size=20))
 def test_any_text_is_refused_or_becomes_plain_data(text):
     with suppress(InputError):
@@ -138,14 +161,15 @@ def test_any_override_is_refused_or_resolves_to_a_config_that_loads_again(key, v
         assert Config.model_validate(config.model_dump()) == config
 
 
-@pytest.mark.parametrize("name", [file.stem for file in shipped("configs").glob("*.yaml")])
+@pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_configs_resolve_by_name(cli, name):
     assert json.loads(cli("train", name, "seed=4", "--dry-run").out)["seed"] == 4
 
 
 def test_the_reference_page_has_every_key():
     page = (ROOT / "docs" / "config.md").read_text()
-    assert [key for key in flattened(Config().model_dump()) if f"`{key}`" not in page] == []
+    keys = [key for name in SHIPPED for key in flattened(load_config(name).model_dump())]
+    assert [key for key in keys if f"`{key}`" not in page] == []
 
 
 @pytest.mark.parametrize(

@@ -10,18 +10,19 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import knucklebones_env as kb
 import knucklebones_training as training
+from knucklebones_env.files import shipped
+from knucklebones_env.game.batch import Games
 from knucklebones_env.game.chance import unrelated_seeds
 from knucklebones_env.game.options import Rules
+from knucklebones_env.judges.classic import NetValues
 from knucklebones_env.networks.export import Export
 from knucklebones_env.solver.table import Table
 from knucklebones_training.config.loading import load_config
-from knucklebones_training.config.schema import OpponentsConfig
-from knucklebones_training.learners.buffer import lambda_returns
-from knucklebones_training.learners.pool import Pool
-from knucklebones_training.learners.value import FitLearner
+from knucklebones_training.learners.base import make_learner
+from knucklebones_training.learners.pool import OpponentsConfig, Pool
+from knucklebones_training.learners.rollout import lambda_returns
+from knucklebones_training.learners.value import Fit
 from knucklebones_training.policies.torch_ops import TorchOps, TrainingOps
-from knucklebones_training.runs.loop import LEARNERS
-from knucklebones_training.vec_env import SelfPlayVecEnv
 from support import every_combination, random_legal
 
 ID = "knucklebones_env:Knucklebones-v0"
@@ -31,6 +32,7 @@ SHORT = [
     "ppo.n_envs=256",
     "ppo.batch_size=512",
     "evaluation.games=2",
+    "evaluation.gap_games=2",
 ]
 
 
@@ -60,16 +62,15 @@ def test_it_learns(tmp_path, config, overrides, floor):
 
 def test_the_fit_learns_a_table(monkeypatch):
     """The champion's net stands in for the table, which is too large to solve here."""
-    from knucklebones_env.opponents.valued import champion_net
-
-    monkeypatch.setattr(Table, "open", champion_net)
+    net = NetValues(Export.load(shipped("checkpoints") / "champion-net"))
+    monkeypatch.setattr(Table, "open", lambda: net)
     overrides = [
         "total_steps=40_000",
         "policy.hidden=[32,16]",
         "value.n_envs=256",
         "precision=float32",
     ]
-    learner = FitLearner(load_config("champion", overrides))
+    learner = Fit(load_config("champion", overrides))
     losses = [learner.advance()["value_loss"] for _ in range(20)]
     assert losses[-1] < 0.003
 
@@ -77,13 +78,13 @@ def test_the_fit_learns_a_table(monkeypatch):
 @pytest.mark.parametrize("name", ["quick", "ppo", "td"])
 def test_a_round_leaves_no_garbage_that_would_pile_up(tiny, name):
     config = load_config(name, tiny)
-    learner = LEARNERS[config.algorithm](config)
-    learner.advance()
+    learner = make_learner(config)
+    learner.play_round()
     gc.collect()
     gc.disable()
     try:
         for _ in range(5):
-            learner.advance()
+            learner.play_round()
         assert gc.collect() == 0
     finally:
         gc.enable()
@@ -102,18 +103,19 @@ def test_a_seed_repeats(tmp_path, tiny, tiny_run):
 @every_combination
 def test_each_move_is_credited_with_its_own_players_result(rules):
     """With lambda 1 and a critic of zeros, a move's return must be its mover's final reward."""
-    pool = Pool(OpponentsConfig(latest=1, snapshots=0, fixed=["random"]), Rules(**rules), 16)
-    random = np.random.default_rng(0)
-    env = SelfPlayVecEnv(pool, random)
-    env.games.seed(unrelated_seeds(0, 16))
-    env.reset()
+    config = OpponentsConfig(latest=1, snapshots=0, fixed=["random"])
+    games, random = Games(Rules(**rules), 16), np.random.default_rng(0)
+    pool = Pool(config, games.rules, 16, None)
+    games.seed(unrelated_seeds(0, 16))
+    games.reset()
+    pool.begin(games, games.everyone, random)
     results, log = [], []
-    env._finished = lambda index, rewards: results.append(dict(zip(index, rewards, strict=True)))
+    pool.record = lambda index, rewards: results.append(dict(zip(index, rewards, strict=True)))
     for _ in range(200):
-        movers = env.games.states["turn"].copy()
+        movers = games.states["turn"].copy()
         assert not movers[pool.seated >= 0].any()  # the fixed opponent's moves are never data
-        rewards = env.step(random_legal(env.action_masks(), random))[1]
-        log.append((movers, rewards, env.signs))
+        actions = random_legal(games.observe()[1], random)
+        log.append((movers, *pool.play(games, games.everyone, actions, random)))
     movers, rewards, signs = map(np.array, zip(*log, strict=True))
     returns = lambda_returns(rewards, signs, 0 * rewards, 0 * rewards, 1.0)
     ahead = np.zeros(16)
@@ -125,12 +127,14 @@ def test_each_move_is_credited_with_its_own_players_result(rules):
 
 def test_the_pool_is_bounded_and_leans_to_what_it_loses_to(tiny_run):
     config = OpponentsConfig(latest=0, snapshots=1, max_snapshots=2, sampling="hardest")
-    pool = Pool(config, Rules(), 4000)
+    pool, games = Pool(config, Rules(), 4000, lambda: Export.load(tiny_run)), Games(Rules(), 4000)
+    games.reset()
     for _ in range(5):
-        pool.add_snapshot(Export.load(tiny_run))
-    pool.seat(np.arange(4000), np.random.default_rng(0))
+        pool.add_snapshot()
+    pool.begin(games, games.everyone, np.random.default_rng(0))
     assert set(pool.seated) == {0, 1}
     pool.record(np.arange(4000), np.where(pool.seated == 0, 1.0, -1.0))
+    pool.end_round()
     assert pool.chances()[2] > 0.8
 
 

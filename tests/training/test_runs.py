@@ -17,7 +17,7 @@ import knucklebones_training as training
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import checkpoints, read_metrics
 from knucklebones_training.config.loading import load_config
-from knucklebones_training.learners.ppo import PpoLearner
+from knucklebones_training.learners.ppo import Ppo
 from knucklebones_training.runs.loop import run as run_training
 from support import command_line
 
@@ -141,14 +141,14 @@ def test_a_full_disk_loses_nothing(cli, tmp_path, tiny, tiny_run, monkeypatch):
 def test_a_nan_stops_the_run_with_the_last_good_checkpoint_in_place(
     cli, tmp_path, tiny, monkeypatch
 ):
-    advance = PpoLearner.advance
+    advance = Ppo.advance
 
     def poisoned(learner):
         if learner.steps == 1536:
             learner.network.weights[0].data[0] = float("nan")
         return advance(learner)
 
-    monkeypatch.setattr(PpoLearner, "advance", poisoned)
+    monkeypatch.setattr(Ppo, "advance", poisoned)
     outcome = cli("train", "quick", *tiny, "--out", tmp_path)
     assert outcome.code == 2
     assert "NaN" in outcome.err

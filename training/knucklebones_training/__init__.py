@@ -8,12 +8,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .config.schema import Section
+    from .learners.base import Learner
     from .runs.loop import train
+    from .sb3_env import make_vec_env
     from .sb3_export import export_policy
-    from .vec_env import make_vec_env
 
-__all__ = ["export_policy", "make_vec_env", "train"]
-_HOMES = {"export_policy": ".sb3_export", "make_vec_env": ".vec_env", "train": ".runs.loop"}
+__all__ = ["Learner", "Section", "export_policy", "make_vec_env", "train"]
+_HOMES = {
+    "Learner": ".learners.base",
+    "Section": ".config.schema",
+    "export_policy": ".sb3_export",
+    "make_vec_env": ".sb3_env",
+    "train": ".runs.loop",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.files import PathLike, shipped
+from knucklebones_env.game.options import Rules
 from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
 
+from . import keys
+from .known import hand_over, learners
 from .schema import Config
 
 Model = TypeVar("Model", bound=BaseModel)
+Overrides = Sequence[str] | Mapping[str, Any]
 _MOST_FAULTS = 5
 
 
@@ -34,36 +38,46 @@ def find_config(name: PathLike) -> Path:
     )
 
 
-def load_config(name: PathLike, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Config:
-    """`overrides` are `key=value` texts, or values by key. A key may be dotted: `ppo.epochs`."""
+def load_config(
+    name: PathLike, overrides: Overrides = (), *, learner: Any = None, network: Any = None
+) -> Config:
+    """`overrides` are `key=value` texts, or values by key. A key may be dotted: `ppo.epochs`.
+
+    `learner` and `network` are a user's own, as `train` takes them.
+    """
+    chosen = hand_over(learner, network)
+    document = read_config(name)
+    if isinstance(overrides, Mapping):
+        given = [{k: v.options() if isinstance(v, Rules) else v for k, v in overrides.items()}]
+    else:
+        texts = [overrides] if isinstance(overrides, str) else overrides
+        given = [dict([parse_assignment(text, "total_steps=1e6")]) for text in texts]
+    return validate(Config, document, apply_overrides(document, [chosen, *given]))
+
+
+def apply_overrides(document: Document, blocks: Sequence[Mapping[str, Any]]) -> list[KeyPath]:
+    """Set the keys in `blocks`, of which the later win, and say which they were."""
+    changes = {key: value for block in blocks for key, value, _ in keys.entries(block)}
+    if "algorithm" in changes:
+        document.data = keys.for_algorithm(document.data, changes["algorithm"])
+    for key, value in changes.items():
+        document.data = keys.assigned(document.data, key, value)
+    return [tuple(key.split(".")) for key in changes]
+
+
+def read_config(name: PathLike) -> Document:
     document = read_yaml(find_config(name))
     if document.data is None:
-        document.data = {}
+        raise InputError(
+            f"{document.source} is empty. Write `key: value` lines in it, such as "
+            "`total_steps: 1e6`, or name a shipped config, such as quick."
+        )
     if not isinstance(document.data, dict):
         raise InputError(
             f"{document.source} holds {brief(document.data)}, not a config. "
             "Write one `key: value` on each line."
         )
-    if isinstance(overrides, Mapping):
-        pairs = list(overrides.items())
-    else:
-        pairs = [parse_assignment(text, "total_steps=1e6") for text in overrides]
-    overridden = [path for key, value in pairs for path in _override(document.data, key, value)]
-    return validate(Config, document, overridden)
-
-
-def _override(data: dict[str, Any], key: str, value: Any) -> Iterator[KeyPath]:
-    if isinstance(value, dict) and value:
-        for inner, item in value.items():
-            yield from _override(data, f"{key}.{inner}", item)
-        return
-    *sections, last = key.split(".")
-    for section in sections:
-        if not isinstance(data.get(section), dict):
-            data[section] = {}
-        data = data[section]
-    data[last] = value
-    yield (*sections, last)
+    return document
 
 
 def validate(model: type[Model], document: Document, overridden: Sequence[KeyPath] = ()) -> Model:
@@ -91,11 +105,7 @@ def _explain(model: type[BaseModel], fault: Any) -> str:
     path = fault["loc"]
     key = ".".join(str(part)[:60] for part in path)
     if fault["type"] == "extra_forbidden":
-        keys = [".".join(each) for each in _keys(model)]
-        elsewhere = [each for each in keys if each.split(".")[-1] == path[-1]]
-        siblings = [each[-1] for each in _keys(model) if each[:-1] == path[:-1]]
-        fix = f"Did you mean '{elsewhere[0]}'?" if elsewhere else suggest(path[-1], siblings)
-        return f"'{key}' is not a known key. {fix}"
+        return f"'{key}' is not a known key. {_nearest_key(model, key)}"
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}" if key else str(fault["ctx"]["error"])
     if fault["type"] == "missing":
@@ -104,17 +114,33 @@ def _explain(model: type[BaseModel], fault: Any) -> str:
     if fault["type"] == "literal_error":
         choices = fault["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
         return f"{key} cannot be {given}. {suggest(fault['input'], choices)}"
+    if fault["type"] in ("too_long", "too_short"):
+        limits = fault["ctx"]
+        limit = (
+            f"most {limits['max_length']}"
+            if "max_length" in limits
+            else f"least {limits['min_length']}"
+        )
+        return f"{key} lists {len(fault['input'])} values, and takes at {limit}."
     if fault["type"] == "model_type":
-        inner = [each[-1] for each in _keys(model) if each[:-1] == path]
+        inner = _keys_under(model, key)
         return f"{key} must be a block of keys ({', '.join(inner)}), not {given}."
     wanted = fault["msg"].removeprefix("Input ").replace("a valid integer", "a whole number")
     wanted = wanted.replace("a valid boolean", "true or false").replace("a valid ", "a ")
     return f"{key} {wanted[0].lower()}{wanted[1:]}, not {given}."
 
 
-def _keys(model: type[BaseModel]) -> Iterator[tuple[str, ...]]:
-    for name, field in model.model_fields.items():
-        yield (name,)
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, BaseModel):
-                yield from ((name, *inner) for inner in _keys(kind))
+def _keys_under(model: type[BaseModel], section: str) -> list[str]:
+    parts = (key.rpartition(".") for key in keys.every_key(model))
+    return [name for above, _, name in parts if above == section]
+
+
+def _nearest_key(model: type[BaseModel], key: str) -> str:
+    section, _, name = key.rpartition(".")
+    owners = [each.name for each in learners().values() if model is Config and key in each.sections]
+    if owners:
+        return f"That section is for algorithm {' or '.join(owners)}. Set that, or remove it."
+    elsewhere = [each for each in keys.every_key(model) if each.rpartition(".")[2] == name]
+    if elsewhere:
+        return f"Did you mean '{elsewhere[0]}'?"
+    return suggest(name, _keys_under(model, section))

@@ -1,65 +1,177 @@
-"""What the training loop asks of an algorithm."""
+"""What a learner is. docs/extending.md shows how to write one."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
-from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.batch import Games
-from knucklebones_env.game.state import RECORD
-from knucklebones_env.machine import require_memory
+from knucklebones_env.game.chance import unrelated_seeds
+from knucklebones_env.machine import cores, require_memory
+from knucklebones_env.networks.export import Export
+from knucklebones_env.opponents.base import Opponent
+from knucklebones_env.opponents.exported import Exported
 
-from ..config.schema import Config
+from .. import hardware
+from ..config.known import find_learner, find_network
+from ..config.schema import Config, Section
+from ..config.start import starting_point
 from ..policies.network import Network
+from ..policies.own import OwnNetwork
 from ..policies.soap import Soap
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+Piece, Result = TypeVar("Piece"), TypeVar("Result")
 _WARM_UP = 0.01  # of the run
+_MOST_TORCH_THREADS = 4  # layers this small gain nothing from more
 
 
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    """The arrays whose names begin with `prefix`, without it."""
-    return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
+class DivergedError(InputError):
+    """The weights or the losses are no longer numbers."""
+
+    def __init__(self, cause: str, folder: object = None) -> None:
+        place = f" The last good checkpoint is in place in {folder}." if folder else ""
+        super().__init__(cause + place)
+        self.cause = cause
 
 
 class Learner(ABC):
-    """Trains in rounds. Between two rounds, `state` is all that the rest of the run depends on.
+    """An algorithm that trains in rounds. A subclass sets itself up in `__init__`, and `advance`s.
 
-    Each round draws from a generator seeded by the run's seed and the step count, and each game
-    carries its own streams, so there is no other random state to save.
+    Between rounds, every attribute whose name has no leading underscore is saved, and a resumed run
+    gets it back. So what never changes needs an underscore, and nothing else needs any code.
     """
 
-    games: Games
+    name: ClassVar[str]  # the config's `algorithm`: by default the class's name, in lower case
+    sections: ClassVar[Mapping[str, type[Section]]] = {}  # its own blocks of config keys
+    # Each `policy.kind` that it trains, with default widths. The first is the default kind.
+    networks: ClassVar[Mapping[str, Sequence[int]]] = {
+        "mlp": [128, 128],
+        "rows": [64],
+        "module": [],
+    }
+    spreads = False  # whether it uses its threads through `spread`, and leaves torch just one
+
+    network: Any  # a torch module with `export()`, such as `make_network` gives
+    optimizer: torch.optim.Optimizer
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__).lower()
+
+    @classmethod  # noqa: B027
+    def check(cls, config: Config) -> None:
+        """Raise ValueError, with the fix, for rules or settings that this learner does not fit."""
+
+    @classmethod
+    def track(cls, config: Config) -> str | None:
+        """`model-free` if it sees only observations, masks and rewards, through a generic network.
+
+        None if it sees a solved table.
+        """
+        return "planning"
 
     def __init__(self, config: Config) -> None:
         self.config, self.rules = config, config.rules.build()
-        self.steps = 0
-        self.device = _device(config.device)
-        half = config.precision == "bfloat16" and _has_bfloat16(self.device)
-        self.network = Network(config.architecture(), self.rules, seed=config.seed, half=half)
-        self.network.to(self.device)
-        optimizer = Soap if config.optimizer.name == "soap" else torch.optim.Adam
-        self.optimizer = optimizer(self.network.parameters(), lr=config.optimizer.learning_rate)
+        self.device = hardware.find_device(config.device)
+        self.steps = 0  # moves that it has made
+        self.replies = 0  # moves that opponents other than itself have made
+        self.searched = 0  # moves that it has tried while looking ahead
+        self._helpers: ThreadPoolExecutor | None = None
 
     @abstractmethod
     def advance(self) -> dict[str, float]:
-        """Play and learn for one round, add to `steps`, and give the round's statistics."""
+        """Play and learn for one round, add to `steps`, and give statistics to be logged."""
 
-    def round_random(self) -> np.random.Generator:
-        return np.random.default_rng((self.config.seed, self.steps))
+    def export(self) -> Export:
+        """The policy as it stands."""
+        if not hasattr(getattr(self, "network", None), "export"):
+            raise InputError(
+                f"{type(self).__name__} has no network to export. In __init__, set "
+                "self.network = self.make_network(), or self.make_network(YourModule)."
+            )
+        export: Export = self.network.export()
+        return export
+
+    # For subclasses to call.
+
+    @property
+    def half(self) -> bool:
+        """Whether hidden layers should run in bfloat16."""
+        return self.config.precision == "bfloat16" and hardware.has_bfloat16(self.device)
+
+    def make_network(self, module: Any = None) -> Network | OwnNetwork:
+        """The config's network, or else your `module`. Calling it gives logits and values."""
+        config = self.config
+        if module is None and config.policy.kind != "module":
+            shape, tuned = config.architecture(), bool(config.start_from)
+            built = Network(shape, self.rules, seed=config.seed, half=self.half, tuned=tuned)
+            return built.to(self.device)
+        chosen = find_network(config.policy.module) if module is None else module
+        return OwnNetwork(chosen, self.rules).to(self.device)
+
+    def make_optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        settings = self.config.optimizer
+        kind = Soap if settings.name == "soap" else torch.optim.Adam
+        return kind(parameters, lr=settings.learning_rate)
+
+    def make_games(self, count: int) -> Games:
+        games = Games(self.rules, count)
+        games.seed(unrelated_seeds(self.config.seed, count))
+        games.reset()
+        return games
+
+    def tensor(self, array: Any) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def round_random(self, *key: int) -> np.random.Generator:
+        """A generator that depends on the seed, the steps so far and `key` alone."""
+        return np.random.default_rng((self.config.seed, self.steps, *key))
 
     def learning_rate(self, round_steps: int) -> float:
         """A short warm-up, and then a straight line down to the final fraction."""
         total, settings = self.config.total_steps, self.config.optimizer
         warm = min(1.0, (self.steps + round_steps) / (_WARM_UP * total))
-        fall = (1 - settings.final_fraction) * self.steps / total
+        fall = (1 - settings.final_fraction) * min(1.0, self.steps / total)
         return settings.learning_rate * warm * (1 - fall)
+
+    def update(self, loss: Tensor, round_steps: int) -> None:
+        """One step of the optimizer down `loss`, at the scheduled rate."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.learning_rate(round_steps)
+        self.optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimizer.step()
+
+    def spread(self, work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+        """`work` on each piece, side by side on the run's threads."""
+        threads = min(self.config.threads or cores(), len(pieces))
+        if threads < 2 or not self.spreads:
+            return [work(piece) for piece in pieces]
+        self._helpers = self._helpers or ThreadPoolExecutor(
+            (self.config.threads or cores()) - 1, initializer=torch.set_num_threads, initargs=(1,)
+        )
+        results: dict[int, Result] = {}
+        waiting = iter(list(enumerate(pieces)))
+
+        def take_pieces() -> None:
+            for place, piece in waiting:
+                results[place] = work(piece)
+
+        helpers = [self._helpers.submit(take_pieces) for _ in range(threads - 1)]
+        try:
+            take_pieces()
+        finally:
+            wait(helpers)
+        for helper in helpers:
+            helper.result()
+        return [results[place] for place in range(len(pieces))]
 
     def require_room(self, stored: int, batch: int, keys: str) -> None:
         """Refuse a round that keeps `stored` bytes and trains on `batch` samples at once."""
@@ -67,42 +179,63 @@ class Learner(ABC):
         needed = stored + batch * (48 * widths + 1000 * self.rules.actions)
         require_memory(needed, "This config", f"Lower {keys}.")
 
-    def state(self) -> Arrays:
-        arrays = {f"network/{name}": value for name, value in self.network.state_dict().items()}
-        for number, entries in self.optimizer.state_dict()["state"].items():
-            arrays |= {f"optimizer/{number}/{name}": value for name, value in entries.items()}
-        # Field by field, so that a checkpoint does not depend on how a record is laid out.
-        games = {f"games/{name}": self.games.states[name] for name in RECORD.names or ()}
-        return games | {name: value.detach().cpu().numpy() for name, value in arrays.items()}
+    # For the training loop, and the benchmark, to call.
 
-    def restore(self, steps: int, arrays: Arrays) -> None:
-        self.steps = steps
-        for name, value in under("games/", arrays).items():
-            self.games.states[name] = value
-        weights = {name: torch.tensor(a) for name, a in under("network/", arrays).items()}
-        self.network.load_state_dict(weights)
-        state: dict[int, dict[str, torch.Tensor]] = {}
-        for key, array in under("optimizer/", arrays).items():
-            number, name = key.split("/")
-            stored = torch.tensor(array.reshape(()) if name == "step" else array)
-            state.setdefault(int(number), {})[name] = stored
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+    @property
+    def moves(self) -> int:
+        """Every move made in its games, in either seat."""
+        return self.steps + self.replies
+
+    def start(self) -> None:
+        """Take the weights of the config's `start_from`, if it has one."""
+        if self.config.start_from:
+            if not hasattr(getattr(self, "network", None), "load"):
+                raise InputError(f"algorithm {self.name} starts from no export. Drop start_from.")
+            self.network.load(starting_point(self.config.start_from))
+
+    def agent(self) -> Opponent:
+        return Exported(self.name, self.export())
+
+    def play_round(self) -> dict[str, float]:
+        """`advance`, with torch's generator seeded for the round, and its results checked."""
+        before, seed = self.steps, int(self.round_random(2**32).integers(2**63))
+        with _set_up(self.config, seed, alone=self.spreads), hardware.naming_lack_of_memory():
+            given = self.advance() or {}
+        if self.steps <= before:
+            raise InputError(
+                f"{type(self).__name__}.advance() made no step, so the run would never end. "
+                "Add its moves to self.steps."
+            )
+        self.steps = int(self.steps)
+        statistics = {name: float(_detached(value)) for name, value in given.items()}
+        if not (self._has_sound_weights() and np.isfinite(list(statistics.values())).all()):
+            raise DivergedError(
+                f"Training diverged (a NaN, or weights out of all range) after step {before:,}. "
+                "Start a new run with a lower optimizer.learning_rate."
+            )
+        return statistics
+
+    @torch.no_grad()
+    def _has_sound_weights(self) -> bool:
+        modules = [each for each in vars(self).values() if isinstance(each, nn.Module)]
+        # The bound leaves room for a forward pass, in which weights multiply.
+        return all(bool(w.abs().max() < 1e9) for m in modules for w in m.parameters() if w.numel())
 
 
-def _device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if name == "auto":
-        name = next((each for each, there in present.items() if there), "cpu")
-    if not present.get(name, True):
-        raise InputError(f"device is {name}, but torch finds no such GPU. Use device=cpu or auto.")
-    return torch.device(name)
+def make_learner(config: Config, *, resuming: bool = False) -> Learner:
+    """The config's learner at step 0. When `resuming`, a checkpoint stands in for `start_from`."""
+    hardware.keep_freed_memory()
+    with _set_up(config, config.seed, alone=True), hardware.naming_lack_of_memory():
+        learner = find_learner(config.algorithm)(config)
+        if not resuming:
+            learner.start()
+    return learner
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Without instructions for it, bfloat16 is many times slower than float32."""
-    if device.type != "cpu":
-        return device.type == "cuda" and torch.cuda.is_bf16_supported()
-    try:
-        return bool(get_host_cpu_features().get("avx512bf16"))
-    except RuntimeError:  # LLVM cannot read this processor's features
-        return False
+def _set_up(config: Config, seed: int, *, alone: bool) -> AbstractContextManager[None]:
+    threads = 1 if alone else config.threads or min(cores(), _MOST_TORCH_THREADS)
+    return hardware.torch_set_to(threads, seed, hardware.find_device(config.device))
+
+
+def _detached(value: Any) -> Any:
+    return value.detach() if isinstance(value, Tensor) else value

@@ -3,39 +3,55 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from typing import Annotated, ClassVar
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from knucklebones_env.errors import InputError
-from knucklebones_env.game.batch import Games
-from knucklebones_env.game.chance import unrelated_seeds
 from knucklebones_env.game.duels import NO_DUEL, Positions, duels
 from knucklebones_env.game.options import MAX_FACES, ROWS
 from knucklebones_env.game.state import Floats, Ints
 from knucklebones_env.solver.table import Table
 from knucklebones_env.solver.values import best, move_values, roll_values
 
-from ..config.schema import Config
+from ..config.schema import Config, Count, Section, Share
 from .base import Learner
 
 _CHUNK = 2048
 
 
+class ValueConfig(Section):
+    n_envs: Count = 4096
+    updates: Annotated[int, Field(ge=1, le=10_000)] = 8
+    explore: Share = 0.1
+
+
 class _ValueLearner(Learner):
     """A step is one move, and every `n_envs` steps make an update. Both seats are the learner's."""
 
+    sections: ClassVar = {"value": ValueConfig}
+    networks: ClassVar = {"value": [128, 64, 32]}
     exact = False
+    duels = property(lambda _: duels())
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if not (rules := config.rules.build()).classic:
+            raise ValueError(
+                f"algorithm {cls.name} learns the classic rules alone, not '{rules}'. "
+                "Use algorithm judge or ppo for a variation."
+            )
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         count = config.value.n_envs
         self.require_room(2000 * count, count, "value.n_envs")
-        self.duels = duels()
-        self.games = Games(self.rules, count)
-        self.games.seed(unrelated_seeds(config.seed, count))
-        self.games.reset()
+        self.network = self.make_network()
+        self.optimizer = self.make_optimizer(self.network.parameters())
+        self.games = self.make_games(count)
         # The net is asked about poor moves too, so a few games stray far from good play.
         self._stray = (3 * config.value.explore * np.linspace(0, 1, count) ** 2)[:, None]
 
@@ -47,10 +63,7 @@ class _ValueLearner(Learner):
         random, games = self.round_random(), self.games
         for _ in range(self.config.value.updates):
             loss, options = self._study(*self.duels.of_movers(games.states, games.everyone))
-            self.optimizer.param_groups[0]["lr"] = self.learning_rate(len(games))
-            self.optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            self.optimizer.step()
+            self.update(loss, len(games))
 
             # The noise also breaks ties between identical rows.
             spread = np.where(random.random((len(games), 1)) < self._stray, 1e3, 1e-6)
@@ -65,11 +78,8 @@ class _ValueLearner(Learner):
         rewards: Tensor = self.network.architecture.rate(self.network.ops(), numbers)[1]
         return (rewards + 1) / 2
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
 
-
-class TdLearner(_ValueLearner):
+class Td(_ValueLearner):
     """Moves each position's value towards the mean, over the next roll, of the best reply's."""
 
     @torch.no_grad()
@@ -79,16 +89,21 @@ class TdLearner(_ValueLearner):
 
     def _study(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
         options = roll_values(self, positions)
+        self.searched += len(positions) * self.rules.faces * ROWS
         targets = 1 - best(options[:, : self.rules.faces]).mean(axis=1)
-        errors = self._scores(self.duels.mirror[positions]) - self._tensor(targets)
+        errors = self._scores(self.duels.mirror[positions]) - self.tensor(targets)
         return errors.square().mean(), options[np.arange(len(dice)), dice]
 
 
-class FitLearner(_ValueLearner):
+class Fit(_ValueLearner):
     """Fits the exact value of every move in games that are otherwise played perfectly."""
 
     # An error that all the moves of a position share changes no choice there, so it counts less.
     _SHARED_ERROR_WEIGHT = 0.3
+
+    @classmethod
+    def track(cls, config: Config) -> None:
+        return None
 
     def __init__(self, config: Config) -> None:
         if config.rules.faces != MAX_FACES:
@@ -104,8 +119,8 @@ class FitLearner(_ValueLearner):
         after = self.duels.after[positions, dice[:, None]]
         games, rows = np.nonzero(after != NO_DUEL)
         moved = np.where(rows[:, None] == np.arange(ROWS), after[games], positions[games])
-        errors = self._scores(moved) - self._tensor(options[games, rows])
-        owner, moves = self._tensor(games), self._tensor(np.bincount(games).astype(np.float32))
+        errors = self._scores(moved) - self.tensor(options[games, rows])
+        owner, moves = self.tensor(games), self.tensor(np.bincount(games).astype(np.float32))
         shared = (torch.zeros_like(moves).index_add(0, owner, errors) / moves)[owner]
         loss = (errors - shared).square() + self._SHARED_ERROR_WEIGHT * shared.square()
         return loss.mean(), options

@@ -16,10 +16,11 @@ _MOMENTUM = 0.9
 _MEMORY = 0.99  # of squared gradients
 _TURN_EVERY = 20  # steps between renewals of the eigenbases
 _EPSILON = 1e-12
+_LONGEST = 2048  # side of a matrix whose eigenbasis is still worth finding
 
 
 class Soap(torch.optim.Optimizer):
-    """Weights that are not matrices get plain Adam."""
+    """Weights that are not matrices, or are very large ones, get plain Adam."""
 
     def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
         super().__init__(parameters, {"lr": lr})
@@ -40,7 +41,7 @@ def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
     step = int(state["step"].add_(1))
     mean, square = state["mean"].lerp_(gradient, 1 - _MOMENTUM), state["square"]
     correction: float = (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
-    if gradient.ndim != 2:
+    if gradient.ndim != 2 or max(gradient.shape) > _LONGEST:
         square.lerp_(gradient.square(), 1 - _MEMORY)
         plain: Tensor = correction * mean / (square.sqrt() + _EPSILON)
         return plain

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -21,6 +22,12 @@ class TorchOps:
     def __init__(self, weights: Mapping[str, Tensor], device: torch.device) -> None:
         self.weights, self._device = dict(weights), device
         self._constants: dict[int, tuple[NDArray[Any], Tensor]] = {}
+
+    def on(self, weights: Mapping[str, Tensor]) -> Self:
+        """The same operations and constants, on other weights."""
+        other = copy.copy(self)
+        other.weights = dict(weights)
+        return other
 
     def weight(self, name: str, shape: Shape) -> Tensor:
         return self.weights[name]

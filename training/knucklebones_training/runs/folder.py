@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import logging
 import platform
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,9 +12,10 @@ from pathlib import Path
 
 import yaml
 
-from knucklebones_env.errors import InputError, NewerFormatError
+from knucklebones_env.drafts import is_draft
+from knucklebones_env.errors import InputError, LockedFileError, NewerFormatError
 from knucklebones_env.evaluation.card import versions
-from knucklebones_env.files import exclusive, write_bytes
+from knucklebones_env.files import exclusive, refresh, write_bytes
 from knucklebones_env.networks.export import POLICY_FILE, Export
 from knucklebones_env.runs import (
     BEST_FILE,
@@ -33,7 +33,6 @@ from ..config.schema import Config
 
 _RESUMABLE = 2  # the newest checkpoints keep their training state, and older ones their policy
 _LOCK = ".lock"
-_DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.tmp")  # what a write that was killed leaves behind
 _log = logging.getLogger("knucklebones_env")
 
 
@@ -54,12 +53,12 @@ class RunFolder:
             self._check_use(config, resume)
             for folder in (self.path, checkpoint_path(self.path, 0).parent):
                 for draft in folder.glob(".*.tmp"):
-                    if _DRAFT.fullmatch(draft.name):
+                    if is_draft(draft):
                         draft.unlink()
             yield
 
     def _check_use(self, config: Config, resume: bool) -> None:
-        names = {file.name for file in self.path.iterdir() if not _DRAFT.fullmatch(file.name)}
+        names = {file.name for file in self.path.iterdir() if not is_draft(file)}
         if not names - {_LOCK, ".DS_Store"}:
             return
         if RUN_FILE not in names:
@@ -78,25 +77,26 @@ class RunFolder:
     def describe(self, config: Config) -> None:
         """Record the format, the versions that began the run, and the resolved config."""
         if not (self.path / RUN_FILE).exists():
-            found = versions("torch", "gymnasium", "stable_baselines3", "sb3_contrib")
+            found = versions("torch")
             run = {"format": RUN_FORMAT, "versions": found, "platform": platform.platform()}
             write_bytes(self.path / RUN_FILE, json.dumps(run, indent=2).encode() + b"\n")
         text = yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
-        write_bytes(self.path / CONFIG_FILE, text.encode())
+        refresh(self.path / CONFIG_FILE, text.encode())
 
     def save(self, checkpoint: Export) -> None:
         checkpoint.save(checkpoint_path(self.path, checkpoint.origin["steps"]))
         self.save_policy(checkpoint)
         for older in list(checkpoints(self.path).values())[-_RESUMABLE - 1 : -_RESUMABLE]:
             try:
-                policy = Export.load(older)
+                Export.load(older).save(older)
+            except LockedFileError as error:  # it stays as it is, only larger than need be
+                error.kept.unlink()
             except InputError as error:
                 _log.warning("%s", error)
-            else:
-                policy.save(older)
 
     def save_policy(self, export: Export, *, best: bool = False) -> None:
-        replace(export, resume={}).save(self.path / (BEST_FILE if best else POLICY_FILE))
+        file = self.path / (BEST_FILE if best else POLICY_FILE)
+        refresh(file, replace(export, resume={}).to_bytes())
 
     def last_checkpoint(self) -> Export | None:
         """The newest checkpoint that is whole. Damaged ones are set aside, and never deleted."""
@@ -126,13 +126,14 @@ class RunFolder:
 
 def _check_same(begun: Config, asked: Config, folder: Path) -> None:
     old, new = flattened(begun.model_dump()), flattened(asked.model_dump())
+    del old["threads"], old["device"]
     if asked.total_steps > begun.total_steps:
         del old["total_steps"]
     if changed := [
-        f"{key} was {old[key]} and is now {new[key]}" for key in old if old[key] != new[key]
+        f"{key} was {old[key]} and is now {new.get(key)}" for key in old if old[key] != new.get(key)
     ]:
         raise InputError(
-            f"The config differs from the one that began {folder}: {'; '.join(changed)}. Only "
-            f"total_steps may change, and only upwards. Pass {folder / CONFIG_FILE} as the config, "
-            "or choose another --out."
+            f"The config differs from the one that began {folder}: {'; '.join(changed[:8])}. Only "
+            f"threads and device may change, and total_steps upwards. Pass {folder / CONFIG_FILE} "
+            "as the config, or choose another --out."
         )

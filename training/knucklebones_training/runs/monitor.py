@@ -1,67 +1,86 @@
-"""Scores a run as it goes, and logs to CSV and TensorBoard."""
+"""Scores a run as it goes, and logs to CSV and TensorBoard.
+
+These scores choose `best.safetensors` and rank sweeps, so they come from other positions and other
+dice than those which the card reports.
+"""
 
 from __future__ import annotations
 
 import csv
 import io
-import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import SummaryWriter
 
+from knucklebones_env.evaluation.critic import critic_error
+from knucklebones_env.evaluation.gap import summed_regrets
 from knucklebones_env.evaluation.match import play_match
-from knucklebones_env.evaluation.suite import SUITE_RULES, suite
-from knucklebones_env.files import write_bytes
+from knucklebones_env.evaluation.review import is_best
+from knucklebones_env.evaluation.suite import SUITE_RULES, selection
+from knucklebones_env.files import naming, refresh
+from knucklebones_env.judges.lookup import find_judge
 from knucklebones_env.networks.export import Export
 from knucklebones_env.opponents.exported import Exported
 from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.runs import METRICS_FILE
 
+from ..config.known import find_learner
 from ..config.schema import Config
 
 Row = dict[str, float]
-_SEED = 20_000  # the same games every time, so that a curve moves only with the policy
+_SEED = 2**61 + 20_000  # the same games every time, so that a curve moves only with the policy
 
 
 class Monitor:
     def __init__(self, config: Config, folder: Path) -> None:
-        self._folder, self._games = folder, config.evaluation.games
+        self._folder, self._settings = folder, config.evaluation
         rules = config.rules.build()
-        pool = config.opponents
-        fixed = pool.fixed if config.algorithm == "ppo" else []
+        pool = config.opponents if "opponents" in find_learner(config.algorithm).sections else None
+        fixed = getattr(pool, "fixed", [])
         self._baselines = {s: as_opponent(s, rules) for s in config.evaluation.against + fixed}
-        self._targets = [] if pool.latest or pool.snapshots else fixed
+        self._targets = fixed if pool and fixed and not (pool.latest or pool.snapshots) else []
+        self._judge = find_judge(rules)
         self.rows: list[Row] = []
-        self._events: Path | None = None
+        self._board: SummaryWriter | None = None
         self._logged = 0
 
     def score(self, export: Export, statistics: Row) -> bool:
         """Add a row for `export`, and say whether it is the best so far."""
-        agent, row = Exported("policy", export), dict(statistics)
+        agent, row, judge = Exported("policy", export), dict(statistics), self._judge
         if export.rules == SUITE_RULES:
-            regrets = suite().regrets(agent)
+            regrets = selection().regrets(agent)
             row["regret"] = 100 * float(regrets.mean(dtype=np.float64))
-            row["best_moves"] = float(suite().is_best(regrets).mean())
+            row["best_moves"] = float(is_best(regrets).mean())
+        if judge:
+            games = self._settings.gap_games
+            row["gap"] = 100 * float(summed_regrets(agent, judge, games, _SEED).mean())
+            if agent.has_critic:
+                row["critic_error"] = critic_error(agent, judge, max(2, games // 4), _SEED)
+            row["judge_exact"] = int(judge.exact)
         for name, baseline in self._baselines.items():
-            scores = play_match(agent, baseline, games=self._games, seed=_SEED).scores
+            scores = play_match(agent, baseline, games=self._settings.games, seed=_SEED).scores
             row[f"score/{name}"] = float(scores.mean(dtype=np.float64))
         self.rows.append(row)
-        return self._merit(row) >= max(map(self._merit, self.rows))
+        return self._is_best(row)
 
-    def _merit(self, row: Row) -> float:
-        """Regret has no luck in it. But a best response aims to win, and not to play perfectly."""
+    def _is_best(self, row: Row) -> bool:
+        """Regret has the least luck in it. But a best response aims to win, not to be perfect."""
         if "regret" in row and not self._targets:
-            return -row["regret"]
-        return sum(row[f"score/{name}"] for name in self._targets or self._baselines)
+            return row["regret"] <= min(each["regret"] for each in self.rows)
+        if "gap" in row and not self._targets:  # a resumed run may have found a better judge
+            alike = [each for each in self.rows if each.get("judge_exact") == row["judge_exact"]]
+            return row["gap"] <= min(each["gap"] for each in alike)
+        names = [f"score/{name}" for name in self._targets or self._baselines]
+        totals = [sum(each[name] for name in names) for each in self.rows]
+        return totals[-1] >= max(totals)
 
     def remark(self) -> str:
-        """The latest figures, for the progress bar."""
+        """The latest figures, for the progress bar. Those from before any training are left out."""
         row, name = self.rows[-1], list(self._baselines)[-1]
-        regret = f", regret {row['regret']:.2f}" if "regret" in row else ""
-        return f"{row[f'score/{name}']:.3f} against {name}{regret}"
+        gap = f", {gap_text(row)}" if "gap" in row else ""
+        return f"{row[f'score/{name}']:.3f} against {name}{gap}" if row["steps"] else ""
 
     def write(self) -> None:
         """Bring both logs up to date. The CSV is written whole, so a kill leaves no stray row."""
@@ -69,22 +88,22 @@ class Monitor:
         writer = csv.DictWriter(text, list({key: None for row in self.rows for key in row}))
         writer.writeheader()
         writer.writerows(self.rows)
-        write_bytes(self._folder / METRICS_FILE, text.getvalue().encode())
+        refresh(self._folder / METRICS_FILE, text.getvalue().encode())
 
-        # TensorBoard follows a growing file. A resume logs every row again, after a restart mark.
-        if self._events is None:
-            self._events = self._folder / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
-            self._events.parent.mkdir(exist_ok=True)
-            restart = Event(step=0, session_log=SessionLog(status=SessionLog.START))
-            events = [Event(file_version="brain.Event:2"), restart]
-        else:
-            events = []
-        for row in self.rows[self._logged :]:
-            values = [Summary.Value(tag=tag, simple_value=value) for tag, value in row.items()]
-            events.append(
-                Event(step=int(row["steps"]), wall_time=time.time(), summary=Summary(value=values))
-            )
-        with self._events.open("ab") as stream:
-            for event in events:
-                RecordWriter(stream).write(event.SerializeToString())
+        # A resumed run logs every row again, and has TensorBoard drop what it had.
+        with naming(folder := self._folder / "tensorboard"):
+            self._board = self._board or SummaryWriter(str(folder), purge_step=0)  # type: ignore[no-untyped-call]
+            for row in self.rows[self._logged :]:
+                for tag, value in row.items():
+                    self._board.add_scalar(tag, value, int(row["steps"]))  # type: ignore[no-untyped-call]
+            self._board.flush()  # type: ignore[no-untyped-call]
         self._logged = len(self.rows)
+
+    def close(self) -> None:
+        if self._board:
+            with suppress(OSError):  # `write` has already raised it
+                self._board.close()  # type: ignore[no-untyped-call]
+
+
+def gap_text(row: Row) -> str:
+    return f"{'gap' if row['judge_exact'] else 'estimated gap'} {row['gap']:.2f}"

@@ -47,7 +47,7 @@ def carry_out(
     ):
         source = _Source(schedule, store, can_grow=address is not None)
         trainable = functools.partial(
-            train_trial, filesystem=store.filesystem, directory=os.getcwd()
+            train_trial, filesystem=store.filesystem, directory=os.getcwd(), code=schedule.plan.code
         )
         # Tune would otherwise bring workers up one at a time. A search looks ahead less, so that
         # its proposals draw on more results.

@@ -23,8 +23,8 @@ from knucklebones_env.errors import InputError, NewerFormatError
 from knucklebones_env.files import exclusive, read_text, write_bytes
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
+from ..config import keys
 from ..config.schema import Config
-from . import keys
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"

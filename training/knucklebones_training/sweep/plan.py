@@ -13,21 +13,27 @@ from typing import Any
 from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.evaluation.suite import SUITE_RULES
 from knucklebones_env.files import PathLike, shipped
+from knucklebones_env.judges.lookup import find_judge
 from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
 
-from ..config.loading import find_config, load_config, validate
+from ..config import keys
+from ..config.known import find_network, hand_over
+from ..config.loading import apply_overrides, find_config, read_config, validate
 from ..config.schema import Config
-from . import keys
 from .schema import MAX_RUNS, Range, SweepFile
 
 Values = dict[str, Any]  # one value for each key that varies
 
 
 class Plan:
-    """`overrides` are `key=value` texts for every run's config, as `train` takes them."""
+    """`overrides` are `key=value` texts for every run's config, as `train` takes them.
 
-    def __init__(self, name: PathLike, overrides: Sequence[str] = ()) -> None:
+    `code` may name a user's own `learner` and `network`, as `module:Class`.
+    """
+
+    def __init__(self, name: PathLike, overrides: Sequence[str] = (), **code: str | None) -> None:
+        self.code, chosen = code, hand_over(**code)
         path = _find(name)
         self._document = document = read_yaml(path)
         if not isinstance(document.data, dict):
@@ -39,9 +45,9 @@ class Plan:
         self.seeds, self.search, self.gpus = file.seeds, file.search, file.gpus
         self._paths: dict[str, KeyPath] = {}  # where the file gives each config key
         self._overridden: list[KeyPath] = []
-        self._base = self._read_base(file.config, path.parent)
+        self._base = self._read_base(file.config, path.parent, chosen)
         for key, value in self._entries(file.set, ("set",)):
-            self._base = keys.assigned(self._base, key, value)
+            self._set(key, value)
         block = (file.search.space, ("search", "space")) if file.search else (file.grid, ("grid",))
         self.axes = {key: self._axis(key, value) for key, value in self._entries(*block)}
         self._overridden = [self._override(text) for text in overrides]
@@ -51,13 +57,15 @@ class Plan:
 
     @property
     def lower_is_better(self) -> bool:
-        return self.metric == "regret"
+        return self.metric in ("regret", "gap")
 
     def config(self, values: Values) -> Config:
         """The config of one setting, with the seed left at 0."""
         data = self._base
         for key, value in values.items():
             data = keys.assigned(data, key, value)
+        if "algorithm" in values:
+            data = keys.for_algorithm(data, data["algorithm"])
         known = self._document.lines
         lines: dict[KeyPath, int] = {}
         for key, path in self._paths.items():
@@ -93,17 +101,24 @@ class Plan:
     def _refuse(self, path: KeyPath, message: str) -> InputError:
         return InputError(f"{self._document.place(path)}: {message}")
 
-    def _read_base(self, name: str, folder: Path) -> dict[str, Any]:
+    def _read_base(self, name: str, folder: Path, chosen: Values) -> dict[str, Any]:
         if not name.strip():
-            return {}
+            return chosen
         beside = folder / os.path.expanduser(name.strip().replace("\\", "/"))
         own = os.path.isfile(beside) and not beside.samefile(self._document.source)
         try:
             file = beside if own else find_config(name.strip())
         except InputError as error:
             raise self._refuse(("config",), str(error)) from None
-        load_config(file)  # so that a fault in it is told with its own name and line
-        return read_yaml(file).data or {}
+        document = read_config(file)
+        changed = apply_overrides(document, [chosen])
+        validate(Config, document, changed)  # so that a fault is told with its own file and line
+        data: dict[str, Any] = document.data
+        return data
+
+    def _set(self, key: str, value: Any) -> None:
+        base = keys.for_algorithm(self._base, value) if key == "algorithm" else self._base
+        self._base = keys.assigned(base, key, value)
 
     def _entries(self, block: dict[str, Any], above: KeyPath) -> Iterator[tuple[str, Any]]:
         for key, value, path in keys.entries(block, above):
@@ -125,7 +140,7 @@ class Plan:
             raise self._refuse(path, f"put the values of {key} in brackets: [{value[:80]}].")
         if not isinstance(value, dict):
             return value if isinstance(value, list) else [value]
-        if not keys.is_known(key):
+        if key not in keys.every_key():
             self.config({key: value})  # refuses it, with the nearest right name
         if keys.number_type(key) is None or not self.search:
             raise self._refuse(
@@ -145,7 +160,7 @@ class Plan:
         for key, value, _ in keys.entries({name: given}, ()):
             if key in ("seed", "seeds") or key in self.axes:
                 raise InputError(f"The sweep varies {key}, so change it in the sweep file instead.")
-            self._base = keys.assigned(self._base, key, value)
+            self._set(key, value)
         return tuple(name.split("."))
 
     def _check_size(self) -> None:
@@ -169,8 +184,10 @@ class Plan:
 
     def _checked(self, values: Values) -> Config:
         config = self.config(values)
+        if config.policy.module:
+            find_network(config.policy.module)
         for key in ("opponents.fixed", "evaluation.against"):
-            for spec in keys.resolved(config, key):
+            for spec in keys.resolved(config, key) or ():
                 try:
                     self._opponent(spec, config.rules.build())
                 except InputError as error:
@@ -184,6 +201,8 @@ class Plan:
         for name in reversed(configs[0].evaluation.against):
             if all(name in config.evaluation.against for config in configs):
                 shared.append(f"score/{name}")
+        if all(map(find_judge, {config.rules.build() for config in configs})):
+            shared.append("gap")
         if not shared:
             raise self._refuse(
                 self._paths.get("evaluation.against", ()),

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import optuna
 
-from . import keys
+from ..config import keys
 from .plan import Plan, Values
 from .schema import Range
 

@@ -11,7 +11,7 @@ from typing import Any
 from knucklebones_env.files import write_bytes
 from knucklebones_env.views.card import spreadsheet_text
 
-from . import keys
+from ..config import keys
 from .schedule import Schedule
 
 SUMMARY_FILE = "summary.csv"

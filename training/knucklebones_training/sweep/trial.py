@@ -12,12 +12,16 @@ from ray import tune
 
 from knucklebones_env.errors import InputError
 
+from ..config.known import hand_over
 from ..config.schema import Config
 
 
-def train_trial(job: dict[str, Any], *, filesystem: Any, directory: str) -> None:
+def train_trial(
+    job: dict[str, Any], *, filesystem: Any, directory: str, code: dict[str, Any]
+) -> None:
     """`job` has the config as JSON, and in `begun` any copy that an earlier sweep left off at."""
-    from ..runs.loop import run  # here, so that the driver does without torch
+    from ..learners.base import DivergedError
+    from ..runs.loop import run  # here, so that a node's broken torch shows in the run's log
 
     def send(row: dict[str, float]) -> None:
         tune.report({"steps": row["steps"]}, checkpoint=tune.Checkpoint.from_directory(folder))
@@ -32,8 +36,13 @@ def train_trial(job: dict[str, Any], *, filesystem: Any, directory: str) -> None
         if checkpoint is not None:
             checkpoint.to_directory(folder)
         try:
-            run(Config.model_validate_json(job["config"]), folder, resume=True, on_checkpoint=send)
+            hand_over(**code)
+            config = Config.model_validate_json(job["config"])
+            if config.device == "auto" and not job["needs"]["GPU"]:  # Ray cannot hide Apple's
+                config = config.model_copy(update={"device": "cpu"})
+            run(config, folder, resume=True, on_checkpoint=send)
         except InputError as error:
             # Reported and not raised, as Tune would try again, and it would fail the same way.
-            place = f" The last good checkpoint is in place in {folder}."
-            tune.report({"refused": str(error).replace(place, "")})
+            # The folder that a divergence names is gone by then.
+            cause = error.cause if isinstance(error, DivergedError) else str(error)
+            tune.report({"refused": cause})

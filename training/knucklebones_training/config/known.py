@@ -1,0 +1,113 @@
+"""The learners and networks that a config may name: those in learners/, and a user's own.
+
+A name is only ever looked up here. A user's class gets here when the user hands it over, in Python
+or on the command line, so a config file never imports code.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import operator
+import os
+import pkgutil
+import re
+import sys
+from typing import TYPE_CHECKING, Any
+
+from knucklebones_env.errors import InputError, brief, suggest
+
+from .. import learners as _folder
+
+if TYPE_CHECKING:
+    from ..learners.base import Learner
+
+_own_learners: dict[str, type[Learner]] = {}
+_own_networks: dict[str, Any] = {}
+
+
+@functools.cache
+def _shipped() -> dict[str, type[Learner]]:
+    found = {}
+    for _, name, _ in pkgutil.iter_modules(_folder.__path__):
+        module = importlib.import_module(f"{_folder.__name__}.{name}")
+        found |= {each.name: each for each in vars(module).values() if _is_learner(each)}
+    return dict(sorted(found.items()))
+
+
+def _is_learner(thing: Any) -> bool:
+    from ..learners.base import Learner
+
+    return isinstance(thing, type) and issubclass(thing, Learner) and not thing.__abstractmethods__
+
+
+def learners() -> dict[str, type[Learner]]:
+    return _shipped() | _own_learners
+
+
+def find_learner(name: str) -> type[Learner]:
+    if (learner := learners().get(name.strip().lower())) is None:
+        raise InputError(
+            f"there is no algorithm {brief(name)}. {suggest(name, learners())} A config never "
+            "imports code, so for your own add --learner module:Class, or learner= in Python."
+        )
+    return learner
+
+
+def find_network(name: str | None) -> Any:
+    if name not in _own_networks:
+        raise InputError(
+            f"This config trains a network of your own{f' ({brief(name)})' if name else ''}, and "
+            "a config never imports code. Add --network module:Class, or network= in Python."
+        )
+    return _own_networks[name]
+
+
+def hand_over(learner: Any = None, network: Any = None) -> dict[str, Any]:
+    """Make a user's code known, and give the config keys that choose it.
+
+    Each is the thing itself, or `module:attribute` as the user typed it.
+    """
+    keys: dict[str, Any] = {}
+    if learner is not None:
+        learner = _imported(learner, "learner")
+        if not _is_learner(learner):
+            raise InputError(
+                f"{brief(learner)} is not a learner. Give a subclass of "
+                "knucklebones_training.Learner that defines advance()."
+            )
+        if _shipped().get(learner.name, learner) is not learner:
+            raise InputError(f"{learner.name} is a shipped algorithm. Give yours another `name`.")
+        _own_learners[learner.name] = learner
+        keys["algorithm"] = learner.name
+    if network is not None:
+        network = _imported(network, "network")
+        if not callable(network):
+            raise InputError(
+                f"{brief(network)} is not a network. Give a torch.nn.Module, its class, or a "
+                "function that makes one."
+            )
+        name = getattr(network, "__name__", type(network).__name__)
+        _own_networks[name] = network
+        keys["policy"] = {"kind": "module", "hidden": [], "activation": "relu", "module": name}
+    return keys
+
+
+def _imported(spec: Any, what: str) -> Any:
+    if not isinstance(spec, str):
+        return spec
+    parts = re.fullmatch(r"(.+?)(\.py)?:([^\W\d][\w.]*)", spec.strip())
+    if not parts:
+        raise InputError(
+            f"{brief(spec)} does not name a {what}. Write module:Class, as in my_{what}:Mine."
+        )
+    folder, module = os.path.split(os.path.expanduser(parts[1]))
+    if os.path.abspath(folder) not in sys.path:  # the current folder, as under `python -m`
+        sys.path.insert(0, os.path.abspath(folder))
+    try:
+        return operator.attrgetter(parts[3])(importlib.import_module(module))
+    except Exception as error:
+        raise InputError(
+            f"The {what} {spec} did not load: {type(error).__name__}: {error}. "
+            "The module must import from this folder."
+        ) from error

@@ -1,0 +1,28 @@
+"""The export that a config's `start_from` names."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from knucklebones_env.errors import InputError, suggest
+from knucklebones_env.files import shipped
+from knucklebones_env.networks.export import Export
+from knucklebones_env.opponents.lookup import checkpoint_names
+
+
+def starting_point(spec: str) -> Export:
+    """A shipped checkpoint by name, or else an export or a run folder's policy."""
+    if (name := spec.strip().lower()) in checkpoint_names():
+        return Export.load(shipped("checkpoints") / name)
+    path = Path(os.path.expanduser(spec))
+    if not os.path.exists(path):
+        raise InputError(
+            f"start_from is {spec[:300]!r}, which is neither a shipped checkpoint nor a file or "
+            f"folder that exists. {suggest(spec, checkpoint_names())}"
+        )
+    if path.suffix.lower() == ".onnx" and path.is_file():
+        from ..policies.onnx_export import read_onnx
+
+        return read_onnx(path)
+    return Export.load(path)

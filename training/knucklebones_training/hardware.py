@@ -1,0 +1,81 @@
+"""Devices, threads and memory, as training wants them."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from llvmlite.binding import get_host_cpu_features
+from threadpoolctl import ThreadpoolController
+
+from knucklebones_env.errors import InputError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def find_device(name: str) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if name == "auto":
+        name = next((each for each, there in present.items() if there), "cpu")
+    if not present.get(name, True):
+        raise InputError(f"device is {name}, but torch finds no such GPU. Use device=cpu or auto.")
+    return torch.device(name)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Without instructions for it, bfloat16 is many times slower than float32."""
+    if device.type != "cpu":
+        return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    try:
+        return bool(get_host_cpu_features().get("avx512bf16"))
+    except RuntimeError:  # LLVM cannot read this processor's features
+        return False
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """By default every freed tensor goes back to the system, and faults in again page by page."""
+    if platform.libc_ver()[0] == "glibc":
+        library = ctypes.CDLL(None)
+        library.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        library.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def torch_set_to(threads: int, seed: int, device: torch.device) -> Iterator[None]:
+    """Set torch's threads and its global generator, and put both back afterwards.
+
+    NumPy's threads would spin beside torch's, so it gets one.
+    """
+    before = torch.get_num_threads()
+    with _blas().limit(limits=1), torch.random.fork_rng(devices=[]):
+        torch.set_num_threads(threads)
+        seeder = torch.default_generator if device.type == "cpu" else torch
+        seeder.manual_seed(seed)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+@contextmanager
+def naming_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:  # on a CPU, torch has no narrower type for it
+        words = ("allocate memory", "bad_alloc", "out of memory", "can't start new thread")
+        if not isinstance(error, MemoryError) and not any(word in str(error) for word in words):
+            raise
+        raise InputError(
+            "Training ran out of memory. Lower the config's n_envs, batch_size, threads or "
+            "policy.hidden, or raise the limit that this process runs under."
+        ) from None

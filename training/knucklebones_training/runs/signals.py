@@ -1,0 +1,37 @@
+"""Lets a run stop cleanly when it is asked to."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_HANG_UP = getattr(signal, "SIGHUP", None)
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C, SIGTERM or SIGHUP into an event, so that a round can be saved."""
+    asked = threading.Event()
+
+    def handle(number: int, frame: Any) -> None:
+        if asked.is_set():
+            if number == _HANG_UP:  # a closing terminal sends several
+                return
+            raise KeyboardInterrupt
+        asked.set()
+        logging.getLogger("knucklebones_env").warning("Stopping after this round.")
+
+    main = threading.current_thread() is threading.main_thread()
+    numbers = [signal.SIGINT, signal.SIGTERM] if main else []
+    if main and _HANG_UP and signal.getsignal(_HANG_UP) is signal.SIG_DFL:  # and not under nohup
+        numbers.append(_HANG_UP)
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield asked
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)
