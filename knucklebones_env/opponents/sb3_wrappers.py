@@ -87,7 +87,9 @@ class _Witness(gymnasium.Wrapper[Any, Any, Any, Any]):
 def _copy_around(wrapper: Any, old: Any, new: Any) -> Any:
     """A deep copy with `new` in place of `old`. Copied whole, a VecEnvWrapper recurses for ever."""
     twin = object.__new__(type(wrapper))
-    vars(twin).update(copy.deepcopy(vars(wrapper), {id(wrapper): twin, id(old): new}))
+    members = vars(wrapper).get("class_attributes")  # a VecEnvWrapper's; they cannot be copied
+    known = {id(wrapper): twin, id(old): new, id(members): members}
+    vars(twin).update(copy.deepcopy(vars(wrapper), known))
     return twin
 
 
