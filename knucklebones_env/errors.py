@@ -20,6 +20,10 @@ class NewerFormatError(InputError):
     """A stored file comes from a later version. It is sound, so it must never be replaced."""
 
 
+class MissingExtraError(InputError, ModuleNotFoundError):
+    """An optional dependency is not installed. The message says how to install it."""
+
+
 class LockedFileError(InputError):
     """Another program holds a file open, so what was to replace it is kept beside it."""
 
@@ -81,7 +85,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
         except (ImportError, ValueError):
             found = False
         if not found:
-            raise InputError(
+            raise MissingExtraError(
                 f"{purpose} needs {module}, which comes with the '{extra}' extra. Install it with: "
                 f'pip install "knucklebones-env[{extra}]" (in a clone: pip install ".[{extra}]").'
             )

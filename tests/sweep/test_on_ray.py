@@ -209,9 +209,21 @@ def test_a_search_on_two_nodes_outlives_one_of_them(start, sweep_file, tmp_path,
     assert stamps(out / victim) == before
 
 
+def test_a_sweep_that_a_scheduler_stops_does_not_claim_success(start, sweep_file, tmp_path):
+    out = tmp_path / "out"
+    stopped = sweep(
+        start, sweep_file("set: {total_steps: 1e9, checkpoint_every: 8192}"), "--out", out
+    )
+    wait_for(lambda: saved_steps(out), stopped)
+    stopped.send_signal(signal.SIGUSR1)
+    finish(stopped, 130)
+    assert "Run the same command" in stopped.log.read_text()
+
+
 def test_a_run_that_keeps_crashing_is_given_up_with_its_log(start, sweep_file, tmp_path):
     (tmp_path / "torch.py").write_text("raise ImportError('this node has a broken torch')")
-    start.environment["PYTHONPATH"] = str(tmp_path)
+    inherited = filter(None, [start.environment.get("PYTHONPATH")])
+    start.environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path), *inherited])
     summary = finish(sweep(start, sweep_file(""), "--out", tmp_path / "out"), 1)
     log = tmp_path / "out/001/seed-0.log"
     assert str(log) in summary["failed"][0]["cause"]

@@ -8,14 +8,15 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest import mock
 
 import ray
-from ray._private import ray_constants, services
 
 from knucklebones_env.errors import InputError, brief
 from knucklebones_env.machine import cores
 
+# `kept_private` changes Ray's internals, so it holds only for releases whose source was checked.
+# The `ray` extra has the same bounds.
+CHECKED_RELEASES = ("2.61",)
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
@@ -36,20 +37,41 @@ def kept_private() -> Iterator[None]:
     And it swaps a loopback address for the machine's own, unless it is in the single-machine mode
     that is its default on Windows and macOS.
     """
-    single_machine = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
-    with (
-        mock.patch.dict(os.environ, _QUIET | single_machine),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        mock.patch.object(services, "start_api_server", return_value=("", None)),
-    ):
+    if ".".join(ray.__version__.split(".")[:2]) not in CHECKED_RELEASES:
+        raise InputError(
+            f"Ray {ray.__version__} is installed, and only Ray {CHECKED_RELEASES[-1]} is known to "
+            f'stay on this machine. Install it with: pip install "ray=={CHECKED_RELEASES[-1]}.*"'
+        )
+    from ray._private import ray_constants, services
+
+    before = ray_constants.ENABLE_RAY_CLUSTER, services.start_api_server
+    with _environment(_QUIET | {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}):
+        ray_constants.ENABLE_RAY_CLUSTER = False
+        services.start_api_server = lambda *_, **__: ("", None)
+        try:
+            yield
+        finally:
+            ray_constants.ENABLE_RAY_CLUSTER, services.start_api_server = before
+
+
+@contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    """Set these variables, and afterwards undo that and whatever Ray has set."""
+    before = dict(os.environ)
+    os.environ.update(settings)
+    try:
         yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     """Join the cluster whose head is at `address`, or without one start a Ray on this machine."""
     private = address is None or _reach(address).is_loopback
-    with kept_private() if private else mock.patch.dict(os.environ, _QUIET):
+    with kept_private() if private else _environment(_QUIET):
         # Ray logs a lost worker with tracebacks. The driver tells of it in a line.
         logs = {"logging_level": logging.CRITICAL, "log_to_driver": False}
         try:

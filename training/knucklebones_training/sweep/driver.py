@@ -53,6 +53,7 @@ def carry_out(
         # its proposals draw on more results.
         ahead = 1 if schedule.plan.search else max(1, int(ray.cluster_resources().get("CPU", 1)))
         os.environ.setdefault("TUNE_MAX_PENDING_TRIALS_PG", str(ahead))
+        collector = _Collector(schedule, source.runs, report)
         tune.run(
             tune.with_resources(trainable, _resources),
             name=store.name,
@@ -63,12 +64,15 @@ def carry_out(
             max_concurrent_trials=parallel,
             max_failures=RETRIES,
             checkpoint_config=tune.CheckpointConfig(num_to_keep=2),
-            callbacks=[_Collector(schedule, source.runs, report)],
+            callbacks=[collector],
             trial_dirname_creator=lambda trial: trial.trial_id,
             reuse_actors=True,  # importing torch takes longer than a short run
             raise_on_failed_trial=False,
             verbose=0,
         )
+    # Tune also returns on SIGUSR1, which job schedulers send ahead of a time limit.
+    if collector.ended < schedule.total:
+        raise KeyboardInterrupt
 
 
 def _resources(job: dict[str, Any]) -> Any:
@@ -119,7 +123,7 @@ class _Collector(tune.Callback):  # type: ignore[misc]
 
     def __init__(self, schedule: Schedule, runs: dict[str, Run], report: Report) -> None:
         self._schedule, self._runs, self._report = schedule, runs, report
-        self._ended = schedule.already_finished
+        self.ended = schedule.already_finished
         self._shares: dict[str, float] = {}  # how far each run under way has come
         self._fault: Exception | None = None
 
@@ -136,7 +140,7 @@ class _Collector(tune.Callback):  # type: ignore[misc]
         if self._fault:
             raise self._fault
         total = self._schedule.total
-        self._report(self._ended + sum(self._shares.values()), total, f"{self._ended}/{total} runs")
+        self._report(self.ended + sum(self._shares.values()), total, f"{self.ended}/{total} runs")
 
     def on_trial_recover(self, *, trial: Any, **_: Any) -> None:
         run = self._runs[trial.trial_id]
@@ -157,7 +161,7 @@ class _Collector(tune.Callback):  # type: ignore[misc]
 
     def _end(self, trial: Any, cause_if_unfinished: str) -> None:
         run = self._runs[trial.trial_id]
-        self._ended += 1
+        self.ended += 1
         self._shares.pop(run.name, None)
         if not self._schedule.folder.is_finished(run):
             self._schedule.failures[run.name] = cause_if_unfinished
