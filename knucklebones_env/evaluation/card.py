@@ -13,6 +13,7 @@ from ..errors import InputError, whole_number
 from ..judges.lookup import find_judge, how_to_get_one
 from ..opponents.lookup import as_opponent
 from ..opponents.lookup import rules_for as rules_for
+from .critic import measure_critic
 from .gap import measure_gap
 from .match import play_match
 from .play import BATCH_SIZE, MAX_GAMES
@@ -23,6 +24,7 @@ PROTOCOL_VERSION = 1
 PROTOCOL_BASELINES = ("random", "greedy", "expectimax:3")
 PROTOCOL_GAMES = 4000
 PROTOCOL_SEED = 0
+_CRITIC_GAMES = 1000
 
 
 def evaluate(
@@ -92,6 +94,12 @@ def evaluate(
         card["suite"] = suite().score(player, seed, batch_size) if chosen == SUITE_RULES else None
         card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
         card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
+        card["critic"] = None
+        if player.has_critic:
+            few = min(games, _CRITIC_GAMES)
+            card["critic"] = measure_critic(
+                player, judge and judge.searching(), few, seed, batch_size
+            )
         if chosen != SUITE_RULES:
             notes.append("The test suite holds the classic game with six faces alone.")
         played(games)

@@ -13,19 +13,23 @@ import numpy as np
 
 from ..errors import InputError
 from ..game.options import Rules
+from ..judges.lookup import find_judge, how_to_get_one
 from ..networks.export import Export
 from ..opponents.base import Opponent
 from ..opponents.exported import Exported
 from ..opponents.lookup import as_opponent
 from ..runs import RUN_FILE, flattened, read_metrics
 from .card import PROTOCOL_BASELINES, versions
+from .critic import measure_critic
+from .gap import measure_gap
 from .match import play_match
 from .ratings import tournament
-from .suite import SUITE_RULES, suite
+from .suite import SUITE_RULES, selection, suite
 
 MAX_RUNS = 1000
 MAX_SHOWN = 8  # settings in the pictures; the table lists them all
 _RIVAL = "greedy"
+_JUDGED_GAMES = 500  # the most for a run's gap or critic, which cost far more than a match
 _SEED_SUFFIX = re.compile(r"[-_ ,]*(seed)?[-_ =]*[0-9]+$")
 _NOT_SETTINGS = ("seed", "threads", "device", "checkpoint_every", "evaluation.")
 
@@ -60,11 +64,19 @@ def study(
     """Plain data for `views.report`. A setting is a config apart from its seed."""
     folders = find_runs(paths)
     rules = Export.load(folders[0]).rules
-    rival = as_opponent(_RIVAL, rules)
+    rival, judge = as_opponent(_RIVAL, rules), find_judge(rules)
+    has_suite, judged = rules == SUITE_RULES, min(games, _JUDGED_GAMES)
 
     def measured(agent: Opponent) -> dict[str, Any]:
-        match = play_match(agent, rival, games=games, seed=seed).summary()
-        return {"match": match, "suite": suite().score(agent) if rules == SUITE_RULES else None}
+        found: dict[str, Any] = dict.fromkeys(("suite", "selection", "gap", "critic"))
+        found["match"] = play_match(agent, rival, games=games, seed=seed).summary()
+        if has_suite:
+            found["suite"], found["selection"] = suite().score(agent), selection().score(agent)
+        elif judge:
+            found["gap"] = measure_gap(agent, judge, judged, seed)
+        if agent.has_critic:
+            found["critic"] = measure_critic(agent, judge, judged, seed)
+        return found
 
     by_setting: dict[str, list[dict[str, Any]]] = {}
     for done, folder in enumerate(folders):
@@ -72,7 +84,12 @@ def study(
         metrics, export = read_metrics(folder), Export.load(folder)
         _check_rules(folders[0], rules, folder, export.rules)
         config = flattened(export.origin.get("config", {}))
-        setting = {key: v for key, v in config.items() if not key.startswith(_NOT_SETTINGS)}
+        setting = {
+            key: value
+            for key, value in config.items()
+            # An older run lacks the keys that a newer one leaves empty.
+            if not key.startswith(_NOT_SETTINGS) and value not in (None, "", [], {})
+        }
         run = {"folder": folder, "seed": config.get("seed"), "steps": export.origin.get("steps")}
         run |= {"metrics": metrics, **measured(Exported(str(folder), export))}
         by_setting.setdefault(json.dumps(setting, sort_keys=True), []).append(run)
@@ -96,6 +113,7 @@ def study(
         "games": games,
         "seed": seed,
         "versions": versions(),
+        "notes": [] if judge else [f"The gap needs a judge. {how_to_get_one(rules)}"],
         "settings": settings,
         "shown": settings[:MAX_SHOWN],
         "baselines": lines,
@@ -112,10 +130,14 @@ def _check_rules(first: Path, rules: Rules, folder: Path, other: Rules) -> None:
 
 
 def _standing(setting: dict[str, Any]) -> float:
-    runs = setting["runs"]
-    return float(
-        np.mean([r["suite"]["regret"] if r["suite"] else -r["match"]["score"] for r in runs])
-    )
+    """Lower is better. The test suite is reported, and so has no say in what is shown."""
+
+    def figure(run: dict[str, Any]) -> Any:
+        if run["selection"]:
+            return run["selection"]["regret"]
+        return run["gap"]["points"] if run["gap"] else -run["match"]["score"]
+
+    return float(np.mean([figure(run) for run in setting["runs"]]))
 
 
 def _labels(by_setting: dict[str, list[dict[str, Any]]]) -> dict[str, str]:

@@ -87,6 +87,8 @@ def draw_card(card: dict[str, Any]) -> str:
         how = "exact values" if gap["exact"] else "an estimate from the champion"
         figures = "{points:.2f} points [{low:.2f}, {high:.2f}] over {games:,} games".format(**gap)
         lines += ["", f"Gap to perfect play: {figures}, by {how}."]
+    if card.get("critic"):
+        lines += _critic_lines(card["critic"])
     if card.get("suite"):
         lines += ["", *_suite_lines(card["suite"])]
         lines += _worst_moves(card["suite"]["worst_moves"], rules, exact=True)
@@ -97,6 +99,19 @@ def draw_card(card: dict[str, Any]) -> str:
 
 def _notes(result: dict[str, Any]) -> list[str]:
     return ["", *map(printable, result["notes"])] if result["notes"] else []
+
+
+def _critic_lines(critic: dict[str, Any]) -> list[str]:
+    rows: list[Sequence[object]] = [("critic's error, in points", "rms", "mean size", "bias")]
+    bins: list[list[str]] = []
+    for key, name in (("optimal", "optimal values"), ("own", "own values")):
+        if part := critic[key]:
+            name = name if part["exact"] else f"estimated {name}"
+            rms = "{rmse:.2f} [{low:.2f}, {high:.2f}]".format(**part)
+            rows.append((f"against {name}", rms, f"{part['mae']:.2f}", f"{part['bias']:+.2f}"))
+            bins = bins or [["predicted", *(f"{b['predicted']:.2f}" for b in part["calibration"])]]
+            bins.append([name, *(f"{b['true']:.2f}" for b in part["calibration"])])
+    return ["", *_table(rows), "", *_table(bins)] if bins else []
 
 
 def _suite_lines(suite: dict[str, Any]) -> list[str]:

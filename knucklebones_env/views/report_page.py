@@ -14,6 +14,8 @@ _CAPTIONS = {
     "range. Dashed lines are the baselines.",
     "cross-table.png": "A round robin of the baselines and the first run of each setting.",
     "regret-by-stage.png": "The final policies on the test suite. Lower is better.",
+    "critic.png": "The final critics, on positions from each policy's games against itself. On the "
+    "right, a calibrated critic lies on the dashed line, and one that expects too much above it.",
 }
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
@@ -25,17 +27,30 @@ th, td { padding: .3rem .7rem; border-bottom: 1px solid #ddd; text-align: left }
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
+def _figures(run: dict[str, Any], rival: str) -> dict[str, float]:
+    """By column. Whatever rests on an estimate says so."""
+    match, suite, gap, critic = (run[key] for key in ("match", "suite", "gap", "critic"))
+    found = {f"score against {rival}": match["score"], "low": match["low"], "high": match["high"]}
+    if suite:
+        found |= {"regret a move": suite["regret"], "best moves": suite["best_moves"]}
+    if gap:
+        name = "gap" if gap["exact"] else "estimated gap"
+        found |= {name: gap["points"], "gap low": gap["low"], "gap high": gap["high"]}
+    for key, name in (("optimal", "critic error"), ("own", "critic error on its own values")):
+        if critic and critic[key]:
+            found[name if critic[key]["exact"] else f"estimated {name}"] = critic[key]["rmse"]
+    return found
+
+
 def _run_rows(study: dict[str, Any]) -> list[list[Any]]:
-    head = ["setting", "run", "seed", "steps", f"score against {study['rival']}", "low", "high"]
-    rows = [head + ["regret a move", "best moves"] * bool(study["baselines"][0]["suite"])]
-    for setting in study["settings"]:
-        for run in setting["runs"]:
-            figures = [run["match"][key] for key in ("score", "low", "high")]
-            if run["suite"]:
-                figures += [run["suite"]["regret"], run["suite"]["best_moves"]]
-            names = [setting["label"], run["folder"].resolve().name]
-            rows.append([*names, run["seed"], run["steps"], *(round(x, 4) for x in figures)])
-    return rows
+    runs = [(setting["label"], run) for setting in study["settings"] for run in setting["runs"]]
+    figures = [_figures(run, study["rival"]) for _, run in runs]
+    columns = list({name: None for found in figures for name in found})
+    return [["setting", "run", "seed", "steps", *columns]] + [
+        [label, run["folder"].resolve().name, run["seed"], run["steps"]]
+        + [round(found[name], 4) if name in found else "" for name in columns]
+        for (label, run), found in zip(runs, figures, strict=True)
+    ]
 
 
 def report_csv(study: dict[str, Any]) -> bytes:
@@ -61,11 +76,13 @@ def report_page(study: dict[str, Any], plots: dict[str, bytes]) -> str:
         [entry["agent"], *(f"{entry[key]:+.0f}" for key in ("rating", "low", "high"))]
         for entry in study["tournament"]["ratings"]
     ]
-    notes = []
+    notes = list(study["notes"])
     if len(study["shown"]) < len(study["settings"]):
         notes.append(f"The pictures show the best {len(study['shown'])} settings.")
     if not study["baselines"][0]["suite"]:
-        notes.append("Regret needs exact values, which only the classic game with six faces ships.")
+        notes.append(
+            "Regret needs exact values of a test suite, which the six-face game alone has."
+        )
     versions = ", ".join(f"{name} {version}" for name, version in study["versions"].items())
     return f"""<!doctype html>
 <html lang="en">
@@ -77,7 +94,7 @@ def report_page(study: dict[str, Any], plots: dict[str, bytes]) -> str:
 <h1>Knucklebones report</h1>
 <p>Rules: {escape(study["rules"])}.
 Matches have {study["games"]:,} games, from seed {study["seed"]}.
-Low and high bound a 95% interval. {" ".join(notes)}</p>
+Low and high bound a 95% interval. {escape(" ".join(notes))}</p>
 {figures}
 <h2>Runs</h2>
 {table(_run_rows(study))}

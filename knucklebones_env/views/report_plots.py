@@ -25,6 +25,12 @@ STYLE: Any = {
     "axes.titlelocation": "left",
     "legend.frameon": False,
 }
+_LOGGED = {  # columns of metrics.csv that are in points, with what to call them
+    "regret": "regret a move",
+    "gap": "gap",
+    "critic_error": "critic error against the optimal values",
+}
+_TRUTHS = {"optimal": ("the optimal values", "o-"), "own": ("its own values", "s:")}
 
 
 def report_plots(study: Study) -> dict[str, bytes]:
@@ -39,6 +45,8 @@ def _figures(study: Study) -> Iterator[tuple[str, Figure]]:
     yield "cross-table", _cross_table(study["tournament"])
     if study["baselines"][0]["suite"]:
         yield "regret-by-stage", _stages(study)
+    if any(_critics(setting, key) for setting in study["shown"] for key in _TRUTHS):
+        yield "critic", _critic(study)
 
 
 def png(figure: Figure) -> bytes:
@@ -73,17 +81,23 @@ def _curves(study: Study) -> Figure:
     logged = list({key: None for row in rows for key in row})
     rival = f"score/{study['rival']}"
     scores = [rival] if rival in logged else [k for k in logged if k.startswith("score/")][-1:]
-    columns = scores + ["regret"] * ("regret" in logged)
-    figure = Figure((10, 4.8), layout="constrained")
+    columns = scores + [column for column in _LOGGED if column in logged]
+    down = (len(columns) + 1) // 2
+    figure = Figure((10, 1.2 + 3.6 * down), layout="constrained")
     handles = []
-    for axes, column in zip(
-        figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True
-    ):
+    for place_in_grid, column in enumerate(columns, 1):
+        axes = figure.add_subplot(down, min(2, len(columns)), place_in_grid)
         handles = [
             _band(axes, s["runs"], column, c) for s, c in zip(study["shown"], COLOURS, strict=False)
         ]
-        for baseline in study["baselines"] if column in (rival, "regret") else ():
-            level = baseline["match"]["score"] if column == rival else baseline["suite"]["regret"]
+        for baseline in study["baselines"]:
+            levels = {
+                rival: baseline["match"]["score"],
+                "regret": baseline["selection"] and baseline["selection"]["regret"],
+                "gap": baseline["gap"] and baseline["gap"]["points"],
+            }
+            if (level := levels.get(column)) is None:
+                continue
             axes.axhline(level, color="#777777", linestyle="--", linewidth=0.8, zorder=0)
             place = axes.get_yaxis_transform()
             axes.text(
@@ -95,11 +109,14 @@ def _curves(study: Study) -> Figure:
                 va="bottom",
                 color="#555555",
             )
-        if column == "regret":
-            axes.set_title("Regret a move on the test suite, in points")
+        if column in _LOGGED:
+            exact = column == "regret" or all(r.get("judge_exact") for r in rows if column in r)
+            title = _LOGGED[column] if exact else f"estimated {_LOGGED[column]}"
+            axes.set_title(f"{title}, in points".capitalize(), fontsize="medium")
             log_scale(axes)
         else:
-            axes.set_title(f"Score against {short_name(column.removeprefix('score/'))}")
+            against = short_name(column.removeprefix("score/"))
+            axes.set_title(f"Score against {against}", fontsize="medium")
         axes.set_xlabel("steps")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     _legend(figure, handles, study["shown"])
@@ -158,4 +175,34 @@ def _stages(study: Study) -> Figure:
     axes.grid(axis="y", color="#eeeeee")
     axes.set_title("Regret a move by stage of the game, in points")
     _legend(figure, handles, entries)
+    return figure
+
+
+def _critics(setting: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    return [run["critic"][key] for run in setting["runs"] if run["critic"] and run["critic"][key]]
+
+
+def _critic(study: Study) -> Figure:
+    """Each run's error as a point, and the calibration of each setting's first run."""
+    figure = Figure((10, 4.8), layout="constrained")
+    errors, calibration = figure.subplots(1, 2)
+    kinds = {}
+    for place, (setting, colour) in enumerate(zip(study["shown"], COLOURS, strict=False)):
+        for key, (name, style) in _TRUTHS.items():
+            if found := _critics(setting, key):
+                sizes = [each["rmse"] for each in found]
+                errors.plot(sizes, [place] * len(sizes), style[0], color=colour)
+                bins = found[0]["calibration"]
+                predicted, true = (np.array([b[k] for b in bins]) for k in ("predicted", "true"))
+                calibration.plot(predicted, 100 * (predicted - true), style, color=colour, ms=4)
+                label = f"against {name}" + ("" if found[0]["exact"] else ", as estimated")
+                kinds[label] = errors.plot([], [], style, color=GREYS[-1])[0]
+    errors.set_yticks(range(len(study["shown"])), [short_name(s["label"]) for s in study["shown"]])
+    errors.set_ylim(len(study["shown"]) - 0.5, -0.5)
+    errors.set_xlim(0, 1.1 * errors.get_xlim()[1])
+    errors.set_title("Root mean square error, in points", fontsize="medium")
+    calibration.axhline(0, color="#777777", linestyle="--", linewidth=0.8, zorder=0)
+    calibration.set_xlabel("predicted value")
+    calibration.set_title("Predicted minus true, in points", fontsize="medium")
+    figure.legend(kinds.values(), kinds, loc="outside lower center", ncols=2)
     return figure

@@ -2,6 +2,7 @@ import csv
 import hashlib
 import json
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -156,3 +157,37 @@ def test_names_stay_text_in_a_tournament(cli, tmp_path, monkeypatch):
     assert name in cli("tournament", name, "random", "--games", 1, "--csv", "table.csv").out
     with open("table.csv", encoding="utf-8-sig", newline="") as stream:
         assert next(csv.reader(stream))[4:] == [f"'{name}", "random"]
+
+
+def test_a_tournament_gives_each_agent_its_own_name():
+    def names(agents):
+        return kb.tournament(agents, games=2)["agents"]
+
+    named = [SimpleNamespace(name=name, act=first_legal) for name in ("a", "a", "a (2)")]
+    assert names(named) == ["a", "a (3)", "a (2)"]
+    assert names({"mine": first_legal, "theirs": "greedy"}) == ["mine", "theirs"]
+
+
+def test_numpy_seeds_are_whole_numbers():
+    for call in (kb.tournament, lambda agents, **options: kb.evaluate(*agents, **options)):
+        plain = call(["greedy", "random"], games=50, seed=2**20)
+        other = call(["greedy", "random"], games=np.int8(50), seed=np.uint32(2**20))
+        assert json.dumps(other) == json.dumps(plain)
+
+
+def test_an_export_brings_its_rules(cli, tmp_path):
+    cli("export", "lines", file := tmp_path / "run" / "policy.safetensors")
+    few = ("--games", 2, "--json")
+    for arguments in (
+        ("evaluate", file.parent, "--against", "random", "--no-adjust", *few),
+        ("tournament", "greedy", f"sample:{file}", *few),
+    ):
+        assert json.loads(cli(*arguments).out)["rules"]["lines"]
+    assert kb.tournament(["greedy", file], games=2)["rules"]["lines"]
+    assert "--rules lines=true" in cli("evaluate", file, "--rules", "faces=3").err
+
+
+def test_a_tournament_refuses_a_bad_csv_path_before_it_plays(cli, tmp_path):
+    outcome = cli("tournament", "greedy", "random", "--games", 10**8, "--csv", tmp_path)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert "is a folder" in outcome.err
