@@ -11,7 +11,8 @@ import typer
 
 from ..errors import InputError, brief
 from ..files import atomic_write, refresh, write_bytes
-from .common import RulesOption, parse_rules
+from .agents import agent_rules
+from .common import RulesOption
 from .console import output_closed
 
 if TYPE_CHECKING:
@@ -29,22 +30,27 @@ def play(
     save: Annotated[
         Path | None, typer.Option(help="Write the game, finished or not, as a record.")
     ] = None,
+    review: Annotated[
+        bool, typer.Option("--review", help="End with the game's luck, skill and worst moves.")
+    ] = False,
     rules: RulesOption = None,
 ) -> None:
     """Play a game in the terminal."""
-    chosen = parse_rules(rules)
     if first not in _FIRST:
         raise InputError(f"--first must be roll, you or opponent, not {brief(first)}.")
     from ..opponents.lookup import as_opponent
     from ..play.live import LiveGame
-    from ..play.terminal import play_in_terminal
+    from ..play.terminal import offer_review, play_in_terminal
     from ..views.scene import YOU
 
-    agent = None if opponent.strip().lower() == "human" else as_opponent(opponent, chosen, seed)
+    human = opponent.strip().lower() == "human"
+    chosen = agent_rules([] if human else [opponent], rules)
+    agent = None if human else as_opponent(opponent, chosen, seed)
     names = (YOU, agent.name) if agent else ("Player 1", "Player 2")
     game = LiveGame.begin(chosen, names, (None, agent), first=_FIRST[first], seed=seed)
     with _saving(game, save) as moved:
         play_in_terminal(game, moved, output_closed)
+    offer_review(game, review)
 
 
 @contextmanager

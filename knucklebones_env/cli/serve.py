@@ -17,7 +17,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     agent: Annotated[
         list[str] | None,
-        typer.Option(help="An export or run folder to offer beside the ladder. Repeatable."),
+        typer.Option(help="A run folder, export or ONNX file to offer too. Repeatable."),
     ] = None,
     host: Annotated[
         str, typer.Option(help="The address to listen on. 0.0.0.0 lets a phone join.")
@@ -35,6 +35,8 @@ def serve(
 
     server = Server(host, port, agents=agent or (), rules=chosen, names=allow_host or ())
     gc.freeze()  # a full collection over all that Numba has loaded would hold up a move
+    if server.remark:
+        print(server.remark, file=sys.stderr)
     if server.shared:
         print("There is no login: anyone who can reach this machine can play.", file=sys.stderr)
     with suppress(KeyboardInterrupt):

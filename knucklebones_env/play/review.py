@@ -1,36 +1,30 @@
-"""A game looked back on: its expected score move by move, and how much of it was luck or skill.
+"""A game looked back on: each move's board and words, beside what the judge made of it.
 
-Expected scores are player 0's. Luck and regret are the mover's own, so good luck is positive and
-regret is never negative.
+Expected scores and leads are player 0's. Luck and regret are the mover's own.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..errors import InputError
-from ..evaluation.analysis import best_values
+from ..evaluation import review as judged
 from ..evaluation.records import GameRecord
-from ..game.position import row_codes
 from ..game.snapshot import State
-from ..solver.values import best, roll_values
 from ..views.moves import move_of
 from ..views.scene import Scene, scene_of
-from .advice import has_coach
+from .advice import why_no_coach
 
 MAX_MOVES = 2_000
 MISTAKE = 0.01  # a smaller regret is within the error of an estimate, and not worth a stop
-_LONG_GAME = 100  # moves; beyond this, estimates skip their lookahead so as to come back quickly
 
 
 @dataclass(frozen=True)
 class Judgement:
-    values: tuple[float | None, ...]  # the mover's expected score for each row
-    best: int
-    luck: float  # the value after the roll, minus the mean over the faces
+    values: tuple[float | None, ...]  # [action]: the mover's expected score
+    best: int  # the action with the highest
+    equal_best: tuple[int, ...]  # that one, and all that are as good
+    luck: float
     regret: float
     mistake: bool
     expected: float  # after the move
@@ -40,29 +34,35 @@ class Judgement:
 class Step:
     board: Scene  # before the move
     mover: int
+    action: int
+    face: int
     row: int
-    text: str
-    lead: int  # player 0's score minus the other's, after the move
+    rolled: bool  # whether dice were rolled for it. With open hand, only as a round begins
+    text: str  # with the outcome of any game of a match that it ends
+    changes: tuple[str, ...]
+    reason: str | None
+    lead: int  # after the move: in score, or with betting in worth
     judgement: Judgement | None
 
 
 @dataclass(frozen=True)
 class Split:
-    """result = start + luck[0] - luck[1] - regret[0] + regret[1] + unexplained."""
+    """The totals of `evaluation.review.Review`."""
 
     exact: bool
     start: float
-    result: float  # for an unfinished game, the expected score after its last move
-    luck: tuple[float, float]  # [player]
+    result: float
+    luck: tuple[float, float]
     regret: tuple[float, float]
-    unexplained: float  # estimates disagree a little from move to move; exact values do not
+    unexplained: float
 
 
 @dataclass(frozen=True)
 class Review:
     steps: tuple[Step, ...]
     end: Scene
-    split: Split | None  # None, like each judgement, where the rules have no coach
+    split: Split | None  # None, like each judgement, where the rules have no judge
+    no_coach: str | None  # and then, how to get one
 
 
 def review(record: GameRecord) -> Review:
@@ -70,46 +70,45 @@ def review(record: GameRecord) -> Review:
         raise InputError(
             f"A review needs 1 to {MAX_MOVES:,} moves, and this game has {len(record.actions):,}."
         )
+    lack = why_no_coach(record.rules)
+    found = None if lack else judged.review(record)
     *states, end = record.replay()
-    judgements, split = _judge(states, record.actions) if has_coach(record.rules) else ([], None)
-    steps = []
+    steps, rolled = [], True
     for at, (state, action) in enumerate(zip(states, record.actions, strict=True)):
-        move = move_of(state, action, record.players)
-        text = f"{move.text} {move.ending}" if move.ending else move.text
-        lead = move.after.sides[0].score - move.after.sides[1].score
-        board, judgement = scene_of(state, record.players), judgements[at] if split else None
-        steps.append(Step(board, move.mover, move.row, text, lead, judgement))
-    return Review(tuple(steps), scene_of(end, record.players), split)
+        judgement = None if found is None else _judgement(found.moves[at])
+        steps.append(_step(state, action, record.players, rolled, judgement))
+        rolled = state.play(action).roller is not None
+    split = None if found is None else _split(found)
+    return Review(tuple(steps), scene_of(end, record.players), split, lack)
 
 
-def _judge(states: Sequence[State], actions: Sequence[int]) -> tuple[list[Judgement], Split]:
-    values = best_values(states[0].rules.faces, lookahead=2 if len(states) <= _LONG_GAME else 0)
-    each, movers = np.arange(len(states)), np.array([state.mover for state in states])
-    dice = np.array([state.hands[state.mover][0] - 1 for state in states])
-    codes = np.array([row_codes(state.grids) for state in states])
-    rolls = roll_values(values, values.duels.of_rows(codes[each, movers], codes[each, 1 - movers]))
+def _step(
+    state: State, action: int, names: tuple[str, str], rolled: bool, judgement: Judgement | None
+) -> Step:
+    move = move_of(state, action, names)
+    near, far = (side.score if side.worth is None else side.worth for side in move.after.sides)
+    return Step(
+        board=scene_of(state, names),
+        mover=move.mover,
+        action=action,
+        face=move.face,
+        row=move.row,
+        rolled=rolled,
+        text=f"{move.text} {move.ending}" if move.ending else move.text,
+        changes=move.changes,
+        reason=move.reason,
+        lead=near - far,
+        judgement=judgement,
+    )
 
-    options = rolls[each, dice]
-    before_roll = best(rolls).mean(axis=1, dtype=np.float64)
-    after_roll = best(options).astype(np.float64)
-    after_move = options[each, list(actions)].astype(np.float64)
-    luck, regret = after_roll - before_roll, after_roll - after_move
-    expected = np.where(movers, 1 - after_move, after_move)
-    judgements = [
-        Judgement(
-            tuple(None if np.isnan(value) else float(value) for value in options[at]),
-            int(np.nanargmax(options[at])),
-            float(luck[at]),
-            float(regret[at]),
-            bool(regret[at] >= MISTAKE),
-            float(expected[at]),
-        )
-        for at in range(len(states))
-    ]
 
-    start = float(1 - before_roll[0] if movers[0] else before_roll[0])
-    result = float(expected[-1])
-    lucks, regrets = (np.bincount(movers, part, 2).tolist() for part in (luck, regret))
-    explained = start + lucks[0] - lucks[1] - regrets[0] + regrets[1]
-    split = Split(values.exact, start, result, tuple(lucks), tuple(regrets), result - explained)
-    return judgements, split
+def _judgement(move: judged.ReviewedMove) -> Judgement:
+    best = max(move.best, key=lambda action: move.values[action] or 0)
+    mistake = move.regret >= MISTAKE
+    return Judgement(move.values, best, move.best, move.luck, move.regret, mistake, move.expected)
+
+
+def _split(found: judged.Review) -> Split:
+    return Split(
+        found.exact, found.start, found.result, found.luck, found.regret, found.unexplained
+    )

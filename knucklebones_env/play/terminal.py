@@ -13,9 +13,11 @@ from ..game.options import ROWS
 from ..game.snapshot import State
 from ..views.moves import Move, choices
 from ..views.text import WIDTH, scene_text
-from .advice import hint
+from .advice import hint, why_no_coach
 from .live import LiveGame
+from .review_text import review_text
 
+_REVIEW = ("r", "review")
 _MOVE = re.compile(r"([0-9])?[\s,]*([0-9])")
 
 
@@ -39,6 +41,17 @@ def play_in_terminal(
     except (EOFError, KeyboardInterrupt):
         print()
     print(f"\n{scene_text(game.scene)}" if game.state.over else "Left the game unfinished.")
+
+
+def offer_review(game: LiveGame, asked: bool) -> None:
+    """Print the review if it was `asked` for, or if someone at the keyboard wants it at the end."""
+    with suppress(EOFError, KeyboardInterrupt):
+        present = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+        if not asked and present and game.state.over and not why_no_coach(game.state.rules):
+            asked = _read_line("Type r to review, or Enter to leave> ").lower() in _REVIEW
+        if asked:
+            print()
+            _say(review_text(game.record))
 
 
 def _tell(move: Move, over: bool) -> None:
@@ -77,6 +90,8 @@ def _read_move(game: LiveGame, unheard: Callable[[], bool]) -> int | None:
             return None
         if text.lower() in ("h", "hint"):
             _say(hint(game.state))
+        elif text.lower() in _REVIEW:
+            _say(review_text(game.record))
         elif text.lower() in ("", "?", "help"):
             _say(_instructions(game.state))
         else:
@@ -103,7 +118,7 @@ def _read_line(prompt: str) -> str:
 
 def _instructions(state: State) -> str:
     move = "a face and a row, such as 5 2" if state.rules.open_hand else f"a row from 1 to {ROWS}"
-    return f"Type {move}; h for a hint; q to quit."
+    return f"Type {move}; h for a hint; r to review; q to quit."
 
 
 def _say(text: str, indent: str = "") -> None:

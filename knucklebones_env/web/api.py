@@ -1,29 +1,37 @@
-"""What each route does, from a parsed body to a JSON value."""
+"""What each route of a game does, from a parsed body to a JSON value."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from itertools import islice
-from typing import Any
+from contextlib import suppress
+from dataclasses import asdict
 
-from ..errors import InputError, brief, suggest, whole_number
-from ..evaluation.analysis import best_values
-from ..evaluation.records import GameRecord, parse_records
-from ..game.options import MAX_FACES, Rules
-from ..game.snapshot import State
-from ..play.advice import advise, has_coach
+from ..errors import InputError, whole_number
+from ..evaluation.analysis import analyze_state
+from ..evaluation.records import GameRecord
+from ..game.options import Rules
+from ..play.advice import why_no_coach
 from ..play.live import LiveGame
 from ..play.review import review
 from ..views.moves import choices, move_of
-from ..views.scene import YOU, printable, scene_of
+from ..views.scene import YOU
 from . import limits
+from .editor import situation
+from .fields import (
+    Json,
+    check_keys,
+    optional_number,
+    read_record,
+    read_rules,
+    read_seats,
+    read_seed,
+)
 from .refusal import Refusal
 from .roster import Roster
 from .sessions import Session, Sessions
 
-Json = dict[str, Any]
 _RECALLED = 100  # how many of its last moves a reopened game lists
+_TOLD = ("text", "ending", "changes", "reason")  # what it says of each
 
 
 class Api:
@@ -32,11 +40,16 @@ class Api:
 
     def warm_up(self) -> None:
         """Have every agent and the coach move once, so that no request waits for a compiler."""
+        reviewed = set()
         for entry in self._roster.entries.values():
-            for rules in entry.plays or (self._rules,):
-                game = LiveGame.begin(rules, (YOU, YOU), (None, None))
+            rules = entry.plays or self._rules
+            game = LiveGame.begin(rules, (YOU, YOU), (None, None))
+            if entry.fits(rules):
                 game.play(game.ask(entry.make(rules, None)))
-                advise(game.state)
+            if game.moves_made and rules not in reviewed:
+                reviewed.add(rules)
+                with suppress(InputError):  # the page says so when someone asks for advice
+                    review(game.record)
 
     def setup(self) -> Json:
         return {
@@ -47,37 +60,41 @@ class Api:
         }
 
     def agents(self, body: Json) -> Json:
-        _check_keys(body, "rules")
-        rules = self._read_rules(body)
+        check_keys(body, "rules")
+        rules = read_rules(body, self._rules)
         agents = [
-            {"name": name, "fits": entry.fits(rules), "own": entry.own}
+            {
+                "name": name,
+                "fits": entry.fits(rules),
+                "own": entry.own,
+                "rules": entry.plays and entry.plays.options(),
+            }
             for name, entry in self._roster.entries.items()
         ]
-        return {"agents": agents, "coach": has_coach(rules)}
+        return {"agents": agents, **_coaching(rules)}
 
     def new_game(self, body: Json) -> Json:
-        _check_keys(body, "rules", "agents", "first", "position", "seed")
-        rules, seed = self._read_rules(body), _optional_number(body, "seed", 2**63 - 1)
-        seats = _seats(body) or (None, self._roster.favourite)
+        check_keys(body, "rules", "agents", "first", "position", "seed")
+        rules, seed = read_rules(body, self._rules), read_seed(body)
+        seats = read_seats(body) or (None, self._roster.favourite)
         agents = [None if name is None else self._roster.make(name, rules, seed) for name in seats]
         people = (YOU, YOU) if any(seats) else ("Player 1", "Player 2")
         names = [agent or person for agent, person in zip(seats, people, strict=True)]
         if names[0] == names[1]:
             names = [f"{name} ({seat + 1})" for seat, name in enumerate(names)]
-        first, position = _optional_number(body, "first", 1), body.get("position")
+        first, position = optional_number(body, "first", 1), body.get("position")
         game = LiveGame.begin(rules, names, agents, first=first, position=position, seed=seed)
         return self._store(game, seats)
 
     def open_record(self, body: Json) -> Json:
-        """A seat goes to the agent that the record names, if there is one for its rules here."""
-        _check_keys(body, "record", "agents")
-        record = _read_record(body.get("record"))
-        seats = _seats(body) or [self._agent_called(n, record.rules) for n in record.players]
-        agents = [None if n is None else self._roster.make(n, record.rules, None) for n in seats]
+        check_keys(body, "record", "agents", "seed")
+        record, seed = read_record(body), read_seed(body)
+        seats = read_seats(body) or self._seats_in(record)
+        agents = [None if n is None else self._roster.make(n, record.rules, seed) for n in seats]
         made = list(zip(record.replay(), record.actions, strict=False))[-_RECALLED:]
         moves = [move_of(state, action, record.players) for state, action in made]
-        history = [{"text": move.text, "ending": move.ending} for move in moves]
-        return self._store(LiveGame(record, agents), seats) | {"history": history}
+        history = [{key: getattr(move, key) for key in _TOLD} for move in moves]
+        return self._store(LiveGame(record, agents, seed), seats) | {"history": history}
 
     def game(self, game: str) -> Json:
         session = self._sessions.get(game)
@@ -85,7 +102,7 @@ class Api:
             return _shown(session)
 
     def move(self, body: Json, game: str) -> Json:
-        _check_keys(body, "turn", "action")
+        check_keys(body, "turn", "action")
         session = self._sessions.get(game)
         with session.lock:
             move = session.game.play(_action(session.game, body))
@@ -97,43 +114,17 @@ class Api:
             raise Refusal(
                 409, "The game is over, so there is no move to coach. Ask for its review."
             )
-        advice = advise(state)
-        if advice is None:
-            raise InputError(
-                f"There is no coach for the rules '{state.rules}'. It covers the classic game, and "
-                "a smaller die once `knucklebones solve --faces N` has solved it."
-            )
-        return asdict(advice)
+        return asdict(analyze_state(state))
 
     def review(self, body: Json) -> Json:
-        _check_keys(body, "record")
-        return asdict(review(_read_record(body.get("record"))))
+        check_keys(body, "record")
+        record = read_record(body)
+        side = _side(record.players, self._seats_in(record))
+        return asdict(review(record)) | {"title": str(record.rules), "side": side}
 
-    def analysis(self, body: Json) -> Json:
-        _check_keys(body, "position", "die", "faces")
-        if body.get("position") is None:
-            raise InputError("position is missing. Give position text, such as 455,-,12/-,66,3.")
-        state = State.start(body["position"], faces=body.get("faces", MAX_FACES))
-        best_values(state.rules.faces)  # says how to make the table, if one is needed
-        state = state.roll(whole_number("die", body.get("die"), 1, state.rules.faces))
-        advice = advise(state)
-        return {
-            **(asdict(advice) if advice else {}),
-            "position": state.position,
-            "board": asdict(scene_of(state, (YOU, "Opponent"))),
-            "after": {
-                row: None if state.play(row).over else state.play(row).position
-                for row in state.legal_actions
-            },
-        }
-
-    def _read_rules(self, body: Json) -> Rules:
-        options = body.get("rules")
-        if options is not None and not isinstance(options, dict):
-            raise InputError(
-                f'rules must be an object such as {{"lines": true}}, not {brief(options)}.'
-            )
-        return self._rules if options is None else Rules.from_options(options)
+    def _seats_in(self, record: GameRecord) -> list[str | None]:
+        """A seat goes to the agent that the record names, if there is one for its rules here."""
+        return [self._agent_called(name, record.rules) for name in record.players]
 
     def _agent_called(self, name: str, rules: Rules) -> str | None:
         for known in (name, name.removesuffix(" (1)").removesuffix(" (2)")):
@@ -155,18 +146,34 @@ def _shown(session: Session) -> Json:
         "rules": state.rules.options(),
         "title": str(state.rules),
         "agents": session.agents,
+        "side": _side(game.names, session.agents),
+        "seed": game.seed,
         "turn": game.moves_made,
         "board": asdict(game.scene),
+        "last": game.last_move and asdict(game.last_move),
+        "situation": situation(state),
         "choices": [{"action": a, "face": face, "row": row} for a, (face, row) in offered.items()],
         "over": state.over,
         "rewards": state.rewards,
-        "coach": has_coach(state.rules),
+        **_coaching(state.rules),
         "record": game.record.to_json(),
     }
 
 
+def _coaching(rules: Rules) -> Json:
+    lack = why_no_coach(rules)
+    return {"coach": lack is None, "no_coach": lack}
+
+
+def _side(names: Sequence[str], seats: Sequence[str | None]) -> int:
+    """The player from whose side a game is told: the person, where there is just one."""
+    if YOU in names:
+        return names.index(YOU)
+    return int(seats[0] is not None and seats[1] is None)
+
+
 def _action(game: LiveGame, body: Json) -> int:
-    turn, action = _optional_number(body, "turn", None), body.get("action")
+    turn, action = optional_number(body, "turn", None), body.get("action")
     if game.state.over:
         raise Refusal(409, "The game is over. Start another.")
     if turn not in (None, game.moves_made):
@@ -181,35 +188,3 @@ def _action(game: LiveGame, body: Json) -> int:
     if action is not None:
         raise Refusal(409, "It is an agent's turn. Leave out action to have it move.")
     return game.ask(agent)
-
-
-def _read_record(text: object) -> GameRecord:
-    if not isinstance(text, str):
-        raise InputError(f"record must be the text of a saved game, not {brief(text)}.")
-    for record in islice(parse_records(text, "The record"), 1):
-        if len(record.actions) > limits.GAME_MOVES:
-            raise InputError(f"The record is over the limit of {limits.GAME_MOVES:,} moves.")
-        one, other = (printable(name)[-limits.NAME_LENGTH :] for name in record.players)
-        if record.forfeit:  # an illegal move cannot be shown, so the game stops just before it
-            record = replace(record, actions=record.actions[:-1], forfeit=False, rewards=None)
-        return replace(record, players=(one, other), values=None)
-    raise InputError("The record holds no game. Open a file that was saved from a game.")
-
-
-def _check_keys(body: Json, *known: str) -> None:
-    for key in body:
-        if key not in known:
-            raise InputError(f"{brief(key)} is not a field of this request. {suggest(key, known)}")
-
-
-def _optional_number(body: Json, key: str, high: int | None) -> int | None:
-    return None if body.get(key) is None else whole_number(key, body[key], 0, high)
-
-
-def _seats(body: Json) -> Sequence[str | None] | None:
-    pair = body.get("agents")
-    if pair is None:
-        return None
-    if isinstance(pair, list) and len(pair) == 2 and all(isinstance(n, str | None) for n in pair):
-        return pair
-    raise InputError(f"agents must list a name or null for each of two seats, not {brief(pair)}.")

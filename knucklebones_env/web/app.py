@@ -17,8 +17,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ..errors import InputError, brief
-from . import limits
-from .api import Api, Json
+from . import editor, limits
+from .api import Api
+from .fields import Json
 from .guard import Guard, json_response
 from .refusal import Refusal
 
@@ -40,7 +41,8 @@ def create_app(api: Api, *, names: Collection[str] = (), shared: bool = False) -
         _route("POST", "/api/games/{game}/moves", api.move),
         _route("GET", "/api/games/{game}/coach", api.coach),
         _route("POST", "/api/review", api.review),
-        _route("POST", "/api/analysis", api.analysis),
+        _route("POST", "/api/position", editor.position),
+        _route("POST", "/api/analysis", editor.analysis),
     ]
     return Guard(Starlette(routes=routes, exception_handlers={HTTPException: _lost}), names, shared)
 

@@ -23,7 +23,8 @@ class Server:
     def __init__(
         self, host: str, port: int, *, agents: Sequence[str], rules: Rules, names: Sequence[str]
     ) -> None:
-        api = Api(Roster(agents, rules))
+        roster = Roster(agents, rules)
+        api, self.remark = Api(roster), roster.remark
         self._socket = _listen(host, port)
         api.warm_up()
         bound, port = self._socket.getsockname()[:2]

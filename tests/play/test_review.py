@@ -52,7 +52,20 @@ def test_an_unfinished_game_ends_on_an_expected_score(small_tables):
     assert review(part).split.result == review(whole).steps[3].judgement.expected
 
 
-def test_a_variation_is_reviewed_by_its_lead():
-    record = record_of("greedy", "random", lines=True)
+def test_rules_without_a_judge_are_reviewed_by_their_lead():
+    record = record_of("greedy", "random", lines=True, faces=5)
     found, scores = review(record), record.replay()[-1].scores
     assert (found.split, found.steps[-1].lead) == (None, scores[0] - scores[1])
+
+
+@pytest.mark.parametrize("game", range(4))
+def test_a_matchs_lead_is_in_worth_and_so_ends_on_the_side_of_its_result(game):
+    record = record_of("random", "random", game, betting=True, faces=5, purse=list(range(1, 10)))
+    steps, end = review(record).steps, record.replay()[-1]
+    assert steps[-1].lead == sum(end.purses[0]) - sum(end.purses[1])
+    assert np.sign(steps[-1].lead) == end.rewards[0]
+    assert sum(bool(step.reason) for step in steps) == 3 - end.games_left
+
+
+def test_moves_that_are_as_good_are_all_the_best(small_tables):
+    assert review(record_of("random", "random", faces=3)).steps[0].judgement.equal_best == (0, 1, 2)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from knucklebones_env import State, analyze
+from knucklebones_env import State, analyze, review
 from knucklebones_env.evaluation.records import read_records
 from knucklebones_env.play.terminal import parse_move
 
@@ -79,7 +79,21 @@ def test_a_hint_gives_the_movers_values_and_makes_no_move(play, small_tables):
 
 def test_a_hint_says_when_it_is_not_exact(play):
     assert "estimate" in play("h\n")[0]
-    assert "expectimax:3 would put the" in play("h\n", "--rules", "open_hand=true")[0]
+    out = play("h\n", "--rules", "open_hand=true", "--rules", "faces=5")[0]
+    assert ("expectimax:3 would put the" in out, "knucklebones judge" in out) == (True, True)
+
+
+def test_the_review_gives_the_totals_and_the_worst_move(play, small_tables):
+    out, record = play(ROWS, "--rules", "faces=3", "--review")
+    found = review(record)
+    worst = max(range(len(found)), key=lambda at: found[at].regret)
+    assert re.search(rf"Review \(exact\).*Your moves +{-100 * found.regret[0]:+.1f}\n", out, re.S)
+    assert re.search(rf"The worst moves:\n  \S+ move {worst + 1},", out)
+    assert "So far" in play("1\nr\n", "--rules", "faces=3")[0]
+
+
+def test_a_trained_opponent_brings_its_rules(play):
+    assert play("", "--opponent", "lines")[1].rules.lines
 
 
 def test_a_move_that_cannot_be_made_says_why():
@@ -91,7 +105,7 @@ def test_a_move_that_cannot_be_made_says_why():
 
 
 def test_an_opponent_for_other_rules_is_refused(cli):
-    outcome = cli("play", "--opponent", "champion", "--rules", "lines=true")
+    outcome = cli("play", "--opponent", "ppo", "--rules", "lines=true")
     assert (outcome.code, "lines=true" in outcome.err) == (2, True)
 
 

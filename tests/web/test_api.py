@@ -9,6 +9,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.web import limits
 
 CHECKPOINT = str(shipped("checkpoints") / "champion-net")
+UNJUDGED = {"lines": True, "open_hand": True, "faces": 5}
 
 
 def start(client, **body):
@@ -50,10 +51,14 @@ def test_games_played_at_once_go_as_they_would_alone(client):
 
 
 def test_every_agent_that_fits_can_move(client):
-    for rules in ({}, {"faces": 2}, {"open_hand": True}):
+    for rules, judged in [
+        ({}, (True, False)),
+        ({"faces": 2}, (True, True)),
+        (UNJUDGED, (False, False)),
+    ]:
         agents = client.post("api/agents", json={"rules": rules}).json()["agents"]
         fitting = [agent["name"] for agent in agents if agent["fits"]]
-        assert ("champion" in fitting, "perfect" in fitting) == (rules == {}, "faces" in rules)
+        assert ("champion" in fitting, "perfect" in fitting) == judged
         for name in fitting:
             assert advance(client, start(client, rules=rules, agents=[name, name]))["turn"] == 1
 
@@ -82,10 +87,11 @@ def test_the_coach_speaks_from_the_movers_side(client, faces, exact):
     assert advice["values"][advice["best"][0]] == pytest.approx(max(expected.values[1:]), abs=1e-4)
 
 
-def test_a_variation_has_no_coach(client):
-    game = start(client, rules={"lines": True})
+def test_rules_without_a_judge_say_how_to_get_a_coach(client):
+    game = start(client, rules=UNJUDGED)
     response = client.get(f"api/games/{game['id']}/coach")
     assert (game["coach"], response.status_code) == (False, 400)
+    assert "knucklebones judge --rules faces=5" in game["no_coach"]
 
 
 def test_a_record_opens_where_it_stopped_with_its_agent(client):
@@ -94,6 +100,21 @@ def test_a_record_opens_where_it_stopped_with_its_agent(client):
     assert opened["id"] != game["id"]
     assert len(opened.pop("history")) == 2
     assert opened == game | {"id": opened["id"]}
+
+
+def test_a_seeded_game_reopens_with_the_dice_and_choices_that_were_to_come(client):
+    game = advance(client, advance(client, start(client, agents=["random", "ppo"], seed=3)))
+    opened = client.post("api/records", json={key: game[key] for key in ("record", "seed")})
+    assert finish(client, opened.json())["record"] == finish(client, game)["record"]
+
+
+@pytest.mark.parametrize(
+    ("agents", "side"), [([None, "greedy"], 0), (["greedy", None], 1), (["greedy", "random"], 0)]
+)
+def test_a_game_and_its_review_are_told_from_the_persons_side(client, agents, side):
+    game = advance(client, start(client, agents=agents, rules={"faces": 2}))
+    review = client.post("api/review", json={"record": game["record"]}).json()
+    assert (game["side"], review["side"]) == (side, side)
 
 
 def test_a_path_in_a_record_is_only_a_name(client):
@@ -127,7 +148,8 @@ def test_a_game_stops_at_the_limit_of_moves(client, monkeypatch):
         ("games", {"agents": [None, CHECKPOINT]}, "not an agent of this server"),
         ("games", {"agents": [None, "os:getcwd"]}, "not an agent of this server"),
         ("games", {"agents": [None, "expectimax:6"]}, "not an agent of this server"),
-        ("games", {"agents": [None, "champion"], "rules": {"lines": True}}, "lines=true"),
+        ("games", {"agents": [None, "champion"], "rules": UNJUDGED}, "lines=true"),
+        ("games", {"agents": [None, "ppo"], "rules": {"lines": True}}, "lines=true"),
         ("games", {"agents": "greedy"}, "two seats"),
         ("games", {"agents": [None, ["greedy"]]}, "two seats"),
         ("games", {"rules": {"line": True}}, "Did you mean 'lines'"),
@@ -145,7 +167,12 @@ def test_a_game_stops_at_the_limit_of_moves(client, monkeypatch):
         ("analysis", {"die": 1}, "position is missing"),
         ("analysis", {"position": "5,-,-/5,-,-", "die": 1}, "on both sides"),
         ("analysis", {"position": "5,-,-/-,-,-", "die": 7}, "from 1 to 6"),
-        ("analysis", {"position": "1,-,-/-,-,-", "die": 1, "faces": 5}, "solve --faces 5"),
+        ("analysis", {"position": "1,-,-/-,-,-", "die": 1, "faces": 5}, "knucklebones solve"),
+        ("analysis", {"position": "1,-,-/-,-,-"}, "die is missing"),
+        ("analysis", {"position": "1,-,-/-,-,-", "rules": {"open_hand": True}}, "hands is missing"),
+        ("analysis", {"position": "1,-,-/-,-,-", "die": 1, "mine": "no"}, "true or false"),
+        ("analysis", {"die": 1, "faces": 3, "rules": {"faces": 2}}, "given twice"),
+        ("position", {"position": "1,-,-/-,-,-", "purses": [[1], [1]]}, "betting is off"),
     ],
 )
 def test_a_bad_request_gets_400_and_its_cause(client, route, body, cause):

@@ -1,21 +1,48 @@
-// Each row's expected score, as the coach and the position editor show it.
+// Each move's expected score, as the coach, the review and the position editor show it.
 
-import { html, quiet } from "./dom.js";
+import { html, quiet, table } from "./dom.js";
+import { drawDie, FACES } from "./dice.js";
 import { percent } from "./format.js";
-import { settings } from "./settings.js";
+import { rowName } from "./words.js";
 
-export const rowName = (row) => `${settings.columns ? "Column" : "Row"} ${row + 1}`;
+export const THREE = [0, 1, 2];
 
-export function exactness(exact) {
-  const source = exact ? "From the solved game." : "From the champion's net.";
-  return [html("span", { class: "tag" }, exact ? "Exact" : "Estimate"), " ", source];
+// With open hand there is an action for each face and row, and otherwise for each row.
+const byFace = (advice) => advice.values.length > THREE.length;
+const actionOf = (advice, face, row) => (byFace(advice) ? THREE.length * (face - 1) + row : row);
+
+/** The best moves. Their face is null unless there is a hand to choose from. */
+export const bestMoves = (advice) =>
+  advice.best.map((action) => ({
+    face: byFace(advice) ? Math.floor(action / THREE.length) + 1 : null,
+    row: action % THREE.length,
+  }));
+
+/** The advice for one die, by row. */
+export function forDie(advice, face) {
+  const actions = THREE.map((row) => actionOf(advice, face, row));
+  return {
+    values: actions.map((action) => advice.values[action] ?? null),
+    best: THREE.filter((row) => advice.best.includes(actions[row])),
+    exact: advice.exact,
+  };
 }
 
-/** `extra(row)` may add a control to each row that is not full. */
-export function drawAdvice({ values, best, exact }, extra = () => null) {
+export const tag = (exact) => html("span", { class: "tag" }, exact ? "Exact" : "Estimate");
+
+export const exactness = (exact) =>
+  quiet(tag(exact), " ", exact ? "From the solved game." : "From a trained network.");
+
+/** With `onPlace(action)`, each legal move gets a button. */
+export function drawAdvice(advice, onPlace) {
+  return [(byFace(advice) ? drawTable : drawBars)(advice, onPlace), exactness(advice.exact)];
+}
+
+function drawBars({ values, best }, onPlace) {
   const lines = values.map((value, row) => {
     const bar = html("span", {});
     bar.style.setProperty("--share", value ?? 0);
+    const button = { "aria-label": `Place it in ${rowName(row)}`, onclick: () => onPlace(row) };
     return html(
       "li",
       { class: best.includes(row) ? "best" : null },
@@ -23,8 +50,26 @@ export function drawAdvice({ values, best, exact }, extra = () => null) {
       html("span", { class: "bar" }, bar),
       html("span", { class: "figure" }, value === null ? "full" : percent(value)),
       best.includes(row) && html("span", { class: "unseen" }, "the best"),
-      value !== null && extra(row),
+      value !== null && onPlace && html("button", button, "Place"),
     );
   });
-  return [html("ul", { class: "advice" }, lines), quiet(exactness(exact))];
+  return html("ul", { class: "advice" }, lines);
+}
+
+function drawTable(advice, onPlace) {
+  const cell = (face, row) => {
+    const action = actionOf(advice, face, row);
+    const [value, best] = [advice.values[action], advice.best.includes(action)];
+    if (value === null) return "full";
+    const figure = html("span", { class: best ? "figure best" : "figure" }, percent(value));
+    if (!onPlace) return [figure, best && html("span", { class: "unseen" }, "the best")];
+    const label = `Place the ${face} in ${rowName(row)}: ${percent(value)}${best ? ", the best" : ""}`;
+    return html("button", { "aria-label": label, onclick: () => onPlace(action) }, figure);
+  };
+  const held = FACES.filter((face) => forDie(advice, face).values.some((value) => value !== null));
+  const lines = held.map((face) => [
+    [drawDie(face), html("span", { class: "unseen" }, `The ${face}`)],
+    ...THREE.map((row) => cell(face, row)),
+  ]);
+  return html("div", { class: "advice" }, table(["Die", ...THREE.map(rowName)], lines));
 }

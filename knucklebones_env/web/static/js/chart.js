@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 
-const MARGIN = { left: 40, right: 10, top: 10, bottom: 22 };
+const MARGIN = { left: 40, right: 10, top: 18, bottom: 22 };
 
 export class Chart {
   /** `onPoint(index)` is called for the point nearest a click. */
@@ -17,10 +17,13 @@ export class Chart {
     });
   }
 
-  /** `ticks` are the [value, label] of the bottom, the middle and the top. `marks` are mistakes. */
+  /**
+   * `ticks` are the [value, label] of the bottom, the middle and the top. `marks` are mistakes,
+   * and `games` the points at which the games of a match begin.
+   */
   draw(plot) {
     this.plot = plot;
-    const { values, ticks, marks, cursor, label } = plot;
+    const { values, ticks, marks, games, cursor, label } = plot;
     const { width, height } = this.element.getBoundingClientRect();
     if (!width) return;
     const [low, middle, high] = ticks.map(([value]) => value);
@@ -41,12 +44,19 @@ export class Chart {
       ...[...values.keys()]
         .filter((index) => index % every === 0)
         .map((index) => text(index || "move", { x: x(index), y: height - 4 }, "middle")),
+      ...games.flatMap((index, game) => {
+        const room = x(games[game + 1] ?? last) - x(index);
+        return [
+          svg("line", { class: "game", x1: x(index), x2: x(index), y1: y(high) - 14, y2: y(low) }),
+          text(room > 52 ? `Game ${game + 1}` : room > 20 ? game + 1 : "", { x: x(index) + 4, y: y(high) - 5 }, "start"),
+        ];
+      }),
       svg("polygon", { class: "area", points: `${x(0)},${y(middle)} ${curve} ${x(last)},${y(middle)}` }),
       svg("polyline", { class: "curve", points: curve }),
       svg("line", { class: "cursor", x1: x(cursor), x2: x(cursor), y1: y(high), y2: y(low) }),
-      ...marks.map(({ index, seat }) => {
-        const kind = seat ? "mistake other" : "mistake";
-        return svg("circle", { class: kind, cx: x(index), cy: y(values[index]), r: seat ? 4 : 5 });
+      ...marks.map(({ index, other }) => {
+        const kind = other ? "mistake other" : "mistake";
+        return svg("circle", { class: kind, cx: x(index), cy: y(values[index]), r: other ? 4 : 5 });
       }),
     );
   }

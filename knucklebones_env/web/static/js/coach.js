@@ -8,29 +8,37 @@ import { settings } from "./settings.js";
 
 let latest = 0;
 
+/** What the figures of some advice are. */
+export function adviceTitle({ name, hand }, rules) {
+  const die = rules.open_hand ? "" : `, with the ${hand[0]}`;
+  return quiet(`${whose(name)} expected score${rules.betting ? " for the match" : ""}${die}`);
+}
+
 /** Fills the panel for the mover of `game`. Resolves to the advice, if there is any to draw. */
-export async function consult(game) {
+export async function consult(game, betweenGames) {
   const request = ++latest;
   const panel = byId("coach");
   const say = (text) => panel.textContent === text || panel.replaceChildren(quiet(text));
   const watching = game.agents.every(Boolean);
   byId("coach-on").disabled = !game.coach;
   if (!game.coach) {
-    say("The coach knows only the classic game, and a smaller die once that is solved.");
+    say(`There is no coach for this game. ${game.no_coach}`);
   } else if (!settings.coach) {
-    say("Shows each row's expected score: a win counts 100% and a draw 50%.");
+    say("Shows each move's expected score: a win counts 100% and a draw 50%.");
   } else if (game.over) {
     say("The game is over. The review shows where it turned.");
+  } else if (betweenGames) {
+    say("Advice comes with the next game.");
   } else if (game.choices.length || watching) {
+    panel.classList.add("stale");
     const advice = await callGame(game, "coach").catch((error) => error);
     if (request !== latest) return null;
+    panel.classList.remove("stale");
     if (advice instanceof Error) {
       say(advice.message);
       return null;
     }
-    const { name, hand } = game.board.sides[game.board.mover];
-    panel.replaceChildren(quiet(`${whose(name)} expected score, with the ${hand[0]}`), ...drawAdvice(advice));
-    panel.classList.remove("stale");
+    panel.replaceChildren(adviceTitle(game.board.sides[game.board.mover], game.rules), ...drawAdvice(advice));
     return advice;
   } else if (panel.querySelector(".advice")) {
     // The last advice stays, faded, so that the page does not jump on every turn.

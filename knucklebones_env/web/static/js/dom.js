@@ -13,7 +13,7 @@ function filled(element, attributes, children) {
     if (name === "onclick") element.addEventListener("click", value);
     else if (value != null) element.setAttribute(name, value);
   }
-  element.append(...children.flat().filter((child) => child != null && child !== false));
+  element.append(...children.flat(2).filter((child) => child != null && child !== false));
   return element;
 }
 
@@ -30,10 +30,4 @@ export const quiet = (...children) => html("p", { class: "quiet" }, ...children)
 /** Leaves an unchanged text alone, or a screen reader would say it again. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
-}
-
-/** Shows a message until it is dismissed; with none, takes the last one away. */
-export function notify(message = "") {
-  byId("notice").hidden = !message;
-  byId("notice-text").textContent = message;
 }

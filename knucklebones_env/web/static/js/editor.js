@@ -1,145 +1,178 @@
 // The position editor. Any dice can be set; the server says whether they make a position.
 
-import { drawAdvice, rowName } from "./advice.js";
-import { call } from "./api.js";
-import { Board, THREE } from "./board.js";
-import { drawDie, FACES } from "./dice.js";
+import { bestMoves, drawAdvice } from "./advice.js";
+import { call, onReturn } from "./api.js";
+import { adviceTitle } from "./coach.js";
 import { byId, html, quiet } from "./dom.js";
+import { EditorFields } from "./editor-fields.js";
+import { count, either, turned } from "./format.js";
 import { onSettings, settings } from "./settings.js";
+import * as situation from "./situation.js";
+import { thisTab } from "./storage.js";
+import { drawMove, result, worded } from "./words.js";
 
-const NAMES = ["You", "Opponent"];
 const PLACES = { rows: ["top", "middle", "bottom"], columns: ["left", "middle", "right"] };
-const EMPTY = "-,-,-/-,-,-";
+const UNDO_STEPS = 200;
 
 export class Editor {
   latest = 0;
 
-  constructor() {
-    this.board = new Board(byId("editor-board"));
-    // [seat][row][cell]. A native menu over each cell serves mouse, touch, keys and screen readers.
-    this.cells = this.board.sides.map((side, seat) =>
-      side.rows.map(({ element, slots }, row) => {
-        element.setAttribute("role", "group");
-        return slots.map((slot, cell) => {
-          const label = `${NAMES[seat]}, row ${row + 1}, cell ${cell + 1}`;
-          const options = FACES.map((face) => html("option", {}, face));
-          const blank = html("option", { value: "" }, "Empty");
-          const select = html("select", { "aria-label": label }, blank, options);
-          slot.after(select);
-          return select;
-        });
-      }),
-    );
-    byId("editor-die").append(...FACES.map(dieChoice));
-    for (const id of ["editor-board", "editor-die", "editor-mover"]) {
-      byId(id).addEventListener("change", () => this.update());
-    }
-    byId("editor-clear").addEventListener("click", () => this.load(EMPTY));
+  /** `inPlay()` gives the game on the table. */
+  constructor(betting, inPlay) {
+    this.inPlay = inPlay;
+    const kept = thisTab.read("editor");
+    const sound = Array.isArray(kept) && kept.length && kept.every(situation.isSituation);
+    this.history = sound ? kept : [situation.BLANK];
+    this.fields = new EditorFields(betting, (changes) => this.edit(changes), (error) => this.complain(error));
+
+    const on = (id, work) => byId(id).addEventListener("click", work);
+    on("editor-undo", () => this.undo());
+    on("editor-clear", () => this.edit({ ...situation.BLANK, rules: this.now.rules }));
+    on("editor-roll", () => this.roll());
+    on("editor-copy", () => {
+      const { rules, side, situation: found } = inPlay();
+      this.edit({ ...situation.BLANK, rules, ...situation.fromServer(found, side, rules) });
+      scrollTo(0, 0);
+    });
     byId("editor-form").addEventListener("submit", (event) => {
       event.preventDefault();
-      this.loadTyped(byId("editor-text").value);
+      this.edit({});
     });
-    onSettings(() => byId("editor").hidden || this.update());
-    this.draw([]);
+    // Pasted text is whole, and takes effect at once. Typed text does with the next thing done.
+    byId("editor-text").addEventListener("input", (event) => {
+      this.draft = event.target.value;
+      if (event.inputType === "insertFromPaste") this.edit({});
+      else this.say("New text", quiet("Press Enter or choose a die to put it on the board."));
+    });
+    for (const when of [onSettings, onReturn]) when(() => byId("editor").hidden || this.update());
   }
 
-  get die() {
-    return Number(byId("editor-die").querySelector(":checked").value);
+  get now() {
+    return this.history.at(-1);
   }
 
-  get mover() {
-    return Number(byId("editor-mover").querySelector(":checked").value);
-  }
-
-  /** Pairs go to and from the server with the mover's first, and are drawn with the user's first. */
-  turned(pair) {
-    return this.mover ? [pair[1], pair[0]] : pair;
-  }
-
-  async loadTyped(position) {
-    const answer = await call("analysis", { position, die: this.die }).catch((error) => error);
-    this.latest += 1; // an answer that is still on its way is about the board before this
-    if (answer instanceof Error) complain(answer);
-    else this.load(answer.position);
-  }
-
-  /** `position` is text as the server writes it, with the user's rows first. */
-  load(position) {
-    this.shown = null;
-    position.split("/").forEach((grid, seat) =>
-      grid.split(",").forEach((dice, row) => {
-        for (const cell of THREE) this.cells[seat][row][cell].value = dice.replace("-", "")[cell] ?? "";
-      }),
-    );
+  /** One step, which Undo takes back. */
+  edit(changes) {
+    const typed = this.draft == null ? {} : situation.fromText(this.draft);
+    const next = { ...this.now, move: null, next: null, ...typed, ...changes };
+    // Under Lines a die's cell counts, and a row has no gaps.
+    if (next.rules.lines) Object.assign(next, situation.fromText(situation.textOf(next)));
+    this.draft = null;
+    if (JSON.stringify(next) !== JSON.stringify(this.now)) this.history = [...this.history.slice(-UNDO_STEPS), next];
     this.update();
   }
 
-  async update() {
-    const request = ++this.latest;
-    const grids = this.cells.map((grid) =>
-      grid.map((row) => row.map((select) => select.value).join("") || "-").join(","),
-    );
-    // Text that someone is typing stays until the board itself changes.
-    if (this.shown !== grids.join("/")) byId("editor-text").value = this.shown = grids.join("/");
-    byId("answer").setAttribute("aria-busy", true);
-    const position = this.turned(grids).join("/");
-    const answer = await call("analysis", { position, die: this.die }).catch((error) => error);
-    if (request !== this.latest) return;
-    byId("answer").setAttribute("aria-busy", false);
-    if (answer instanceof Error) {
-      this.draw([]);
-      complain(answer);
-      return;
+  undo() {
+    if (this.draft == null && this.history.length > 1) this.history.pop();
+    this.draft = null;
+    this.update();
+  }
+
+  async roll() {
+    try {
+      const { rolled } = await call("position", situation.positionRequest(this.now));
+      this.edit({ hands: turned(rolled, this.now.mover).map((hand) => hand.join(" ")) });
+    } catch (error) {
+      this.complain(error);
     }
-    this.draw(this.turned(answer.board.sides), answer);
-    const place = (row) => {
-      const attributes = { "aria-label": `Place it in ${rowName(row)}`, disabled: answer.after[row] ? null : "" };
-      return html("button", { ...attributes, onclick: () => this.place(answer.after[row]) }, "Place");
-    };
-    byId("answer").replaceChildren(
-      html("h2", {}, headline(answer.best)),
-      quiet(`${this.mover ? "The opponent's" : "Your"} expected score, with the ${this.die}`),
-      ...drawAdvice(answer, place),
-    );
   }
 
-  /** Follows a game elsewhere: the die lands, and it is the other player's turn. */
-  place(after) {
-    const position = this.turned(after.split("/")).join("/");
-    byId("editor-mover").querySelector("input:not(:checked)").checked = true;
-    byId("editor-die").querySelector(":checked").focus({ preventScroll: true });
-    this.load(position);
+  async update() {
+    if (this.draft != null) return this.edit({});
+    const request = ++this.latest;
+    const stale = () => request !== this.latest;
+    this.show();
+    if (this.now.move?.reason) return this.conclude();
+    byId("answer").setAttribute("aria-busy", true);
+    let sides;
+    try {
+      const { mover, rules, typed } = this.now;
+      const found = await call("position", situation.positionRequest(this.now));
+      if (stale()) return;
+      if (typed !== null) {
+        this.history.push({ ...this.history.pop(), ...situation.fromText(situation.turnedText(found.position, mover)) });
+        this.show();
+      }
+      sides = turned(found.board.sides, mover);
+      this.fields.draw(sides);
+      if (rules.open_hand && !situation.handsOf(this.now).flat().length) return this.askForHands(found.rolled);
+      const answer = await call("analysis", situation.analysisRequest(this.now));
+      if (stale()) return;
+      this.fields.draw(sides, answer);
+      const place = (action) => stale() || this.place(answer.moves[action], answer.next[action]);
+      const title = adviceTitle({ ...answer.board.sides[0], name: mover ? "The opponent" : "You" }, rules);
+      byId("answer").setAttribute("aria-busy", false);
+      byId("answer").replaceChildren(html("h2", {}, headline(answer)), title, ...drawAdvice(answer, place));
+    } catch (error) {
+      if (stale()) return;
+      this.fields.draw(sides);
+      this.complain(error);
+    }
   }
 
-  /** Dice stay in the cells where they were set. Scores and matches come from `scored`, if any. */
-  draw(scored, advice) {
-    const sides = this.cells.map((grid, seat) => ({
-      name: NAMES[seat],
-      score: scored[seat]?.score,
-      hand: seat === this.mover ? [this.die] : [],
-      rows: grid.map((selects, row) => {
-        const known = scored[seat]?.rows[row];
-        const die = (face) => known?.dice.find((each) => each.face === face) ?? { face, match: 1 };
-        return { score: known?.score, dice: selects.map(({ value }) => value && die(Number(value))) };
-      }),
-    }));
-    this.board.draw({ sides, mover: this.mover, open_hand: false }, { advice });
+  show() {
+    thisTab.write("editor", this.history);
+    this.fields.show(this.now);
+    byId("editor-undo").disabled = this.history.length < 2;
+    byId("editor-copy").disabled = !this.inPlay().situation;
+    byId("editor-move").replaceChildren(...(this.now.move ? drawMove(this.now.move) : []));
+  }
+
+  /** Follows a game elsewhere: the die lands, and the turn passes. `next` is null at the very end. */
+  place(move, next) {
+    const { mover, rules } = this.now;
+    const then = next && situation.fromServer(next, mover, rules);
+    if (move.reason) {
+      const sides = turned(move.after.sides, mover);
+      const cells = sides.map((side) => side.rows.map(({ dice }) => [0, 1, 2].map((cell) => dice[cell]?.face ?? 0)));
+      this.edit({ cells, move: { ...move, after: { ...move.after, sides } }, next: then });
+    } else {
+      this.edit({ ...then, move });
+    }
+    const focused = move.reason || rules.open_hand ? byId("answer") : byId("editor-die").querySelector(":checked");
+    focused.focus({ preventScroll: true });
+  }
+
+  conclude() {
+    const { move, next, rules } = this.now;
+    const [label, changes] = next ? ["Next game", next] : ["Start again", { ...situation.BLANK, rules }];
+    this.fields.draw(move.after.sides, null, true);
+    const button = html("button", { class: "primary", onclick: () => this.edit(changes) }, label);
+    this.say(next ? move.ending : result(move.after), html("p", {}, move.reason), button);
+  }
+
+  askForHands(rolled) {
+    const [own, other] = turned(rolled, this.now.mover).map((hand) => count(hand.length, "die", "dice"));
+    this.say("A round begins", quiet(`You roll ${own}, and the opponent ${other}. Type both hands, or press Roll.`));
+  }
+
+  complain(error) {
+    // The server quotes a position with the mover's side first, which is not how it was typed.
+    const message = worded(error.message.replace(/^Position (['"]).*?\1 /, "This position "));
+    this.say("No answer yet", html("p", { class: "problem" }, message));
+    error.field?.setCustomValidity(error.message);
+    error.field?.reportValidity();
+    error.field?.setCustomValidity("");
+  }
+
+  /** Takes the place of the answer, and of any that is still on its way. */
+  say(title, ...rest) {
+    this.latest += 1;
+    for (const figure of byId("editor-board").querySelectorAll(".value")) figure.remove();
+    byId("answer").setAttribute("aria-busy", false);
+    byId("answer").replaceChildren(html("h2", {}, title), ...rest);
   }
 }
 
-function dieChoice(face) {
-  const attributes = { type: "radio", name: "die", value: face, "aria-label": face };
-  return html("label", {}, html("input", { ...attributes, checked: face === 1 ? "" : null }), drawDie(face));
-}
-
-function headline(best) {
+function headline(advice) {
   const places = PLACES[settings.columns ? "columns" : "rows"];
-  const noun = settings.columns ? "column" : "row";
-  if (best.length === places.length) return `Any ${noun} is as good`;
-  return `The ${best.map((row) => places[row]).join(" or ")} ${noun}`;
-}
-
-function complain(error) {
-  byId("answer").setAttribute("aria-busy", false);
-  byId("answer").replaceChildren(html("h2", {}, "No answer yet"), html("p", { class: "problem" }, error.message));
+  const best = bestMoves(advice);
+  const legal = advice.values.filter((value) => value !== null).length;
+  if (!best[0].face) {
+    return worded(best.length === places.length ? "Any row is as good" : `The ${either(best.map(({ row }) => places[row]))} row`);
+  }
+  if (best.length === legal && legal > 1) return "Any move is as good";
+  const { face } = best[0];
+  const rows = either(best.filter((move) => move.face === face).map(({ row }) => places[row]));
+  return worded(`The ${face} in the ${rows} row${best.at(-1).face === face ? "" : ", among others"}`);
 }

@@ -1,81 +1,94 @@
 // Joins the views, and sits down at this tab's game.
 
-import { call } from "./api.js";
-import { byId, notify } from "./dom.js";
+import { call, RETRY } from "./api.js";
+import { byId } from "./dom.js";
 import { Editor } from "./editor.js";
-import { Play } from "./play.js";
-import { readRecord, saveRecord } from "./records.js";
+import { notify, report } from "./notice.js";
+import { ignoreRepeats } from "./once.js";
+import { saveRecord } from "./records.js";
 import { Review } from "./review.js";
 import { Scorecard } from "./scorecard.js";
-import { initSettings } from "./settings.js";
-import { initSetup, openSetup } from "./setup.js";
-import { thisTab } from "./storage.js";
-import { initTabs, showView } from "./tabs.js";
+import { Seating } from "./seating.js";
+import { initSettings, onSettings } from "./settings.js";
+import { Setup } from "./setup.js";
+import { initTabs, showView, shownView } from "./tabs.js";
+import { underway } from "./unfinished.js";
+import { rewordPage } from "./words.js";
 
 initSettings();
-const review = new Review();
-const editor = new Editor();
+onSettings(rewordPage);
+rewordPage();
+ignoreRepeats();
+const review = new Review(onTheTable);
 const scorecard = new Scorecard(showReview);
-const play = new Play({
-  onFinish: (game) => scorecard.add(game),
-  onChange: (game) => {
-    // The record and not the id, so that a duplicated tab goes on with a game of its own.
-    thisTab.write("game", { record: game.record, agents: game.agents });
-    scorecard.follow(game);
-  },
+const seating = new Seating(scorecard, (game) => {
+  scorecard.add(game);
+  if (!game.agents.every(Boolean)) review.choose(null);
 });
-initTabs((view) => {
-  if (view === "editor") editor.update();
-  if (view === "review") review.open(play.game?.turn ? play.game.record : scorecard.latestRecord);
-});
-initSetup(start);
-byId("notice-close").addEventListener("click", () => notify());
-sitDown().catch((error) => notify(error.message));
+let setup;
+let editor;
+initTabs(fill);
+sitDown();
 
-async function sitDown() {
-  const setup = await call("setup");
-  const kept = thisTab.read("game");
-  const resumed = kept && (await call("records", kept).catch((error) => error));
-  if (resumed?.id) play.begin(resumed, { paused: resumed.agents.every(Boolean) });
-  else await start({ rules: setup.rules, agents: [null, setup.opponent] });
-  if (resumed instanceof Error) notify(`The last game cannot go on. ${resumed.message}`);
-
-  const on = (id, type, work) =>
-    byId(id).addEventListener(type, () => Promise.resolve(work()).catch((error) => notify(error.message)));
-  on("new-game", "click", () => openSetup(play.game, setup.betting));
+async function sitDown(retrying = false) {
+  try {
+    const answer = await call("setup");
+    if (retrying) notify();
+    await seating.sitDown(answer);
+    setup = answer;
+  } catch (error) {
+    report(error, "Your game is kept.");
+    setTimeout(() => sitDown(true), RETRY);
+    return;
+  }
+  const dialog = new Setup(setup.betting, (request) => seating.start(request));
+  const on = (id, type, work) => {
+    byId(id).disabled = false;
+    byId(id).addEventListener(type, () => Promise.resolve(work()).catch(report));
+  };
+  on("new-game", "click", () => dialog.open({ ...seating.game, first: seating.kept.first }, underway(seating.game)));
   on("again", "click", playAgain);
-  on("to-review", "click", () => showReview(play.game.record));
-  on("save", "click", () => saveRecord(play.game.record));
+  on("to-review", "click", () => showReview(onTheTable()));
+  on("save", "click", () => saveRecord(seating.game.record));
   on("open", "click", () => byId("file").click());
-  on("file", "change", () => openFile(byId("file"), setup.body_bytes));
+  on("file", "change", () => openFile(byId("file")));
+  fill(shownView());
 }
 
-async function start(request) {
-  play.begin(await call("games", request));
-  notify();
+function fill(view) {
+  if (view === "scorecard") seating.unfinished.draw();
+  if (!setup) return;
+  if (view === "editor") (editor ??= new Editor(setup.betting, () => seating.game)).update();
+  if (view === "review") review.open();
+}
+
+/** What to review unless someone has chosen otherwise. */
+function onTheTable() {
+  const { game } = seating;
+  if (!game?.turn) return scorecard.find();
+  if (!game.over) return { record: game.record, label: "The game in play", live: true };
+  return scorecard.find(game.record) ?? { record: game.record, label: "A saved game" };
+}
+
+function showReview(subject) {
+  review.choose(subject);
+  showView("review", { focus: true });
 }
 
 async function playAgain() {
-  await start({ rules: play.game.rules, agents: play.game.agents });
+  await seating.again();
   (byId("play-board").querySelector("button") ?? byId("pause")).focus({ preventScroll: true });
 }
 
-function showReview(record) {
-  showView("review", { focus: true });
-  review.open(record);
-}
-
-async function openFile(input, limit) {
+async function openFile(input) {
   const [file] = input.files;
   input.value = ""; // so that the same file can be chosen again
   if (!file) return;
   try {
-    const { record, more } = await readRecord(file, limit);
-    const game = await call("records", { record });
-    play.begin(game, { paused: game.agents.every(Boolean) });
-    notify(more ? `${file.name} holds several games. This is the first.` : "");
-    if (game.over) showReview(game.record);
+    const game = await seating.open(file, setup.body_bytes);
+    if (game.over) showReview({ record: game.record, label: file.name });
+    scrollTo(0, 0);
   } catch (error) {
-    notify(`${file.name} was not opened. ${error.message}`);
+    report(error, `${file.name} was not opened.`);
   }
 }

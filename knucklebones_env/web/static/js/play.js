@@ -1,12 +1,15 @@
 // The game in play: takes people's moves, has agents make theirs, and shows both.
 
-import { callGame } from "./api.js";
+import { callGame, onReturn } from "./api.js";
 import { Board } from "./board.js";
 import { consult } from "./coach.js";
-import { byId, html, notify, setText } from "./dom.js";
+import { byId, html, setText } from "./dom.js";
 import { rulesTitle } from "./format.js";
+import { drawHelp } from "./help.js";
 import { animateMove, animateRoll } from "./motion.js";
+import { notify, report } from "./notice.js";
 import { onSettings, paced } from "./settings.js";
+import { drawMove, result, worded } from "./words.js";
 
 const THINKING = 650; // milliseconds before an agent moves, for people to see its die
 const BETWEEN_GAMES = 2500;
@@ -21,21 +24,28 @@ export class Play {
     byId("step").addEventListener("click", () => (this.ended ? this.nextGame() : this.move()));
     byId("next-game").addEventListener("click", () => this.nextGame());
     document.addEventListener("keydown", (event) => this.onKey(event));
-    onSettings(() => this.game && !this.busy && this.settle());
+    byId("rules").addEventListener("toggle", (event) => (this.reading = event.newState === "open"));
+    onSettings(() => {
+      if (!this.game) return;
+      this.drawWords();
+      if (!this.busy) this.settle();
+    });
+    onReturn(() => this.game && this.setPaused(this.paused && !this.stalled));
   }
 
   /** Leaves whatever was going on, and sits down at `game`. */
   begin(game, { paused = false } = {}) {
     // `ended` is the move that ended a game of a match, for as long as its grids stay in view.
-    Object.assign(this, { game, paused, busy: false, picked: null, ended: null, ending: null });
+    const ended = game.last?.ending && !game.over ? game.last : null;
+    Object.assign(this, { game, paused, ended, busy: false, stalled: false, picked: null, log: game.history ?? [] });
     this.board = new Board(byId("play-board"), {
       playable: [0, 1].filter((seat) => !game.agents[seat]),
       onRow: (seat, row) => seat === this.game.board.mover && this.place(row),
       onFace: (face, at) => this.pick({ face, at }),
     });
-    const history = game.history ?? [];
-    byId("moves").replaceChildren(...history.map(logLine));
-    byId("moves").start = game.turn - history.length + 1;
+    this.board.seenFrom(game.side);
+    byId("moves").start = game.turn - this.log.length + 1;
+    this.drawWords();
     this.onChange(game);
     this.settle();
   }
@@ -59,7 +69,7 @@ export class Play {
   }
 
   onKey(event) {
-    const elsewhere = byId("play").hidden || byId("setup").open || event.target.matches("select");
+    const elsewhere = byId("play").hidden || byId("setup").open || this.reading;
     if (elsewhere || !this.game || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Escape") this.pick(null);
     if (event.repeat || !/^[1-9]$/.test(event.key)) return;
@@ -82,7 +92,7 @@ export class Play {
 
   /** Without an action, the agent whose turn it is moves. */
   async move(action) {
-    if (this.busy) return;
+    if (this.busy || this.game.over) return;
     const { board, game } = this;
     const left = () => this.board !== board; // another game has begun meanwhile
     clearTimeout(this.timer);
@@ -94,21 +104,25 @@ export class Play {
       answer = await callGame(game, "moves", { turn: game.turn, action });
     } catch (error) {
       if (left()) return;
-      notify(error.message);
+      report(error);
       this.busy = false;
+      const running = action === undefined && !this.paused;
       this.setPaused(action === undefined);
+      this.stalled = running && error.status === 0; // so it goes on when the server does
       return;
     }
     if (left()) return;
+    if (action !== undefined) notify();
     const { move, game: next } = answer;
     this.game = next;
     if (next.over) this.onFinish(next);
     this.onChange(next);
     await animateMove(board, move);
     if (left()) return;
+    this.log.push(move);
     byId("moves").append(logLine(move));
     const ended = move.ending && !next.over ? move : null;
-    Object.assign(this, { busy: false, picked: null, ended, ending: move.ending });
+    Object.assign(this, { busy: false, picked: null, ended });
     this.settle();
     if (!ended) animateRoll(board, move.after, next.board);
     if (!this.watching && (ended || next.over) && !byId("play").hidden) {
@@ -119,14 +133,14 @@ export class Play {
   nextGame() {
     if (!this.ended) return;
     const before = this.ended.after;
-    this.ended = this.ending = null;
+    this.ended = null;
     this.settle();
     animateRoll(this.board, before, this.game.board);
     byId("play-board").querySelector("button")?.focus({ preventScroll: true });
   }
 
   setPaused(paused) {
-    this.paused = paused;
+    Object.assign(this, { paused, stalled: false });
     if (this.busy) this.drawControls();
     else this.settle();
   }
@@ -135,16 +149,18 @@ export class Play {
   async settle() {
     const { game } = this;
     clearTimeout(this.timer);
+    this.advice = null;
     this.draw();
     if (this.ended) {
       if (this.watching && !this.paused) this.after(BETWEEN_GAMES, () => this.nextGame());
     } else if (!game.over && !game.choices.length && !this.paused) {
       this.after(THINKING, () => this.move());
     }
-    this.consulting = consult(game);
+    this.consulting = consult(game, this.ended);
     const advice = await this.consulting;
     if (advice && this.game === game && !this.busy) {
-      this.board.drawRows(game.board, game.board.mover, { advice, open: this.open });
+      this.advice = advice;
+      this.draw();
     }
   }
 
@@ -153,18 +169,26 @@ export class Play {
   }
 
   draw() {
-    const { game, picked } = this;
+    const { game, picked, advice } = this;
     const scene = this.ended?.after ?? game.board;
     this.board.draw(scene, {
       open: this.open,
       faces: game.rules.open_hand ? this.choices.map((choice) => choice.face) : [],
       picked,
+      advice,
     });
     byId("play-board").setAttribute("aria-busy", false);
-    setText(byId("play-title"), rulesTitle(game.title));
+    setText(byId("play-title"), rulesTitle(game.title + (game.seed === null ? "" : ` seed=${game.seed}`)));
     setText(byId("status"), game.over ? result(scene) : scene.status);
-    setText(byId("help"), this.help());
+    const { reason, ending } = game.over || this.ended ? game.last : {};
+    setText(byId("reason"), [reason, game.over && ending].filter(Boolean).join(" "));
+    setText(byId("help"), worded(this.help()));
     this.drawControls();
+  }
+
+  drawWords() {
+    byId("moves").replaceChildren(...this.log.map(logLine));
+    drawHelp(this.game.rules);
   }
 
   drawControls() {
@@ -177,8 +201,7 @@ export class Play {
   }
 
   help() {
-    if (this.game.over) return this.ending ?? "";
-    if (this.watching || this.ended) return "";
+    if (this.game.over || this.watching || this.ended) return "";
     if (!this.game.rules.open_hand) return "Choose one of your rows, or press 1, 2 or 3.";
     return this.picked
       ? `Choose a row for the ${this.picked.face}, or press 1, 2 or 3. Esc puts it back.`
@@ -186,11 +209,4 @@ export class Play {
   }
 }
 
-function logLine({ text, ending }) {
-  return html("li", {}, text, ending && html("b", {}, ` ${ending}`));
-}
-
-function result({ sides, status }) {
-  const [high, low] = sides.map((side) => side.worth ?? side.score).sort((a, b) => b - a);
-  return `${status.slice(0, -1)}, ${high} to ${low}${sides[0].worth === null ? "" : " in worth"}.`;
-}
+const logLine = (move) => html("li", {}, drawMove(move));

@@ -1,122 +1,154 @@
 // Steps through a game. Step n shows the board before move n + 1, and the last step the end.
+// The server tells it from player 0's side, and the page from that of `side`.
 
-import { rowName } from "./advice.js";
-import { call } from "./api.js";
+import { bestMoves, drawAdvice, exactness, tag } from "./advice.js";
+import { attempt, onReturn } from "./api.js";
 import { Board } from "./board.js";
 import { Chart } from "./chart.js";
 import { byId, html, quiet } from "./dom.js";
-import { percent, points, signed, whose } from "./format.js";
+import { either, points, rulesTitle, turned, whose } from "./format.js";
+import { expectedScores, leads } from "./plots.js";
+import { onSettings } from "./settings.js";
 import { drawSplit } from "./split.js";
+import { thisTab } from "./storage.js";
+import { drawMove, moveText, result, worded } from "./words.js";
 
 export class Review {
-  constructor() {
+  /** `usual()` gives the subject when none is chosen: a `record`, a `label`, and `live` if it may go on. */
+  constructor(usual) {
+    this.usual = usual;
+    const kept = thisTab.read("review");
+    this.chosen = typeof kept?.record === "string" ? kept : null;
     this.board = new Board(byId("review-board"));
-    this.chart = new Chart(byId("chart"), (point) => this.go(point - 1));
+    this.charts = ["chart", "worth-chart"].map((id) => new Chart(byId(id), (point) => this.go(point - 1)));
     byId("at").addEventListener("input", (event) => this.go(Number(event.target.value)));
     byId("back").addEventListener("click", () => this.go(this.at - 1));
     byId("forward").addEventListener("click", () => this.go(this.at + 1));
     byId("next-mistake").addEventListener("click", () => {
-      this.go(this.mistakes.find((at) => at > this.at) ?? this.mistakes[0]);
+      this.visit(this.mistakes.find((at) => at > this.at) ?? this.mistakes[0]);
     });
+    byId("review-side").addEventListener("change", (event) => this.draw(Number(event.target.value), this.at));
+    byId("review-usual").addEventListener("click", () => {
+      this.choose(null);
+      this.open();
+    });
+    onSettings(() => this.game && this.go(this.at));
+    onReturn(() => byId("review").hidden || this.open());
   }
 
-  async open(record) {
+  /** A chosen game stays under review until another is chosen, or null is. */
+  choose(subject) {
+    this.chosen = subject;
+    thisTab.write("review", subject);
+  }
+
+  async open() {
+    const usual = this.usual();
+    if (usual && !usual.live && !this.chosen) this.choose(usual);
+    const { record, label, at, side } = this.chosen ?? usual ?? {};
+    byId("review-usual").hidden = !usual || usual.record === record;
+    byId("review-usual").textContent = usual?.live ? "Review the game in play" : "Review the latest game";
+    this.label = label;
     if (record && record === this.record) return;
-    this.record = record;
+    Object.assign(this, { record, game: null });
     this.say(record ? "Going over the game…" : "There is nothing to review yet. Play a game first.");
     if (!record) return;
-    const answer = await call("review", { record }).catch((error) => error);
+    const answer = await attempt("review", { record });
     if (this.record !== record) return;
     if (answer instanceof Error) {
       this.record = null;
       this.say(answer.message);
       return;
     }
-    Object.assign(this, answer);
+    this.game = answer;
     this.say("");
-    this.names = this.end.sides.map((side) => side.name);
-    this.mistakes = [...this.steps.keys()].filter((at) => this.steps[at].judgement?.mistake);
-    byId("chart-title").textContent = `${whose(this.names[0])} ${this.split ? "expected score" : "lead"}`;
-    byId("at").max = this.steps.length;
-    byId("split").replaceChildren(...drawSplit(this.split, this.names, this.end.mover === null));
-    byId("next-mistake").hidden = !this.mistakes.length;
-    byId("mistakes-card").hidden = !this.split;
-    byId("mistakes").replaceChildren(this.drawMistakes());
-    this.go(this.steps.length);
+    this.draw(side ?? answer.side, at ?? answer.steps.length);
   }
 
   say(message) {
     byId("review-empty").textContent = message;
     byId("review-empty").hidden = !message;
-    byId("review-body").hidden = Boolean(message);
+    byId("review-body").hidden = byId("review-of").hidden = Boolean(message);
+  }
+
+  draw(side, at) {
+    const { steps, end, split, title } = this.game;
+    this.side = side;
+    this.names = end.sides.map((each) => each.name);
+    this.mistakes = [...steps.keys()].filter((each) => steps[each].judgement?.mistake);
+    const betting = end.sides[0].worth !== null;
+    const own = whose(this.names[side]);
+    const lead = `${own} lead${betting ? " in worth" : ""}`;
+    this.plots = [split && expectedScores(this.game, side), (betting || !split) && leads(this.game, side)].filter(Boolean);
+    this.board.seenFrom(side);
+    byId("review-label").textContent = `${this.label} · ${rulesTitle(title)}`;
+    byId("review-title").textContent = turned(this.names, side).join(" against ");
+    byId("review-side").replaceChildren(...this.names.map((name, value) => html("option", { value }, name)));
+    byId("review-side").value = side;
+    byId("chart-title").replaceChildren(...(split ? [`${own} expected score `, tag(split.exact)] : [lead]));
+    byId("worth-title").textContent = lead;
+    byId("worth").hidden = this.plots.length < 2;
+    byId("at").max = steps.length;
+    byId("split").replaceChildren(...drawSplit(this.game, side));
+    byId("next-mistake").hidden = !this.mistakes.length;
+    byId("mistakes-card").hidden = !split;
+    byId("mistakes").replaceChildren(...(split ? [this.drawMistakes(), exactness(split.exact)] : []));
+    this.go(at);
   }
 
   drawMistakes() {
     if (!this.mistakes.length) return quiet("No move gave up as much as one point.");
     const item = (at) => {
-      const { mover, judgement } = this.steps[at];
-      const onclick = () => {
-        this.go(at);
-        byId("review-board").scrollIntoView({ block: "nearest" });
-      };
+      const { mover, judgement } = this.game.steps[at];
       const label = html("span", {}, `${whose(this.names[mover])} move ${at + 1}`);
       const cost = html("span", {}, `${points(-judgement.regret)} points`);
-      return html("li", {}, html("button", { class: mover ? "other" : null, onclick }, label, cost));
+      const attributes = { class: mover === this.side ? null : "other", onclick: () => this.visit(at) };
+      return html("li", {}, html("button", attributes, label, cost));
     };
     return html("ul", {}, this.mistakes.map(item));
   }
 
+  /** Goes to a step, and brings its words and its board into view. */
+  visit(at) {
+    this.go(at);
+    const moment = byId("review-moment");
+    moment.scrollIntoView({ block: moment.offsetHeight > innerHeight ? "start" : "nearest" });
+  }
+
   go(wanted) {
-    const at = (this.at = Math.max(0, Math.min(wanted, this.steps.length)));
-    const step = this.steps[at];
+    const { steps, end, split } = this.game;
+    const at = (this.at = Math.max(0, Math.min(wanted, steps.length)));
+    if (this.chosen?.record === this.record) this.choose({ ...this.chosen, at, side: this.side });
+    const step = steps[at];
     const judgement = step?.judgement;
-    const advice = judgement && { values: judgement.values, best: [judgement.best] };
-    this.board.draw(step?.board ?? this.end, { advice, marked: step?.row });
+    const advice = judgement && { values: judgement.values, best: judgement.equal_best, exact: split.exact };
+    const picked = step?.board.open_hand ? { face: step.face } : null;
+    this.board.draw(step?.board ?? end, { advice, picked, marked: step?.row });
     byId("at").value = at;
     byId("at").setAttribute("aria-valuetext", step ? `Move ${at + 1}` : "The end");
     byId("review-step").replaceChildren(
-      html("b", {}, step ? `Move ${at + 1}. ${step.text}` : this.end.status),
-      html("span", { class: judgement?.mistake ? "bad" : "quiet" }, judgement ? verdict(judgement) : ""),
+      html("b", {}, step ? `Move ${at + 1}. ${moveText(step.text)}` : end.mover === null ? result(end) : end.status),
+      html("span", { class: judgement?.mistake ? "bad" : null }, advice ? verdict(step, advice) : ""),
     );
+    const last = steps.at(-1);
+    const why = drawMove(step ?? last);
+    byId("review-why").replaceChildren(...(step ? why.slice(1) : why));
+    byId("review-options").replaceChildren(...(advice && picked ? drawAdvice(advice) : []));
     byId("mistakes").querySelectorAll("button").forEach((button, index) => {
       button.setAttribute("aria-current", this.mistakes[index] === at);
     });
-    this.chart.draw({
-      ...(this.split ? this.expectedScores() : this.leads()),
-      marks: this.mistakes.map((each) => ({ index: each + 1, seat: this.steps[each].mover })),
-      cursor: Math.min(at + 1, this.steps.length),
-    });
-  }
-
-  expectedScores() {
-    const values = [this.split.start, ...this.steps.map((step) => step.judgement.expected)];
-    return {
-      values,
-      ticks: [[0, "0%"], [0.5, "50%"], [1, "100%"]],
-      label: describe(values, percent),
-    };
-  }
-
-  leads() {
-    const [near, far] = this.steps[0].board.sides;
-    const values = [near.score - far.score, ...this.steps.map((step) => step.lead)];
-    const reach = 10 * Math.ceil(Math.max(1, ...values.map(Math.abs)) / 10);
-    const ticks = [-reach, 0, reach].map((lead) => [lead, signed(lead)]);
-    return { values, ticks, label: describe(values, signed) };
+    const marks = this.mistakes.map((each) => ({ index: each + 1, other: steps[each].mover !== this.side }));
+    const cursor = Math.min(at + 1, steps.length);
+    this.plots.forEach((plot, which) => this.charts[which].draw({ ...plot, cursor, marks: which ? [] : marks }));
   }
 }
 
-function verdict({ mistake, best, regret, luck }) {
-  const roll = `The roll was worth ${points(luck)}.`;
-  if (points(regret) === points(0)) return `The best move. ${roll}`;
-  const better = `${rowName(best)} was better by ${(100 * regret).toFixed(1)} points.`;
-  return `${mistake ? "A mistake." : "Close."} ${better} ${roll}`;
-}
-
-function describe(values, worded) {
-  const [first, low, high, last] = [values[0], Math.min(...values), Math.max(...values), values.at(-1)];
-  return (
-    `A line over ${values.length - 1} moves. It starts at ${worded(first)}, ranges from ` +
-    `${worded(low)} to ${worded(high)}, and ends at ${worded(last)}.`
-  );
+function verdict({ action, rolled, board, judgement: { mistake, regret, luck } }, advice) {
+  const dice = board.open_hand ? "The two hands rolled were" : "The roll was";
+  const roll = rolled ? ` ${dice} worth ${points(luck)} to the mover.` : "";
+  if (advice.best.includes(action)) return `${advice.best.length > 1 ? "One of the best moves." : "The best move."}${roll}`;
+  const better = either(bestMoves(advice).map(({ face, row }) => `${face ? `the ${face} in ` : ""}row ${row + 1}`));
+  const by = regret < 0.001 ? "under 0.1" : (100 * regret).toFixed(1);
+  const sentence = worded(`${better[0].toUpperCase()}${better.slice(1)} was better by ${by} points.`);
+  return `${mistake ? "A mistake." : "Close."} ${sentence}${roll}`;
 }

@@ -1,28 +1,47 @@
 // The running tally and the history of finished games. They live in the browser, shared by its tabs.
+// An entry is told from the side of its first name, which is the person's if just one played.
 
-import { byId, html, notify, quiet, table } from "./dom.js";
-import { count, rulesTitle } from "./format.js";
+import { byId, html, quiet, table } from "./dom.js";
+import { count, rulesTitle, turned, when } from "./format.js";
+import { notify } from "./notice.js";
 import { saveRecord } from "./records.js";
 import { everyTab } from "./storage.js";
 
 const KEPT_GAMES = 200; // the tally goes on counting games that have left the history
-const WHEN = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+const OUTCOMES = ["losses", "draws", "wins"];
 
-const namesOf = (game) => game.board.sides.map((side) => side.name);
-const pairing = (game) => JSON.stringify([...namesOf(game), game.title]);
+export const namesOf = (game) => game.board.sides.map((side) => side.name);
+export const isEntry = (entry) => isPair(entry?.names) && typeof entry.title === "string";
 const isPair = (pair) => Array.isArray(pair) && pair.length === 2;
-const isEntry = (entry) => isPair(entry?.names) && typeof entry.title === "string";
+const entryOf = (game) => ({ names: turned(namesOf(game), game.side), title: game.title });
+const pairing = ({ names, title }) => JSON.stringify([...names, title]);
 
 // Read afresh for each use, since another tab may have added a game.
 function read() {
   const kept = everyTab.read("scorecard");
   const list = (entries, sound) =>
     Array.isArray(entries) ? entries.filter((entry) => isEntry(entry) && sound(entry)) : [];
-  return {
-    tallies: list(kept?.tallies, (tally) => [tally.wins, tally.draws, tally.losses].every(Number.isInteger)),
-    games: list(kept?.games, (game) => isPair(game.scores) && typeof game.record === "string"),
-  };
+  // Version 0.1.0 stored everything from the first seat's side.
+  const backwards = ({ names }) => names[1] === "You" && names[0] !== "You";
+  const tallies = [];
+  for (const tally of list(kept?.tallies, (each) => OUTCOMES.every((name) => Number.isInteger(each[name])))) {
+    const [wins, losses] = turned([tally.wins, tally.losses], backwards(tally));
+    addTo(tallies, { names: turned(tally.names, backwards(tally)), title: tally.title }, [losses, tally.draws, wins]);
+  }
+  const games = list(kept?.games, (game) => isPair(game.scores) && typeof game.record === "string").map((game) =>
+    backwards(game) ? { ...game, names: turned(game.names, 1), scores: turned(game.scores, 1), reward: -game.reward } : game,
+  );
+  return { tallies, games };
 }
+
+function addTo(tallies, entry, counts) {
+  let tally = tallies.find((each) => pairing(each) === pairing(entry));
+  if (!tally) tallies.push((tally = { ...entry, wins: 0, draws: 0, losses: 0 }));
+  OUTCOMES.forEach((name, at) => (tally[name] += counts[at]));
+  return tally;
+}
+
+const subjectOf = (game) => game && { record: game.record, label: `Finished ${when(game.time)}` };
 
 export class Scorecard {
   constructor(onReview) {
@@ -36,17 +55,16 @@ export class Scorecard {
     this.draw();
   }
 
-  get latestRecord() {
-    return read().games[0]?.record;
+  /** The finished game with this record, or with none given the latest, as the review takes it. */
+  find(record) {
+    return subjectOf(read().games.find((game) => !record || game.record === record));
   }
 
   add(game) {
     const { tallies, games } = read();
-    const [key, entry] = [pairing(game), { names: namesOf(game), title: game.title }];
-    const tally = tallies.find((each) => each.key === key) ?? { ...entry, key, wins: 0, draws: 0, losses: 0 };
-    const [reward] = game.rewards;
-    tally[["losses", "draws", "wins"][reward + 1]] += 1;
-    const scores = game.board.sides.map((side) => side.worth ?? side.score);
+    const [entry, reward] = [entryOf(game), game.rewards[game.side]];
+    const tally = addTo(tallies, entry, [-1, 0, 1].map((each) => Number(each === reward)));
+    const scores = turned(game.board.sides, game.side).map((side) => side.worth ?? side.score);
     games.unshift({ ...entry, scores, reward, record: game.record, time: Date.now() });
     const saved = everyTab.write("scorecard", {
       tallies: [tally, ...tallies.filter((each) => each !== tally)],
@@ -58,41 +76,46 @@ export class Scorecard {
 
   /** Shows beside the board how the players of `game` stand. */
   follow(game) {
-    if (this.following === pairing(game)) return;
-    this.following = pairing(game);
+    if (this.following === pairing(entryOf(game))) return;
+    this.following = pairing(entryOf(game));
     this.draw();
   }
 
   draw() {
     const { tallies, games } = read();
-    const current = tallies.find((tally) => tally.key === this.following);
+    const current = tallies.find((tally) => pairing(tally) === this.following);
     byId("running-tally").textContent = current ? summary(current) : "";
     byId("forget").hidden = !tallies.length;
     byId("history-card").hidden = !games.length;
     const counts = tallies.map((tally) => [players(tally), tally.wins, tally.draws, tally.losses]);
     byId("tally").replaceChildren(
       counts.length
-        ? table(["Players", "Won", "Drawn", "Lost"], counts)
+        ? table(["For the first player named", "Won", "Drawn", "Lost"], counts)
         : quiet("Finish a game, and it is counted here."),
     );
     byId("history").replaceChildren(table(["Game", "Result", "Record"], games.map((game) => this.line(game))));
   }
 
   line(game) {
-    const when = new Date(game.time).toLocaleString([], WHEN);
-    const [word, tone] = { 1: ["Won", "good"], "-1": ["Lost", "bad"] }[game.reward] ?? ["Drawn"];
-    const button = (text, onclick) => html("button", { "aria-label": `${text} the game of ${when}`, onclick }, text);
-    const buttons = [button("Review", () => this.onReview(game.record)), button("Save", () => saveRecord(game.record))];
+    const button = (text, onclick) =>
+      html("button", { "aria-label": `${text} the game of ${when(game.time)}`, onclick }, text);
+    const buttons = [button("Review", () => this.onReview(subjectOf(game))), button("Save", () => saveRecord(game.record))];
     return [
-      [...players(game), html("span", { class: "quiet" }, when)],
-      [html("b", { class: tone }, word), html("span", { class: "quiet" }, game.scores.join("–"))],
+      [...players(game), html("span", { class: "quiet" }, when(game.time))],
+      [outcome(game), html("span", { class: "quiet" }, game.scores.join("–"))],
       html("div", { class: "buttons" }, buttons),
     ];
   }
 }
 
-function players({ names, title }) {
+export function players({ names, title }) {
   return [names.join(" against "), html("span", { class: "quiet" }, rulesTitle(title))];
+}
+
+function outcome({ names, reward }) {
+  if (!reward) return html("b", {}, "Drawn");
+  if (names[0] !== "You") return html("b", {}, `${names[reward > 0 ? 0 : 1]} won`);
+  return html("b", { class: reward > 0 ? "good" : "bad" }, reward > 0 ? "You won" : "You lost");
 }
 
 function summary({ names, wins, draws, losses }) {

@@ -2,83 +2,110 @@
 
 import { call } from "./api.js";
 import { byId, html } from "./dom.js";
+import { fault, readNumber, RuleFields } from "./rules.js";
 
-const SWITCHES = ["lines", "open_hand", "betting"];
-const dialog = byId("setup");
-const form = byId("setup-form");
-const field = (name) => form.elements[name];
-const seats = [field("seat0"), field("seat1")];
-const complain = (message = "") => (byId("setup-error").textContent = message);
-let latest = 0;
+const NEEDS = {
+  champion: "has nothing to judge these rules by. `knucklebones judge` makes that",
+  perfect: "plays only rules that have been solved, with `knucklebones solve`",
+};
 
-/** `start(request)` begins a game, or throws the reason why it cannot. */
-export function initSetup(start) {
-  form.addEventListener("change", (event) => {
-    if (!["seat0", "seat1", "first", "seed"].includes(event.target.name)) {
-      listAgents();
-    }
-  });
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const optional = (name) => (field(name).value === "" ? null : Number(field(name).value));
-    const agents = seats.map((seat) => seat.value || null);
-    try {
-      await start({ rules: readRules(), agents, first: optional("first"), seed: optional("seed") });
-      dialog.close();
-    } catch (error) {
-      complain(error.message);
-    }
-  });
-  byId("setup-cancel").addEventListener("click", () => dialog.close());
-}
+export class Setup {
+  latest = 0;
+  agents = [];
 
-/** Opens with `rules` and `agents` filled in. `betting` has the defaults of its options. */
-export async function openSetup({ rules, agents }, betting) {
-  const shown = { ...betting, ...rules };
-  for (const name of SWITCHES) field(name).checked = rules[name];
-  for (const name of ["faces", "games", "stake"]) field(name).value = shown[name];
-  field("purse").value = shown.purse.join(" ");
-  field("seed").value = "";
-  await listAgents(agents);
-  dialog.showModal();
-}
-
-function readRules() {
-  const rules = { faces: Number(field("faces").value) };
-  for (const name of SWITCHES) rules[name] = field(name).checked;
-  if (!rules.betting) return rules;
-  // What is no number goes as typed, so that the server's objection can quote it.
-  const number = (text) => (/^\d+$/.test(text) ? Number(text) : text);
-  const purse = (field("purse").value.match(/[^\s,]+/g) ?? []).map(number);
-  return { ...rules, purse, games: number(field("games").value), stake: number(field("stake").value) };
-}
-
-/** Without `seated`, each seat keeps whoever is in it when the answer comes. */
-async function listAgents(seated) {
-  const request = ++latest;
-  byId("betting-options").hidden = byId("betting-options").disabled = !field("betting").checked;
-  const answer = await call("agents", { rules: readRules() }).catch((error) => error);
-  if (request !== latest) return;
-  if (answer instanceof Error) {
-    complain(answer.message);
-    return;
+  /** `start(request)` begins a game, or throws the reason why it cannot. */
+  constructor(betting, start) {
+    this.rules = new RuleFields(byId("setup-rules"), betting);
+    this.form = byId("setup-form");
+    this.seats = [this.form.elements.seat0, this.form.elements.seat1];
+    this.form.addEventListener("change", () => this.check());
+    this.form.addEventListener("submit", async (event) => {
+      event.preventDefault();
+      if (this.starting) return;
+      this.starting = true;
+      try {
+        await start(await this.read());
+        byId("setup").close();
+        scrollTo(0, 0);
+      } catch (error) {
+        this.complain(error);
+        error.field?.focus();
+        error.field?.scrollIntoView({ block: "center" });
+      }
+      this.starting = false;
+    });
+    byId("setup-cancel").addEventListener("click", () => byId("setup").close());
   }
-  const wanted = seated ?? seats.map((seat) => seat.value);
-  const fitting = answer.agents.filter((agent) => agent.fits);
-  const option = ({ name, fits }) => html("option", { value: name, disabled: fits ? null : "" }, name);
-  const groups = {
-    "Your agents": fitting.filter((agent) => agent.own),
-    "The ladder": fitting.filter((agent) => !agent.own),
-    "For other rules": answer.agents.filter((agent) => !agent.fits),
-  };
-  const dropped = wanted.filter((name) => name && !fitting.some((agent) => agent.name === name));
-  seats.forEach((select, seat) => {
-    const lists = Object.entries(groups).filter(([, agents]) => agents.length);
-    select.replaceChildren(
-      html("option", { value: "" }, "A person"),
-      ...lists.map(([label, agents]) => html("optgroup", { label }, agents.map(option))),
-    );
-    select.value = dropped.includes(wanted[seat]) ? "greedy" : (wanted[seat] ?? "");
-  });
-  complain(dropped.length ? `${dropped[0]} does not play these rules, so greedy has its seat.` : "");
+
+  /** `underway` says that an unfinished game is about to be set aside. */
+  async open({ rules, agents, first }, underway) {
+    this.rules.show(rules);
+    this.form.elements.first.value = first ?? "";
+    this.form.elements.seed.value = "";
+    byId("setup-kept").hidden = !underway;
+    this.listAgents(agents);
+    await this.check();
+    byId("setup").showModal();
+  }
+
+  async check() {
+    const request = ++this.latest;
+    const error = await this.read().then(() => null, (error) => error);
+    if (request === this.latest) this.complain(error);
+  }
+
+  /** The request for a game. It lists the agents for the rules on its way, and never moves a seat. */
+  async read() {
+    const request = this.latest;
+    const rules = this.rules.read();
+    const { agents } = await call("agents", { rules });
+    const seated = this.seats.map((seat) => seat.value || null);
+    if (request === this.latest && JSON.stringify(agents) !== JSON.stringify(this.agents)) {
+      this.agents = agents;
+      this.listAgents(seated);
+    }
+    seated.forEach((name, seat) => {
+      const agent = agents.find((each) => each.name === name);
+      if (!agent || agent.fits) return;
+      const why = agent.rules ? "has not learned these rules" : NEEDS[name];
+      const error = fault(this.seats[seat], `${name} ${why}. Choose someone else for Player ${seat + 1}.`);
+      throw Object.assign(error, { rules: agent.rules });
+    });
+    const { first, seed } = this.form.elements;
+    return {
+      rules,
+      agents: seated,
+      first: first.value ? Number(first.value) : null,
+      seed: seed.value || seed.validity.badInput ? readNumber(seed, "The seed") : null,
+    };
+  }
+
+  listAgents(seated) {
+    const absent = [...new Set(seated)].filter((name) => name && !this.agents.some((agent) => agent.name === name));
+    const fitting = this.agents.filter((agent) => agent.fits);
+    const groups = Object.entries({
+      "Your agents": fitting.filter((agent) => agent.own),
+      "The ladder": fitting.filter((agent) => !agent.own),
+      "For other rules": this.agents.filter((agent) => !agent.fits),
+    }).filter(([, agents]) => agents.length);
+    const option = (name) => html("option", { value: name }, name);
+    this.seats.forEach((select, seat) => {
+      select.replaceChildren(
+        html("option", { value: "" }, "A person"),
+        ...absent.map(option),
+        ...groups.map(([label, agents]) => html("optgroup", { label }, agents.map(({ name }) => option(name)))),
+      );
+      select.value = seated[seat] ?? "";
+    });
+  }
+
+  complain(error) {
+    for (const field of this.form.elements) field.ariaInvalid = field === error?.field ? "true" : null;
+    byId("setup-error").textContent = error?.message ?? "";
+    byId("its-rules").hidden = !error?.rules;
+    byId("its-rules").onclick = () => {
+      this.rules.show(error.rules);
+      this.check();
+    };
+  }
 }

@@ -1,29 +1,30 @@
-// How a game's result divides into luck and skill, from the first player's side.
+// How a game's result divides into luck and skill, from the side of player `side`.
 
 import { exactness } from "./advice.js";
 import { html, quiet, table } from "./dom.js";
-import { percent, points, whose } from "./format.js";
+import { percent, points, turned, whose } from "./format.js";
 
-export function drawSplit(split, names, finished) {
-  if (!split) {
-    return [quiet("Expected scores are known only for the classic game, so this review plots the lead.")];
-  }
-  const { luck, regret } = split;
+export function drawSplit({ split, end, no_coach }, side) {
+  if (!split) return [quiet(`Without expected scores, this review plots the lead. ${no_coach}`)];
+  const names = end.sides.map((each) => whose(each.name));
+  const [[own, other], luck, regret] = [names, split.luck, split.regret].map((pair) => turned(pair, side));
+  const share = (value) => percent(side ? 1 - value : value);
+  const rolls = end.open_hand // both hands are rolled at once
+    ? [["The hands rolled", points(luck[0] - luck[1])]]
+    : [[`${own} rolls`, points(luck[0])], [`${other} rolls`, points(-luck[1])]];
   const rows = [
-    ["At the start", percent(split.start)],
-    [`${whose(names[0])} rolls`, points(luck[0])],
-    [`${whose(names[1])} rolls`, points(-luck[1])],
-    [`${whose(names[0])} moves`, points(-regret[0])],
-    [`${whose(names[1])} moves`, points(regret[1])],
-    ...(split.exact ? [] : [["Drift in the estimates", points(split.unexplained)]]),
-    [html("b", {}, finished ? "Result" : "So far"), html("b", {}, percent(split.result))],
+    ["At the start", share(split.start)],
+    ...rolls,
+    [`${own} moves`, points(-regret[0])],
+    [`${other} moves`, points(regret[1])],
+    ...(split.exact ? [] : [["Drift in the estimates", points(side ? -split.unexplained : split.unexplained)]]),
+    [html("b", {}, end.mover === null ? "Result" : "So far"), html("b", {}, share(split.result))],
   ];
-  const tiles = [tile("Luck", luck[0] - luck[1]), tile("Skill", regret[1] - regret[0])];
   return [
-    html("div", { class: "tiles" }, tiles),
-    table([`${whose(names[0])} expected score`, "Points"], rows),
+    html("div", { class: "tiles" }, tile(`${own} luck`, luck[0] - luck[1]), tile(`${own} skill`, regret[1] - regret[0])),
+    table([`${own} expected score`, "Points"], rows),
     quiet("Luck adds up both players' rolls, against an average roll. Skill adds up their moves, against the best move."),
-    quiet(exactness(split.exact)),
+    exactness(split.exact),
   ];
 }
 

@@ -1,11 +1,16 @@
-// The four views, as ARIA tabs.
+// The four views, as ARIA tabs. A reload comes back to the one that was shown.
 
 import { byId } from "./dom.js";
+import { thisTab } from "./storage.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const viewOf = (tab) => tab.getAttribute("aria-controls");
+let onShow;
+
+export const shownView = () => tabs.map(viewOf).find((view) => view === thisTab.read("view")) ?? "play";
 
 export function showView(view, { focus = false } = {}) {
+  thisTab.write("view", view);
   for (const tab of tabs) {
     const chosen = viewOf(tab) === view;
     tab.setAttribute("aria-selected", chosen);
@@ -13,14 +18,13 @@ export function showView(view, { focus = false } = {}) {
     byId(viewOf(tab)).hidden = !chosen;
     if (chosen && focus) tab.focus();
   }
+  onShow(view);
 }
 
-/** `onChoose(view)` is called when someone picks a tab. */
-export function initTabs(onChoose) {
-  const choose = (tab) => {
-    showView(viewOf(tab), { focus: true });
-    onChoose(viewOf(tab));
-  };
+/** `listener(view)` is called whenever a view is shown. */
+export function initTabs(listener) {
+  onShow = listener;
+  const choose = (tab) => showView(viewOf(tab), { focus: true });
   tabs.forEach((tab, at) => {
     tab.addEventListener("click", () => choose(tab));
     tab.addEventListener("keydown", (event) => {
@@ -30,5 +34,5 @@ export function initTabs(onChoose) {
       choose(tabs.at(next % tabs.length));
     });
   });
-  showView("play");
+  showView(shownView());
 }
