@@ -7,21 +7,21 @@ added up, and an MLP reads the sum. Playing works out every code once, and then 
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..game.branches import after_moves
-from ..game.jit import kernel
+from ..game.jit import inlined, kernel
 from ..game.observation import moves_next, read_states
 from ..game.options import Rules
-from ..game.state import Floats, States
-from .dense import dense
+from ..game.state import Floats, Ints, Record, States
 from .ops import Array, Ops, ShapeOps
 from .piece_features import piece_features
 from .pieces import Pieces, Splitter
+from .sparse import GROUP, add_active
 
 _ENCODER = 32  # hidden units for each part, and twice that for duels
-_CHUNK = 1024  # games at a time, so that a layer's output stays in the processor's cache
-_BLOCK = 16  # the narrowest layer that `dense` is quick at
+_HALF = GROUP // 2  # layers are padded to a multiple of this
+_GAMES = 16  # through a layer at a time, which lets the processor work on several at once
+_U = np.uint64  # indexes of this type skip the check for negative ones, so loops can vectorise
 _SHARPNESS = 100.0
 
 
@@ -36,24 +36,64 @@ def layers(hidden: tuple[int, ...]) -> dict[str, int]:
     return {f"hidden.{k}": width for k, width in enumerate(hidden[1:])} | {"out": 1}
 
 
+@inlined
+def _add_up(codes: Floats, pieces: Pieces, i: int, out: Floats, start: int) -> None:
+    for k in range(codes.shape[1]):
+        out[_U(start + k)] = 0
+    for at in range(1, pieces[i, 0] + 1, 5):
+        a, b, c = pieces[i, at], pieces[i, at + 1], pieces[i, at + 2]
+        d, e = pieces[i, at + 3], pieces[i, at + 4]
+        for k in range(codes.shape[1]):
+            five = codes[a, k] + codes[b, k] + codes[c, k] + codes[d, k] + codes[e, k]
+            out[_U(start + k)] += five
+
+
 @kernel
 def add_codes(codes: Floats, pieces: Pieces, out: Floats) -> None:
+    """Fill the flat array `out` with each game's sum."""
     for i in range(len(pieces)):
-        for k in range(codes.shape[1]):
-            out[i, k] = 0
-        for at in range(1, pieces[i, 0] + 1, 5):
-            a, b, c = pieces[i, at], pieces[i, at + 1], pieces[i, at + 2]
-            d, e = pieces[i, at + 3], pieces[i, at + 4]
-            for k in range(codes.shape[1]):
-                out[i, k] += codes[a, k] + codes[b, k] + codes[c, k] + codes[d, k] + codes[e, k]
+        _add_up(codes, pieces, i, out, i * codes.shape[1])
 
 
 @kernel
-def _layer(x: Floats, weight: Floats, bias: Floats, out: Floats) -> None:
-    for i in range(len(x)):
-        for k in range(x.shape[1]):
-            x[i, k] = max(x[i, k], np.float32(0))
-    dense(x, weight, bias, out)
+def _run(
+    codes: Floats, pieces: Pieces, weights: Floats, widths: Ints, units: Floats, out: Floats
+) -> None:
+    """Each layer's biases and weights follow the last's, and its units begin at a whole group."""
+    each = len(units) // _GAMES
+    for first in range(0, len(pieces), _GAMES):
+        games = min(_GAMES, len(pieces) - first)
+        for game in range(games):
+            _add_up(codes, pieces, first + game, units, game * each)
+        below = start = 0
+        for layer in range(1, len(widths)):
+            groups, width = -(-widths[layer - 1] // GROUP), widths[layer]
+            for k in range(0, width, GROUP):
+                for source in range(below, games * each, each):
+                    target = source + groups * GROUP + k
+                    if width - k >= GROUP:
+                        add_active(units, source, groups, target, weights, start + k, width, GROUP)
+                    else:
+                        add_active(units, source, groups, target, weights, start + k, width, _HALF)
+            below, start = below + groups * GROUP, start + (widths[layer - 1] + 1) * width
+        for game in range(games):
+            out[first + game] = units[game * each + below]
+
+
+@kernel
+def _settle(states: States, rewards: Floats) -> None:
+    """Turn the next mover's rewards into player 0's."""
+    for i in range(len(states)):
+        s: Record = states[i]
+        rewards[i] = s.result if s.over else rewards[i] * (1 - 2 * s.turn)
+
+
+def _aligned(array: Floats) -> Floats:
+    """A copy that begins at a line of the processor's cache, so that no vector straddles two."""
+    room = np.empty(array.size + 16, np.float32)
+    copy = room[-room.ctypes.data // 4 % 16 :][: array.size].reshape(array.shape)
+    copy[:] = array
+    return copy
 
 
 class JudgeNet:
@@ -62,25 +102,26 @@ class JudgeNet:
     def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...]) -> None:
         self.rules, self.split, width = rules, Splitter(rules), hidden[0]
         codes = [encode(ops, part, x, width) for part, x in piece_features(rules).items()]
-        self._codes = np.concatenate([np.zeros((1, width), np.float32), *codes])
-        self._layers = []
+        self._codes = _aligned(np.concatenate([np.zeros((1, width), np.float32), *codes]))
+        weights, widths = [], [width]
         for name, outputs in layers(hidden).items():
-            padding = (0, -outputs % _BLOCK if name == "out" else 0)
-            weight = np.pad(ops.weight(f"{name}.weight", (width, outputs)), ((0, 0), padding))
-            self._layers.append((weight, np.pad(ops.weight(f"{name}.bias", (outputs,)), padding)))
+            padded = np.zeros((1 + widths[-1], outputs + -outputs % _HALF), np.float32)
+            padded[0, :outputs] = ops.weight(f"{name}.bias", (outputs,))
+            padded[1 : 1 + width, :outputs] = ops.weight(f"{name}.weight", (width, outputs))
+            weights.append(padded.ravel())
+            widths.append(padded.shape[1])
             width = outputs
+        self._weights, self._widths = _aligned(np.concatenate(weights)), np.array(widths, np.int64)
 
-    def rewards(self, states: States) -> NDArray[np.float32]:
+    def rewards(self, states: States) -> Floats:
         """Player 0's expected reward, from -1 to 1. A finished game has its result."""
-        out = np.empty(len(states), np.float32)
-        for at in range(0, len(states), _CHUNK):
-            pieces = self.split(states[at : at + _CHUNK])
-            x = np.empty((len(pieces), self._codes.shape[1]), np.float32)
-            add_codes(self._codes, pieces, x)
-            for weight, bias in self._layers:
-                _layer(x, weight, bias, x := np.empty((len(x), len(bias)), np.float32))
-            out[at : at + _CHUNK] = x[:, 0]
-        return np.where(states["over"], states["result"], np.tanh(out) * (1 - 2 * states["turn"]))
+        states, out = np.ascontiguousarray(states), np.empty(len(states), np.float32)
+        units = _aligned(
+            np.zeros(_GAMES * (self._widths + -self._widths % GROUP).sum(), np.float32)
+        )
+        _run(self._codes, self.split(states), self._weights, self._widths, units, out)
+        _settle(states, np.tanh(out, out=out))
+        return out
 
 
 _latest: list[tuple[Array, JudgeNet]] = []  # nets that were built lately, each by its last weight

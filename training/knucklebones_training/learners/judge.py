@@ -1,0 +1,171 @@
+"""Self-play TD under any rules. It learns the net that judges the games too large to solve.
+
+A position's target is the mean, over the next roll, of the best move's value. That has no luck in
+it, so what the rest of the game adds to it is only the net's own later corrections.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from knucklebones_env.game.branches import (
+    after_moves,
+    after_next_die,
+    after_sampled_rolls,
+    dice_due,
+)
+from knucklebones_env.game.model import copied
+from knucklebones_env.game.snapshot import State, records_of
+from knucklebones_env.game.state import Floats, States
+from knucklebones_env.networks.judge_net import JudgeNet
+from knucklebones_env.networks.ops import NumpyOps
+from knucklebones_env.networks.pieces import Pieces, Splitter
+
+from ..config.schema import Config, Count, Section, Share
+from ..policies.judge_network import JudgeNetwork
+from .base import Learner
+
+_GAMES_A_TASK = 1024
+_HAND_SAMPLES = 24  # two new hands have too many outcomes to list
+
+
+class JudgeConfig(Section):
+    n_envs: Count = 1024
+    n_steps: Annotated[int, Field(ge=1, le=1024)] = 8
+    batch_size: Count = 2048
+    epochs: Annotated[int, Field(ge=1, le=100)] = 2
+    trace: Share = 0.7
+    explore: Share = 0.1
+
+
+class JudgeLearner(Learner):
+    """A step is one move. A round plays while it learns from the last, so each can have a core."""
+
+    name = "judge"
+    sections: ClassVar = {"judge": JudgeConfig}
+    networks: ClassVar = {"judge": [128, 64, 32]}
+    spreads = True
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._settings: JudgeConfig = config.judge
+        count, steps = self._settings.n_envs, self._settings.n_steps
+        self.require_room(
+            1000 * count * steps,
+            min(self._settings.batch_size, count * steps),
+            "judge.n_envs, judge.n_steps or judge.batch_size",
+        )
+        self.network = JudgeNetwork(config.architecture(), self.rules, config.seed)
+        self.optimizer = self.make_optimizer(self.network.parameters())
+        starts = [State.start(first=first, **self.rules.options()) for first in range(2)]
+        self._openings = records_of(starts, self.rules)
+        # These games stand as a move leaves them, before any roll.
+        self.games = self.make_games(count)
+        self.games.states[:] = copied(self._openings, np.arange(count) % 2)
+        self.pieces = np.zeros((count * steps, Splitter(self.rules).width), np.uint16)
+        self.targets = np.zeros(count * steps, np.float32)
+
+    def advance(self) -> dict[str, float]:
+        export, count = self.network.export(), self._settings.n_envs
+        net = JudgeNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
+        firsts = range(0, count, _GAMES_A_TASK)
+        random, *others = self.round_random().spawn(1 + len(firsts))
+        playing = [partial(self._play, net, *task) for task in zip(firsts, others, strict=True)]
+        loss, *played = self.spread(lambda task: task(), [partial(self._learn, random), *playing])
+        pieces, targets, searched = zip(*played, strict=True)
+        self.pieces, self.targets = np.concatenate(pieces), np.concatenate(targets)
+        self.steps += len(self.targets)
+        self.searched += sum(searched)
+        return {"value_loss": loss}
+
+    def _learn(self, random: np.random.Generator) -> float:
+        size, losses = len(self.targets), []
+        for _ in range(self._settings.epochs if self.steps else 0):
+            batches = max(1, size // self._settings.batch_size)
+            for batch in np.array_split(random.permutation(size), batches):
+                values = self.network(self.pieces.take(batch, axis=0))
+                loss = (values - torch.from_numpy(self.targets[batch])).square().mean()
+                self.update(loss, size)
+                losses.append(loss.item())
+        return float(np.mean(losses or [0]))
+
+    def _play(
+        self, net: JudgeNet, first: int, random: np.random.Generator
+    ) -> tuple[Pieces, Floats, int]:
+        """Play some of the games. Gives each position's pieces and target, and the moves tried."""
+        settings, games = self._settings, self.games.states[first : first + _GAMES_A_TASK]
+        # The net is asked about poor moves too, so a few games stray far from good play.
+        stray = 3 * settings.explore * np.linspace(0, 1, len(games)) ** 2
+        states, steps, searched = copied(games), [], 0
+        for _ in range(settings.n_steps):
+            strays = random.random(len(states)) < stray
+            step = _hand_step if self.rules.open_hand else _die_step
+            backed_up, following, value, tried = step(net, states, strays, random)
+            ended, searched = following["over"], searched + tried
+            trace = settings.trace * ~(strays | ended)
+            steps.append((net.split(states), 1 - 2 * states["turn"], backed_up, value, trace))
+            following[ended] = self._openings[random.integers(2, size=ended.sum())]
+            states = following
+        games[:] = states
+
+        targets, later = [], steps[-1][3]
+        for _, signs, backed_up, value, trace in reversed(steps):
+            later = backed_up + trace * (later - value)
+            targets.append(signs * later)
+        pieces = np.concatenate([step[0] for step in reversed(steps)])
+        return pieces, np.concatenate(targets).clip(-1, 1).astype(np.float32), searched
+
+
+# For player 0: each game's value one step ahead; the games after it, their values; the moves tried.
+Step = tuple[Floats, States, Floats, int]
+
+
+def _move(
+    net: JudgeNet, rolled: States, each: int, strays: np.ndarray, random: np.random.Generator
+) -> Step:
+    """For `each` rolls of every game: average their best moves, and go on from one of them."""
+    actions = net.rules.actions
+    moved, slots = after_moves(rolled, np.ones((len(rolled), actions), np.bool_))
+    rewards, signs = net.rewards(moved), 1 - 2 * rolled["turn"]
+    firsts = np.searchsorted(slots, np.arange(len(rolled) + 1) * actions)
+    own = rewards * signs.repeat(np.diff(firsts))
+    backed_up = (np.maximum.reduceat(own, firsts[:-1]) * signs).reshape(-1, each).mean(axis=1)
+
+    taken = each * np.arange(len(strays)) + random.integers(each, size=len(strays))
+    choices = firsts[taken, None] + np.arange(actions)
+    # The noise also breaks ties between identical rows.
+    noise = np.where(strays, 1e3, 1e-6)[:, None] * random.random(choices.shape)
+    ranks = np.where(choices < firsts[taken + 1, None], own.take(choices, mode="clip") + noise, -2)
+    chosen = firsts[taken] + ranks.argmax(axis=1)
+    return backed_up, copied(moved, chosen), rewards[chosen], len(moved)
+
+
+def _die_step(
+    net: JudgeNet, states: States, strays: np.ndarray, random: np.random.Generator
+) -> Step:
+    faces = net.rules.faces
+    return _move(net, after_next_die(states, faces), faces, strays, random)
+
+
+def _hand_step(
+    net: JudgeNet, states: States, strays: np.ndarray, random: np.random.Generator
+) -> Step:
+    """With open hand, rolling both hands is a step of its own."""
+    due = dice_due(states) > 0
+    rolling, moving = np.flatnonzero(due), np.flatnonzero(~due)
+    backed_up, value = np.empty((2, len(states)), np.float32)
+    following = copied(states)
+    backed_up[moving], following[moving], value[moving], tried = _move(
+        net, copied(states, moving), 1, strays[moving], random
+    )
+    seeds = random.integers(2**63, size=len(rolling), dtype=np.uint64)
+    rolled = after_sampled_rolls(copied(states, rolling), seeds, _HAND_SAMPLES)
+    rewards = net.rewards(rolled).reshape(-1, _HAND_SAMPLES)
+    backed_up[rolling], value[rolling] = rewards.mean(axis=1), rewards[:, 0]
+    following[rolling] = rolled[::_HAND_SAMPLES]
+    return backed_up, following, value, tried + len(rolled)
