@@ -11,7 +11,6 @@ import knucklebones_env as kb
 from knucklebones_env.cli import COMMANDS
 from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
-from knucklebones_env.opponents.lookup import checkpoint_names
 from knucklebones_training.config.loading import load_config
 from support import ROOT, python
 
@@ -70,11 +69,14 @@ def test_it_works_where_the_package_cannot_be_written(tmp_path):
     assert "Compiling" in first_move(tmp_path / "user")  # no stale rules from the cache
 
 
-@pytest.mark.parametrize("name", checkpoint_names())
+@pytest.mark.parametrize("name", sorted(f.name for f in shipped("checkpoints").glob("*/")))
 def test_a_shipped_checkpoint_comes_from_its_shipped_config(name):
-    folder, config = shipped("checkpoints") / name, load_config(name.removesuffix("-net"))
+    folder, (recipe, _, variation) = shipped("checkpoints") / name, name.partition("-")
+    config = load_config(recipe, {f"rules.{variation}": True} if recipe == "judge" else {})
     origin, card = Export.load(folder).origin, json.loads((folder / "card.json").read_text())
-    assert config.model_validate(origin["config"]) == config == load_config(folder / "config.yaml")
+    stored = config.model_validate(origin["config"]), load_config(folder / "config.yaml")
+    for each in stored:  # no result depends on the threads
+        assert each.model_dump(exclude={"threads"}) == config.model_dump(exclude={"threads"})
     assert (card["seed"], card["steps"]) == (config.seed, origin["steps"])
     assert origin["steps"] >= config.total_steps
 

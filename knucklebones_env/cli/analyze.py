@@ -2,32 +2,81 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated
 
 import typer
 
-from .common import JsonOption, RulesOption, parse_rules, print_json, require_classic
+from ..errors import InputError, brief
+from .common import JsonOption, RulesOption, parse_rules, print_json
+
+_SIDES = ("mover", "other")
+_DICE = re.compile("([0-9]{1,2})[x*]([0-9])|([0-9]{1,36})")
 
 
 def analyze(
     position: Annotated[str, typer.Argument(help="The mover's rows first: 455,-,12/-,66,3")],
-    die: Annotated[int, typer.Option(help="The face that the mover has rolled.")],
+    die: Annotated[int | None, typer.Option(help="The face that the mover has rolled.")] = None,
+    hands: Annotated[
+        str | None, typer.Option(help="With open hand, both hands, the mover's first: 1224/356")
+    ] = None,
+    purses: Annotated[
+        str | None,
+        typer.Option(help="With betting, the worth of every die that each owns: 20x1/16x1"),
+    ] = None,
+    games_left: Annotated[
+        int | None, typer.Option(help="With betting, how many games may follow this one.")
+    ] = None,
+    starts_next: Annotated[
+        str | None, typer.Option(help="With betting, who starts the next game: mover or other.")
+    ] = None,
     rules: RulesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show each row's expected score in a classic position."""
+    """Show each move's expected score in a position."""
     chosen = parse_rules(rules)
-    require_classic("analyze", chosen)
-    from ..evaluation.analysis import analyze as run
-    from ..views.card import draw_analysis
+    if die is None and hands is None:
+        flag = "--hands, as in --hands 1224/356" if chosen.open_hand else "--die, as in --die 6"
+        raise InputError(f"analyze needs to know what has been rolled. Add {flag}.")
+    if starts_next not in (None, *_SIDES):
+        raise InputError(f"--starts-next must be mover or other, not {brief(starts_next)}.")
+    from ..evaluation.analysis import analyze_state
+    from ..game.snapshot import State
+    from ..solver import is_solvable, solve_command
+    from ..views.card import draw_values
 
-    analysis = run(position, die, faces=chosen.faces)
+    state = State.at(
+        position,
+        die=die,
+        hands=None if hands is None else _both_sides("--hands", hands, "1224/356"),
+        purses=None if purses is None else _both_sides("--purses", purses, "20x1/16x1"),
+        games_left=games_left,
+        starts_next=None if starts_next is None else _SIDES.index(starts_next),
+        **chosen.options(),
+    )
+    analysis = analyze_state(state)
     if as_json:
         print_json({"values": analysis.values, "exact": analysis.exact})
         return
-    print(draw_analysis(position, die, analysis.values, chosen.faces))
+    print(draw_values(state, analysis.values, analysis.best))
     print("Each value is the mover's expected score: a win counts 1 and a draw 1/2.")
     if analysis.exact:
         print("The values are exact.")
     else:
-        print("The values are the champion's estimates. For exact ones, run `knucklebones solve`.")
+        solve = f" For exact ones, run `{solve_command(chosen)}`." if is_solvable(chosen) else ""
+        print(f"The values are the champion's estimates.{solve}")
+
+
+def _both_sides(flag: str, text: str, example: str) -> list[list[int]]:
+    """Each digit is a die, `3x2` is three 2s, and `-` is none. Commas and spaces are free."""
+    sides = [re.findall(r"[^\s,\[\]-]+", side) for side in text.lower().split("/")]
+    found = [[_DICE.fullmatch(word) for word in side] for side in sides]
+    if len(found) != 2 or not all(map(all, found)):
+        raise InputError(
+            f"{flag} cannot be {brief(text)}. Write the mover's dice, a slash and the other "
+            f"player's, as in {flag} {example}. Each digit is a die, and 3x2 is three 2s."
+        )
+    return [
+        [int(die) for each in side if each for die in each[3] or each[2] * int(each[1])]
+        for side in found
+    ]

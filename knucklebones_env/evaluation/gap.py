@@ -18,6 +18,7 @@ from ..judges.base import Judge
 from ..judges.lookup import require_judge
 from ..judges.search import staged_options
 from ..opponents.base import Opponent
+from ..opponents.lookup import as_opponent, rules_for
 from ..opponents.valued import Valued
 from .intervals import mean_interval
 from .play import BATCH_SIZE, Batch, batches
@@ -34,9 +35,6 @@ def gap(
     `agent` and `rules` are as `evaluate` takes them. The agent is asked for its moves in `games`
     games, and for nothing else.
     """
-    from ..opponents.lookup import as_opponent
-    from .card import rules_for
-
     chosen = rules_for(agent, rules)
     found = measure_gap(as_opponent(agent, chosen), require_judge(chosen), games, seed)
     del found["worst_moves"]
@@ -103,7 +101,7 @@ class _WorstMoves:
                 "hands": [list(hand) for hand in state.hands] if rules.open_hand else None,
                 "purses": [list(purse) for purse in state.purses] if rules.betting else None,
                 "games_left": state.games_left if rules.betting else None,
-                "starts_next": 1 - state.starter if rules.betting else None,
+                "starts_next": state.starts_next,
                 "action": int(actions[k]),
                 "values": list(listed(options[k])),
                 "regret": round(100 * float(lost[k]), 3),

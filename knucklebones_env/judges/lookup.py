@@ -11,13 +11,15 @@ from ..errors import InputError
 from ..files import home, shipped
 from ..game.options import SWITCHES, Rules
 from ..networks.export import POLICY_FILE, Export
-from ..solver.table import MissingTableError, Table
+from ..solver import MissingTableError, is_solvable, open_table, solve_command
+from ..solver.table import Table
 from .base import Judge
 from .classic import ClassicJudge, NetValues
 from .learned import LearnedJudge
+from .solved import TableJudge
 
 CHAMPION_NET = "champion-net"
-_SHIPPED = {Rules(): CHAMPION_NET} | {
+SHIPPED = {Rules(): CHAMPION_NET} | {
     Rules.from_options({switch: True}): f"judge-{switch}" for switch in SWITCHES
 }
 
@@ -41,20 +43,21 @@ def require_judge(rules: Rules, exact: bool = False) -> Judge:
 
 
 def how_to_get_one(rules: Rules) -> str:
+    if is_solvable(rules):
+        return f"Make one with `{solve_command(rules)}`."
     flags = "".join(f" --rules {change}" for change in rules.changes())
-    return f"Make one with `knucklebones {'solve' if rules.classic else 'judge'}{flags}`."
+    return f"They are too large to solve, so learn an estimate with `knucklebones judge{flags}`."
 
 
 def _exact_judge(rules: Rules) -> Judge:
-    if not rules.classic:
-        raise MissingTableError(f"There is no solved table for the rules '{rules}'.")
-    return ClassicJudge(Table.open(rules.faces))
+    table = open_table(rules)
+    return ClassicJudge(table) if isinstance(table, Table) else TableJudge(table)
 
 
 def estimate_path(rules: Rules) -> Path:
     """Where these rules' learned judge is, or would be."""
-    if rules in _SHIPPED:
-        return shipped("checkpoints") / _SHIPPED[rules] / POLICY_FILE
+    if rules in SHIPPED:
+        return shipped("checkpoints") / SHIPPED[rules] / POLICY_FILE
     name = "-".join(rules.changes()).replace("=true", "").translate(str.maketrans("", "", "=[],"))
     return home() / "judges" / f"{name}.safetensors"
 

@@ -7,11 +7,12 @@ import numpy as np
 from ..game.batch import Games
 from ..game.model import copied
 from ..game.options import Rules
-from ..game.state import Ints
-from ..judges.base import Judge, Stages
+from ..game.state import Floats, Ints
+from ..judges.base import Judge, Stages, best
 from ..judges.lookup import find_estimate, require_judge
 from ..judges.search import staged_options
 from .base import RatingOpponent, Ratings
+from .identity import derived_fingerprint, file_fingerprint
 
 _CLASSIC_STAGES = 2  # the classic champion's play is frozen
 
@@ -19,16 +20,26 @@ _CLASSIC_STAGES = 2  # the classic champion's play is frozen
 class Valued(RatingOpponent):
     """Takes the move with the best value, after searching through `stages`."""
 
+    has_critic = True
+
     def __init__(
         self, name: str, judge: Judge, seed: int | None = None, stages: Stages = ()
     ) -> None:
         super().__init__(name, judge.rules, seed)
-        self.judge, self.file, self._stages = judge, judge.file, stages
+        self.judge, self._stages = judge, stages
 
     def rate(self, games: Games, index: Ints) -> Ratings:
         options, missed = staged_options(self.judge, copied(games.states, index), self._stages)
         # A move that has dropped out stays legal, below every move still in the running.
         return np.where(np.isnan(options), -np.inf, options - missed)
+
+    def critic(self, games: Games, index: Ints) -> Floats:
+        return best(self.judge.options(copied(games.states, index)))
+
+    def fingerprint(self) -> str | None:
+        if self.judge.file:
+            return derived_fingerprint(f"{self.name} {file_fingerprint(self.judge.file)}")
+        return derived_fingerprint("perfect") if self.judge.exact else None
 
 
 def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:

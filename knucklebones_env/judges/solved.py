@@ -1,0 +1,17 @@
+"""The exact judge of a solved variation."""
+
+from __future__ import annotations
+
+from ..game.state import States
+from ..solver.variation import VariationTable
+from .base import Judge, Scores
+
+
+class TableJudge(Judge):
+    exact = True
+
+    def __init__(self, table: VariationTable) -> None:
+        self.rules, self._table = table.rules, table
+
+    def expected(self, states: States) -> Scores:
+        return self._table.expected(states)
