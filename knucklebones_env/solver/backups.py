@@ -20,15 +20,16 @@ from .graph import Moves, Rolls
 Worths: TypeAlias = NDArray[np.uint32]  # [cell], or [seat to move, cell]
 ONE = 2**30 - 1  # all ones, so that `value ^ ONE` is the other player's value
 HALF = 2**29
+DOWN, NEAREST, UP = 0.0, 0.5, 1 - 1e-6  # roundings: each is added before a fraction is cut off
 
 _U = np.uint64  # indexes of this type skip the check for negative ones
 
 
 @inlined
-def _write(values: Worths, cell: Any, exact: float) -> Any:
-    new, old = np.int64(exact + 0.5), np.int64(values[cell])
+def _write(values: Worths, cell: Any, wanted: float, rounding: float) -> Any:
+    old, new = np.int32(values[cell]), np.int32(min(wanted + rounding, ONE))
     values[cell] = new
-    return abs(new - old)
+    return np.int32(abs(np.int32(new - old)))
 
 
 @kernel
@@ -43,6 +44,7 @@ def renew_moves(
     weights: NDArray[Any] | None,
     choose_face: bool,
     scale: float,
+    rounding: float,
     sums: NDArray[np.int64],
 ) -> int:
     """Give each cell its best move's value, or the mean by `weights` [cell, face - 1, row].
@@ -53,7 +55,7 @@ def renew_moves(
     again = step % STEPS % 2
     onward, flip = (own, 0) if again else (other, ONE)
     target, link, links = moves
-    change = 0
+    change = np.int32(0)
     for block in range(first, last):
         low = np.int64(atlas.bounds[atlas.kind[block], step])
         count = atlas.bounds[atlas.kind[block], step + 1] - low
@@ -79,14 +81,16 @@ def renew_moves(
                 else:
                     sums[k] = so_far + max(a, b, c)
         for k in range(count):
-            change = max(change, _write(own, _U(start + k), sums[k] * scale))
-    return change
+            change = max(change, _write(own, _U(start + k), sums[k] * scale, rounding))
+    return int(change)
 
 
 @kernel
-def renew_rolls(atlas: Atlas, rolls: Rolls, game: int, first: int, last: int, own: Worths) -> int:
+def renew_rolls(
+    atlas: Atlas, rolls: Rolls, game: int, first: int, last: int, own: Worths, rounding: float
+) -> int:
     """Give each cell that waits for open hands the mean over all that can be rolled."""
-    change, step = 0, game * STEPS + ROLL
+    change, step = np.int32(0), game * STEPS + ROLL
     for block in range(first, last):
         kind, start = atlas.kind[block], np.int64(atlas.start[block])
         low = atlas.bounds[kind, step]
@@ -94,8 +98,19 @@ def renew_rolls(atlas: Atlas, rolls: Rolls, game: int, first: int, last: int, ow
             at, mean = rolls.first[kind, game] + k, 0.0
             for roll in range(rolls.spans[at], rolls.spans[at + 1]):
                 mean += rolls.chance[_U(roll)] * own[_U(start + rolls.lane[_U(roll)])]
-            change = max(change, _write(own, start + low + k, mean))
-    return change
+            change = max(change, _write(own, start + low + k, mean, rounding))
+    return int(change)
+
+
+@kernel
+def widest_gap(atlas: Atlas, game: int, high: Worths, low: Worths) -> int:
+    """The most that two bounds differ by, in the cells of `game`."""
+    gap = np.int32(0)
+    for block in range(len(atlas.kind)):
+        bounds, start = atlas.bounds[atlas.kind[block]], np.int64(atlas.start[block])
+        for cell in range(start + bounds[game * STEPS], start + bounds[(game + 1) * STEPS]):
+            gap = max(gap, np.int32(np.int32(high[_U(cell)]) - np.int32(low[_U(cell)])))
+    return int(gap)
 
 
 @kernel

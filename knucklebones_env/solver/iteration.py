@@ -25,6 +25,11 @@ class Policy(NamedTuple):
     total: int
 
 
+class Seat(NamedTuple):
+    policy: Policy | None  # None takes the best move
+    rounding: float
+
+
 class Iteration:
     """Renews `values` [seat to move, cell] in place. One seat alone plays against itself.
 
@@ -56,30 +61,27 @@ class Iteration:
 
         list(over(task, *self._tasks[game * STEPS + ENDED]))
 
-    def sweep(
-        self, values: Worths, game: int, policies: Sequence[Policy | None], over: Mapper = map
-    ) -> float:
-        """Renew each value of `game` once, and give the largest change. None plays its best."""
+    def sweep(self, values: Worths, game: int, seats: Sequence[Seat], over: Mapper = map) -> float:
+        """Renew each value of `game` once, and give the largest change."""
         change = 0
         for step in range(game * STEPS + ENDED + 1, (game + 1) * STEPS):
-            tasks = self._tasks[step]
-            each = over if len(tasks[0]) > 1 else map
-            renew = partial(self._renew, values, policies, step)
-            change = max([change, *each(renew, *tasks)])
+            firsts, lasts = self._tasks[step]
+            each = over if len(firsts) > 1 else map
+            change = max([change, *each(partial(self._renew, values, seats, step), firsts, lasts)])
         return change / ONE
 
     def _renew(
-        self, values: Worths, policies: Sequence[Policy | None], step: int, first: int, last: int
+        self, values: Worths, seats: Sequence[Seat], step: int, first: int, last: int
     ) -> int:
         space, sums, change = self.space, np.empty(self._widest, np.int64), 0
         atlas, open_hand = space.atlas, space.rules.open_hand
-        for seat, policy in enumerate(policies):
-            own, other = values[seat], values[seat - 1]
+        for number, (policy, rounding) in enumerate(seats):
+            own, other = values[number], values[number - 1]
             if step % STEPS == ROLL:
-                found = renew_rolls(atlas, self._rolls, step // STEPS, first, last, own)
+                found = renew_rolls(atlas, self._rolls, step // STEPS, first, last, own, rounding)
             else:
                 weights, total = policy or (None, 1)
-                by = (weights, open_hand, 1 / (total * space.dice), sums)
-                found = renew_moves(atlas, self._moves, step, first, last, own, other, *by)
+                how = (weights, open_hand, 1 / (total * space.dice), rounding, sums)
+                found = renew_moves(atlas, self._moves, step, first, last, own, other, *how)
             change = max(change, found)
         return change

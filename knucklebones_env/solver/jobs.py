@@ -13,9 +13,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..game.options import Rules
-from .backups import HALF, ONE
+from .backups import HALF, NEAREST, ONE
 from .index import index
-from .iteration import Iteration, Mapper
+from .iteration import Iteration, Mapper, Seat
 from .size import OVERHEAD, solve_memory
 from .space import Space
 from .storage import BRICK, Cells
@@ -98,6 +98,6 @@ class VariationJob:
             while change > _SETTLED:
                 which = f"game {games - game} of {games}, " * (games > 1)
                 yield f"{which}largest change {change:.0e}"
-                change = iteration.sweep(values, game, [None], over)
+                change = iteration.sweep(values, game, [Seat(None, NEAREST)], over)
             # What a value was worked out from has since moved by that at most. It is rounded, too.
             self.bellman_error = max(self.bellman_error, change + 0.5 / ONE)

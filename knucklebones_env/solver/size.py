@@ -15,6 +15,7 @@ from ..game.duels import duels
 from ..game.options import CELLS, GRID, ROWS, Rules
 from ..machine import gigabytes
 from .space import is_plain, standings
+from .storage import rule_flags
 
 MOST_MEMORY = 8 * 10**9
 OVERHEAD = 300_000_000  # bytes for Python, Numba and the index
@@ -79,6 +80,29 @@ def require_solvable(rules: Rules, error: type[InputError] = InputError) -> None
             f"{Size(rules, merged=True).too_large(rules, solve_memory(rules))} That is too large "
             "to solve. Lines can be solved with up to 4 faces, and open hand or betting with up to "
             "3 (--rules faces=3). For larger games, `knucklebones judge` learns an estimate."
+        )
+
+
+@functools.cache
+def measure_memory(rules: Rules) -> int:
+    """The bytes that a best response takes: four bounds a cell, and the agent's probabilities."""
+    size = Size(rules, merged=False)
+    return size.overhead + size.cells * 4 * (4 + ROWS * rules.faces)
+
+
+def is_measurable(rules: Rules) -> bool:
+    """Whether `best_response` and `policy_values` take these rules."""
+    return measure_memory(rules) <= MOST_MEMORY
+
+
+def require_measurable(rules: Rules) -> None:
+    if not is_measurable(rules):
+        raise InputError(
+            f"{Size(rules, merged=False).too_large(rules, measure_memory(rules))} That is too "
+            "large to ask an agent about. Exact measures cover the classic game with up to 4 "
+            "faces, lines with up to 3, and open hand or betting with 2. For a lower bound on "
+            "exploitability, train an opponent with `knucklebones train best_response "
+            f"opponents.fixed=AGENT{rule_flags(rules)} --out DIR`."
         )
 
 

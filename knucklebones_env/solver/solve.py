@@ -7,7 +7,6 @@ import os
 import shutil
 import time
 import zlib
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import overload
@@ -18,6 +17,7 @@ from ..errors import InputError
 from ..files import exclusive, naming
 from ..game.options import MAX_FACES, Rules
 from ..machine import cores, gigabytes, require_memory
+from ..progress import Advance
 from .jobs import ClassicJob, Job, VariationJob, memory_for, tasks
 from .lookup import AnyTable, open_table, table_type
 from .size import plain_zeros, require_solvable
@@ -33,18 +33,16 @@ from .storage import (
 )
 from .table import Table
 
-Report = Callable[[float, float, str], None]  # work done, work expected in all, and a remark
-
 _SMALLER = "or solve a smaller game with --faces."
 _log = logging.getLogger("knucklebones_env")
 
 
 @overload
-def solve(rules: int = ..., *, save_every: float = ..., report: Report | None = ...) -> Table: ...
+def solve(rules: int = ..., *, save_every: float = ..., report: Advance | None = ...) -> Table: ...
 @overload
-def solve(rules: Rules, *, save_every: float = ..., report: Report | None = ...) -> AnyTable: ...
+def solve(rules: Rules, *, save_every: float = ..., report: Advance | None = ...) -> AnyTable: ...
 def solve(
-    rules: Rules | int = MAX_FACES, *, save_every: float = 60, report: Report | None = None
+    rules: Rules | int = MAX_FACES, *, save_every: float = 60, report: Advance | None = None
 ) -> AnyTable:
     """Solve a game into the per-user folder, unless a sound table is already there.
 
@@ -87,7 +85,7 @@ class _Solve:
         self.cells = plain_zeros((self.job.bricks * BRICK,), self.job.dtype)
         self.sweeps = 0
 
-    def run(self, save_every: float, report: Report) -> None:
+    def run(self, save_every: float, report: Advance) -> None:
         job, expected = self.job, self.job.expected_sweeps
         if not self._resume():
             report(0, expected, "first guess")

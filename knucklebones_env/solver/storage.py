@@ -60,9 +60,13 @@ def as_rules(rules: Rules | int) -> Rules:
 def solve_command(rules: Rules) -> str:
     if rules.classic:
         return "knucklebones solve" + ("" if rules == Rules() else f" --faces {rules.faces}")
+    return "knucklebones solve" + rule_flags(rules)
+
+
+def rule_flags(rules: Rules) -> str:
     # A shell may read a bare list's brackets as a pattern.
     changes = (f'"{change}"' if "[" in change else change for change in rules.changes())
-    return "knucklebones solve" + "".join(f" --rules {change}" for change in changes)
+    return "".join(f" --rules {change}" for change in changes)
 
 
 def brick_checksums(cells: Cells, bricks: Iterable[int]) -> NDArray[np.uint32]:

@@ -1,0 +1,234 @@
+"""Exact measures of any agent in a small game: its best response, and its own policy's values."""
+
+from __future__ import annotations
+
+import copy
+import logging
+import numbers
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError, brief, whole_number
+from ..game.batch import Games
+from ..game.model import copied
+from ..game.observation import moves_next, read_states
+from ..game.options import Rules
+from ..game.state import Floats, Ints, Masks, States
+from ..judges.base import Judge, Scores
+from ..opponents.base import Opponent, RatingOpponent, Ratings, games_of
+from ..opponents.choices import Chances
+from ..opponents.lookup import as_opponent, first_rules, rules_for
+from ..progress import Advance, progress_bar
+from ..solver.contest import Outcome, play_out
+from ..solver.iteration import Policy
+from ..solver.size import is_measurable, require_measurable
+from ..solver.space import Space
+from ..solver.survey import recall, survey
+
+__all__ = ["best_response", "is_measurable", "policy_values", "require_measurable", "surveyed"]
+
+RuleOptions = Mapping[str, Any] | Rules | None
+ERROR = 1e-6
+_LEAST_ERROR = 1e-7  # values are handed out as float32
+_MOST_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
+_log = logging.getLogger("knucklebones_env")
+
+
+class Surveyed(Opponent):
+    """An agent, with what it answered when it was asked about every position."""
+
+    def __init__(self, agent: Opponent, space: Space, policy: Policy) -> None:
+        super().__init__(agent.name, agent.rules)
+        self.agent, self.space, self.policy = agent, space, policy
+
+    def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
+        return self.agent.choose(games, index, masks)
+
+    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
+        return self.agent.chances(games, index, masks)
+
+
+class _Measured:
+    """`score` and every value are off by `error` at most. `exact` says if that is as asked."""
+
+    def _measure(self, outcome: Outcome, asked: float) -> None:
+        self.score = (outcome.low + outcome.high) / 2
+        self.low, self.high = outcome.low, outcome.high  # the score's own bounds
+        self.error, self.exact = outcome.error, outcome.error <= asked
+        self.sweeps = outcome.sweeps
+
+
+class PolicyValues(Judge, _Measured):
+    """Values when an agent and its opponent go on playing as they do. The agent is the observer."""
+
+    def __init__(self, outcome: Outcome, policies: tuple[Policy | None, ...], asked: float) -> None:
+        self.rules, self._outcome, self._policies = outcome.space.rules, outcome, policies
+        self._seat = 0  # the agent's
+        self._measure(outcome, asked)
+
+    def values(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Floats:
+        """[game]: the agent's expected score with its dice in hand. NaN if it is not to move."""
+        return self._values(observations, masks)[0]
+
+    def advantages(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Floats:
+        """[game, action]: each move's value less the position's. NaN where masked."""
+        values, options = self._values(observations, masks)
+        return options - values[:, None]
+
+    def _values(self, observations: ArrayLike, masks: ArrayLike | None) -> tuple[Floats, Floats]:
+        options = self.move_values(observations, masks)
+        states = read_states(observations, self.rules, "This judge")
+        values = np.full(len(states), np.nan, np.float32)
+        asked = np.flatnonzero(moves_next(states) & ~np.isnan(options).all(axis=1))
+        values[asked] = self.state_values(copied(states, asked))
+        return values, options
+
+    def state_values(self, states: States) -> Floats:
+        """Internal: the mover's value in games whose dice are rolled."""
+        # A chance that is missing, or that lies on an illegal move, is that of a forfeit.
+        options, values = np.nan_to_num(self.options(states)), np.empty(len(states), np.float32)
+        for player in range(2):
+            index = np.flatnonzero(states["turn"] == player)
+            if (policy := self._policies[player ^ self._seat]) is None:
+                values[index] = options[index].max(axis=1)
+            else:
+                chances = recall(self._outcome.space, policy, copied(states, index))
+                values[index] = (chances * options[index]).sum(axis=1)
+        return values
+
+    def expected(self, states: States) -> Scores:
+        return self._outcome.expected(states, self._seat)
+
+    def seated(self, player: int) -> PolicyValues:
+        """Internal: the same judge, for games in which the agent is `player`."""
+        twin = copy.copy(self)
+        twin._seat = player
+        return twin
+
+    def __repr__(self) -> str:
+        return f"<PolicyValues ({self.rules}), score {self.score:.6f}, error {self.error:.0e}>"
+
+
+class BestResponse(RatingOpponent, _Measured):
+    """The opponent that scores most against one agent."""
+
+    def __init__(self, name: str, outcome: Outcome, asked: float) -> None:
+        super().__init__(f"best response to {name}", outcome.space.rules)
+        self._judge = PolicyValues(outcome, (None, None), asked)
+        self._measure(outcome, asked)
+
+    @property
+    def exploitability(self) -> float:
+        """The agent's, in points."""
+        return 100 * (self.score - 0.5)
+
+    def rate(self, games: Games, index: Ints) -> Ratings:
+        ratings, turn = np.empty((len(index), self.rules.actions)), games.states["turn"][index]
+        for player in range(2):
+            mine = turn == player
+            ratings[mine] = self._judge.seated(player).options(copied(games.states, index[mine]))
+        ratings[np.isnan(ratings)] = -np.inf
+        return ratings
+
+
+def best_response(
+    agent: Any,
+    rules: RuleOptions = None,
+    *,
+    error: float = ERROR,
+    max_sweeps: int | None = None,
+    report: Advance | None = None,
+) -> BestResponse:
+    """The opponent that scores most against `agent`, and its exact `.score`, starters alternating.
+
+    `agent` is asked about every position. Values are narrowed down to within `error`. If that takes
+    more than `max_sweeps` a game, a warning says so and `.exact` is False. `report(done, total,
+    remark)` takes the place of the progress bar.
+    """
+    chosen = rules_for(agent, rules)
+    limits = _limits(chosen, error, max_sweeps)
+    known = surveyed(agent, chosen, report)
+    outcome = _play_out(known.space, (None, known.policy), "Best response", *limits, report)
+    return BestResponse(known.name, outcome, error)
+
+
+def policy_values(
+    agent: Any,
+    against: Any = "random",
+    rules: RuleOptions = None,
+    *,
+    error: float = ERROR,
+    max_sweeps: int | None = None,
+    report: Advance | None = None,
+) -> PolicyValues:
+    """`agent`'s exact `.score` against `against`, and the value of its every position and move.
+
+    The keywords are those of `best_response`.
+    """
+    chosen = rules_for(None, first_rules([agent, against]) if rules is None else rules)
+    limits = _limits(chosen, error, max_sweeps)
+    alone = against is agent or (isinstance(against, str) and against == agent)
+    other = as_opponent(against, chosen)  # a mistake in it shows before the long part
+    first = surveyed(agent, chosen, report)
+    policies = first.policy, (first if alone else surveyed(other, chosen, report)).policy
+    outcome = _play_out(first.space, policies, "Policy values", *limits, report)
+    return PolicyValues(outcome, policies, error)
+
+
+def surveyed(agent: Any, rules: Rules, report: Advance | None = None) -> Surveyed:
+    """Internal: `agent` in a form that both measures take without asking it again."""
+    require_measurable(rules)
+    player = as_opponent(agent, rules)
+    if isinstance(player, Surveyed):
+        return player
+
+    def ask(states: States) -> Chances:
+        games = games_of(rules, states)
+        return player.chances(games, games.everyone)
+
+    space = Space(rules, merged=False)
+    total = space.count_decisions()
+    with _bar(f"Asking {player.name}", report) as advance:
+        remark = f"{total:,} positions"
+        return Surveyed(player, space, survey(space, ask, lambda n: advance(n, total, remark)))
+
+
+def _limits(rules: Rules, error: Any, max_sweeps: Any) -> tuple[float, int]:
+    require_measurable(rules)
+    if not (isinstance(error, numbers.Real) and _LEAST_ERROR <= float(error) <= 0.1):
+        raise InputError(f"error must be a number from {_LEAST_ERROR} to 0.1, not {brief(error)}.")
+    most = _MOST_SWEEPS[rules.faces] if max_sweeps is None else max_sweeps
+    return float(error), whole_number("max_sweeps", most, 1)
+
+
+def _play_out(
+    space: Space,
+    policies: tuple[Policy | None, Policy],
+    title: str,
+    error: float,
+    max_sweeps: int,
+    report: Advance | None,
+) -> Outcome:
+    with _bar(title, report) as advance:
+        outcome = play_out(space, policies, error=error, max_sweeps=max_sweeps, report=advance)
+    if outcome.error > error:
+        _log.warning(
+            f"{title}: the error of {error:g} was not reached in {outcome.sweeps:,} sweeps, since "
+            "these players can keep a game going for very long. The score is between "
+            f"{outcome.low:.6f} and {outcome.high:.6f}, and any other value is within "
+            f"{outcome.error:.2g}. Raise max_sweeps, or ask for a larger error."
+        )
+    return outcome
+
+
+@contextmanager
+def _bar(title: str, report: Advance | None) -> Iterator[Advance]:
+    if report is not None:
+        yield report
+    else:
+        with progress_bar(title) as advance:
+            yield advance
