@@ -1,5 +1,6 @@
 # A weak opponent for newcomers: a small MLP, stopped early. It lies between random and greedy.
 total_steps: 500_000
+threads: 0
 policy:
   kind: mlp
   hidden: [32]

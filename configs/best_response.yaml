@@ -1,6 +1,7 @@
 # Learns to beat one fixed agent. Its score is a lower bound on how far that agent can be exploited.
 #   knucklebones train best_response opponents.fixed=AGENT --out DIR
 total_steps: 10e6
+threads: 0
 precision: bfloat16
 policy:
   kind: rows

@@ -1,5 +1,6 @@
 # PPO self-play on the lines variation.
 total_steps: 12e6
+threads: 0
 checkpoint_every: 2e6
 precision: bfloat16
 rules:

@@ -1,5 +1,6 @@
 # The plain reference: a flat MLP on the raw observation, with Adam and ordinary PPO settings.
 total_steps: 10e6
+threads: 0
 policy:
   kind: mlp
   hidden: [128, 128]

@@ -1,6 +1,7 @@
 # The strongest PPO agent for the classic game. It scores each row by the position after the move,
 # and its critic averages over the next roll, which takes the dice out of the advantages.
 total_steps: 20e6
+threads: 0
 checkpoint_every: 1e6
 precision: bfloat16
 policy:

@@ -1,5 +1,6 @@
 # A first agent in about two minutes: PPO self-play with the shared row encoder.
 total_steps: 6e6
+threads: 0
 policy:
   kind: rows
 ppo:

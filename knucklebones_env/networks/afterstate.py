@@ -64,9 +64,13 @@ def raw_outputs(ops: Ops, hidden: tuple[int, ...], outputs: int, positions: Arra
     return ops.linear(x, "out", outputs)
 
 
+def _over_rows(x: Array) -> Array:
+    return x[..., 0] + x[..., 1] + x[..., 2]  # far quicker than a sum along so short an axis
+
+
 def expected_reward(ops: Ops, raw: Array, positions: Array) -> Array:
     """From -1 to 1, for the player who just moved. A finished game has its result."""
     t = _tables()
-    over = (ops.constant(t.fill)[positions].sum(-1) - (GRID - 1)).clip(0, 1)
-    result = ops.constant(t.lead)[positions].sum(-1).clip(-1, 1)
+    over = (_over_rows(ops.constant(t.fill)[positions]) - (GRID - 1)).clip(0, 1)
+    result = _over_rows(ops.constant(t.lead)[positions]).clip(-1, 1)
     return over * result + (1 - over) * ops.tanh(raw[..., 0])

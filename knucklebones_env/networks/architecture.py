@@ -24,7 +24,7 @@ _POLICY_ALONE = ("mlp", "rows", "module")
 
 # Identical rows get logits that differ only by rounding, which varies between backends. A slight
 # taste for earlier actions makes NumPy, torch and ONNX pick the same one.
-_TIE_BREAK = {size: -1e-3 * np.arange(size, dtype=np.float32) for size in (3, 18)}
+TIE_BREAK = {size: -1e-3 * np.arange(size, dtype=np.float32) for size in (3, 18)}
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Architecture:
             logits, extra = rate_moves(ops, rules, self.hidden, observations)
         else:
             logits, extra = self.rate(ops, after_each_move(ops, *read_position(ops, observations)))
-        return logits + ops.constant(_TIE_BREAK[rules.actions]), extra
+        return logits + ops.constant(TIE_BREAK[rules.actions]), extra
 
     def with_critic(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
         """Logits, and the mover's expected reward: [batch, action] or else [batch, 1]."""

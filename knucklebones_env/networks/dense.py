@@ -70,9 +70,15 @@ def dense(x: Floats, weight: Floats, bias: Floats, out: Floats) -> None:
     for row in range(0, len(x), _ROWS):
         for column in range(0, blocked, _COLUMNS):
             _block(x, weight, bias, out, row, column)
-    for column in range(blocked, width):
-        for row in range(len(x)):
-            total = bias[column]
+    last = len(x) - 1
+    for row in range(0, len(x), 4):  # four sums at once, as each step of one waits for the last
+        b, c, d = min(row + 1, last), min(row + 2, last), min(row + 3, last)
+        for column in range(blocked, width):
+            first = second = third = fourth = bias[column]
             for k in range(len(weight)):
-                total += x[row, k] * weight[k, column]
-            out[row, column] = total
+                first += x[row, k] * weight[k, column]
+                second += x[b, k] * weight[k, column]
+                third += x[c, k] * weight[k, column]
+                fourth += x[d, k] * weight[k, column]
+            out[row, column], out[b, column] = first, second
+            out[c, column], out[d, column] = third, fourth

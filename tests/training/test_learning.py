@@ -22,6 +22,7 @@ from knucklebones_training.learners.base import make_learner
 from knucklebones_training.learners.pool import OpponentsConfig, Pool
 from knucklebones_training.learners.rollout import lambda_returns
 from knucklebones_training.learners.value import Fit
+from knucklebones_training.policies.every_roll import under_every_roll
 from knucklebones_training.policies.torch_ops import TorchOps, TrainingOps
 from support import every_combination, random_legal
 
@@ -98,6 +99,32 @@ def test_a_seed_repeats(tmp_path, tiny, tiny_run):
         Export.load(run).weights["code.weight"].tobytes() for run in (tiny_run, again, other)
     ]
     assert weights[0] == weights[1] != weights[2]
+
+
+@pytest.mark.parametrize("name", ["quick", "ppo"])
+def test_ppos_results_do_not_depend_on_its_threads(tiny, name):
+    found = []
+    for threads in (1, 3):
+        sizes = ["ppo.n_envs=3072", "ppo.batch_size=3072", "ppo.n_steps=4", f"threads={threads}"]
+        learner = make_learner(load_config(name, [*tiny, *sizes, "opponents.fixed=random"]))
+        statistics = [learner.play_round() for _ in range(3)]
+        found.append((statistics, learner.export().to_bytes(), learner.moves))
+    assert found[0] == found[1]
+    assert learner.steps < learner.moves < 2.1 * learner.steps
+
+
+def test_the_quick_way_through_every_roll_agrees_with_the_network(tiny):
+    learner = make_learner(load_config("ppo", [*tiny, "rules.faces=4"]))
+    for _ in range(3):
+        learner.play_round()
+    games, network = learner.games, learner._divided
+    with torch.no_grad():
+        quick = under_every_roll(network, games, games.everyone)
+        network.afterstate_weights = lambda: None
+        plain = under_every_roll(network, games, games.everyone)
+    legal = games.observe()[1].T[:, None]
+    assert not legal.all()
+    np.testing.assert_allclose(np.array(quick) * legal, np.array(plain) * legal, atol=1e-4)
 
 
 @every_combination

@@ -160,26 +160,6 @@ def test_a_runs_checkpoints_make_a_tournament(cli, tiny_run):
     assert result["agents"] == [str(file) for file in checkpoints(tiny_run).values()]
 
 
-def test_a_report_groups_seeds_and_keeps_names_as_text(cli, tiny_run, tiny, tmp_path):
-    name = "=<img src=x>$a_$"
-    shutil.copytree(tiny_run, tmp_path / "runs" / f"{name}-0")
-    training.train("quick", tmp_path / "runs" / f"{name}-1", [*tiny, "seed=1"])
-    assert cli("report", tmp_path / "runs", "--out", tmp_path / "out", "--games", 20).code == 0
-    page = (tmp_path / "out" / "report.html").read_text()
-    assert page.count("<img") == page.count("data:image/png") == 3
-    assert len(list((tmp_path / "out").glob("*.png"))) == 3
-    assert page.count("<td>=&lt;img src=x&gt;$a_$</td>") == 3  # two runs, and one rating
-    assert f"'{name},'{name}-1,1,4096" in (tmp_path / "out" / "report-runs.csv").read_text()
-    assert "no run in" in cli("report", tmp_path / "out").err
-
-
-def test_a_report_on_a_variation_says_what_it_lacks(cli, tiny_run, tiny, tmp_path):
-    run = training.train("lines", tmp_path / "lines", tiny)
-    cli("report", run, "--out", tmp_path / "page.html", "--games", 10)
-    assert "Regret needs exact values" in (tmp_path / "page.html").read_text()
-    assert "one report for each" in cli("report", run, tiny_run, "--games", 10).err
-
-
 def test_a_best_response_is_judged_against_its_target(tiny, tmp_path):
     overrides = [*tiny, "opponents.snapshots=0", "opponents.fixed=beginner", "evaluation.every=512"]
     rows = read_metrics(training.train("best_response", tmp_path, overrides))

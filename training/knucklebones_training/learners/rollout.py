@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from knucklebones_env.game.batch import Games
-from knucklebones_env.game.options import MAX_FACES
 from knucklebones_env.game.state import Floats, Ints, Masks
 
 from ..policies.divided import Divided
+from ..policies.every_roll import under_every_roll
 from .pool import Pool
 
 NEVER = -1e9  # the logit of a masked action; infinity would make the entropy NaN
@@ -84,7 +83,7 @@ class Rollout:
         out, own = Samples(*(array[:, self._part] for array in samples)), self._own
         rewards, signs, before, taken, following = np.empty((5, *out.actions.shape), np.float32)
         observations, masks = self._games.observe(index=self._index)
-        view = _view(*self._network(observations), masks)
+        view = self._look(observations, masks)
         for step in range(len(rewards)):
             # The highest, after Gumbel noise, is a draw from the policy.
             waits = random.standard_exponential(view.log_chances.shape, np.float32)
@@ -100,30 +99,30 @@ class Rollout:
             rewards[step], signs[step] = self._pool.play(self._games, self._index, actions, random)
             observations, masks = self._games.observe(index=self._index)
             if average_rolls:
-                view, following[step] = self._before_roll(observations, masks)
+                view, following[step] = self._before_roll(masks)
             else:
-                view = _view(*self._network(observations), masks)
+                view = self._look(observations, masks)
                 following[step] = view.expected
         out.returns[:] = lambda_returns(rewards, signs, taken, following, decay)
         # What the critic expects the action to gain, and a share of what then happened.
         out.advantages[:] = taken - before + return_weight * (out.returns - taken)
 
-    def _before_roll(self, observations: Floats, masks: Masks) -> tuple[_View, Floats]:
+    def _look(self, observations: Floats, masks: Masks) -> _View:
+        logits, rewards = self._network(observations)
+        return _view(logits.cpu().numpy().T, rewards.cpu().numpy().T, masks.T)
+
+    def _before_roll(self, masks: Masks) -> tuple[_View, Floats]:
         """The view, and its mean value over the faces that the die could have shown."""
-        faces, dice = self._games.rules.faces, self._games.layout.dice
-        rolled = np.repeat(observations[None], faces, axis=0)
-        rolled[:, :, dice] = np.eye(MAX_FACES)[:faces, None]
-        views = [_view(*self._network(each), masks) for each in rolled]
-        every = _View(*(np.stack(parts, axis=-2) for parts in zip(*views, strict=True)))
+        every = _view(*under_every_roll(self._network, self._games, self._index), masks.T[:, None])
         shown = self._games.states["die"][self._part] - 1
         return _View(*(part[..., shown, self._own] for part in every)), every.expected.mean(axis=0)
 
 
-def _view(logits: Tensor, rewards: Tensor, masks: Masks) -> _View:
-    # With the games on the last axis, NumPy's sums over so few actions are many times quicker.
-    masked = np.where(masks.T, logits.cpu().numpy().T, np.float32(NEVER)).copy()
+def _view(logits: Floats, rewards: Floats, masks: Masks) -> _View:
+    # With the actions on the first axis, NumPy's sums over so few are many times quicker.
+    masked = np.ascontiguousarray(np.where(masks, logits, np.float32(NEVER)))
     masked -= masked.max(axis=0)
     weights = np.exp(masked)
     total = weights.sum(axis=0)
-    each = np.broadcast_to(rewards.cpu().numpy().T, masked.shape)
+    each = np.broadcast_to(rewards, masked.shape)
     return _View(masked - np.log(total), each, (weights * each).sum(axis=0) / total)

@@ -27,6 +27,7 @@ class Divided:
 
     def __init__(self, network: Network | OwnNetwork, spread: Spread, device: torch.device) -> None:
         self._network, self._spread, self._device = network, spread, device
+        self.architecture = network.architecture
         self._encoder = network.encoder() if isinstance(network, Network) else []
         shared = {id(weight) for weight in self._encoder}
         self._others = [w for w in network.parameters() if w.requires_grad and id(w) not in shared]
@@ -37,6 +38,13 @@ class Divided:
         if self._encoder:
             self._parts = self._spread(self._network.encode, _DUELS)  # type: ignore[arg-type]
             self.codes = [torch.cat([part.detach() for part in self._parts]).requires_grad_()]
+
+    @torch.no_grad()
+    def afterstate_weights(self) -> dict[str, Floats] | None:
+        """For NumPy to run, if this is an `afterstate` network on a CPU."""
+        if not (isinstance(self._network, Network) and self.codes and self._device.type == "cpu"):
+            return None
+        return {n: w.detach().numpy() for n, w in self._network.ops(*self.codes).weights.items()}
 
     def __call__(self, observations: Floats) -> tuple[Tensor, Tensor]:
         given = torch.as_tensor(observations, device=self._device)
