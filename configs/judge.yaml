@@ -1,12 +1,17 @@
 # Self-play TD under any rules, with no sight of a table. Every learned judge comes from this.
 #   knucklebones judge --rules lines=true --rules betting=true
 algorithm: judge
-total_steps: 60e6
+total_steps: 50e6
 checkpoint_every: 5e6
 threads: 0
+policy:
+  hidden: [192, 64, 64, 32]
 optimizer:
   learning_rate: 5e-3
+judge:
+  n_envs: 1024
+  batch_size: 4096
 evaluation:
-  every: 20e6
-  games: 1000
-  gap_games: 200
+  every: 10e6
+  games: 500
+  gap_games: 100

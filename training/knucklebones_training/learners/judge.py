@@ -35,12 +35,12 @@ _HAND_SAMPLES = 24  # two new hands have too many outcomes to list
 
 
 class JudgeConfig(Section):
-    n_envs: Count = 1024
+    n_envs: Count = 512
     n_steps: Annotated[int, Field(ge=1, le=1024)] = 8
     batch_size: Count = 2048
     epochs: Annotated[int, Field(ge=1, le=100)] = 2
-    trace: Share = 0.7
-    explore: Share = 0.1
+    trace: Share = 0.8
+    explore: Share = 0.06
 
 
 class JudgeLearner(Learner):
