@@ -60,7 +60,8 @@ class Predictions:
     def _errors(self, true: NDArray[np.floating], *, exact: bool) -> dict[str, Any]:
         """Errors are in points, and the calibration's values from 0 to 1."""
         errors = self.values - true
-        squares = ratio_interval(np.bincount(self.games, errors**2), np.bincount(self.games))
+        by_game = np.bincount(self.games, errors**2).astype(np.float64)
+        squares = ratio_interval(by_game, np.bincount(self.games))
         rmse, low, high = (100 * bound**0.5 for bound in squares)
         bins = np.clip(self.values * _BINS, 0, _BINS - 1).astype(np.int64)
         return {
