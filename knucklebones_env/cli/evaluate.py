@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -25,6 +27,9 @@ def evaluate(
     games: Annotated[int, typer.Option(help="Against each opponent.")] = 4000,
     seed: SeedOption = 0,
     adjust: Annotated[bool, typer.Option(help="Also give luck-adjusted scores.")] = True,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="In a small game: exploitability and exact scores too.")
+    ] = False,
     rules: RulesOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -36,8 +41,18 @@ def evaluate(
     with agents_print_aside():
         player = load_agent(agent, chosen)
         opponents = [load_agent(spec, chosen) for spec in against] if against else None
-        with progress_bar("Evaluating") as advance:
-            card = run(player, opponents, games=games, seed=seed, adjust=adjust, progress=advance)
+        with ExitStack() as stack:
+            # Exact measures come first and draw bars of their own, so this one waits until needed.
+            bar = functools.cache(lambda: stack.enter_context(progress_bar("Evaluating")))
+            card = run(
+                player,
+                opponents,
+                games=games,
+                seed=seed,
+                adjust=adjust,
+                exact=exact,
+                progress=lambda done, total: bar()(done, total),
+            )
     if as_json:
         print_json(card)
     else:

@@ -11,12 +11,13 @@ from typing import Any
 from .. import __version__
 from ..errors import InputError, whole_number
 from ..judges.lookup import find_judge, how_to_get_one
-from ..opponents.lookup import as_opponent
-from ..opponents.lookup import rules_for as rules_for
+from ..opponents.lookup import as_opponent, rules_for
 from .critic import measure_critic
+from .exact import require_measurable
+from .exact_card import exact_figures
 from .gap import measure_gap
 from .match import play_match
-from .play import BATCH_SIZE, MAX_GAMES
+from .play import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from .suite import SUITE_RULES, suite
 
 # Papers compare cards, so these never change. Another protocol gets another version.
@@ -35,18 +36,23 @@ def evaluate(
     games: int = PROTOCOL_GAMES,
     seed: int = PROTOCOL_SEED,
     adjust: bool = True,
+    exact: bool = False,
     batch_size: int = BATCH_SIZE,
     progress: Callable[[float, float], None] | None = None,
 ) -> dict[str, Any]:
     """What `knucklebones evaluate --json` prints. docs/evaluation.md describes every key.
 
     `agent`, and each of `against`, is a name, a path, an opponent, a function of the observation,
-    or an object with `act` or `act_batch`. Without `against` this is the full card. `adjust=False`
-    skips luck-adjusted scores, which take most of the time. No number depends on `batch_size`.
-    `rules` holds the rule options, as in `{"lines": True}`.
+    or an object with `act`, `act_batch` or `probabilities`. Without `against` this is the full
+    card. `adjust=False` skips luck-adjusted scores, which take most of the time. `exact=True` adds
+    exploitability and exact scores, in a small game. No number depends on `batch_size`. `rules`
+    holds the rule options, as in `{"lines": True}`; without it, an export brings its own.
     """
     chosen = rules_for(agent, rules)
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
+    batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
+    if exact:
+        require_measurable(chosen)
     player, full = as_opponent(agent, chosen), against is None
     listed = PROTOCOL_BASELINES if full else against
     single = isinstance(listed, str | os.PathLike) or not isinstance(listed, Sequence)
@@ -54,9 +60,14 @@ def evaluate(
     if not opponents:
         raise InputError("against is empty. Name an opponent, or leave it out for the full card.")
     notes: list[str] = []
-    judge = find_judge(chosen) if adjust or full else None
-    if judge is None and (adjust or full):
-        notes.append(f"Luck-adjusted scores and the gap need a judge. {how_to_get_one(chosen)}")
+    judged = adjust or full or (exact and player.has_critic)
+    judge = find_judge(chosen) if judged else None
+    if judged and judge is None:
+        notes.append(
+            "Luck-adjusted scores, the gap and the optimal values need a judge. "
+            + how_to_get_one(chosen)
+        )
+    figures = exact_figures(player, opponents) if exact else None
 
     done, total = 0, games * (len(opponents) + full)
 
@@ -94,15 +105,25 @@ def evaluate(
         card["suite"] = suite().score(player, seed, batch_size) if chosen == SUITE_RULES else None
         card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
         card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
-        card["critic"] = None
-        if player.has_critic:
-            few = min(games, _CRITIC_GAMES)
-            card["critic"] = measure_critic(
-                player, judge and judge.searching(), few, seed, batch_size
-            )
         if chosen != SUITE_RULES:
             notes.append("The test suite holds the classic game with six faces alone.")
-        played(games)
+    if full or exact:
+        card["critic"] = None
+    if "critic" in card and player.has_critic:
+        few, truth = min(games, _CRITIC_GAMES), figures.own_values if figures else None
+        deeper = judge.searching() if judge else None
+        card["critic"] = measure_critic(player, deeper, few, seed, batch_size, truth)
+        if outside := card["critic"]["outside"]:
+            notes.append(
+                f"{100 * outside:.3g}% of the critic's values lie outside 0 to 1. A value is an "
+                "expected score, so if it predicts rewards from -1 to 1, give (value + 1) / 2."
+            )
+    if figures:
+        card["exploitability"] = figures.exploitability
+        for result, score in zip(results, figures.scores, strict=True):
+            result["exact_score"] = score
+        notes += figures.notes
+    played(total - done)
     forfeits = [forfeit_notes(player.name, result) for result in results]
     return card | {"notes": [note for some in forfeits for note in some] + notes}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 from ..game.model import copied
 from ..game.state import Ints, States
 from ..judges.base import Judge, best
-from ..opponents.base import Opponent, games_of
+from ..opponents.base import Opponent
+from ..opponents.foreign import UnknownPlayError
+from .exact import PolicyValues, policy_values
 from .intervals import ratio_interval
 from .play import BATCH_SIZE, batches
 
@@ -52,10 +55,9 @@ class Predictions:
         """Against the value of each position when both sides play their best from there."""
         return self._errors(best(judge.options(self.states)), exact=judge.exact)
 
-    def against_own(self, truth: Any) -> dict[str, Any]:
+    def against_own(self, truth: PolicyValues) -> dict[str, Any]:
         """Against `policy_values` of the agent with itself: the value if it goes on as it does."""
-        seen = games_of(truth.rules, self.states).observe()
-        return self._errors(truth.values(*seen), exact=truth.exact)
+        return self._errors(truth.state_values(self.states), exact=truth.exact)
 
     def _errors(self, true: NDArray[np.floating], *, exact: bool) -> dict[str, Any]:
         """Errors are in points, and the calibration's values from 0 to 1."""
@@ -88,9 +90,16 @@ def measure_critic(
     games: int,
     seed: int,
     batch_size: int = BATCH_SIZE,
-    truth: Any = None,
+    truth: PolicyValues | None = None,
 ) -> dict[str, Any]:
-    """The card's `critic`. `optimal` needs `judge`, and `own` the agent's `truth` with itself."""
+    """The card's `critic`. `optimal` needs `judge`, and `own` the agent's `truth` with itself.
+
+    In the smallest games that takes a moment, and so need not be given.
+    """
+    rules = agent.rules
+    if truth is None and rules.faces == 2 and not (rules.open_hand or rules.betting):
+        with suppress(UnknownPlayError):
+            truth = policy_values(agent, agent, report=lambda *_: None)
     found = Predictions.of(agent, games, seed, batch_size)
     return {
         "games": games,

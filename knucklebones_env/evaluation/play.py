@@ -15,6 +15,7 @@ from ..game.state import Ints
 from ..opponents.base import Opponent
 
 BATCH_SIZE = 8192
+MAX_BATCH_SIZE = 2**20
 MAX_GAMES = 10**8
 
 
@@ -50,6 +51,6 @@ def batches(
     rules: Rules, games: int, seed: int, *, paired: bool = False, size: int = BATCH_SIZE
 ) -> Iterator[Batch]:
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
-    size = whole_number("batch_size", size, 1, 2**20)
+    size = whole_number("batch_size", size, 1, MAX_BATCH_SIZE)
     numbers = (np.arange(first, min(first + size, games)) for first in range(0, games, size))
     return (Batch(rules, some, seed, paired=paired) for some in numbers)

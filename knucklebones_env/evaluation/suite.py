@@ -48,8 +48,6 @@ class Suite:
     def regrets(self, agent: Opponent) -> Floats:
         return regrets(self.values, self.actions(agent))
 
-    is_best = staticmethod(is_best)
-
     def score(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> dict[str, Any]:
         """Regret per move in points and the share of best moves, and the agent's worst moves."""
         actions = self.actions(agent, seed, batch_size)

@@ -24,8 +24,8 @@ def _table(rows: Sequence[Sequence[object]]) -> list[str]:
     ]
 
 
-def _bounded(estimate: dict[str, float] | None) -> str:
-    return "{score:.3f} [{low:.3f}, {high:.3f}]".format(**estimate) if estimate else "-"
+def _bounded(estimate: dict[str, float]) -> str:
+    return "{score:.3f} [{low:.3f}, {high:.3f}]".format(**estimate)
 
 
 def draw_values(
@@ -55,12 +55,6 @@ def draw_values(
     return "\n".join([draw_text(state, names), *moves])
 
 
-def draw_analysis(
-    position: str, die: int, values: Sequence[float | None], faces: int, played: int | None = None
-) -> str:
-    return draw_values(State.start(position, faces=faces).roll(die), values, played=played)
-
-
 def draw_card(card: dict[str, Any]) -> str:
     protocol = f", protocol {card['protocol']}" if card["protocol"] else ""
     rules, results, sha256 = Rules(**card["rules"]), card["results"], card["agent_sha256"]
@@ -69,20 +63,12 @@ def draw_card(card: dict[str, Any]) -> str:
         f"Rules: {rules}. Seed {card['seed']}{protocol}. Brackets hold 95% intervals.",
         "",
     ]
-    rows = [["opponent", "games", "score", "luck-adjusted", "starting", "second"]]
-    for result in results:
-        seats = [result["by_seat"].get(seat) for seat in ("starting", "second")]
-        rows.append(
-            [
-                result["opponent"],
-                result["games"],
-                _bounded(result),
-                _bounded(result.get("adjusted")),
-            ]
-            + [f"{seat['score']:.3f}" if seat else "-" for seat in seats]
-        )
-    lines += _table(rows if "adjusted" in results[0] else [row[:3] + row[4:] for row in rows])
+    cells = [_result_cells(result) for result in results]
+    lines += _table([list(cells[0]), *(list(row.values()) for row in cells)])
 
+    if found := card.get("exploitability"):
+        how = "by an exact best response" if found["exact"] else "not exactly: see below"
+        lines += ["", f"Exploitability: {found['points']:.3f} points, {how}."]
     if gap := card.get("gap"):
         how = "exact values" if gap["exact"] else "an estimate from the champion"
         figures = "{points:.2f} points [{low:.2f}, {high:.2f}] over {games:,} games".format(**gap)
@@ -95,6 +81,19 @@ def draw_card(card: dict[str, Any]) -> str:
     elif gap:
         lines += _worst_moves(card["worst_moves"], rules, exact=gap["exact"])
     return "\n".join(lines + _notes(card))
+
+
+def _result_cells(result: dict[str, Any]) -> dict[str, object]:
+    cells = {"opponent": result["opponent"], "games": result["games"], "score": _bounded(result)}
+    if "adjusted" in result:
+        cells["luck-adjusted"] = _bounded(result["adjusted"])
+    if "exact_score" in result:
+        found = result["exact_score"]
+        cells["exact"] = f"{'' if found['exact'] else '~'}{found['score']:.5f}" if found else "-"
+    for name in ("starting", "second"):
+        seat = result["by_seat"].get(name)
+        cells[name] = f"{seat['score']:.3f}" if seat else "-"
+    return cells
 
 
 def _notes(result: dict[str, Any]) -> list[str]:
