@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game.jit import inlined, kernel
+from ..game.options import ROWS
 from ..game.rules import end_game
 from ..game.state import Record, States
 from .cells import ENDED, ROLL, STEPS, Atlas, find, lay_out
 from .graph import Moves, Rolls
+from .prefetch import prefetch
 
 Worths: TypeAlias = NDArray[np.uint32]  # [cell], or [seat to move, cell]
 ONE = 2**30 - 1  # all ones, so that `value ^ ONE` is the other player's value
@@ -23,6 +25,8 @@ HALF = 2**29
 DOWN, NEAREST, UP = 0.0, 0.5, 1 - 1e-6  # roundings: each is added before a fraction is cut off
 
 _U = np.uint64  # indexes of this type skip the check for negative ones
+_LINE = 16  # values in a line of the cache
+_FURTHEST = 512  # lanes of a block that are worth asking for ahead
 
 
 @inlined
@@ -62,6 +66,21 @@ def renew_moves(
         if count == 0:
             continue
         start = atlas.start[block] + low
+
+        # Asking now for what the next block will read halves the time, which goes on waiting.
+        ahead = block + (block + 1 < last and atlas.kind[block + 1] == atlas.kind[block])
+        mine, near = atlas.start[ahead] + low, min(count, _FURTHEST)
+        for k in range(0, near + _LINE - 1, _LINE):
+            prefetch(own, mine + k)
+            for face in range(link.shape[1]):
+                for row in range(ROWS):
+                    lane = links[_U(link[ahead, face, row] + low + min(k, count - 1))]
+                    prefetch(onward, np.int64(target[again, ahead, face, row]) + lane)
+        if weights is not None:
+            each = link.shape[1] * ROWS
+            for k in range(0, near * each + _LINE - 1, _LINE):
+                prefetch(weights, mine * each + k)
+
         for face in range(link.shape[1]):
             to_a, by_a = _U(target[again, block, face, 0]), link[block, face, 0] + low
             to_b, by_b = _U(target[again, block, face, 1]), link[block, face, 1] + low

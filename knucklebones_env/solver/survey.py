@@ -18,7 +18,7 @@ from .space import Space
 
 Chances = NDArray[np.float64]  # [game, action]
 
-_BATCH = 2**14  # positions; a network's layers for this many still fit a processor's cache
+_BATCH = 2**12  # positions; with more, a network's layers leave the cache and it runs slower
 # A byte holds a certain move, and most ties shared evenly. Other chances take four.
 _COARSE = 252
 _FINER = 2**22
