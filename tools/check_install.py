@@ -3,13 +3,15 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LOWEST = ["gymnasium==1.2.2", "pettingzoo==1.26.*"]
+EXTRAS = ("onnx", "train", "views", "web")
 CORE_USE = """
 import importlib.util, pathlib, gymnasium, knucklebones_env as kb
 from gymnasium.utils.env_checker import check_env
@@ -21,6 +23,14 @@ check_env(gymnasium.make("Knucklebones-v0", opponent="champion").unwrapped, skip
 env = gymnasium.make_vec("KnucklebonesLines-v0", 64, opponent="lines")
 assert env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))[0].shape == (64, 115)
 """
+
+
+def lowest_versions() -> list[str]:
+    """Each requirement of the core and of EXTRAS, pinned to its lower bound."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [each for extra in EXTRAS for each in project["optional-dependencies"][extra]]
+    bounds = (re.match(r"([\w-]+)>=([\d.]+)", each) for each in project["dependencies"] + extras)
+    return [f"{bound[1]}=={bound[2]}" for bound in bounds if bound]
 
 
 def require(condition: bool, what: str) -> None:
