@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint format install bench leaderboard examples test-wheel
+.PHONY: demo test lint format install bench leaderboard examples test-wheel test-lowest
 
 demo: install
 	$(BIN)/knucklebones train configs/quick.yaml --out $(RUN)
@@ -25,6 +25,9 @@ format: install
 
 test-wheel: install
 	$(BIN)/python tools/check_install.py
+
+test-lowest: install
+	$(BIN)/python tools/check_install.py --lowest
 
 leaderboard: install
 	$(BIN)/knucklebones solve

@@ -1,6 +1,7 @@
 """Steps a second of each environment, as a ratio to PettingZoo's and Pgx's Connect Four.
 
 Play is random and legal. Only the environments' own calls are timed, with observations and masks.
+Large batches are also timed against themselves on one thread.
 Contenders take turns, and each figure is the median of its rounds.
 """
 
@@ -14,13 +15,15 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy as np
 
 import knucklebones_env as kb
+from knucklebones_env.game import threads
 
-BATCH = 4096
+BATCH, LARGE = 4096, 262_144
 VARIATIONS = ("lines", "open_hand", "betting")
 RANDOM = np.random.default_rng(0)
 Contender = Callable[[], float]  # plays a round, and gives its steps a second
@@ -53,7 +56,7 @@ def batched(step: Callable[[np.ndarray], np.ndarray], masks: np.ndarray) -> Cont
     def play() -> float:
         nonlocal masks
         steps, seconds = 0, 0.0
-        for _ in range(200):
+        for _ in range(max(20, 200 * BATCH // len(masks))):
             actions = legal(masks)
             steps += masks.any(axis=1).sum()  # a step that only resets a game is not counted
             began = time.perf_counter()
@@ -64,14 +67,22 @@ def batched(step: Callable[[np.ndarray], np.ndarray], masks: np.ndarray) -> Cont
     return play
 
 
-def vector(**rules: bool) -> Contender:
-    env = gymnasium.make_vec("Knucklebones-v0", BATCH, opponent="random", **rules)
+def vector(size: int = BATCH, **rules: bool) -> Contender:
+    env = gymnasium.make_vec("Knucklebones-v0", size, opponent="random", **rules)
     return batched(lambda a: env.step(a)[4]["action_mask"], env.reset(seed=0)[1]["action_mask"])
 
 
-def two_player(**rules: bool) -> Contender:
-    env = kb.BatchEnv(BATCH, **rules)
+def two_player(size: int = BATCH, **rules: bool) -> Contender:
+    env = kb.BatchEnv(size, **rules)
     return batched(lambda actions: env.step(actions).masks, env.reset(seed=0).masks)
+
+
+def on_one_thread(play: Contender) -> Contender:
+    def alone() -> float:
+        with mock.patch.object(threads, "PART", LARGE):
+            return play()
+
+    return alone
 
 
 def pgx_connect_four() -> Contender:
@@ -124,6 +135,10 @@ def main() -> None:
         "vector": (vector(), "PettingZoo Connect Four"),
         "batch": (two_player(), "Pgx Connect Four"),
     }
+    for name, make in (("batch", two_player), ("vector", vector)):
+        alone = f"large {name}, one thread"
+        field[alone] = on_one_thread(make(LARGE)), None
+        field[f"large {name}, every core"] = make(LARGE), alone
     for name in VARIATIONS:
         field[f"AEC, {name}"] = aec(kb.env(**{name: True})), "AEC"
         field[f"vector, {name}"] = vector(**{name: True}), "vector"

@@ -23,6 +23,20 @@ check_env(gymnasium.make("Knucklebones-v0", opponent="champion").unwrapped, skip
 env = gymnasium.make_vec("KnucklebonesLines-v0", 64, opponent="lines")
 assert env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))[0].shape == (64, 115)
 """
+EXTRA_USE = """
+import http.client, subprocess, sys
+from sb3_contrib import MaskablePPO
+from knucklebones_training import export_policy, make_vec_env
+export_policy(MaskablePPO("MlpPolicy", make_vec_env(4), n_steps=16).learn(64), "sb3.safetensors")
+serve = [sys.executable, "-m", "knucklebones_env", "serve", "--port", "0"]
+with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+    try:
+        browser = http.client.HTTPConnection(server.stdout.readline().split("/")[2], timeout=120)
+        browser.request("GET", "/")
+        assert b"Knucklebones" in browser.getresponse().read()
+    finally:
+        server.kill()
+"""
 
 
 def lowest_versions() -> list[str]:
@@ -43,7 +57,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--source", choices=["wheel", "sdist", "git"], default="wheel")
     parser.add_argument("--python", default=sys.executable)
-    parser.add_argument("--lowest", action="store_true", help=f"use {' and '.join(LOWEST)}")
+    parser.add_argument(
+        "--lowest", action="store_true", help="use the lowest versions allowed, but for torch"
+    )
+    parser.add_argument(
+        "--lowest-torch", action="store_true", help="and of torch, which on Linux takes 5 GB"
+    )
     parser.add_argument("--core-only", action="store_true", help="leave out the train extra")
     given = parser.parse_args()
 
@@ -51,6 +70,7 @@ def main() -> None:
         folder = Path(scratch, "a földer")
         folder.mkdir()
         venv, settings = Path(scratch, "venv"), os.environ | {"KNUCKLEBONES_HOME": str(folder)}
+        settings.pop("PYTHONPATH", None)
 
         def run(*command: object, code: int = 0, text: str = "") -> str:
             words = list(map(str, command))
@@ -77,8 +97,12 @@ def main() -> None:
         run(given.python, "-m", "venv", venv)
         programs = venv / ("Scripts" if os.name == "nt" else "bin")
         python, command = programs / "python", programs / "knucklebones"
-        install = [python, "-m", "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt"]
-        install += LOWEST * given.lowest
+        pins = lowest_versions() if given.lowest or given.lowest_torch else []
+        if not given.lowest_torch:
+            pins = [pin for pin in pins if not pin.startswith("torch=")]
+            pins.append((ROOT / "constraints.txt").read_text())
+        Path(scratch, "pins.txt").write_text("\n".join(pins))
+        install = [python, "-m", "pip", "install", "--no-compile", "-c", Path(scratch, "pins.txt")]
 
         def beats_random(agent: str) -> bool:
             card = run(command, "evaluate", agent, "--against", "random", "--games", 1000, "--json")
@@ -89,13 +113,20 @@ def main() -> None:
         require(beats_random("ppo"), "the core evaluates a shipped agent, with no torch")
         played = run(command, "play", "--opponent", "ppo", "--seed", 1, text="1\n2\n3\n" * 60)
         require("win" in played, "the core plays a game")
+        require("Missing" in run(command, "evaluate", code=2), "a missing argument is named")
         refusal = run(command, "train", "quick", "--out", "run", code=2)
         require("[train]" in refusal, "train says how to install its extra")
         if not given.core_only:
-            run(*install, f"knucklebones-env[train] @ {url}")
+            run(*install, f"knucklebones-env[{','.join(EXTRAS)}] @ {url}")
             run(command, "train", "quick", "total_steps=3e5", "--out", "run")
-            run(command, "export", "run", "agent.onnx")
-            require(beats_random("agent.onnx"), "the train extra runs the main job")
+            for file in ("agent.safetensors", "agent.onnx"):
+                run(command, "export", "run", file)
+                require(beats_random(file), f"the main job runs, by way of {file}")
+            run(python, "-c", EXTRA_USE)
+            run(command, "report", "run", "--games", 100)
+            run(command, "sheet")
+            run(command, "gif", "greedy", "--against", "random")
+            require(len(list(folder.glob("knucklebones.*"))) == 2, "the other extras work")
 
 
 if __name__ == "__main__":

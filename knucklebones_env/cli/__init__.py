@@ -37,8 +37,16 @@ _FIXES: dict[int | None, str] = {
     errno.ENOSPC: "Make room on the disk",
     errno.EDQUOT: "Make room within your disk quota",
     errno.EFBIG: "Make room on the disk or raise the limit on file size",
-    errno.ENOMEM: "Free some memory or raise its limit",
 }
+# Torch, threads and the loader of libraries have no exception type for it.
+_NO_MEMORY = (
+    "allocate memory",
+    "out of memory",
+    "std::bad_alloc",
+    "failed to map segment",
+    "cannot map zero-fill pages",
+    "can't start new thread",
+)
 
 
 def _print_version(asked: bool) -> None:
@@ -67,9 +75,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 results.check()
         except InputError as error:
             _fail(str(error))
-        except MemoryError:
-            _fail("There is not enough memory. Ask for less at a time, or raise the limit.")
-        except OSError as error:
+        except Exception as error:
+            if isinstance(error, MemoryError) or any(sign in str(error) for sign in _NO_MEMORY):
+                _fail(
+                    f"Memory ran out ({str(error).strip() or type(error).__name__}). Ask for less "
+                    "at a time, free some memory, or raise its limit (see `ulimit -v`)."
+                )
+            if not isinstance(error, OSError):
+                raise
             cause = os.strerror(error.errno) if error.errno else str(error)
             fix = _FIXES.get(error.errno, "Check the path and its permissions")
             place = f"{error.filename}: " if error.filename else ""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from .common import RulesOption, SeedOption, parse_rules
+from .agents import agent_rules, load_agent
+from .common import RulesOption, SeedOption, agents_print_aside
 
 if TYPE_CHECKING:
     from ..evaluation.records import GameRecord
@@ -43,8 +44,8 @@ def gif(
     elif rules:
         raise InputError("A record carries its own rules. Drop --rules, or add --against AGENT.")
     else:
-        records = _read(Path(source), game, games)
-    write_gif(out, records, seconds=seconds)
+        records = _read(Path(source).expanduser(), game, games)
+    write_gif(out.expanduser(), records, seconds=seconds)
     print(out)
 
 
@@ -52,11 +53,11 @@ def _played(
     agent: str, against: str, games: int, seed: int, rules: list[str] | None
 ) -> list[GameRecord]:
     from ..evaluation.datasets import play_records
-    from ..opponents.lookup import as_opponent
 
-    chosen = parse_rules(rules)
-    one, other = as_opponent(agent, chosen, seed), as_opponent(against, chosen, seed)
-    return list(play_records(one, other, games=games, seed=seed))
+    chosen = agent_rules([agent, against], rules)
+    with agents_print_aside():
+        one, other = load_agent(agent, chosen), load_agent(against, chosen)
+        return list(play_records(one, other, games=games, seed=seed))
 
 
 def _read(file: Path, game: int, games: int) -> list[GameRecord]:

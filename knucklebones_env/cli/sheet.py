@@ -23,5 +23,5 @@ def sheet(
         raise InputError(f"{brief(paper)} is not a paper size. {suggest(paper, PAPERS)}")
     if out.suffix.lower() != ".pdf":
         raise InputError(f"The sheet is a PDF, but --out is {out}. Give a name that ends in .pdf.")
-    write_bytes(out, draw_sheet(paper.lower()))
+    write_bytes(out.expanduser(), draw_sheet(paper.lower()))
     print(out)

@@ -19,7 +19,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from knucklebones_env.errors import InputError, NewerFormatError
+from knucklebones_env.errors import InputError, NewerFormatError, refuse_newer
 from knucklebones_env.files import exclusive, read_text, write_bytes
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
@@ -131,13 +131,11 @@ def _read_settings(file: Path) -> list[Setting]:
     text = read_text(file, limit=2**27)
     try:
         state = json.loads(text)
-        if state["format"] <= SWEEP_FORMAT:
-            return [Setting.model_validate(each) for each in state["settings"]]
+        refuse_newer(file, state["format"], SWEEP_FORMAT)
+        return [Setting.model_validate(each) for each in state["settings"]]
+    except NewerFormatError:
+        raise
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(
             f"{file} is damaged. Copy it again from the original sweep, or choose another --out."
         ) from None
-    raise NewerFormatError(
-        f"{file} has a newer format ({state['format']}) than this version reads. "
-        "Upgrade knucklebones-env."
-    )

@@ -8,7 +8,7 @@ import json
 from statistics import fmean, stdev
 from typing import Any
 
-from knucklebones_env.files import write_bytes
+from knucklebones_env.files import refresh
 from knucklebones_env.views.card import spreadsheet_text
 
 from ..config import keys
@@ -42,7 +42,7 @@ def summarise(schedule: Schedule) -> dict[str, Any]:
     for row in rows:
         values = map(_cell, row["values"].values())
         writer.writerow([row["setting"], *values, row["runs"], row["mean"], row["sd"]])
-    write_bytes(schedule.folder.path / SUMMARY_FILE, text.getvalue().encode("utf-8-sig"))
+    refresh(schedule.folder.path / SUMMARY_FILE, text.getvalue().encode("utf-8-sig"))
     failed = [{"run": run, "cause": cause} for run, cause in schedule.failures.items()]
     return {"metric": plan.metric, "settings": rows, "failed": failed}
 
