@@ -1,4 +1,4 @@
-"""Finished work outlives the console: a closed pipe, a hang-up, or an encoding that lacks a letter."""
+"""Finished work outlives a closed pipe, a hang-up, and an encoding that lacks a letter."""
 
 import os
 import shutil

@@ -31,7 +31,7 @@ class SoloBatch(Settings):
         self._steps = np.zeros(len(self._games), np.int64)  # [game]: the learner's, this episode
         self._labels: dict[str, dict[int, Any]] = {}  # attributes of the user's own, by game
         self.single_observation_space = observation_box(self.rules)
-        self.single_action_space = spaces.Discrete(self.rules.actions)
+        self.single_action_space: spaces.Space[Any] = spaces.Discrete(self.rules.actions)
 
     @property
     def opponent(self) -> Any:

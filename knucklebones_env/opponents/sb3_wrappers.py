@@ -117,6 +117,6 @@ def _try_out(wrapper: Any, rules: Rules) -> set[str]:
             ("actions", actions, [game.taken for game in games]),
             ("rewards", rewards, [game.paid for game in games]),
         ):
-            if not np.array_equal(outside, inside):
+            if not np.array_equal(outside, np.array(inside)):
                 changed.add(what)
     return changed
