@@ -43,7 +43,6 @@ Links = NDArray[np.int32]  # [node, action]: the move, or NONE if it is untried
 SOUND, BAD_PRIOR, BAD_VALUE = range(3)
 _FLOOR = 0.1  # of every prior is spread evenly, so that no move is beyond the search's reach
 _FIRST_TRIES = 3
-_OUTWEIGHS = 1e3  # any rating of a tried move at those visits
 _SLACK = 1e-3  # by which rounding may take a value outside 0 to 1
 
 
@@ -52,16 +51,20 @@ def _select(node: Record, n: int, moves: Table, links: Links, priors: Floats, ur
     """PUCT. An untried move is taken to be worth as much as its position."""
     reach = urge * np.sqrt(node.visits + 1.0)
     # A sure policy would never try a second move, so a root begins with its likeliest few.
-    hurry = _OUTWEIGHS if node.move == NONE and node.visits < _FIRST_TRIES else 0.0
+    hurried = node.move == NONE and node.visits < _FIRST_TRIES
     chosen, best = 0, -np.inf
+    likeliest, likelihood = 0, np.float32(0)  # of the untried moves
     for action in range(links.shape[1]):
-        if priors[n, action] > 0:
-            rating = node.value + reach * priors[n, action] + hurry
-            if links[n, action] != NONE:
-                move: Record = moves[links[n, action]]
-                rating = move.value + reach * priors[n, action] / (1 + move.visits)
-            if rating > best:
-                chosen, best = action, rating
+        if links[n, action] == NONE:
+            likeliest = action if priors[n, action] > likelihood else likeliest
+            likelihood = max(likelihood, priors[n, action])
+        else:
+            move: Record = moves[links[n, action]]
+            rating = move.value + reach * priors[n, action] / (1 + move.visits)
+            chosen = action if rating > best else chosen
+            best = max(best, rating)
+    if likelihood > 0 and (hurried or node.value + reach * likelihood > best):
+        return likeliest
     return chosen
 
 
@@ -160,18 +163,20 @@ def take_answers(
         node: Record = nodes[n]
         node.guess = node.value = 2 * min(max(scores[n], 0.0), 1.0) - 1
         node.visits = 0
-        total, legal = 0.0, 0
+        total, legal, sound = 0.0, 0, True
         for action in range(links.shape[1]):
-            if masks[n, action]:
-                if not 0 <= answers[n, action] < np.inf:
-                    return BAD_PRIOR
-                total += answers[n, action]
-                legal += 1
+            answer = answers[n, action]
+            priors[n, action] = answer = answer if masks[n, action] else np.float32(0)
+            sound &= (answer >= 0) & (answer < np.inf)
+            total += answer
+            legal += masks[n, action]
+        if not sound:
+            return BAD_PRIOR
         scale = (1 - _FLOOR) / total if total else 0.0
         floor = (_FLOOR if total else 1.0) / legal
         for action in range(links.shape[1]):
             links[n, action] = NONE
-            priors[n, action] = answers[n, action] * scale + floor if masks[n, action] else 0.0
+            priors[n, action] = priors[n, action] * scale + floor * masks[n, action]
     return SOUND
 
 
