@@ -12,7 +12,7 @@ from ..errors import InputError, brief, suggest
 from ..files import PathLike, shipped
 from ..game.options import Rules
 from ..networks.export import POLICY_FILE, Export, policy_file
-from . import sb3
+from . import openspiel_agents, sb3
 from .base import Opponent
 from .exported import Exported, Sampled, check_fit
 from .foreign import Foreign
@@ -53,6 +53,8 @@ def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
         agent = _by_path(os.fspath(agent), rules, seed)
     if sb3.is_model(agent):
         return sb3.Model(agent, rules, seed)
+    if openspiel_agents.is_player(agent):
+        agent = openspiel_agents.seated(agent, rules)
     if not isinstance(agent, Opponent):
         return Foreign(agent, rules, seed=seed)
     check_fit(agent.name, agent.rules, rules)
@@ -77,6 +79,8 @@ def rules_of(agent: Any) -> Rules | None:
         return agent.rules
     if sb3.is_model(agent):
         return sb3.model_rules(agent)
+    if openspiel_agents.is_player(agent):
+        return openspiel_agents.player_rules(agent)
     if isinstance(agent, str):
         agent = split_prefixes(agent)[1]
         if (name := agent.strip().lower()) in checkpoint_names():

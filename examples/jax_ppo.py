@@ -1,0 +1,134 @@
+"""Self-play PPO wholly in JAX: games, network and updates compile into one program.
+
+Needs the `jax` extra. Usage: python jax_ppo.py [SEED] [ROUNDS]
+"""
+
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from pgx.experimental import auto_reset
+
+import knucklebones_env as kb
+from knucklebones_env.jax import Knucklebones
+
+GAMES, MOVES, ROUNDS = 512, 16, 100
+EPOCHS, BATCHES, LAMBDA, CLIP = 2, 8, 0.7, 0.2
+LAYERS = {"row": (42, 32), "board": (32, 32), "move": (32, 1), "value": (32, 1)}
+env = Knucklebones()
+
+
+def network(weights, observations, masks):
+    """Log-probabilities of the moves, and the expected reward of the player to move."""
+    *batch, _ = observations.shape
+    grids = observations[..., :36].reshape(*batch, 2, 3, 6)  # [side, row, face]: counts
+    mine, theirs = grids[..., 0, :, :], grids[..., 1, :, :]
+    die = jnp.broadcast_to(observations[..., None, 36:42], mine.shape)
+    # Every row goes through the same layers, which learns far sooner than a flat MLP does.
+    rows = jnp.concatenate([mine, theirs, die, mine * die, theirs * die, mine**2, theirs**2], -1)
+    rows = jax.nn.relu(layer(weights["row"], rows))
+    board = jax.nn.relu(layer(weights["board"], rows.mean(axis=-2)))
+    logits = layer(weights["move"], rows * (1 + board[..., None, :]))[..., 0]
+    value = jnp.tanh(layer(weights["value"], board)[..., 0])
+    return jax.nn.log_softmax(jnp.where(masks, logits, -1e9)), value
+
+
+def layer(weights, x):
+    return x @ weights[0] + weights[1]
+
+
+def taken(logs, actions):
+    return jnp.take_along_axis(logs, actions[..., None], axis=-1)[..., 0]
+
+
+def play(weights, state, key):
+    """Some moves of every game, as flat samples with their returns and advantages."""
+    step = jax.vmap(auto_reset(env.step, env.init))
+
+    def move(state, key):
+        choice, dice = jax.random.split(key)
+        logs, value = network(weights, state.observation, state.legal_action_mask)
+        action = jax.random.categorical(choice, logs)
+        after = step(state, action, jax.random.split(dice, GAMES))
+        sample = state.observation, state.legal_action_mask, action, taken(logs, action)
+        return after, (sample, value, taken(after.rewards, state.current_player), after.terminated)
+
+    def look_back(ahead, now):
+        value, reward, ended = now
+        target = jnp.where(ended, reward, -ahead)  # the next position is the other player's
+        return LAMBDA * target + (1 - LAMBDA) * value, target
+
+    state, (samples, values, *outcomes) = jax.lax.scan(move, state, jax.random.split(key, MOVES))
+    last = network(weights, state.observation, state.legal_action_mask)[1]
+    returns = jax.lax.scan(look_back, last, (values, *outcomes), reverse=True)[1]
+    samples = *samples, returns, (returns - values) / (returns - values).std()
+    return state, [part.reshape(MOVES * GAMES, *part.shape[2:]) for part in samples]
+
+
+def loss(weights, observations, masks, actions, old_logs, returns, advantages):
+    logs, values = network(weights, observations, masks)
+    ratio = jnp.exp(taken(logs, actions) - old_logs)
+    gain = jnp.minimum(ratio * advantages, ratio.clip(1 - CLIP, 1 + CLIP) * advantages)
+    entropy = -(jnp.exp(logs) * logs).sum(axis=-1)
+    return ((values - returns) ** 2 - gain - 0.01 * entropy).mean()
+
+
+def train(seed, rounds=ROUNDS):
+    optimizer = optax.adam(optax.linear_schedule(1e-2, 0, rounds * EPOCHS * BATCHES))
+
+    def one_round(carry, key):
+        learner, state = carry
+        playing, *shuffles = jax.random.split(key, 1 + EPOCHS)
+        state, samples = play(learner[0], state, playing)
+
+        def update(learner, chosen):
+            weights, moments = learner
+            gradients = jax.grad(loss)(weights, *(part[chosen] for part in samples))
+            changes, moments = optimizer.update(gradients, moments)
+            return (optax.apply_updates(weights, changes), moments), None
+
+        order = jnp.stack([jax.random.permutation(key, MOVES * GAMES) for key in shuffles])
+        return (jax.lax.scan(update, learner, order.reshape(EPOCHS * BATCHES, -1))[0], state), None
+
+    @jax.jit
+    def run(key):
+        games, learning, *keys = jax.random.split(key, 2 + len(LAYERS))
+        state = jax.vmap(env.init)(jax.random.split(games, GAMES))
+        weights = {
+            name: (0.5 * jax.random.normal(key, (m, n)) / m**0.5, jnp.zeros(n))
+            for key, (name, (m, n)) in zip(keys, LAYERS.items(), strict=True)
+        }
+        start = (weights, optimizer.init(weights)), state
+        ((weights, _), _), _ = jax.lax.scan(one_round, start, jax.random.split(learning, rounds))
+        return weights
+
+    return run(jax.random.key(seed))
+
+
+class Agent:
+    """Seats a JAX function from observations and masks to moves, for `kb.evaluate`."""
+
+    def __init__(self, choose, size=256):
+        self.choose, self.size = jax.jit(choose), size
+
+    def act_batch(self, observations, masks):
+        # Batches shrink as games end, and each new shape would be compiled anew.
+        count = len(masks)
+        parts = np.resize(np.arange(count), (-(-count // self.size), self.size))
+        return np.concatenate([self.choose(observations[p], masks[p] > 0) for p in parts])[:count]
+
+
+def report(agent, seed, games):
+    result = kb.evaluate(agent, against="greedy", games=games, seed=seed, adjust=False)["results"]
+    print("Against greedy: {score:.3f} (95% interval {low:.3f} to {high:.3f})".format(**result[0]))
+    gap = kb.gap(agent, games=games, seed=seed)
+    kind = "by the table" if gap["exact"] else "estimated"
+    print("Gap: {points:.2f} points (95% interval {low:.2f} to {high:.2f}),".format(**gap), kind)
+
+
+if __name__ == "__main__":
+    seed = int(sys.argv[1]) if len(sys.argv) > 1 else 0
+    weights = train(seed, int(sys.argv[2]) if len(sys.argv) > 2 else ROUNDS)
+    report(Agent(lambda *seen: network(weights, *seen)[0].argmax(axis=-1)), seed, games=1000)
