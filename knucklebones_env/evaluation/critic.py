@@ -94,12 +94,12 @@ def measure_critic(
 ) -> dict[str, Any]:
     """The card's `critic`. `optimal` needs `judge`, and `own` the agent's `truth` with itself.
 
-    In the smallest games that takes a moment, and so need not be given.
+    In the smallest games that takes seconds, to a hundredth of a point, and need not be given.
     """
     rules = agent.rules
     if truth is None and rules.faces == 2 and not (rules.open_hand or rules.betting):
         with suppress(UnknownPlayError):
-            truth = policy_values(agent, agent, report=lambda *_: None)
+            truth = policy_values(agent, agent, error=1e-4, report=lambda *_: None)
     found = Predictions.of(agent, games, seed, batch_size)
     return {
         "games": games,
