@@ -9,14 +9,12 @@ import numpy as np
 from knucklebones_env.solver import solve, table
 
 
-def values(like_faces: int) -> np.ndarray:
-    """A million five-face positions, solved with the number format of `like_faces` faces."""
-    chosen = table.number_format(like_faces)
+def values(bits: int) -> np.ndarray:
+    """A million five-face positions, solved with 16 or 32 bits."""
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.dict(os.environ, KNUCKLEBONES_HOME=folder),
-        patch.object(table, "number_format", lambda _: chosen),
-        patch.object(solve, "number_format", lambda _: chosen),
+        patch.object(table, "WIDE_UP_TO", 5 if bits == 32 else 4),
     ):
         solved = solve.solve(5)
         positions = np.random.default_rng(0).integers(0, len(solved.duels), (10**6, 3), np.int16)
@@ -24,5 +22,5 @@ def values(like_faces: int) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    errors = abs(values(6) - values(2))
+    errors = abs(values(16) - values(32))
     print(f"mean error {errors.mean():.1e}, largest {errors.max():.1e}")

@@ -15,17 +15,13 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.game import rows
 from knucklebones_env.game.duels import duels
 from knucklebones_env.solver import storage
+from knucklebones_env.solver import table as table_module
 from knucklebones_env.solver.index import index
 from knucklebones_env.solver.solve import solve
 from knucklebones_env.solver.storage import BRICK, HEADER_BYTES, Header, table_path
 from knucklebones_env.solver.table import Table
 from oracle import naive_solution
 from support import command_line
-
-
-@pytest.fixture
-def own_home(small_tables, tmp_path, monkeypatch):
-    monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path / "tables é"))
 
 
 def copied(table):
@@ -57,6 +53,17 @@ def test_every_value_agrees_with_a_naive_solver(small_tables, faces, sweeps):
     codes = np.array([[list(map(rows.encode, duel)) for duel in key] for key in naive], np.uint16)
     just_moved = table.duels.of_rows(codes[..., 1], codes[..., 0])
     np.testing.assert_allclose(1 - table.after_move(just_moved), list(naive.values()), atol=2e-6)
+
+
+def test_sixteen_bits_give_the_same_values_but_for_rounding(own_home, small_tables, monkeypatch):
+    monkeypatch.setattr(table_module, "WIDE_UP_TO", 2)
+    narrow, wide = solve(3), small_tables[3]
+    assert narrow.path.stat().st_size < 0.51 * wide.path.stat().st_size
+    assert 0 < narrow.header.bellman_error < 1 / 2**16
+    everywhere = np.indices((len(wide.duels),) * 3, np.int16).reshape(3, -1).T
+    errors = abs(narrow.after_move(everywhere) - wide.after_move(everywhere))
+    assert errors.max() < 5e-4
+    assert errors.mean() < 5e-5
 
 
 def test_an_interrupted_solve_goes_on_from_its_save(own_home, small_tables):

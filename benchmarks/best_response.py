@@ -1,0 +1,54 @@
+"""Time and memory of the exact best response to a 128 x 128 MLP, beside those of the MLP alone.
+
+    python benchmarks/best_response.py --faces 3
+
+No method that asks about every position can take less than the network does. Needs torch, and a
+POSIX system.
+"""
+
+import argparse
+import resource
+import sys
+import time
+
+import torch
+
+import knucklebones_env as kb
+
+
+class Agent:
+    def __init__(self, entries: int) -> None:
+        layers = [torch.nn.Linear(entries, 128), torch.nn.ReLU(), torch.nn.Linear(128, 128)]
+        self.net = torch.nn.Sequential(*layers, torch.nn.ReLU(), torch.nn.Linear(128, 3))
+        self.asked, self.seconds = 0, 0.0
+
+    @torch.no_grad()
+    def probabilities(self, observations, masks):
+        began = time.perf_counter()
+        logits = self.net(torch.from_numpy(observations))
+        chances = logits.masked_fill(torch.from_numpy(masks) == 0, -torch.inf).softmax(1).numpy()
+        self.asked += len(chances)
+        self.seconds += time.perf_counter() - began
+        return chances
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faces", type=int, default=3)
+    faces = parser.parse_args().faces
+    torch.manual_seed(0)
+    agent = Agent(len(kb.State.start().observation()["observation"]))
+    began, used = time.perf_counter(), time.process_time()
+    response = kb.best_response(agent, {"faces": faces})
+    seconds, used = time.perf_counter() - began, time.process_time() - used
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    memory = peak * (1 if sys.platform == "darwin" else 1024)
+    print(f"score {response.score:.6f}, within {response.error:.0e} after {response.sweeps} sweeps")
+    print(
+        f"{agent.asked:,} positions, {seconds:.0f} s ({used:.0f} s of CPU), {memory / 1e9:.2f} GB"
+    )
+    print(f"time: {seconds / agent.seconds:.2f} x that of the network alone")
+
+
+if __name__ == "__main__":
+    main()
