@@ -36,7 +36,7 @@ class OwnNetwork(nn.Module):
     def __init__(self, make: Any, rules: Rules) -> None:
         super().__init__()
         self.rules, self._name = rules, getattr(make, "__name__", type(make).__name__)
-        self._positions = _some_positions(rules)
+        self._positions = some_positions(rules)
         self._graph: NDArray[np.uint8] | None = None
         try:
             self.module = _made(make, rules).eval()
@@ -147,7 +147,7 @@ def _as_pair(answer: Any) -> tuple[Tensor, Any]:
     return logits, values[:, None] if values.ndim == 1 else values
 
 
-def _some_positions(rules: Rules) -> Floats:
+def some_positions(rules: Rules) -> Floats:
     games, random, seen = Games(rules, 7), np.random.default_rng(0), []
     games.seed(unrelated_seeds(0, len(games)))
     games.reset()

@@ -1,0 +1,7 @@
+# Masked double DQN by self-play, with a plain MLP on the raw observation. It fits any rules.
+algorithm: dqn
+total_steps: 3e6
+optimizer:
+  learning_rate: 2e-3
+evaluation:
+  every: 250_000

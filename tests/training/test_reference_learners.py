@@ -1,0 +1,67 @@
+"""DQN and AlphaZero-style self-play."""
+
+import numpy as np
+import pytest
+
+import knucklebones_env as kb
+from knucklebones_training.config.loading import load_config
+from knucklebones_training.learners.base import make_learner
+from knucklebones_training.runs.saved import Keeper
+
+SMALL = {
+    "dqn": {"dqn": {"n_envs": 16, "batch_size": 32, "memory": 160, "target_every": 6}},
+    "alphazero": {"alphazero": {"n_envs": 16, "batch_size": 32, "window": 2, "updates": 2}},
+}
+EVERYTHING = {"lines": True, "open_hand": True, "betting": True, "faces": 3}
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "width"), [("dqn", 60_000, 64), ("alphazero", 20_000, 24)]
+)
+def test_it_learns_a_small_game(name, steps, width):
+    overrides = {"total_steps": steps, "rules.faces": 2, "policy.hidden": width, "threads": 1}
+    learner = make_learner(load_config(name, overrides | {"optimizer.learning_rate": 1e-2}))
+    while learner.steps < steps:
+        learner.play_round()
+    card = kb.evaluate(learner.agent(), "random", games=1000, adjust=False)
+    print(card["results"][0])
+    assert card["results"][0]["low"] > 0.68  # which is greedy's score
+
+
+@pytest.mark.parametrize("rules", [{}, EVERYTHING], ids=["classic", "everything"])
+@pytest.mark.parametrize("name", SMALL)
+def test_it_resumes_exactly_under_any_rules(name, rules):
+    config = load_config(name, SMALL[name] | {"rules": rules, "policy.hidden": 8})
+    whole, resumed = make_learner(config), make_learner(config)
+    for _ in range(3):
+        whole.play_round()
+    Keeper(resumed).restore(Keeper(whole).state())
+    for _ in range(3):
+        assert resumed.play_round() == whole.play_round()
+    assert resumed.export().to_bytes() == whole.export().to_bytes()
+    assert (whole.searched > 0) == (config.track == "planning")
+    assert whole.moves == whole.steps
+
+
+def test_dqn_credits_each_move_to_its_own_player():
+    """With open hand a player may move twice running."""
+    settings = {"n_envs": 8, "memory": 8000, "n_steps": 100, "target_every": 100}
+    config = load_config("dqn", {"dqn": settings, "rules.open_hand": True, "policy.hidden": 4})
+    learner, movers, results = make_learner(config), [], []
+    step = learner.games.step_and_restart
+
+    def watched(actions):
+        movers.append(learner.games.states["turn"].copy())
+        results.append(step(actions))
+        return results[-1]
+
+    learner.games.step_and_restart = watched
+    learner.play_round()
+    assert (learner.signs[:100] == 1).any()
+    returns, ahead = np.zeros(8), np.zeros((8, 2))
+    for row in reversed(range(100)):
+        rewards, ended = results[row]
+        ahead[ended] = rewards[ended]
+        returns = learner.rewards[row] + learner.signs[row] * returns
+        np.testing.assert_array_equal(returns, ahead[range(8), movers[row]])
+    assert returns.any()

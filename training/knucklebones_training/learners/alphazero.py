@@ -1,0 +1,133 @@
+"""AlphaZero-style self-play: a tree search improves on the network, which learns to predict it.
+
+The policy learns the search's improved policy, as in Gumbel MuZero, since a few simulations give
+visit counts that say little. A game's result is mostly luck, so the critic learns the search's
+values of the moves that follow, and the result only where it is near.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from knucklebones_env.errors import InputError
+from knucklebones_env.game.state import Floats, Masks
+from knucklebones_env.opponents.base import Opponent
+from knucklebones_env.opponents.tree_search import MAX_SIMULATIONS, TreeSearch
+
+from ..config.schema import Config, Count, Section, Share
+from .base import Learner
+
+_PIECE = 256  # games that one thread searches at a time
+
+
+class AlphaZeroConfig(Section):
+    n_envs: Count = 512
+    n_steps: Annotated[int, Field(ge=1, le=1024)] = 4
+    simulations: Annotated[int, Field(ge=1, le=MAX_SIMULATIONS)] = 3
+    noise: Share = 0.25
+    temperature: Annotated[float, Field(ge=0.1, le=100)] = 8.0
+    trace: Share = 0.6
+    window: Annotated[int, Field(ge=1, le=10_000)] = 8
+    updates: Annotated[int, Field(ge=1, le=10_000)] = 12
+    batch_size: Count = 512
+    value_weight: Annotated[float, Field(ge=0, le=1e6)] = 20.0
+
+
+class AlphaZero(Learner):
+    """A step is one move. A round makes `n_steps` in every game, and learns from recent rounds."""
+
+    sections: ClassVar = {"alphazero": AlphaZeroConfig}
+    networks: ClassVar = {"rows": [64], "mlp": [128, 128], "module": []}
+    spreads = True
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        settings = self._settings = config.alphazero
+        self.network = self.make_network()
+        if not self.network.architecture.has_critic:
+            raise InputError("The search needs a critic. Have forward() return logits and values.")
+        self.optimizer = self.make_optimizer(self.network.parameters())
+        self.games = self.make_games(settings.n_envs)
+
+        shape = settings.window, settings.n_steps, settings.n_envs  # a ring of rounds
+        entries, actions = self.games.layout.size, self.rules.actions
+        self.require_room(
+            4 * int(np.prod(shape)) * (entries + 5 * actions + 4),  # a checkpoint makes copies
+            settings.batch_size,
+            "alphazero.window, alphazero.n_envs or alphazero.batch_size",
+        )
+        self.observations = np.zeros((*shape, entries), np.int8)
+        self.masks = np.zeros((*shape, actions), np.int8)
+        self.policies = np.zeros((*shape, actions), np.float32)
+        self.targets = np.zeros(shape, np.float32)
+        self.rounds = 0
+
+    def advance(self) -> dict[str, float]:
+        settings, random = self._settings, self.round_random()
+        self._play(random)
+        self.rounds += 1
+        losses = [self._learn(random) for _ in range(settings.updates)]
+        self.steps += settings.n_envs * settings.n_steps
+        return dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0), strict=True))
+
+    def _play(self, random: np.random.Generator) -> None:
+        """Search and move, and put what the network should have said in the ring."""
+        settings, games, guide = self._settings, self.games, self.agent()
+        slot = self.rounds % settings.window
+        values, rewards, signs = np.empty((3, settings.n_steps, len(games)), np.float32)
+        for step in range(settings.n_steps):
+            observations, masks = games.observe()
+            improved, values[step] = self._search(guide, observations, masks, random)
+            policy = improved ** (1 / settings.temperature)
+            policy /= policy.sum(axis=1, keepdims=True)
+            self.observations[slot, step], self.masks[slot, step] = observations, masks
+            self.policies[slot, step] = policy
+
+            # The highest, over exponential waits, is a draw from the policy.
+            actions = (policy / (random.standard_exponential(policy.shape) + 1e-20)).argmax(axis=1)
+            movers = games.states["turn"].copy()
+            results, ended = games.step_and_restart(actions)
+            rewards[step] = results[games.everyone, movers]
+            signs[step] = np.where(games.states["turn"] == movers, 1, -1) * ~ended
+
+        later = self.targets[slot, -1] = values[-1]
+        for step in reversed(range(settings.n_steps - 1)):
+            followed = rewards[step] + signs[step] * later
+            later = values[step] + settings.trace * (followed - values[step])
+            self.targets[slot, step] = later
+
+    def _search(
+        self, guide: Opponent, observations: Floats, masks: Masks, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The improved policy, and the mover's expected reward."""
+        settings, noise = self._settings, random.gamma(1.0, size=masks.shape)
+
+        def search(first: int) -> tuple[np.ndarray, np.ndarray, int]:
+            tree, part = TreeSearch(guide, settings.simulations), slice(first, first + _PIECE)
+            found = tree.search(
+                observations[part], masks[part], noise=noise[part], noise_share=settings.noise
+            )
+            return found.policy, 2 * found.values - 1, tree.moves_searched
+
+        pieces = self.spread(search, range(0, len(masks), _PIECE))
+        policies, values, searched = zip(*pieces, strict=True)
+        self.searched += sum(searched)
+        return np.concatenate(policies), np.concatenate(values)
+
+    def _learn(self, random: np.random.Generator) -> tuple[float, float]:
+        settings = self._settings
+        filled = min(self.rounds, settings.window), settings.n_steps, settings.n_envs
+        batch = tuple(random.integers(size, size=settings.batch_size) for size in filled)
+        logits, values = self.network(self.tensor(self.observations[batch]).float())
+        log_chances = logits.masked_fill(self.tensor(self.masks[batch] == 0), -1e9).log_softmax(1)
+        policies = self.tensor(self.policies[batch])
+        policy_loss = -(policies * log_chances).sum(1).mean()
+        # A user's module may value each move, and then it is the policy's mean that is learned.
+        expected = (policies * values).sum(1)
+        value_loss = torch.square(expected - self.tensor(self.targets[batch])).mean()
+        self.update(policy_loss + settings.value_weight * value_loss, filled[1] * filled[2])
+        return policy_loss.item(), value_loss.item()
