@@ -22,9 +22,11 @@ def review_text(record: GameRecord) -> str:
     if split is None:
         return f"There is no review. {found.no_coach}"
     mine, theirs = (whose(side.name) for side in found.end.sides)
+    rolls = [(f"{mine} rolls", split.luck[0]), (f"{theirs} rolls", -split.luck[1])]
+    if record.rules.open_hand:  # both hands are rolled at once
+        rolls = [("The hands rolled", split.luck[0] - split.luck[1])]
     parts = [
-        (f"{mine} rolls", split.luck[0]),
-        (f"{theirs} rolls", -split.luck[1]),
+        *rolls,
         (f"{mine} moves", -split.regret[0]),
         (f"{theirs} moves", split.regret[1]),
         *[("Drift in the estimates", split.unexplained)] * (not split.exact),

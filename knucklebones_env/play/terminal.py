@@ -58,10 +58,10 @@ def _tell(move: Move, over: bool) -> None:
     _say(move.text)
     for change in move.changes:
         _say(change, "  ")
-    _say(move.reason or "")
     if move.ending and over:
         _say(move.ending)
-    elif move.ending:
+    _say(move.reason or "")
+    if move.ending and not over:
         print(f"\n{scene_text(move.after)}\n")
 
 

@@ -39,7 +39,7 @@ class Side:
     hand: tuple[int, ...]
     purse: tuple[int, ...] | None  # each die's worth; None without betting
     worth: int | None
-    spare: int | None  # the dice of the purse that are off the grid
+    spare: int | None  # the dice of the purse that are off the grid, until the game ends
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ def scene_of(state: State, names: Sequence[str] = AGENTS) -> Scene:
     ):
         rows = _rows(grid, rules.lines)
         bonus = score - sum(row.score for row in rows) if rules.lines else None
-        holdings = (purse, sum(purse), len(purse) - placed(grid)) if rules.betting else (None,) * 3
+        spare = None if state.over else len(purse) - placed(grid)
+        holdings = (purse, sum(purse), spare) if rules.betting else (None,) * 3
         sides.append(Side(name, rows, score, bonus, hand, *holdings))
     mover = None if state.over else state.mover
     return Scene(tuple(sides), mover, rules.open_hand, _status(state, names))

@@ -7,10 +7,14 @@ import subprocess
 import sys
 
 import httpx
+import numpy as np
 import pytest
+from safetensors import safe_open
 
 from knucklebones_env.files import shipped
+from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import Rules
+from knucklebones_env.web.api import Api
 from knucklebones_env.web.roster import Roster
 
 
@@ -53,6 +57,30 @@ def test_own_agents_follow_the_ladder_under_names_of_their_own(run_folder):
 def test_rules_that_were_asked_for_outrank_an_agent_that_does_not_fit_them(run_folder):
     roster = Roster([str(run_folder)], Rules(lines=True))
     assert (roster.favourite, roster.rules) == ("greedy", Rules(lines=True))
+    assert "my-run plays the rules 'classic'" in roster.remark
+
+
+def test_an_onnx_file_and_a_run_take_their_seats_under_their_own_rules(tmp_path):
+    onnx = pytest.importorskip("onnx")
+    pytest.importorskip("onnxruntime")
+    size = Layout.of(Rules(lines=True)).size
+    model = onnx.parser.parse_model(
+        f"""<ir_version: 8, opset_import: ["" : 17]>
+        net (float[N, {size}] seen) => (float[N, 3] logits) {{ logits = MatMul(seen, w) }}"""
+    )
+    last_row = np.tile(np.float32([0, 0, 1]), (size, 1))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(last_row, "w"))
+    with safe_open(shipped("checkpoints") / "lines" / "policy.safetensors", "np") as export:
+        onnx.helper.set_model_props(model, export.metadata())
+    onnx.save(model, tmp_path / "mine.onnx")
+    run = shutil.copytree(shipped("checkpoints") / "betting", tmp_path / "my-run")
+
+    api = Api(Roster([str(tmp_path / "mine.onnx"), str(run)], Rules()))
+    game = api.new_game({"first": 1})
+    assert (game["title"], game["agents"]) == ("lines=true", (None, "mine.onnx"))
+    assert api.move({}, game["id"])["move"]["text"].endswith("in row 3.")
+    offered = api.agents({"rules": {"betting": True}})["agents"]
+    assert [agent["fits"] for agent in offered if agent["own"]] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,11 @@ export const THREE = [0, 1, 2];
 const byFace = (advice) => advice.values.length > THREE.length;
 const actionOf = (advice, face, row) => (byFace(advice) ? THREE.length * (face - 1) + row : row);
 
-/** The best moves. Their face is null unless there is a hand to choose from. */
+/** The best moves, as the rows for each face. The face is null unless there is a hand to choose from. */
 export const bestMoves = (advice) =>
-  advice.best.map((action) => ({
-    face: byFace(advice) ? Math.floor(action / THREE.length) + 1 : null,
-    row: action % THREE.length,
-  }));
+  (byFace(advice) ? FACES : [null])
+    .map((face) => ({ face, rows: forDie(advice, face).best }))
+    .filter(({ rows }) => rows.length);
 
 /** The advice for one die, by row. */
 export function forDie(advice, face) {

@@ -3,7 +3,7 @@
 import { bestMoves, forDie, tag, THREE } from "./advice.js";
 import { drawDie } from "./dice.js";
 import { html } from "./dom.js";
-import { count, percent, purseContents } from "./format.js";
+import { count, counted, percent, purseContents } from "./format.js";
 import { rowName } from "./words.js";
 
 const MATCH_WORDS = { 2: " in a double", 3: " in a triple" };
@@ -43,7 +43,7 @@ export class Board {
       side.name.textContent = shown.name;
       side.total.replaceChildren(html("span", { class: "unseen" }, "Score "), shown.score ?? "–");
       side.facts.replaceChildren(...facts(shown, scene.mover !== null));
-      side.purse.textContent = shown.purse ? `Purse: ${purseContents(shown.purse)}` : "";
+      side.purse.replaceChildren(...(shown.purse?.length ? drawPurse(shown.purse) : []));
       shown.rows.forEach((row, at) => drawRow(side.rows[at], row, at, { ...own, advice, faulty }));
       this.drawHand(side.hand, shown.hand, scene.open_hand, own);
     });
@@ -103,6 +103,14 @@ function facts({ bonus, purse, worth, spare, rows }, playing) {
     purse && html("span", {}, `${count(purse.length, "die", "dice")}, worth ${worth}`),
     purse && playing && html("span", { class: spare < free ? "bad" : null }, `${spare} left to place`),
   ].filter(Boolean);
+}
+
+function drawPurse(purse) {
+  const piles = counted(purse).map(([worth, dice]) => html("span", {}, html("b", {}, worth), `×${dice}`));
+  return [
+    html("span", { class: "piles", "aria-hidden": "true" }, "Dice worth", piles),
+    html("span", { class: "unseen" }, `Purse: ${purseContents(purse)}`),
+  ];
 }
 
 function drawRow({ element, score, slots }, row, at, { open = [], faulty = [], advice, marked }) {

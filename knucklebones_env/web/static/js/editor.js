@@ -54,7 +54,9 @@ export class Editor {
   /** One step, which Undo takes back. */
   edit(changes) {
     const typed = this.draft == null ? {} : situation.fromText(this.draft);
-    const next = { ...this.now, move: null, next: null, ...typed, ...changes };
+    // Between the games of a match, a roll belongs to the next one.
+    const onward = "die" in changes || "hands" in changes ? this.now.next : null;
+    const next = { ...this.now, move: null, next: null, ...onward, ...typed, ...changes };
     // Under Lines a die's cell counts, and a row has no gaps.
     if (next.rules.lines) Object.assign(next, situation.fromText(situation.textOf(next)));
     this.draft = null;
@@ -166,13 +168,8 @@ export class Editor {
 
 function headline(advice) {
   const places = PLACES[settings.columns ? "columns" : "rows"];
-  const best = bestMoves(advice);
-  const legal = advice.values.filter((value) => value !== null).length;
-  if (!best[0].face) {
-    return worded(best.length === places.length ? "Any row is as good" : `The ${either(best.map(({ row }) => places[row]))} row`);
-  }
-  if (best.length === legal && legal > 1) return "Any move is as good";
-  const { face } = best[0];
-  const rows = either(best.filter((move) => move.face === face).map(({ row }) => places[row]));
-  return worded(`The ${face} in the ${rows} row${best.at(-1).face === face ? "" : ", among others"}`);
+  const [{ face, rows }, another] = bestMoves(advice);
+  const where = rows.length === places.length ? null : `${either(rows.map((row) => places[row]))} row`;
+  if (!face) return worded(where ? `The ${where}` : "Any row is as good");
+  return worded(`The ${face} in ${where ? `the ${where}` : "any row"}${another ? ", among others" : ""}`);
 }

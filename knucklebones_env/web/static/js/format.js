@@ -37,5 +37,5 @@ export function purseContents(purse) {
   const parts = counted(purse).map(
     ([worth, dice], at) => `${at ? dice : count(dice, "die", "dice")} worth ${worth}${dice > 1 && !at ? " each" : ""}`,
   );
-  return parts.join(", ") || "empty";
+  return parts.join(", ");
 }

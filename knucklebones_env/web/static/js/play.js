@@ -181,7 +181,7 @@ export class Play {
     setText(byId("play-title"), rulesTitle(game.title + (game.seed === null ? "" : ` seed=${game.seed}`)));
     setText(byId("status"), game.over ? result(scene) : scene.status);
     const { reason, ending } = game.over || this.ended ? game.last : {};
-    setText(byId("reason"), [reason, game.over && ending].filter(Boolean).join(" "));
+    setText(byId("reason"), [game.over && ending, reason].filter(Boolean).join(" "));
     setText(byId("help"), worded(this.help()));
     this.drawControls();
   }

@@ -48,7 +48,7 @@ export class Review {
     const { record, label, at, side } = this.chosen ?? usual ?? {};
     byId("review-usual").hidden = !usual || usual.record === record;
     byId("review-usual").textContent = usual?.live ? "Review the game in play" : "Review the latest game";
-    this.label = label;
+    byId("review-label").textContent = label ?? "";
     if (record && record === this.record) return;
     Object.assign(this, { record, game: null });
     this.say(record ? "Going over the game…" : "There is nothing to review yet. Play a game first.");
@@ -81,7 +81,7 @@ export class Review {
     const lead = `${own} lead${betting ? " in worth" : ""}`;
     this.plots = [split && expectedScores(this.game, side), (betting || !split) && leads(this.game, side)].filter(Boolean);
     this.board.seenFrom(side);
-    byId("review-label").textContent = `${this.label} · ${rulesTitle(title)}`;
+    byId("review-rules").textContent = rulesTitle(title);
     byId("review-title").textContent = turned(this.names, side).join(" against ");
     byId("review-side").replaceChildren(...this.names.map((name, value) => html("option", { value }, name)));
     byId("review-side").value = side;
@@ -143,11 +143,14 @@ export class Review {
   }
 }
 
-function verdict({ action, rolled, board, judgement: { mistake, regret, luck } }, advice) {
+function verdict({ action, mover, rolled, board, judgement: { mistake, regret, luck } }, advice) {
   const dice = board.open_hand ? "The two hands rolled were" : "The roll was";
-  const roll = rolled ? ` ${dice} worth ${points(luck)} to the mover.` : "";
+  const name = board.sides[mover].name.replace(/^You$/, "you");
+  const roll = rolled ? ` ${dice} worth ${points(luck)} to ${name}.` : "";
   if (advice.best.includes(action)) return `${advice.best.length > 1 ? "One of the best moves." : "The best move."}${roll}`;
-  const better = either(bestMoves(advice).map(({ face, row }) => `${face ? `the ${face} in ` : ""}row ${row + 1}`));
+  const better = bestMoves(advice)
+    .map(({ face, rows }) => `${face ? `the ${face} in ` : ""}row ${either(rows.map((row) => row + 1))}`)
+    .join(", or ");
   const by = regret < 0.001 ? "under 0.1" : (100 * regret).toFixed(1);
   const sentence = worded(`${better[0].toUpperCase()}${better.slice(1)} was better by ${by} points.`);
   return `${mistake ? "A mistake." : "Close."} ${sentence}${roll}`;

@@ -22,7 +22,7 @@ export class Seating {
       onChange: (game) => {
         // The record and not the id, so that a duplicated tab goes on with a game of its own.
         const before = this.kept.record;
-        this.kept = { first: this.kept.first, record: game.record, agents: game.agents, seed: game.seed };
+        this.kept = { ...this.kept, record: game.record };
         thisTab.write("game", this.kept);
         this.unfinished.follow(game, this.kept, before);
         scorecard.follow(game);
@@ -41,7 +41,7 @@ export class Seating {
     if (this.game) return;
     if (error && error.status !== 400) throw error;
     await this.start({ rules, agents: [null, opponent] });
-    if (error) notify(`The last game cannot go on here, and is kept under Scorecard. ${error.message}`);
+    if (error) notify(`The last game cannot go on here. ${error.message}`);
   }
 
   async start(request) {
@@ -57,7 +57,7 @@ export class Seating {
     const changed = game.status === 400; // this server may lack the agent
     if (changed) game = await reopen({ ...kept, agents: null });
     if (game instanceof Error) throw game;
-    this.begin(game, { first: kept.first, paused: true, remarks: changed ? standIns(game) : [] });
+    this.begin(game, { first: kept.first, agents: kept.agents, paused: true, remarks: changed ? standIns(game) : [] });
   }
 
   goBack(kept) {
@@ -74,9 +74,10 @@ export class Seating {
     return game;
   }
 
-  begin(game, { first = null, paused = false, remarks = [] }) {
+  /** `agents` are those who should have the seats, even if a person stands in for now. */
+  begin(game, { first = null, agents = game.agents, paused = false, remarks = [] }) {
     const left = underway(this.game) && this.game.record !== game.record ? this.kept : null;
-    this.kept = { first };
+    this.kept = { first, agents, seed: game.seed };
     this.play.begin(game, { paused: paused && game.agents.every(Boolean) });
     const said = [...remarks, ...(left ? ["The unfinished game is kept under Scorecard."] : [])];
     notify(said.join(" "), left && { label: "Go back to it", run: () => this.goBack(left) });

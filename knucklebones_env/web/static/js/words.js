@@ -14,7 +14,7 @@ export const moveText = (text) => text.replace(/ puts? a \d in row \d/, worded);
 
 /** A move, why its scores and purses changed, and how any game ended with it. */
 export function drawMove({ text, changes, reason, ending }) {
-  const outcome = [reason, ending].filter(Boolean).join(" ");
+  const outcome = [ending, reason].filter(Boolean).join(" ");
   return [
     html("span", { class: "deed" }, moveText(text)),
     ...changes.map((change) => html("span", { class: "change" }, ` ${change}`)),

@@ -1,0 +1,96 @@
+"""The coach and the review."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from knucklebones_env import analyze, review
+from knucklebones_env.evaluation.records import GameRecord
+from knucklebones_env.game.options import Rules
+from web.browser.steps import (
+    button,
+    grids_in,
+    match_record,
+    open_game,
+    show,
+)
+
+
+@pytest.mark.parametrize(("faces", "kind"), [(6, "Estimate"), (3, "Exact")])
+def test_the_coach_shows_each_rows_expected_score(visit, faces, kind):
+    page = visit()
+    open_game(page, GameRecord(Rules(faces=faces), 0, (2,), (), position="1,133,-/22,-,3"))
+    page.get_by_label("Show advice").check()
+    values = analyze("1,133,-/22,-,3", 2, faces=faces).values
+    shown = ["full" if value is None else f"{value:.1%}" for value in values]
+    expect(page.locator("#coach .figure")).to_have_text(shown)
+    expect(page.locator("#coach .tag")).to_have_text(kind)
+    expect(page.get_by_role("button", name=f"Scores 1. Expected score {shown[0]}")).to_be_visible()
+    expect(page.locator("#play-board .tag")).to_have_text(kind)
+
+
+def test_with_open_hand_the_coach_values_each_die_in_each_row(visit):
+    page = visit()
+    position, hands = "123,456,1/65,112,33", [[2, 6], [4, 5]]
+    open_game(page, GameRecord(Rules(open_hand=True), 0, (2, 6, 4, 5), (), position=position))
+    page.get_by_label("Show advice").check()
+    found = analyze(position, hands=hands, open_hand=True)
+    shown = [f"{found.values[action]:.1%}" for action in (5, 17)]
+    expect(page.locator("#coach .figure")).to_have_text(shown)
+    expect(page.locator("#play-board .hand .best")).to_have_count(len(found.best))
+    page.keyboard.press("6")
+    expect(page.locator("#play-board .value")).to_contain_text(shown[1])
+
+
+def test_the_review_is_from_the_persons_side_and_steps_to_each_mistake(visit):
+    page = visit()
+    record = match_record(faces=3)
+    open_game(page, record)
+    found = review(record)
+    mistakes = [at for at, move in enumerate(found) if move.regret >= 0.01]
+    expect(page.locator("#chart .mistake")).to_have_count(len(mistakes))
+    expect(page.locator("#chart-title")).to_have_text("Your expected score Exact")
+    expect(page.locator("#review-board .near .name")).to_have_text("You")
+    assert len(page.locator("#chart .curve").get_attribute("points").split()) == len(found) + 1
+    changes = found.luck[1] - found.luck[0], found.regret[0] - found.regret[1]
+    tiles = [f"{100 * change:+.1f}".replace("-", "\N{MINUS SIGN}") for change in changes]
+    expect(page.locator(".tiles b")).to_have_text(tiles)
+    for at in mistakes[:2]:
+        button(page, "Next mistake").click()
+        expect(page.locator("#review-step")).to_have_text(
+            re.compile(rf"Move {at + 1}\..*A mistake")
+        )
+        assert grids_in(page, "review-board") == found[at].state.grids
+
+    page.get_by_role("slider").fill("0")
+    expect(page.locator("#review-board .value.best")).to_have_count(3)
+
+
+def test_a_betting_match_is_reviewed_with_its_games_marked_and_its_lead_in_worth(visit):
+    page = visit()
+    record = match_record(betting=True)
+    open_game(page, record)
+    end = record.replay()[-1]
+    lead = f"{sum(end.purses[1]) - sum(end.purses[0]):+}".replace("-", "\N{MINUS SIGN}")
+    expect(page.locator("#chart-title")).to_have_text("Your expected score Estimate")
+    expect(page.locator("#worth-title")).to_have_text("Your lead in worth")
+    expect(page.locator("#worth-chart .game")).to_have_count(3 - end.games_left)
+    assert page.locator("#worth-chart svg").get_attribute("aria-label").endswith(f"at {lead}.")
+    expect(page.locator("#review-why")).to_contain_text("which ends the game")
+
+
+def test_a_review_is_still_there_after_a_look_elsewhere(visit):
+    page = visit()
+    open_game(page, GameRecord(Rules(faces=2), 0, (1, 2), (0,)))
+    open_game(page, match_record(faces=2), "lost.jsonl")
+    page.get_by_role("slider").fill("3")
+    show(page, "Play")
+    expect(page.locator("#moves li")).to_have_count(1)
+    page.reload()
+    show(page, "Review")
+    expect(page.locator("#review-of")).to_contain_text("lost.jsonl")
+    expect(page.locator("#review-title")).to_have_text("You against greedy")
+    expect(page.locator("#review-step")).to_contain_text("Move 4.")
+    button(page, "Review the game in play").click()
+    expect(page.locator("#review-title")).to_have_text("player_0 against player_1")

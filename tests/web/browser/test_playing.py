@@ -1,0 +1,137 @@
+"""Making moves, and being told what came of them."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from knucklebones_env.evaluation.records import GameRecord
+from knucklebones_env.game.options import Rules
+from web.browser.steps import (
+    PHONE,
+    button,
+    grids_in,
+    in_view,
+    new_game,
+    open_game,
+    play_out,
+    record_in,
+    show,
+    take_turn,
+    waiting,
+)
+
+
+@pytest.mark.parametrize(
+    ("switches", "by"),
+    [
+        ([], "click"),
+        (["open_hand"], "tap"),
+        (["lines", "open_hand", "betting"], "keys"),
+    ],
+    ids=["classic", "open_hand", "all"],
+)
+def test_a_whole_game(visit, switches, by):
+    page = visit(**PHONE) if by == "tap" else visit()
+    new_game(page, *switches)
+    endings = play_out(page, by)
+    record = record_in(page)
+    end = record.replay()[-1]
+    assert [name for name, on in end.rules.options().items() if on is True] == switches
+    assert (end.over, grids_in(page)) == (True, end.grids)
+    expect(page.locator("#play-board .total")).to_have_text([f"Score {s}" for s in end.scores])
+    winner = {1: "You win", -1: "greedy wins", 0: "A draw"}[end.rewards[0]]
+    expect(page.locator("#status")).to_contain_text(winner)
+    expect(page.locator("#moves li")).to_have_count(len(record.actions))
+    assert [ending[:11] for ending in endings] == ["Game 1 of 2"] * ("betting" in switches)
+    expect(page.locator("#reason")).to_contain_text("which ends the game")
+
+
+def test_two_agents_can_be_watched_paused_and_stepped(visit):
+    page = visit("slow")
+    new_game(page, seats=("champion", "random"))
+    button(page, "Pause").click()
+    expect(page.locator("#play-board")).to_have_attribute("aria-busy", "false")
+    page.get_by_label("Pace").select_option("instant")
+    made = page.locator("#moves li").count()
+    button(page, "One move").click()
+    expect(page.locator("#moves li")).to_have_count(made + 1)
+    button(page, "Resume").click()
+    assert waiting(page) == {"over": True}
+    assert record_in(page).players == ("champion", "random")
+
+
+@pytest.mark.parametrize(("motion", "removals"), [("no-preference", ["4", "4"]), ("reduce", [])])
+def test_removals_are_animated_unless_motion_is_unwanted(visit, motion, removals):
+    page = visit("fast", reduced_motion=motion)
+    page.evaluate("""() => {
+        const animate = Element.prototype.animate;
+        window.removals = [];
+        Element.prototype.animate = function (frames, options) {
+            if (options.id === "removal") removals.push(this.dataset.face);
+            return animate.call(this, frames, options);
+        };
+    }""")
+    open_game(page, GameRecord(Rules(), 0, (4,), (), position="-,-,-/-,6,424"))
+    page.evaluate("removals.length = 0")
+    page.get_by_role("button", name="Row 3: empty").click()
+    expect(page.get_by_role("log")).to_contain_text("puts a 4 in row 3, removing two 4s.")
+    assert page.evaluate("removals") == removals
+    assert grids_in(page)[1] == ((), (6,), (2,))
+
+
+def test_a_match_says_why_a_game_ended_and_what_the_purses_hold(visit):
+    page = visit(**PHONE)
+    rules = Rules(betting=True, purse=(1, 1, 1, 2, 2, 2, 2, 2, 9), stake=2)
+    open_game(page, GameRecord(rules, 1, (1, 2), (0,), position="166,55,44/-,-,-"))
+    facts = page.locator("#play-board .near .facts span")
+    expect(facts).to_have_text(["8 dice, worth 21", "2 left to place"])
+    expect(page.locator("#play-board .near .purse .unseen")).to_have_text(
+        "Purse: 2 dice worth 1 each, 5 worth 2, 1 worth 9"
+    )
+    expect(page.get_by_role("log")).to_contain_text("Captured: 1 die, worth 1, from player_0's")
+
+    open_game(page, GameRecord(rules, 1, (1, 2), (0,), position="166,555,44/-,-,-"))
+    take_turn(page, waiting(page))
+    for _ in range(2):
+        expect(page.locator("#reason")).to_have_text(re.compile("^player_0 has no dice left"))
+        expect(page.get_by_role("log")).to_contain_text("The stake: 2 dice, worth 2, from player_1")
+        in_view(page, "#reason", "#next-game")
+        page.reload()
+
+    button(page, "How to play").tap()
+    expect(page.locator("#rules h3")).to_have_text(["The game", "Betting"])
+    expect(page.locator("#rules")).to_contain_text("or a player has no dice left to place")
+    expect(page.locator("#rules")).to_contain_text("a stake of 2 dice")
+
+
+def test_one_gesture_makes_one_move(visit):
+    page = visit()
+    new_game(page, seats=("greedy", ""), first="1")
+    row = page.locator("#play-board .near .row").first
+    for clicks in (1, 2):  # the two halves of a double click, with the agent's reply between them
+        row.hover()
+        page.mouse.down(click_count=clicks)
+        page.mouse.up(click_count=clicks)
+        expect(page.locator("#moves li")).to_have_count(2)
+        waiting(page)
+    assert len(record_in(page).actions) == 2
+
+    page.get_by_label("Pace").focus()
+    page.keyboard.press("2")
+    expect(page.locator("#moves li")).to_have_count(4)
+
+
+def test_upright_rows_are_called_columns_everywhere(visit):
+    page = visit()
+    open_game(page, GameRecord(Rules(lines=True), 0, (1, 2, 3), (0, 1), ("arrow 1", "You")))
+    page.get_by_role("checkbox", name="Draw rows as columns").check()
+    expect(page.get_by_role("log")).to_contain_text("arrow 1 puts a 1 in column 1.")
+    near, far = (page.locator(f"#play-board .seat-{seat}").bounding_box() for seat in (1, 0))
+    assert near["y"] > far["y"]
+    for view, ready in [("Review", "#chart .curve"), ("Position", "#answer .figure")]:
+        show(page, view)
+        expect(page.locator(ready).first).to_be_attached()
+    labels = "all => all.map(each => each.ariaLabel).join(' ')"
+    said = page.locator("body").text_content() + page.locator("[aria-label]").evaluate_all(labels)
+    assert not re.findall(r".{20}\brows?\b", said.replace("Draw rows as", ""), re.I)
