@@ -1,0 +1,1 @@
+"""Compares learning algorithms: the frozen suite, the harness, its folders and statistics."""

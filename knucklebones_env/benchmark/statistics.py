@@ -1,0 +1,96 @@
+"""Aggregates over tasks and seeds, as defined by Agarwal and others (2021) for rliable.
+
+Scores come as an array of runs for each task. A bootstrap draws each task's runs again, and never
+the tasks, so an interval says how the figure would vary with other seeds on these same tasks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, stdtrit
+
+Numbers: TypeAlias = NDArray[np.float64]
+Scores: TypeAlias = Sequence[Numbers]  # [task][..., run]
+_RESAMPLES = 10_000
+_FEWER_RESAMPLES = 2000  # where each takes a comparison of every pair
+
+
+class Interval(NamedTuple):
+    """95%. Each part is a number, or for a profile a list with one for each threshold."""
+
+    value: Any
+    low: Any
+    high: Any
+
+
+def iqm(scores: Scores) -> Interval:
+    """The interquartile mean: that of the middle half of all runs."""
+
+    def middle(tasks: Scores) -> Any:
+        pooled = np.sort(np.concatenate(tasks, axis=-1))
+        cut = pooled.shape[-1] // 4
+        return pooled[..., cut : pooled.shape[-1] - cut].mean(axis=-1)
+
+    return _bootstrap(middle, [scores], _RESAMPLES)
+
+
+def profile(scores: Scores, thresholds: Numbers) -> Interval:
+    """The share of runs above each threshold, with every task counting the same."""
+
+    def above(tasks: Scores) -> Any:
+        return np.mean([(runs[..., None] > thresholds).mean(axis=-2) for runs in tasks], axis=0)
+
+    return _bootstrap(above, [scores], _FEWER_RESAMPLES)
+
+
+def improvement(scores: Scores, rival: Scores | Numbers) -> Interval:
+    """The chance that a run beats one of the rival's on a task drawn at random. A tie is half.
+
+    A rival with no seeds, such as `greedy`, is one array with its score on each task.
+    """
+
+    def wins(ours: Scores, theirs: Any = None) -> Any:
+        theirs = np.reshape(rival, (-1, 1)) if theirs is None else theirs
+        pairs = zip(ours, theirs, strict=True)
+        signs = [np.sign(x[..., :, None] - y[..., None, :]).mean(axis=(-2, -1)) for x, y in pairs]
+        return (np.mean(signs, axis=0) + 1) / 2
+
+    methods = [scores] if isinstance(rival, np.ndarray) else [scores, rival]
+    return _bootstrap(wins, methods, _FEWER_RESAMPLES)
+
+
+def task_mean(runs: Numbers) -> Interval:
+    """Student's interval over one task's seeds. One seed gives none."""
+    mean, count = float(runs.mean()), len(runs)
+    if count < 2:
+        return Interval(mean, None, None)
+    reach = float(stdtrit(count - 1, 0.975) * runs.std(ddof=1) / count**0.5)
+    return Interval(mean, mean - reach, mean + reach)
+
+
+def tail(seeds: int, tasks: int) -> float:
+    """The share of resamples left out at each end: less than 2.5% where runs are few.
+
+    Resampling n runs gives only (n - 1)/n of their variance, and takes that as known, so plain
+    percentiles cover too seldom. This widens them as Student's t widens the normal interval. Half
+    of the tasks are counted, as that many decide an interquartile mean.
+    """
+    freedom = (seeds - 1) * max(1, tasks / 2)
+    return float(ndtr(stdtrit(freedom, 0.025) * (seeds / (seeds - 1)) ** 0.5))
+
+
+def _bootstrap(statistic: Callable[..., Any], methods: list[Scores], resamples: int) -> Interval:
+    value = statistic(*methods)
+    seeds = min(len(runs) for scores in methods for runs in scores)
+    if seeds < 2:  # one run says nothing of the next, so the interval is the whole scale
+        low, high = np.zeros_like(value), np.ones_like(value)
+    else:
+        random = np.random.default_rng(0)
+        drawn = [[random.choice(r, (resamples, len(r))) for r in scores] for scores in methods]
+        share = tail(seeds, len(methods[0]))
+        low, high = np.quantile(statistic(*drawn), [share, 1 - share], axis=0)
+    return Interval(*(x.tolist() for x in (value, np.minimum(low, value), np.maximum(high, value))))

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import knucklebones_env as kb
+from knucklebones_env.benchmark import protocol, statistics
+
+OURS, THEIRS = np.random.default_rng(0).random((2, 7, 5)).round(1)  # with ties
+
+
+def test_figures_agree_with_scipy():
+    assert statistics.iqm(list(OURS)).value == pytest.approx(stats.trim_mean(OURS.ravel(), 0.25))
+    wins = [stats.mannwhitneyu(x, y).statistic / 25 for x, y in zip(OURS, THEIRS, strict=True)]
+    assert statistics.improvement(list(OURS), list(THEIRS)).value == pytest.approx(np.mean(wins))
+    bounds = stats.ttest_1samp(OURS[0], 0).confidence_interval()
+    assert statistics.task_mean(OURS[0])[1:] == pytest.approx(tuple(bounds))
+
+
+def test_tasks_count_the_same_in_a_profile_and_against_a_fixed_rival():
+    scores = [np.array([0.2, 0.6]), np.array([0.5, 0.7, 0.9, 0.9])]
+    assert statistics.profile(scores, np.array([0.1, 0.5, 0.9])).value == [1, 0.625, 0]
+    assert statistics.improvement(scores, np.array([0.2, 0.8])).value == 0.625
+
+
+def test_tasks_are_never_drawn_again():
+    assert statistics.iqm([np.full(5, level) for level in (0.0, 0.5, 0.5, 1.0)]) == (0.5, 0.5, 0.5)
+
+
+def test_one_seed_claims_no_certainty():
+    assert statistics.iqm([np.array([0.4]), np.array([0.6])]) == (0.5, 0, 1)
+
+
+def test_the_interval_covers_the_truth(monkeypatch):
+    monkeypatch.setattr(statistics, "_RESAMPLES", 500)
+    studies = np.linspace(0.3, 0.7, 7)[:, None] + np.random.default_rng(0).normal(
+        0, 0.1, (400, 7, 5)
+    )
+    found = [statistics.iqm(list(scores)) for scores in studies]
+    assert 0.93 <= np.mean([each.low <= 0.5 <= each.high for each in found]) <= 0.98
+
+
+def test_the_protocol_is_frozen():
+    assert protocol.marks(protocol.BUDGET) == [2**n for n in range(15, 21)]
+    assert [str(protocol.task_rules(task)) for task in protocol.chosen_tasks(None)] == [
+        "classic faces=2",
+        "classic faces=3",
+        "classic faces=4",
+        "classic",
+        "faces=3 lines=true",
+        "faces=2 open_hand=true",
+        "faces=2 betting=true",
+    ]
+    assert all(set(gaps) == set(protocol.TASKS) for gaps in protocol.reference_gaps().values())
+
+
+@pytest.mark.parametrize("agent", ["random", "greedy"])
+def test_stored_gaps_are_what_the_references_play(small_tables, agent):
+    stored = protocol.reference_gaps()[agent]["classic-3"]
+    measured = kb.gap(agent, rules={"faces": 3}, games=1000, seed=1)
+    assert stored == pytest.approx(measured["points"], abs=measured["high"] - measured["low"])
+    assert protocol.score("classic-3", 0) == 1
+    assert protocol.score("classic-3", protocol.reference_gaps()["random"]["classic-3"]) == 0

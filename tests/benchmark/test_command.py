@@ -1,0 +1,137 @@
+import json
+import subprocess
+import time
+from contextlib import suppress
+from functools import partial
+
+import psutil
+import pytest
+
+from knucklebones_env.benchmark import protocol
+from knucklebones_env.benchmark.workers import Job, run_job
+from knucklebones_env.cli import learners
+from support import ROOT, command_line
+
+pytestmark = pytest.mark.usefixtures("small_tables")
+TINY = "--tasks", "classic-3", "--budget", 32
+LEARNER = """
+import os, pathlib, time
+print("imported")
+
+def learn(task):
+    here = pathlib.Path(__file__).parent
+    with (here / "began").open("a") as began:
+        print(task.seed, file=began)
+    if (here / f"crash-{task.seed}").exists():
+        os._exit(7)
+    if (here / f"hang-{task.seed}").exists():
+        (here / "hanging").write_text(str(os.getpid()))
+        time.sleep(600)
+    envs = task.batch_env(32)
+    envs.step(envs.reset().masks.argmax(axis=1))
+    print("stepped")
+    yield "perfect"
+"""
+
+
+@pytest.fixture
+def learner(tmp_path):
+    file = tmp_path / f"{tmp_path.name}.py"
+    file.write_text(LEARNER)
+    return f"{file}:learn"
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, learner):
+    arguments = "benchmark", learner, *TINY, "--seeds", 3, "--parallel", 1, "--out", tmp_path / "b"
+    for flag in ("crash-0", "hang-2"):
+        (tmp_path / flag).touch()
+    first = subprocess.Popen(command_line(*arguments), stderr=subprocess.PIPE, text=True)
+    try:
+        wait_for(lambda: (tmp_path / "hanging").exists() and (tmp_path / "hanging").read_text())
+        worker = psutil.Process(int((tmp_path / "hanging").read_text()))
+        assert "Another benchmark is writing" in cli(*arguments).err
+    finally:
+        first.kill()
+
+    def worker_ended():
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_for(worker_ended)
+    assert "seed 0 failed. The learner's process ended with code 7" in first.communicate()[1]
+
+    (tmp_path / "hang-2").unlink()
+    again = cli(*arguments, "--json")
+    found = json.loads(again.out)
+    assert (tmp_path / "began").read_text().split() == ["0", "1", "2", "0", "2"]
+    assert again.code == 1 and [run["seed"] for run in found["failed"]] == [0]
+    keys = ("task", "seed", "steps", "gap", "exact")
+    assert [[run[key] for key in keys] for run in found["runs"]] == [
+        ["classic-3", seed, 32, pytest.approx(0, abs=1e-4), True] for seed in (1, 2)
+    ]
+    assert found["aggregate"] == pytest.approx({"iqm": 1, "low": 1, "high": 1}, abs=1e-5)
+    assert "stepped" in (tmp_path / "b/classic-3/seed-1.log").read_text()
+    assert "code 7" in (tmp_path / "b/report/report.html").read_text()
+    assert "track is 'undeclared', not 'planning'" in cli(*arguments, "--track", "planning").err
+
+
+def test_a_learner_that_hangs_fails(tmp_path):
+    job = Job(partial(time.sleep, 600), "classic-3", 0, 32, "planning", 1, tmp_path / "log")
+    assert "no move for 1 seconds" in run_job(job)["error"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["quick", "--tasks", "clasic-3"], "Did you mean 'classic-3'"),
+        (["quick", "--seeds", 0], "--seeds must be"),
+        (["nowhere:learn"], "No module named 'nowhere'"),
+        (["mine.py"], "mine.py:learn"),
+        (["json:loads", "seed=1"], "is not one"),
+        (["json:loads", "--track", "modelfree"], "Did you mean 'model-free'"),
+        (["ppo", "--track", "model-free"], "in the planning track"),
+        (["ppo", "seed=3"], "Use --seeds"),
+        (["champion", "--tasks", "classic-6"], "answer key"),
+        (["baselines", "seed=1"], "fixed"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(cli, tmp_path, arguments, cause):
+    refused = cli("benchmark", *arguments, "--out", tmp_path / "b")
+    assert refused.code == 2 and cause in refused.err
+    assert not (tmp_path / "b").exists()
+
+
+def test_a_folder_with_other_files_is_left_alone(cli, tmp_path, learner):
+    assert "holds other files" in cli("benchmark", learner, *TINY, "--out", tmp_path).err
+
+
+def test_every_baseline_fits_every_task_in_its_track():
+    from knucklebones_env.benchmark.baselines import STUDY
+
+    tracks = {
+        name: learners.find_learner(*method, protocol.SUITE, protocol.BUDGET, None)[1]
+        for name, method in STUDY.items()
+    }
+    assert tracks == dict.fromkeys(["ppo-mlp", "dqn"], "model-free") | dict.fromkeys(
+        ["td", "alphazero", "ppo"], "planning"
+    )
+
+
+@pytest.mark.parametrize("name", ["benchmark_learner", "benchmark_sb3"])
+def test_the_example_learns_and_gets_a_report(cli, tmp_path, name):
+    file = ROOT / "examples" / f"{name}.py"
+    assert len(file.read_text().splitlines()) < 100
+    options = "--tasks", "classic-3", "--seeds", 1, "--budget", 2**17, "--out", tmp_path, "--json"
+    found = json.loads(cli("benchmark", f"{file}:learn", *options).out)
+    (run,) = found["runs"]
+    assert found["track"] == "model-free" and 0.99 * 2**17 < run["steps"] <= 2**17
+    assert run["high"] < protocol.reference_gaps()["random"]["classic-3"]
+    assert "expectimax:3" in (tmp_path / "report/report.html").read_text()

@@ -1,0 +1,29 @@
+import pytest
+
+from knucklebones_env.benchmark.driver import complete
+from knucklebones_env.benchmark.folder import Folder
+from knucklebones_env.cli.learners import find_learner
+
+pytest.importorskip("ray")
+LEARNER = """
+def learn(task):
+    print("seed", 1 // task.seed)
+    task.count(32)
+    yield "perfect"
+"""
+
+
+def test_benchmark_runs_and_their_logs_come_back_from_ray(tmp_path, small_tables):
+    from knucklebones_training.sweep.cluster import connected
+    from knucklebones_training.sweep.remote import on_ray
+
+    (tmp_path / "far_away.py").write_text(LEARNER)
+    entries, track = find_learner(f"{tmp_path}/far_away.py:learn", [], ["classic-3"], 32, None)
+    folder = Folder(tmp_path / "runs", "far", track, 32, "test")
+    folder.begin()
+    with connected(None):
+        complete(folder, entries, [0, 1], patience=300, carry_out=on_ray, report=lambda *_: None)
+    failed, finished = folder.runs()
+    assert "ZeroDivisionError" in failed["error"]
+    assert finished["marks"][-1]["gap"] == pytest.approx(0, abs=1e-4)
+    assert "seed 1" in (folder.path / "classic-3/seed-1.log").read_text()
