@@ -6,7 +6,7 @@ import numpy as np
 
 import knucklebones_env as kb
 from knucklebones_env.evaluation.play import batches
-from knucklebones_env.evaluation.regret import regrets
+from knucklebones_env.evaluation.review import regrets
 from knucklebones_env.game import rows
 from knucklebones_env.solver.table import Table
 from knucklebones_env.solver.values import move_values

@@ -80,7 +80,9 @@ def playthrough(options):
 def test_no_public_name_parameter_or_flag_is_lost():
     now = public_surface()
     for name, pinned in stored("surface.json").items():
-        assert [entry for entry in now[name] if entry in pinned] == pinned, name
+        # A parameter that had no default may gain one.
+        entries = [entry if entry in pinned else entry.partition("=")[0] for entry in now[name]]
+        assert [entry for entry in entries if entry in pinned] == pinned, name
 
 
 @pytest.mark.parametrize("pinned", stored("playthroughs-v0.json"), ids=lambda p: str(p["options"]))

@@ -15,7 +15,6 @@ CELLS = 3  # in a row
 GRID = ROWS * CELLS
 MAX_FACES = 6
 MAX_WORTH = 9
-SWITCHES = ("lines", "open_hand", "betting")
 _BETTING_DEFAULTS = {"purse": (1,) * 18, "stake": 5, "games": 3}
 
 
@@ -64,7 +63,7 @@ class Rules:
     @property
     def classic(self) -> bool:
         """Whether every variation is off. The die may still be smaller."""
-        return not (self.lines or self.open_hand or self.betting)
+        return not any(getattr(self, switch) for switch in SWITCHES)
 
     @property
     def actions(self) -> int:
@@ -84,6 +83,9 @@ class Rules:
 
     def __str__(self) -> str:
         return " ".join(["classic"] * self.classic + self.changes())
+
+
+SWITCHES = tuple(field.name for field in fields(Rules) if field.default is False)  # the variations
 
 
 def _checked_purse(purse: Any) -> tuple[int, ...]:

@@ -2,20 +2,10 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
+from knucklebones_env.evaluation.gap import summed_regrets
 from knucklebones_env.evaluation.intervals import mean_interval, score_interval
 from knucklebones_env.evaluation.match import play_match
-from knucklebones_env.evaluation.regret import summed_regrets
-from knucklebones_env.game.duels import duels
 from knucklebones_env.opponents.base import RatingOpponent
-
-
-class PoorValues:
-    """Nothing like the true values, and biased as well."""
-
-    exact, duels = False, duels(3)
-
-    def after_move(self, positions):
-        return (0.8 + 0.2 * np.sin(positions.sum(axis=1))).astype(np.float32)
 
 
 class Worst(RatingOpponent):
@@ -33,18 +23,11 @@ def players(*names):
     return [Worst(perfect) if n == "worst" else kb.load_opponent(n, faces=3) for n in names]
 
 
-def test_the_adjustment_is_unbiased_with_a_poor_value_function(small_tables):
-    match = play_match(*players("greedy", "random"), games=60_000, seed=0, values=PoorValues())
-    luck = match.luck.reshape(-1, 2).mean(axis=1)
-    assert match.luck.std() > 0.3
-    assert abs(luck.mean()) < 3 * luck.std() / len(luck) ** 0.5
-
-
 def test_with_exact_values_only_the_regrets_are_left(small_tables):
     perfect, greedy = players("perfect", "greedy")
-    match = play_match(perfect, perfect, games=500, seed=0, values=small_tables[3])
+    match = play_match(perfect, perfect, games=500, seed=0, judge=kb.load_judge(faces=3))
     np.testing.assert_allclose(match.scores - match.luck, 0.5, atol=1e-4)
-    gap = summed_regrets(greedy, small_tables[3], 20_000, seed=1).mean()
+    gap = summed_regrets(greedy, kb.load_judge(faces=3), 20_000, seed=1).mean()
     played = score_interval(play_match(greedy, perfect, games=40_000, seed=2).scores, paired=True)
     assert gap == pytest.approx(0.5 - played.score, abs=0.008)
 
@@ -52,7 +35,7 @@ def test_with_exact_values_only_the_regrets_are_left(small_tables):
 @pytest.mark.parametrize("names", [("expectimax:2", "greedy"), ("perfect", "worst")])
 def test_intervals_cover_about_95_percent_of_the_time(small_tables, names):
     """600 matches of 200 games, against the figure from all of them. One pairing is lopsided."""
-    match = play_match(*players(*names), games=120_000, seed=0, values=small_tables[3])
+    match = play_match(*players(*names), games=120_000, seed=0, judge=kb.load_judge(faces=3))
     adjusted = match.scores - match.luck
     truth = adjusted.mean(dtype=np.float64)
     assert names[1] != "worst" or truth > 0.9

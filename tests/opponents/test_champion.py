@@ -1,4 +1,3 @@
-import csv
 import json
 
 import numpy as np
@@ -7,7 +6,9 @@ import pytest
 import knucklebones_env as kb
 from knucklebones_env.evaluation.suite import FILE, Suite, suite
 from knucklebones_env.files import shipped
-from support import shared_case
+from knucklebones_env.game import rows
+from knucklebones_env.game.duels import duels
+from knucklebones_env.game.position import format_position
 
 
 def test_the_champion_is_near_perfect_on_the_suite_and_better_than_its_net():
@@ -22,17 +23,23 @@ def test_the_champion_is_near_perfect_on_the_suite_and_better_than_its_net():
 
 def test_the_shipped_files_are_within_their_sizes():
     assert FILE.stat().st_size < 2e6
-    assert (shipped("checkpoints") / "champion-net" / "policy.safetensors").stat().st_size < 5e6
+    assert max(file.stat().st_size for file in shipped("checkpoints").rglob("*")) < 5e6
     assert sum(file.stat().st_size for file in shipped("checkpoints").rglob("*")) < 15e6
 
 
-def test_estimates_are_near_the_outside_exact_values():
-    with shared_case("values.tsv").open() as stream:
-        cases = list(csv.reader(stream, delimiter="\t"))[1::10]
-    found = np.array([kb.analyze(case[0], int(case[1])).values for case in cases], float)
-    exact = np.array([[np.nan if v == "-" else float(v) for v in case[2:]] for case in cases])
-    np.testing.assert_allclose(found, exact, atol=0.02)
-    assert np.nanmean(abs(found - exact)) < 0.002
+def test_estimates_are_near_the_exact_values_of_the_suite():
+    part = Suite(*(array[::500] for array in vars(suite()).values()))
+    found = []
+    for position, die in zip(duels().codes[part.positions], part.dice, strict=True):
+        text = format_position([map(rows.decode, side) for side in position.T])
+        found.append(kb.analyze(text, die + 1).values)
+    np.testing.assert_allclose(np.array(found, float), part.values, atol=0.02)
+    assert np.nanmean(abs(np.array(found, float) - part.values)) < 0.002
+
+
+def test_the_classic_champion_plays_as_it_always_has():
+    result = kb.evaluate("champion", "greedy", games=300)["results"][0]
+    assert result["adjusted"]["score"] == pytest.approx(0.675087, abs=1e-5)
 
 
 def test_analyze_says_that_its_values_are_estimates(cli):
@@ -48,7 +55,12 @@ def test_analyze_says_that_its_values_are_estimates(cli):
     [
         (["1,2/3", "--die", 1], "three rows"),
         (["-,-,-/-,-,-", "--die", 7], "1 to 6"),
-        (["-,-,-/-,-,-", "--die", 1, "--rules", "lines=true"], "lines=true"),
+        (["-,-,-/-,-,-", "--die", 1, "--rules", "lines=true", "--rules", "faces=5"], "judge --ru"),
+        (["-,-,-/-,-,-"], "Add --die"),
+        (["-,-,-/-,-,-", "--rules", "open_hand=true"], "Add --hands"),
+        (["1,-,-/2,-,-", "--hands", "12", "--rules", "open_hand=true"], "a slash"),
+        (["1,-,-/2,-,-", "--die", 1, "--purses", "9x1/9x1", "--rules", "betting=true"], "36"),
+        (["1,-,-/2,-,-", "--die", 1, "--starts-next", "me"], "mover or other"),
         (["-,-,-/-,-,-", "--die", 1, "--rules", "lines"], "key=value"),
         (["-,-,-/-,-,-", "--die", 1, "--rules", "faces=5"], "solve --faces 5"),
     ],
