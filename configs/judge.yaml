@@ -1,7 +1,7 @@
 # Self-play TD under any rules, with no sight of a table. Every learned judge comes from this.
 #   knucklebones judge --rules lines=true --rules betting=true
 algorithm: judge
-total_steps: 30e6
+total_steps: 20e6
 checkpoint_every: 5e6
 threads: 0
 policy:
@@ -12,6 +12,6 @@ judge:
   n_envs: 1024
   batch_size: 4096
 evaluation:
-  every: 15e6
+  every: 10e6
   games: 500
   gap_games: 100

@@ -77,9 +77,10 @@ def playthrough(options):
     return {"options": options, "steps": lines, "observations": digest.hexdigest()}
 
 
-def test_no_public_name_parameter_or_flag_is_lost():
+@pytest.mark.parametrize("file", sorted(file.name for file in FIXTURES.glob("surface*.json")))
+def test_no_public_name_parameter_or_flag_is_lost(file):
     now = public_surface()
-    for name, pinned in stored("surface.json").items():
+    for name, pinned in stored(file).items():
         # A parameter that had no default may gain one.
         entries = [entry if entry in pinned else entry.partition("=")[0] for entry in now[name]]
         assert [entry for entry in entries if entry in pinned] == pinned, name
@@ -133,6 +134,15 @@ def test_records_open_whole_and_one_lasts_over_100_moves(tmp_path):
         env.step(action)
     assert len(long.actions) > 100
     assert tuple(env.rewards.values()) == long.rewards
+
+
+def test_version_2_records_open_whole(tmp_path):
+    records = list(kb.read_records(FIXTURES / "records-v2.jsonl"))
+    write_records(tmp_path / "again.jsonl", records)
+    assert (tmp_path / "again.jsonl").read_text() == (FIXTURES / "records-v2.jsonl").read_text()
+    arrays = kb.load_arrays(FIXTURES / "records-v2.jsonl")
+    assert arrays["values"].shape == arrays["probabilities"].shape == arrays["masks"].shape
+    assert (np.isnan(arrays["values"]) == (arrays["masks"] == 0)).all()
 
 
 def test_a_table_opens_with_the_values_of_a_new_solve(small_tables, tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ from support import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN_PAGES = ("README.md", "environments.md", "opponents.md", "evaluation.md", "rules.md")
+RUN_PAGES += ("judges.md", "exact.md", "offline.md")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if p.name in RUN_PAGES], ids=lambda p: p.name)

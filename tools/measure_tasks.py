@@ -17,7 +17,7 @@ from knucklebones_env.evaluation.play import batches
 from knucklebones_env.files import write_bytes
 from knucklebones_env.opponents.lookup import as_opponent
 
-GAMES = {"random": 160_000, "greedy": 10_000, "expectimax:3": 4000}
+GAMES = {"random": 40_000, "greedy": 10_000, "expectimax:3": 4000}
 LENGTH_GAMES = 2000
 SEED = 0
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .options import MAX_FACES, MAX_WORTH, ROWS, Rules
+from .options import MAX_FACES, MAX_WORTH, ROWS, SWITCHES, Rules
 
 Record: TypeAlias = Any  # one element of a States array, inside compiled code
 States: TypeAlias = NDArray[np.void]
@@ -55,7 +55,7 @@ def blank_states(rules: Rules, count: int) -> States:
     """Records that hold `rules` and empty grids, and have not begun."""
     states = np.zeros(count, RECORD)
     states["forfeiter"] = NOBODY
-    for name in ("faces", "lines", "open_hand", "betting"):
+    for name in ("faces", *SWITCHES):
         states[name] = getattr(rules, name)
     states["stake"] = rules.stake or 0
     states["games"] = rules.games or 1

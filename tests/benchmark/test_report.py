@@ -31,7 +31,7 @@ def test_a_version_1_folder_opens():
     (method,) = compare([Folder.open(STORED)])["methods"]
     stored = [json.loads(file.read_text()) for file in sorted(STORED.glob("*/seed-*.json"))]
     assert [run["gap"] for run in method["runs"]] == [run["marks"][-1]["gap"] for run in stored]
-    assert method["aggregate"]["iqm"] == pytest.approx(IQM, abs=1e-4)
+    assert method["aggregate"]["iqm"] == pytest.approx(-0.0692, abs=1e-4)
 
 
 def test_methods_are_compared_on_the_tasks_that_they_share(tmp_path):

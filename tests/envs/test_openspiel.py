@@ -90,7 +90,9 @@ def results(agent, **options):
     return {key: card["results"][0][key] for key in ("wins", "draws", "losses", "forfeits")}
 
 
-@pytest.mark.parametrize("rules", [{}, {"open_hand": True, "betting": True, "lines": True}], ids=str)
+@pytest.mark.parametrize(
+    "rules", [{}, {"open_hand": True, "betting": True, "lines": True}], ids=str
+)
 @pytest.mark.parametrize("player", [0, 1])
 def test_an_opponent_that_goes_there_and_back_plays_the_same(rules, player):
     game, greedy = openspiel.load_game(**rules), kb.load_opponent("greedy", **rules)

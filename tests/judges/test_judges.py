@@ -101,7 +101,7 @@ def test_perfect_play_has_no_gap_and_no_result_but_luck(solved):
     card = kb.evaluate("perfect", ["perfect", "champion"], rules=solved, games=40)
     for result in card["results"]:
         assert list(result["adjusted"].values()) == pytest.approx([0.5] * 3, abs=1e-4)
-    assert kb.gap("perfect", rules=solved, games=40)["points"] == 0
+    assert kb.gap("perfect", rules=solved, games=40)["points"] == pytest.approx(0, abs=1e-6)
 
 
 @pytest.mark.parametrize(

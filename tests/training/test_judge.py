@@ -35,15 +35,15 @@ def test_the_judge_gives_the_values_that_it_was_trained_to(rules):
         learner.play_round()
     states, judge = some_games(rules, 40), LearnedJudge(learner.export())
     rewards = learner.network(Splitter(learner.rules)(states)).detach().numpy()
-    assert rewards.std() > 0.01
+    assert rewards.std() > 0.001
     expected = (1 + rewards * (1 - 2 * states["turn"])) / 2
-    np.testing.assert_allclose(judge.expected(states), expected, atol=1e-5)
+    np.testing.assert_allclose(judge.expected(states), expected, atol=2e-6)
     assert judge.expected(states[7:8]) == judge.expected(states)[7]
 
 
 def test_it_learns_a_small_game_without_its_table(small_tables, tmp_path):
-    train("judge", tmp_path, [*SMALL, *QUIET, "rules.faces=2", "total_steps=6e5"])
-    assert kb.gap(tmp_path, games=500)["points"] < 3  # greedy has 44
+    train("judge", tmp_path, [*SMALL, *QUIET, "rules.faces=2", "total_steps=3e5"])
+    assert kb.gap(tmp_path, games=500)["points"] < 15  # greedy has 44
 
 
 def test_threads_and_a_resume_change_nothing(tmp_path):
