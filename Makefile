@@ -6,10 +6,9 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 .PHONY: demo test lint format install bench leaderboard examples test-wheel test-lowest
 
 demo: install
-	$(BIN)/knucklebones train configs/quick.yaml --out $(RUN)
+	$(BIN)/knucklebones train configs/demo.yaml --out $(RUN)
 	$(BIN)/knucklebones export $(RUN) $(RUN)/agent.safetensors
-	$(BIN)/knucklebones evaluate $(RUN)/agent.safetensors --games 20000 \
-		--against random --against greedy --against expectimax:2
+	$(BIN)/knucklebones evaluate $(RUN)/agent.safetensors
 
 test: install
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
@@ -39,6 +38,9 @@ bench: install
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python -m pip install --quiet -e . -r benchmarks/requirements.txt
 	.venv-bench/bin/python benchmarks/environments.py
+	.venv-bench/bin/python benchmarks/jax_speed.py
+	.venv-bench/bin/python benchmarks/mctx_speed.py
+	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/training_speed.py
 
 install: $(VENV)/.installed

@@ -1,74 +1,116 @@
-"""How well the champion stands in for the table, and what it costs. Needs the table."""
+"""How well learned judges stand in for tables. docs/judges.md has the figures.
 
+    python benchmarks/estimates.py gaps shipped runs/judge-*    # each needs its table
+    python benchmarks/estimates.py luck
+    python benchmarks/estimates.py values shipped runs/judge-*
+    python benchmarks/estimates.py times
+
+A judge is a run of `knucklebones train judge`, or `shipped` for the classic game's own.
+"""
+
+import argparse
 import time
+from functools import partial
 
 import numpy as np
 
 import knucklebones_env as kb
+from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
-from knucklebones_env.evaluation.regret import summed_regrets
-from knucklebones_env.evaluation.suite import suite
-from knucklebones_env.opponents.valued import champion_net
-from knucklebones_env.solver.table import Table
-from knucklebones_env.solver.values import Lookahead, move_values
+from knucklebones_env.game.options import SWITCHES
+from knucklebones_env.game.snapshot import records_of
+from knucklebones_env.judges.base import Judge
+from knucklebones_env.judges.learned import LearnedJudge
+from knucklebones_env.judges.lookup import find_estimate, find_judge, require_judge
+from knucklebones_env.networks.export import Export
+from knucklebones_env.opponents.lookup import as_opponent
+from knucklebones_env.opponents.valued import Valued, champion
 
-GAMES = 4000
-
-
-def luck() -> None:
-    players = kb.load_opponent("ppo"), kb.load_opponent("expectimax:3")
-    for name, values in (("champion's net", champion_net()), ("table", Table.open())):
-        match = play_match(*players, games=20_000, seed=0, values=values)
-        ratios = [
-            match.scores[k::10].var() / (match.scores - match.luck)[k::10].var() for k in range(10)
-        ]
-        half = 2.26 * np.std(ratios, ddof=1) / 10**0.5
-        print(f"ppo against expectimax:3, {name}: {np.mean(ratios):.0f} ± {half:.0f} x fewer games")
+AGENTS = ("random", "greedy", "expectimax:2", "mixed:0.1:perfect", "perfect")
+CLASSIC_AGENTS = ("mlp", "ppo", "td")
 
 
-def gaps() -> None:
-    for name in (
-        "random",
-        "greedy",
-        "expectimax:3",
-        "mlp",
-        "ppo",
-        "td",
-        "champion-net",
-        "champion",
-    ):
-        exact, estimate = (
-            100 * summed_regrets(kb.load_opponent(name), values, GAMES, seed=0)
-            for values in (Table.open(), Lookahead(champion_net(), 1))
+def learned(name: str) -> Judge:
+    return find_estimate(kb.Rules()) if name == "shipped" else LearnedJudge(Export.load(name))
+
+
+def with_margin(gap: dict) -> str:
+    return f"{gap['points']:.2f} ± {(gap['high'] - gap['low']) / 2:.2f}"
+
+
+def gaps(name: str, games: int, seed: int) -> None:
+    judge = learned(name)
+    rules, table = judge.rules, require_judge(judge.rules, exact=True)
+    names = AGENTS[:3] + CLASSIC_AGENTS * (rules == kb.Rules()) + AGENTS[3:]
+    agents = [as_opponent(each, rules) for each in names]
+    for agent in (*agents, Valued("its bare net", judge), champion(judge)):
+        exact, estimate = (measure_gap(agent, by, games, seed) for by in (table, judge))
+        error = estimate["points"] - exact["points"]
+        within = abs(error) <= max(0.05, 0.02 * exact["points"])
+        cells = rules, agent.name, with_margin(exact), with_margin(estimate), f"{error:+.2f}"
+        print("|", " | ".join(map(str, cells)), "|", "yes" if within else "no", "|", flush=True)
+
+
+def luck(games: int, seed: int) -> None:
+    """How many times fewer games the same interval takes, than independent wins and losses do."""
+    cases = [("ppo", "expectimax:3", find(kb.Rules())) for find in (find_estimate, find_judge)]
+    cases += [(name, "expectimax:2", kb.load_judge(**{name: True})) for name in SWITCHES]
+    for *names, judge in cases:
+        players = (as_opponent(name, judge.rules) for name in names)
+        match = play_match(*players, games=games, seed=seed, judge=judge)
+        scores, adjusted = (
+            each.reshape(10, -1, 2) for each in (match.scores, match.scores - match.luck)
         )
-        error = estimate - exact
-        half = 1.96 * error.std() / GAMES**0.5
-        print(
-            f"| `{name}` | {exact.mean():.2f} | {estimate.mean():.2f} "
-            f"| {error.mean():+.2f} ± {half:.2f} |"
-        )
+        # Where two games share their dice, it is their sum that is independent.
+        ratios = 2 * scores.var(axis=(1, 2)) / adjusted.sum(axis=2).var(axis=1)
+        half = 2.26 * ratios.std(ddof=1) / 10**0.5
+        print("{} against {}".format(*names), f"by {judge}: {ratios.mean():.1f} ± {half:.1f} x")
 
 
-def value_errors() -> None:
-    positions, dice, exact = (array[::50].copy() for array in list(vars(suite()).values())[:3])
-    for name, values in (("net", champion_net()), ("analyze", Lookahead(champion_net(), 3))):
-        errors = abs(move_values(values, positions, dice) - exact)
-        print(f"{name}: mean error {np.nanmean(errors):.4f}, largest {np.nanmax(errors):.4f}")
+def values(name: str, games: int, seed: int) -> None:
+    """In one position from each game of `mixed:0.1:perfect`, after 1 to 60 moves."""
+    judge = learned(name)
+    player, states = as_opponent("mixed:0.1:perfect", judge.rules), []
+    env = kb.BatchEnv(games, **judge.rules.options())
+    step = env.reset(seed=seed)
+    for move in range(60):
+        step = env.step(player.act_batch(step.observations, step.masks))
+        states += map(env.snapshot, range(move, games, 60))
+    records = records_of(states, judge.rules)
+    exact = require_judge(judge.rules, exact=True).options(records)
+    for how, by in (("bare", judge), ("as in analyze", judge.searching(3))):
+        errors = abs(by.options(records) - exact)
+        print(f"{judge.rules}, {how}: mean {np.nanmean(errors):.4f}, most {np.nanmax(errors):.4f}")
 
 
-def move_times() -> None:
-    for name in ("champion", "expectimax:3", "expectimax:5"):
-        agent, env, times = kb.load_opponent(name, seed=0), kb.BatchEnv(1), []
+def times() -> None:
+    cases = [(name, {}) for name in ("expectimax:3", "expectimax:5", "champion")]
+    for name, rules in cases + [("champion", {switch: True}) for switch in SWITCHES]:
+        agent, env, taken = kb.load_opponent(name, seed=0, **rules), kb.BatchEnv(1, **rules), []
         step = env.reset(seed=0)
-        for _ in range(2020):
+        for _ in range(1020):
             began = time.perf_counter()
-            action = agent.act(step.observations[0])
-            times.append(1000 * (time.perf_counter() - began))
-            step = env.step([action])
-        mean, slow = np.mean(times[20:]), np.percentile(times[20:], 99)
-        print(f"{name}: {mean:.2f} ms a move, and {slow:.2f} at the 99th percentile")
+            actions = agent.act_batch(step.observations, step.masks)
+            taken.append(1000 * (time.perf_counter() - began))
+            step = env.step(actions)
+        mean, slow = np.mean(taken[20:]), np.percentile(taken[20:], 99)
+        print(f"{name}, {env.rules}: {mean:.2f} ms a move, and {slow:.2f} at the 99th percentile")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["gaps", "luck", "values", "times"])
+    parser.add_argument("judges", nargs="*", default=["shipped"])
+    parser.add_argument("--games", type=int, default=2000, help="a multiple of 20")
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    sample = {"games": given.games, "seed": given.seed}
+    if measure := {"luck": partial(luck, **sample), "times": times}.get(given.what):
+        measure()
+    else:
+        for name in given.judges:
+            {"gaps": gaps, "values": values}[given.what](name, **sample)
 
 
 if __name__ == "__main__":
-    for measure in (luck, gaps, value_errors, move_times):
-        measure()
+    main()

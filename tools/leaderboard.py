@@ -1,8 +1,9 @@
-"""Measures the shipped agents, and rewrites the README's leaderboard and each checkpoint's card.
+"""Measures the shipped agents, and rewrites the README's leaderboards and each checkpoint's card.
 
-Needs the solved table: run `knucklebones solve` first.
+The classic board needs the solved table: run `knucklebones solve` first.
 """
 
+import argparse
 import json
 import re
 from pathlib import Path
@@ -10,78 +11,109 @@ from pathlib import Path
 import yaml
 
 import knucklebones_env as kb
-from knucklebones_env.evaluation.intervals import mean_interval
-from knucklebones_env.evaluation.regret import summed_regrets
+from knucklebones_env.benchmark.protocol import MODEL_FREE, PLANNING
 from knucklebones_env.evaluation.suite import suite
 from knucklebones_env.files import write_bytes
+from knucklebones_env.game.options import SWITCHES
+from knucklebones_env.judges.lookup import SHIPPED, require_judge
 from knucklebones_env.networks.export import Export
 from knucklebones_env.opponents.lookup import checkpoint_names
-from knucklebones_env.solver.table import Table
+from knucklebones_training.config.schema import Config
 
 ROOT = Path(__file__).resolve().parent.parent
-GAMES, SEED = 20_000, 0
-UNTRAINED = ("perfect", "champion", "expectimax:3", "expectimax:2", "greedy", "random")
+CHECKPOINTS = ROOT / "checkpoints"
+SEED = 0
+CLASSIC_GAMES, VARIATION_GAMES = 20_000, 1000
+ANSWER_KEY = "answer key"  # in neither track: it was given the solved table
+CLASSIC_TRACKS = {"perfect": ANSWER_KEY, "champion": ANSWER_KEY, "random": MODEL_FREE}
 
 
-def scores(name: str, against: list[str], rules: dict | None = None) -> dict[str, dict[str, float]]:
-    results = kb.evaluate(name, against, games=GAMES, seed=SEED, rules=rules)["results"]
-    return {
-        r["opponent"]: {
-            key: round(r.get("adjusted", r)[key], 4) for key in ("score", "low", "high")
-        }
-        for r in results
-    }
+def bounds(found: dict, middle: str, digits: int) -> dict[str, float]:
+    return {key: round(found[key], digits) for key in (middle, "low", "high")}
 
 
-def classic(name: str) -> dict:
-    agent = kb.load_opponent(name)
-    gap = mean_interval(summed_regrets(agent, Table.open(), GAMES, SEED))
-    on_suite = suite().score(agent)
-    return {
-        "gap": {
-            key: round(100 * x, 3) for key, x in zip(("points", "low", "high"), gap, strict=True)
-        },
-        "suite": {key: round(on_suite[key], 4) for key in ("regret", "best_moves")},
-        "against": scores(name, ["greedy"]),
-    }
+def measure(name: str, rules: kb.Rules, games: int, against: list[str]) -> dict:
+    settings = {"rules": rules.options(), "games": games, "seed": SEED}
+    gap, results = kb.gap(name, **settings), kb.evaluate(name, against, **settings)["results"]
+    figures = {"gap": bounds(gap, "points", 3) | {"exact": gap["exact"]}}
+    if rules.classic:
+        on_suite = suite().score(kb.load_opponent(name))
+        figures["suite"] = {key: round(on_suite[key], 4) for key in ("regret", "best_moves")}
+    figures["against"] = {r["opponent"]: bounds(r["adjusted"], "score", 4) for r in results}
+    return figures | {"measured_with": {"games": games, "seed": SEED}}
 
 
-def with_margin(middle: float, low: float, high: float, digits: int) -> str:
-    return f"{middle:.{digits}f} ± {max((high - low) / 2, (high > low) * 10**-digits):.{digits}f}"
+def describe(folder: Path, figures: dict) -> str:
+    """Write a checkpoint's card and config, and give its track."""
+    origin = Export.load(folder).origin
+    config = origin["config"]
+    track = Config.model_validate(config).track or ANSWER_KEY
+    card = {"seed": config["seed"], "steps": origin["steps"], "track": track, **figures}
+    write_bytes(folder / "card.json", json.dumps(card, indent=2).encode() + b"\n")
+    write_bytes(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False).encode())
+    return track
+
+
+def with_margin(found: dict, digits: int) -> str:
+    middle, low, high, *_ = found.values()
+    margin = (high - low) / 2
+    return f"{middle:.{digits}f} ± {max(margin, (high > low) * 10**-digits):.{digits}f}"
+
+
+def classic() -> list[str]:
+    rules, rows = kb.Rules(), []
+    require_judge(rules, exact=True)
+    trained = [name for name in checkpoint_names() if name not in SWITCHES]
+    for name in (*CLASSIC_TRACKS, "expectimax:3", "expectimax:2", "greedy", *trained):
+        found = measure(name, rules, CLASSIC_GAMES, ["greedy"])
+        track = describe(CHECKPOINTS / name, found) if name in trained else None
+        cells = (
+            f"`{name}`",
+            track or CLASSIC_TRACKS.get(name, PLANNING),
+            with_margin(found["gap"], 3 if name == "champion" else 2),
+            f"{found['suite']['best_moves']:.1%}",
+            with_margin(found["against"]["greedy"], 3),
+        )
+        rows.append((found["gap"]["points"], " | ".join(cells)))
+    head = [
+        "Agent | Track | Gap, points | Best moves | Score against `greedy`",
+        "---|---|--:|--:|--:",
+    ]
+    return head + [row for _, row in sorted(rows)]
+
+
+def variations() -> list[str]:
+    rows = [
+        "Rules | Agent | Track | Estimated gap | Score against `expectimax:2`",
+        "---|---|---|--:|--:",
+    ]
+    for switch in SWITCHES:
+        rules = kb.Rules(**{switch: True})
+        folders = {"champion": SHIPPED[rules], switch: switch}
+        for name in (*folders, "expectimax:2", "greedy", "random"):
+            found = measure(name, rules, VARIATION_GAMES, ["expectimax:2"])
+            track = describe(CHECKPOINTS / folders[name], found) if name in folders else None
+            cells = (
+                switch.replace("_", " ").capitalize() * (name == "champion"),
+                f"`{name}`",
+                track or (MODEL_FREE if name == "random" else PLANNING),
+                "the reference" if name == "champion" else with_margin(found["gap"], 1),
+                with_margin(found["against"]["expectimax:2"], 3),
+            )
+            rows.append(" | ".join(cells))
+    return rows
 
 
 def main() -> None:
-    measured, variations = {name: classic(name) for name in UNTRAINED}, []
-    for name in checkpoint_names():
-        folder = ROOT / "checkpoints" / name
-        export = Export.load(folder)
-        config = export.origin["config"]
-        if export.rules.classic:
-            figures = measured[name] = classic(name)
-        else:
-            against = scores(name, ["greedy", "expectimax:2"], export.rules.options())
-            cells = " | ".join(with_margin(*score.values(), 3) for score in against.values())
-            variations.append(f"| `{name}` | {cells} |")
-            figures = {"gap": None, "against": against}
-        card = {"seed": config["seed"], "steps": export.origin["steps"], **figures}
-        card["measured_with"] = {"games": GAMES, "seed": SEED}
-        write_bytes(folder / "card.json", json.dumps(card, indent=2).encode() + b"\n")
-        write_bytes(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False).encode())
-
-    lines = ["| Agent | Gap, points | Best moves | Score against `greedy` |", "|---|--:|--:|--:|"]
-    for name, found in sorted(measured.items(), key=lambda item: item[1]["gap"]["points"]):
-        gap = with_margin(*found["gap"].values(), 3 if name == "champion" else 2)
-        score = with_margin(*found["against"]["greedy"].values(), 3)
-        lines.append(f"| `{name}` | {gap} | {found['suite']['best_moves']:.1%} | {score} |")
-    lines += [
-        "",
-        "| Variation's agent | Against `greedy` | Against `expectimax:2` |",
-        "|---|--:|--:|",
-    ]
-    board, readme = "\n".join(lines + variations), ROOT / "README.md"
-    marked = r"(?s)(<!-- leaderboard -->\n).*?(<!-- /leaderboard -->)"
-    write_bytes(readme, re.sub(marked, rf"\1{board}\n\2", readme.read_text("utf-8")).encode())
-    print(board)
+    boards = {"classic": classic, "variations": variations}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=boards)
+    only, readme = parser.parse_args().only, ROOT / "README.md"
+    for name in [only] if only else boards:
+        board = "\n".join(f"|{r}|" if r.startswith("-") else f"| {r} |" for r in boards[name]())
+        marked = rf"(?s)(<!-- {name} -->\n).*?(<!-- /{name} -->)"
+        write_bytes(readme, re.sub(marked, rf"\1{board}\n\2", readme.read_text("utf-8")).encode())
+        print(board)
 
 
 if __name__ == "__main__":

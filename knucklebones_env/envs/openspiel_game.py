@@ -57,6 +57,9 @@ class KnucklebonesGame(pyspiel.Game):  # type: ignore[misc]
         )
         super().__init__(GAME_TYPE, info, parameters_of(rules))
 
+    def __reduce__(self) -> tuple[Any, ...]:  # OpenSpiel's own way leaves out `rules`
+        return KnucklebonesGame, (parameters_of(self.rules),)
+
     def new_initial_state(self) -> KnucklebonesState:
         return KnucklebonesState(self)
 
@@ -139,7 +142,7 @@ class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
 
 
 class _Observer:
-    """The `v0` observation. The position is all that matters, so it is the information state too."""
+    """The `v0` observation. Only the position matters, so it is the information state too."""
 
     def __init__(self, rules: Rules, *, public: bool) -> None:
         self._public = public  # nothing is private

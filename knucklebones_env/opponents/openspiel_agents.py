@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -90,12 +91,15 @@ class _SeatedBot(_Seat):
     _restarts = True
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> Ints:
-        actions = np.zeros(np.shape(masks)[0], np.int64)
+        actions, pyspiel = np.zeros(np.shape(masks)[0], np.int64), sys.modules["pyspiel"]
+        # A compiled search's own `step` drops the GIL, and so crashes on any game in Python.
+        compiled = type(self._player).__module__ == "pyspiel"
+        step = partial(pyspiel.Bot.step, self._player) if compiled else self._player.step
         for k, state in self._states(observations, masks):
             if self._restarts:  # a bot that follows a game must be told that this is another
                 try:
                     self._player.restart_at(state)
-                except sys.modules["pyspiel"].SpielError:  # it has no such method
+                except pyspiel.SpielError:  # it has no such method
                     self._restarts = False
-            actions[k] = self._player.step(state)
+            actions[k] = step(state)
         return actions

@@ -9,6 +9,7 @@ from ..game.model import copied
 from ..game.options import Rules
 from ..game.state import Floats, Ints
 from ..judges.base import Judge, Stages, best
+from ..judges.classic import ClassicJudge
 from ..judges.lookup import find_estimate, require_judge
 from ..judges.search import staged_options
 from .base import RatingOpponent, Ratings
@@ -46,5 +47,9 @@ def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:
     """`perfect` or `champion`. A champion with no learned judge plays by the table."""
     if name == "perfect":
         return Valued(name, require_judge(rules, exact=True), seed)
-    judge = find_estimate(rules) or require_judge(rules)
-    return Valued(name, judge, seed, judge.stages[: _CLASSIC_STAGES if rules == Rules() else None])
+    return champion(find_estimate(rules) or require_judge(rules), seed)
+
+
+def champion(judge: Judge, seed: int | None = None) -> Valued:
+    stages = judge.stages[: _CLASSIC_STAGES if isinstance(judge, ClassicJudge) else None]
+    return Valued("champion", judge, seed, stages)

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import time
 from contextlib import suppress
@@ -66,7 +67,7 @@ def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, l
         return True
 
     wait_for(worker_ended)
-    assert "seed 0 failed. The learner's process ended with code 7" in first.communicate()[1]
+    assert re.search("seed 0 failed.* process ended with code 7", first.communicate()[1])
 
     (tmp_path / "hang-2").unlink()
     again = cli(*arguments, "--json")

@@ -109,7 +109,7 @@ def test_its_bots_and_policies_take_a_seat():
     for player in (
         policy.UniformRandomPolicy(game),
         policy.FirstActionPolicy(game),
-        pyspiel.UniformRandomPolicy(game),
+        pyspiel.UniformPolicy(),
         UniformRandomBot(1, random),
         openspiel.seat(game, pyspiel.make_uniform_random_bot(1, 0), player=1),
         openspiel.seat(game, pyspiel.make_stateful_random_bot(game, 0, 0), player=0),
@@ -143,11 +143,11 @@ def test_its_expectiminimax_brackets_the_table_and_often_meets_it(small_tables):
     game, judge = openspiel.load_game(faces=3), kb.load_judge(faces=3)
     env, random, late = kb.BatchEnv(200, faces=3), np.random.default_rng(0), []
     now = env.reset(seed=0)
-    while len(late) < 25:
+    while len(late) < 80:
         now = env.step(random_legal(now.masks, random))
         late += env.model()[now.observations[:, :36].sum(axis=1) >= 15]
     widths, truths = [], np.nanmax(judge.move_values(*kb.BatchModel(late).observe()), axis=1)
-    for state, truth in zip(late[:25], truths, strict=False):
+    for state, truth in zip(late[:80], truths, strict=False):
         low, high = (
             (1 + minimax.expectiminimax(game.state_from(state), 4, cut, state.mover)[0]) / 2
             for cut in (lambda _: -1, lambda _: 1)

@@ -2,45 +2,23 @@
 
 from __future__ import annotations
 
-import functools
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from knucklebones_env.errors import InputError
-from knucklebones_env.game import rows
-from knucklebones_env.game.duels import duels
 from knucklebones_env.game.observation import Layout
-from knucklebones_env.game.options import CELLS, MAX_FACES, Rules
+from knucklebones_env.game.options import Rules
 from knucklebones_env.game.state import Floats
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.ops import Array, Ops, Shape, ShapeOps
+from knucklebones_env.networks.piece_features import duel_features
 
 from .torch_ops import TrainingOps
 
 _SHARPNESS_UNIT = 30.0  # so that the learned factor is near 1, like the other weights
 _QUIET_LAYERS = ("logits", "move_logits", "out", "critic")  # they start near zero
-
-
-@functools.cache
-def _duel_features() -> Floats:
-    """[duel, feature]: what the encoder reads to give each duel its code."""
-    d = duels()
-    counts = rows.COUNT[d.codes][..., 1:]
-    room = (d.fill < CELLS)[..., None]
-    points = counts**2 * np.arange(1, MAX_FACES + 1) / 20
-    parts = [
-        counts[..., None] > np.arange(CELLS),
-        counts * room,
-        points * room[:, ::-1],
-        points.sum(axis=2),
-        np.eye((CELLS + 1) ** 2)[d.fill[:, 0] * (CELLS + 1) + d.fill[:, 1]],
-    ]
-    features = np.concatenate([part.reshape(len(d), -1) for part in parts], axis=1)
-    centred: Floats = (features - features.mean(axis=0)).astype(np.float32)
-    return centred
 
 
 class Network(nn.Module):
@@ -109,7 +87,7 @@ class Network(nn.Module):
         return self._frozen_codes
 
     def _encode(self, ops: Ops, duels: slice) -> Array:
-        width, features = self.architecture.hidden[0], ops.constant(_duel_features())[duels]
+        width, features = self.architecture.hidden[0], ops.constant(duel_features())[duels]
         hidden = ops.relu(ops.linear(features, "encoder.0", width))
         return ops.linear(hidden, "encoder.1", width)
 
