@@ -1,4 +1,4 @@
-"""A learner from outside the package: self-play Q-learning, with a small net in plain NumPy.
+"""A learner from outside the package: self-play Q(lambda), with a small net in plain NumPy.
 
 Usage: knucklebones benchmark benchmark_learner:learn --tasks classic-3 --out runs/q
 """
@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-GAMES = 256  # played side by side. Each move of them all makes one update
-HIDDEN = 128
+GAMES, MOVES = 256, 8  # played side by side, and the moves of each between updates
+HIDDEN, LAMBDA = 64, 0.7
 
 
 class Agent:
@@ -48,29 +48,42 @@ class Agent:
         return found
 
 
+def play(envs, now, agent, explore, random):
+    """Some moves of every game. Gives where they stand, and the moves with their targets."""
+    moves, ratings = [], agent.ratings(now.observations, now.masks)
+    for _ in range(MOVES):
+        explores = random.random((GAMES, 1)) < explore
+        actions = (ratings + 100 * explores * random.random(ratings.shape)).argmax(axis=1)
+        after = envs.step(actions)
+        ratings = agent.ratings(after.observations, after.masks)
+        moves.append((now, actions, after, ratings.max(axis=1).clip(-1, 1)))
+        now = after
+
+    samples, target = [], moves[-1][-1]
+    for before, actions, after, best in reversed(moves):
+        # What follows is seen by the next mover, and what is good for one is bad for the other.
+        sign = np.where(after.players == before.players, 1, -1)
+        ahead = sign * (LAMBDA * target + (1 - LAMBDA) * best)
+        target = np.where(after.terminated, after.rewards[np.arange(GAMES), before.players], ahead)
+        samples.append((before.observations, actions, target))
+    return now, [np.concatenate(column) for column in zip(*samples, strict=True)]
+
+
 def learn(task):
     random = np.random.default_rng(task.seed)
     envs = task.batch_env(GAMES)
     agent = Agent(np.sqrt(envs.single_observation_space.high), envs.num_actions, random)
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in agent.layers]
     now = envs.reset()
-    ratings = agent.ratings(now.observations, now.masks)
     while True:
         left = 1 - task.steps / task.budget
-        explores = random.random((GAMES, 1)) < 0.05 + 0.3 * left
-        actions = (ratings + 100 * explores * random.random(ratings.shape)).argmax(axis=1)
-        after = envs.step(actions)
-
-        # The next rating is the next mover's, and what is good for one player is bad for the other.
-        ratings = agent.ratings(after.observations, after.masks)
-        ahead = np.where(after.players == now.players, 1, -1) * ratings.max(axis=1).clip(-1, 1)
-        targets = np.where(after.terminated, after.rewards[np.arange(GAMES), now.players], ahead)
-        gradients = agent.gradients(now.observations, actions, targets)
-        for layer, gradient, (mean, square) in zip(agent.layers, gradients, moments, strict=True):
-            mean += 0.1 * (gradient - mean)  # Adam
-            square += 0.01 * (gradient**2 - square)
-            layer -= 2e-3 * left * mean / (np.sqrt(square) + 1e-8)
-        now = after
+        now, samples = play(envs, now, agent, 0.1 + 0.4 * left, random)
+        for batch in random.permutation(GAMES * MOVES).reshape(MOVES, -1):
+            slopes = agent.gradients(*(column[batch] for column in samples))
+            for layer, slope, (mean, square) in zip(agent.layers, slopes, moments, strict=True):
+                mean += 0.1 * (slope - mean)  # Adam
+                square += 0.01 * (slope**2 - square)
+                layer -= 2e-3 * left * mean / (np.sqrt(square) + 1e-8)
         yield agent
 
 

@@ -126,13 +126,15 @@ def test_every_baseline_fits_every_task_in_its_track():
     )
 
 
-@pytest.mark.parametrize("name", ["benchmark_learner", "benchmark_sb3"])
-def test_the_example_learns_and_gets_a_report(cli, tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "budget"), [("benchmark_learner", 2**19), ("benchmark_sb3", 2**17)]
+)
+def test_the_example_learns_and_gets_a_report(cli, tmp_path, name, budget):
     file = ROOT / "examples" / f"{name}.py"
     assert len(file.read_text().splitlines()) < 100
-    options = "--tasks", "classic-3", "--seeds", 1, "--budget", 2**17, "--out", tmp_path, "--json"
+    options = "--tasks", "classic-3", "--seeds", 1, "--budget", budget, "--out", tmp_path, "--json"
     found = json.loads(cli("benchmark", f"{file}:learn", *options).out)
     (run,) = found["runs"]
-    assert found["track"] == "model-free" and 0.99 * 2**17 < run["steps"] <= 2**17
+    assert found["track"] == "model-free" and 0.99 * budget < run["steps"] <= budget
     assert run["high"] < protocol.reference_gaps()["random"]["classic-3"]
     assert "expectimax:3" in (tmp_path / "report/report.html").read_text()

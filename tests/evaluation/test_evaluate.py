@@ -54,7 +54,8 @@ def test_every_combination_is_evaluated_and_says_what_it_lacks(cli, rules):
     )
     (result,) = card["results"]
     assert result["low"] > 0.55
-    assert result["paired"] == bool(rules) == bool(card["notes"]) == ("adjusted" not in result)
+    assert result["paired"] == bool(rules)
+    assert bool(card["notes"]) == ("adjusted" not in result) == (len(rules) > 1)
 
 
 @pytest.mark.parametrize(("agent", "rules"), [("ppo", {}), ("greedy", {"open_hand": True})])

@@ -6,9 +6,7 @@ import pytest
 import knucklebones_env as kb
 from knucklebones_env.evaluation.suite import FILE, Suite, suite
 from knucklebones_env.files import shipped
-from knucklebones_env.game import rows
-from knucklebones_env.game.duels import duels
-from knucklebones_env.game.position import format_position
+from knucklebones_env.game.snapshot import state_of
 
 
 def test_the_champion_is_near_perfect_on_the_suite_and_better_than_its_net():
@@ -29,10 +27,8 @@ def test_the_shipped_files_are_within_their_sizes():
 
 def test_estimates_are_near_the_exact_values_of_the_suite():
     part = Suite(*(array[::500] for array in vars(suite()).values()))
-    found = []
-    for position, die in zip(duels().codes[part.positions], part.dice, strict=True):
-        text = format_position([map(rows.decode, side) for side in position.T])
-        found.append(kb.analyze(text, die + 1).values)
+    states = (state_of(kb.Rules(), part.states, k) for k in range(len(part.states)))
+    found = [kb.analyze(state.position, state.hands[0][0]).values for state in states]
     np.testing.assert_allclose(np.array(found, float), part.values, atol=0.02)
     assert np.nanmean(abs(np.array(found, float) - part.values)) < 0.002
 

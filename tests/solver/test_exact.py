@@ -74,7 +74,8 @@ def test_a_pair_has_its_known_score():
 def test_a_best_response_agrees_with_a_naive_one_everywhere_and_scores_what_it_says(naive):
     game, agent = naive(), Lopsided(0)
     response = kb.best_response(agent, TWO)
-    assert sum(agent.batches) == len(game.states) == 94_920
+    assert len(game.states) == 94_920
+    assert sum(agent.batches) == 97_322  # with those that can be set up, but never reached
     assert len(agent.batches) < 150
 
     seen = everything_seen(game)
@@ -162,7 +163,7 @@ def test_an_error_that_is_not_reached_is_said_and_still_holds(caplog):
     assert "was not reached in 30 sweeps" in caplog.text
     assert response.low < 0.989128 < response.high
     assert abs(response.score - 0.989128) <= response.error
-    assert (94_920, 94_920, "94,920 positions") in steps
+    assert (97_322, 97_322, "97,322 positions") in steps
 
 
 def test_the_limits():

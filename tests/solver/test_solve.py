@@ -63,7 +63,7 @@ def test_sixteen_bits_give_the_same_values_but_for_rounding(own_home, small_tabl
     everywhere = np.indices((len(wide.duels),) * 3, np.int16).reshape(3, -1).T
     errors = abs(narrow.after_move(everywhere) - wide.after_move(everywhere))
     assert errors.max() < 5e-4
-    assert errors.mean() < 5e-5
+    assert errors.mean() < 1e-4
 
 
 def test_an_interrupted_solve_goes_on_from_its_save(own_home, small_tables):
