@@ -6,7 +6,7 @@ minus the mean over all that could have been rolled.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,16 +51,24 @@ def listed(options: Floats) -> tuple[float | None, ...]:
 
 
 def roll_luck(
-    judge: Judge, before: States, after: States, seeds: NDArray[np.uint64]
+    judge: Judge,
+    before: States,
+    after: States,
+    seeds: NDArray[np.uint64],
+    replies: Callable[[States], Ints] | None = None,
 ) -> tuple[Floats, Floats]:
     """For games `before` and `after` a roll: its luck, and the value before it, for the mover.
 
     Luck has a mean of zero under any judge, so taking it out of a score adds no bias. An
     estimate's own value before two hands are rolled would spoil that, so `seeds` draw other hands.
+    A single die is worth its best move, or else the move that `replies` makes with it.
     """
     rules, movers = judge.rules, after["turn"]
     if not rules.open_hand:
-        by_face = best(judge.options(after_next_die(before, rules.faces))).reshape(-1, rules.faces)
+        each_face = after_next_die(before, rules.faces)
+        options = judge.options(each_face)
+        given_up = regrets(options, replies(each_face)) if replies else 0
+        by_face = (best(options) - given_up).reshape(-1, rules.faces)
         mean = by_face.mean(axis=1)
         return by_face[np.arange(len(after)), after["die"] - 1] - mean, mean
     mean = judge.scores(before) if judge.exact else np.empty(len(before))

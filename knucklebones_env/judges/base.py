@@ -18,6 +18,7 @@ from ..game.state import Flags, Floats, States
 
 Scores: TypeAlias = NDArray[np.float64]
 Stages: TypeAlias = tuple[tuple[int, float], ...]
+STAGES: Stages = ((1, 0.04), (2, 0.012), (3, 0.004))  # an estimate's; see `Judge.stages`
 _CHUNK = 4096  # games at a time, which bounds the memory that their moves take
 
 

@@ -11,7 +11,7 @@ from ..game.state import Flags, Floats, States
 from ..networks.export import Export
 from ..networks.ops import NumpyOps
 from ..solver.values import Lookahead, Values, move_values
-from .base import Judge, for_player
+from .base import STAGES, Judge, for_player
 
 _CHUNK = 1024
 
@@ -38,7 +38,7 @@ class ClassicJudge(Judge):
     def __init__(self, values: Values) -> None:
         self._values, self.exact = values, values.exact
         self.rules = Rules(faces=values.duels.faces)
-        self.stages = () if self.exact else ((1, 0.04), (2, 0.012), (3, 0.004))
+        self.stages = () if self.exact else STAGES
 
     def expected(self, states: States) -> Floats:
         duels = self._values.duels

@@ -6,7 +6,7 @@ from ..game.state import States
 from ..networks.export import Export
 from ..networks.judge_net import JudgeNet
 from ..networks.ops import NumpyOps
-from .base import Judge, Scores
+from .base import STAGES, Judge, Scores
 from .search import Searching
 
 _EFFORT = 6  # for each step of depth: one roll of a six-face die
@@ -17,7 +17,8 @@ class LearnedJudge(Judge):
 
     def __init__(self, export: Export) -> None:
         self.rules = export.rules
-        self.stages = ((1, 0.04), (2, 0.012), (3, 0.004))
+        games = self.rules.games or 1  # one move counts for less in a longer match
+        self.stages = tuple((depth, margin / games) for depth, margin in STAGES)
         self._net = JudgeNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
 
     def expected(self, states: States) -> Scores:

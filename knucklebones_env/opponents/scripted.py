@@ -129,21 +129,21 @@ class Search(RatingOpponent):
         self, name: str, rules: Rules, seed: int | None, *, depth: int, sees_wins: bool
     ) -> None:
         super().__init__(name, rules, seed)
-        self._depth, self._sees_wins = depth, sees_wins
+        self.depth, self._sees_wins = depth, sees_wins
 
     def rate(self, games: Games, index: Ints) -> Ratings:
-        levels = 2 * self._depth + 1
+        levels = 2 * self.depth + 1
         stack, value = np.empty(levels, RECORD), np.empty(levels)
         cursor, left = np.empty(levels, np.int64), np.empty(levels, np.int64)
         out = np.full((len(index), self.rules.actions), -np.inf)
         # Compiled code cannot see Ctrl-C, so deep searches return to Python often.
-        chunk = max(1, 10 ** (MAX_DEPTH - self._depth))
+        chunk = max(1, 10 ** (MAX_DEPTH - self.depth))
         for at in range(0, len(index), chunk):
             some, part = index[at : at + chunk], out[at : at + chunk]
             _search(
-                games.states, some, self._depth, self._sees_wins, stack, cursor, left, value, part
+                games.states, some, self.depth, self._sees_wins, stack, cursor, left, value, part
             )
         return out
 
     def fingerprint(self) -> str | None:
-        return derived_fingerprint(f"expectimax:{self._depth}" if self._sees_wins else "greedy")
+        return derived_fingerprint(f"expectimax:{self.depth}" if self._sees_wins else "greedy")

@@ -142,6 +142,20 @@ def test_luck_has_a_mean_of_zero_under_a_poor_judge(rules):
     assert abs(luck.mean()) < 3.5 * luck.std() / len(luck) ** 0.5
 
 
+def test_a_variations_adjusted_score_is_the_exact_one_at_any_batch_size():
+    rules = SOLVED[1]
+    solve(kb.Rules(**rules))
+    whole, split = (
+        kb.evaluate("greedy", "expectimax:2", rules=rules, games=3000, batch_size=size)["results"]
+        for size in (3000, 1100)
+    )
+    score, low, high = whole[0]["adjusted"].values()
+    assert whole == split
+    assert high - low < whole[0]["high"] - whole[0]["low"]
+    exact = kb.policy_values("greedy", "expectimax:2", rules, error=1e-4).score
+    assert score == pytest.approx(exact, abs=high - low)
+
+
 def test_a_review_adds_up_to_the_result(solved, tmp_path):
     kb.record_games("greedy", "perfect", tmp_path / "games.jsonl", rules=solved, games=2)
     for record in kb.read_records(tmp_path / "games.jsonl"):

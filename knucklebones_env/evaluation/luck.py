@@ -1,0 +1,92 @@
+"""The luck in a match's games, which a luck-adjusted score takes out.
+
+Whatever has a mean of zero over a roll can be taken out without bias. Between imperfect players,
+two such refinements take out more than the rolls' own luck does. They are for the variations alone,
+as protocol 1's classic figures are frozen without them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..game.branches import after_moves, after_sampled_rolls, dice_due
+from ..game.model import copied
+from ..game.snapshot import State, records_of
+from ..game.state import Floats, Ints, States
+from ..judges.base import Judge
+from ..opponents.base import Opponent, games_of
+from ..opponents.scripted import Search
+from .play import Batch
+from .review import roll_luck
+
+_MOST_ASKED_DEPTH = 2
+_FEWEST_TO_FIT = 200  # games
+
+
+class Luck:
+    """Adds up the luck of every roll in a batch, from player 0's side.
+
+    In `tilt`, each roll's luck is weighted by how far ahead player 0 stood before it.
+    """
+
+    def __init__(self, judge: Judge, batch: Batch, players: tuple[Opponent, Opponent]) -> None:
+        self._judge, self._players, starters = judge, players, batch.numbers % 2
+        starts = [State.start(first=first, **batch.rules.options()) for first in range(2)]
+        openings = records_of(starts, batch.rules)
+        # Each game as its last move left it, before any roll.
+        self._unrolled = copied(openings, starters)
+        # Starting counts as luck too. It cancels over each two games, but would add variance.
+        edge = np.float32(_starters_value(judge, openings[:1]) - 0.5)
+        self.net: Floats = np.where(starters, -edge, edge)
+        self.tilt = np.zeros_like(self.net)
+
+    def __call__(self, batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
+        rolled = index[dice_due(self._unrolled)[index] > 0]
+        before, after = copied(self._unrolled, rolled), copied(batch.states, rolled)
+        player, rules = self._players[seat], batch.rules
+
+        def replies(each_face: States) -> Ints:
+            """The move that was made for the face that came, and the player's for the others."""
+            own_streams = each_face["die"].astype(np.uint64)  # shared ties would bias the tilt
+            each_face["choice_stream"] = after["choice_stream"].repeat(rules.faces) + own_streams
+            games = games_of(rules, each_face)
+            moves = player.choose(games, games.everyone)
+            moves[rules.faces * np.arange(len(after)) + after["die"] - 1] = actions
+            return moves
+
+        # A face that leads a player into a mistake is bad luck too, where it is cheap to ask.
+        cheap = isinstance(player, Search) and player.depth <= _MOST_ASKED_DEPTH
+        asked = replies if cheap and not rules.classic else None
+        luck, value = roll_luck(self._judge, before, after, after["dice_stream"], asked)
+        self.net[rolled] += -luck if seat else luck
+        # Both factors change sign with the seat. Open hand's value is sampled along with its luck.
+        if not (rules.classic or rules.open_hand):
+            self.tilt[rolled] += luck * (2 * value - 1)
+
+        wanted = actions[:, None] == np.arange(rules.actions)
+        moved, slots = after_moves(copied(batch.states, index), wanted)
+        self._unrolled[index[slots // rules.actions]] = moved
+
+
+def net_luck(parts: Sequence[Luck], scores: Floats) -> Floats:
+    """[game]: player 0's luck minus the other's, over a whole match.
+
+    The better player gains more from luck when behind than a judge expects, and less when ahead.
+    Each half of the pairs of games takes the size of that from the other half, which adds no bias.
+    """
+    luck, tilt = np.concatenate([p.net for p in parts]), np.concatenate([p.tilt for p in parts])
+    if len(scores) >= _FEWEST_TO_FIT and tilt.any():
+        left, first = scores - luck, np.arange(len(scores)) // 2 % 2 == 0
+        for half in (first, ~first):
+            x = tilt[~half] - tilt[~half].mean()
+            luck[half] += tilt[half] * (x @ left[~half]) / (x @ x + 1e-6)
+    return luck
+
+
+def _starters_value(judge: Judge, opening: States) -> float:
+    seeds = np.zeros(1, np.uint64)
+    if judge.rules.open_hand:
+        return float(judge.scores(opening)[0])
+    return float(roll_luck(judge, opening, after_sampled_rolls(opening, seeds, 1), seeds)[1][0])
