@@ -89,7 +89,7 @@ def test_a_shipped_checkpoint_comes_from_its_shipped_config(name):
 @pytest.mark.parametrize("name", ["lines", "open_hand", "betting"])
 def test_each_variations_checkpoint_beats_its_baselines(name):
     against = ["greedy", "expectimax:2"]
-    greedy, search = kb.evaluate(name, against, games=4000, rules={name: True})["results"]
+    greedy, search = kb.evaluate(name, against, games=4000, adjust=False)["results"]
     assert greedy["score"] >= 0.58
     assert search["low"] > 0.5
 

@@ -24,8 +24,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 100},
 )
-# A command is a module that holds a function of its own name.
-_MODULES = {name: import_module(f".{name}", __name__) for _, name, _ in iter_modules(__path__)}
+# A command is a module that holds a function of its own name. A private one may be slow to import.
+_NAMES = [module.name for module in iter_modules(__path__) if not module.name.startswith("_")]
+_MODULES = {name: import_module(f".{name}", __name__) for name in _NAMES}
 COMMANDS = tuple(name for name, module in _MODULES.items() if hasattr(module, name))
 for _name in COMMANDS:
     # A position may begin with "-", and must not be taken for an option.

@@ -56,7 +56,7 @@ def benchmark(
     from ..benchmark.driver import complete
     from ..benchmark.folder import Folder
     from ..benchmark.results import Results
-    from .learners import find_learner
+    from ._learners import find_learner
 
     chosen, out = protocol.chosen_tasks(tasks), out.expanduser()
     numbers = range(whole_number("--seeds", seeds, 1, protocol.MAX_SEEDS))

@@ -10,7 +10,7 @@ import pytest
 
 from knucklebones_env.benchmark import protocol
 from knucklebones_env.benchmark.workers import Job, run_job
-from knucklebones_env.cli import learners
+from knucklebones_env.cli._learners import find_learner
 from support import ROOT, command_line
 
 pytestmark = pytest.mark.usefixtures("small_tables")
@@ -118,7 +118,7 @@ def test_every_baseline_fits_every_task_in_its_track():
     from knucklebones_env.benchmark.baselines import STUDY
 
     tracks = {
-        name: learners.find_learner(*method, protocol.SUITE, protocol.BUDGET, None)[1]
+        name: find_learner(*method, protocol.SUITE, protocol.BUDGET, None)[1]
         for name, method in STUDY.items()
     }
     assert tracks == dict.fromkeys(["ppo-mlp", "dqn"], "model-free") | dict.fromkeys(

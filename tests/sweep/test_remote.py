@@ -2,7 +2,7 @@ import pytest
 
 from knucklebones_env.benchmark.driver import complete
 from knucklebones_env.benchmark.folder import Folder
-from knucklebones_env.cli.learners import find_learner
+from knucklebones_env.cli._learners import find_learner
 
 pytest.importorskip("ray")
 LEARNER = """
