@@ -15,8 +15,10 @@ from functools import partial
 import numpy as np
 
 import knucklebones_env as kb
-from knucklebones_env.evaluation.gap import measure_gap
+from knucklebones_env.evaluation.gap import summed_regrets
 from knucklebones_env.evaluation.match import play_match
+from knucklebones_env.evaluation.review import regrets
+from knucklebones_env.game.model import copied
 from knucklebones_env.game.options import SWITCHES
 from knucklebones_env.game.snapshot import records_of
 from knucklebones_env.judges.base import Judge
@@ -26,29 +28,42 @@ from knucklebones_env.networks.export import Export
 from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.opponents.valued import Valued, champion
 
-AGENTS = ("random", "greedy", "expectimax:2", "mixed:0.1:perfect", "perfect")
-CLASSIC_AGENTS = ("mlp", "ppo", "td")
-
 
 def learned(name: str) -> Judge:
     return find_estimate(kb.Rules()) if name == "shipped" else LearnedJudge(Export.load(name))
 
 
-def with_margin(gap: dict) -> str:
-    return f"{gap['points']:.2f} ± {(gap['high'] - gap['low']) / 2:.2f}"
+def with_margin(samples: np.ndarray, sign: str = "") -> str:
+    half = 1.96 * samples.std(ddof=1) / len(samples) ** 0.5
+    return f"{100 * samples.mean():{sign}.2f} ± {100 * half:.2f}"
+
+
+class TrueRegrets:
+    """Follows the games of an estimate, which fit in one batch, and judges them by the table."""
+
+    def __init__(self, table: Judge, games: int) -> None:
+        self.table, self.totals = table, np.zeros(games)
+
+    def add(self, batch, index, actions, *_) -> None:
+        self.totals[index] += regrets(self.table.options(copied(batch.states, index)), actions)
 
 
 def gaps(name: str, games: int, seed: int) -> None:
+    """The exact gap, the estimate, and the estimate less the exact regrets in its own games."""
     judge = learned(name)
     rules, table = judge.rules, require_judge(judge.rules, exact=True)
-    names = AGENTS[:3] + CLASSIC_AGENTS * (rules == kb.Rules()) + AGENTS[3:]
+    names = ["random", "greedy", *["mlp", "ppo", "td"] * (rules == kb.Rules()), "perfect"]
     agents = [as_opponent(each, rules) for each in names]
-    for agent in (*agents, Valued("its bare net", judge), champion(judge)):
-        exact, estimate = (measure_gap(agent, by, games, seed) for by in (table, judge))
-        error = estimate["points"] - exact["points"]
-        within = abs(error) <= max(0.05, 0.02 * exact["points"])
-        cells = rules, agent.name, with_margin(exact), with_margin(estimate), f"{error:+.2f}"
-        print("|", " | ".join(map(str, cells)), "|", "yes" if within else "no", "|", flush=True)
+    for agent in (*agents[:-1], Valued("its net", judge), champion(judge), agents[-1]):
+        more = 1 if agent.name == "champion" else 5
+        exact, truth = summed_regrets(agent, table, more * games, seed), TrueRegrets(table, games)
+        estimate = summed_regrets(agent, judge, games, seed, batch_size=games, worst=truth)
+        figures = (
+            with_margin(exact),
+            with_margin(estimate),
+            with_margin(estimate - truth.totals, "+"),
+        )
+        print(f"| {rules} | {agent.name} |", " | ".join(figures), "|", flush=True)
 
 
 def luck(games: int, seed: int) -> None:
