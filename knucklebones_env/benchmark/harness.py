@@ -13,7 +13,7 @@ import numpy as np
 from ..envs.batch import BatchEnv
 from ..errors import InputError, brief
 from ..opponents.lookup import as_opponent
-from .folder import FAILED, Run
+from .folder import FAILED, FINISHED, Run
 from .protocol import answer_key
 from .scoring import Scorer
 from .task import Task
@@ -60,7 +60,7 @@ class Harness:
         self._measure(self.task.budget)
         counts = {"steps": self.task.steps, "searched": int(self.task.searched)}
         if self._fault is None:
-            return self._scorer.run(**counts)
+            return self._scorer.run(FINISHED, **counts)
         traceback.print_exception(self._fault)
         return self._scorer.run(FAILED, error=_cause(self._fault), **counts)
 

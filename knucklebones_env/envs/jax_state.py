@@ -31,6 +31,9 @@ class State(pgx.State):  # type: ignore[misc]
     _theirs: Grid
     _die: Array  # int32: the mover's; 0 while it is still to be rolled, and after the end
 
+    def replace(self, **changes: Any) -> State:
+        return dataclasses.replace(self, **changes)
+
     @property
     def env_id(self) -> Any:
         return ENV_ID

@@ -166,7 +166,7 @@ class BatchModel:
                 f"Expected {what} as {len(self)} whole numbers, one for each game, "
                 f"not {brief(values)}."
             )
-        return np.require(given, np.int64, "CAWE")
+        return np.require(given, np.int64, ["C", "A", "W", "E"])
 
     def __repr__(self) -> str:
         return f"<BatchModel of {len(self)} games ({self.rules})>"

@@ -66,7 +66,8 @@ def summed_regrets(
     An estimate falls short by the regrets of the moves that it takes for the best, so it searches
     every close choice of the agent's. Its opponent only steers the games, and searches less.
     """
-    schedule, parts = batches(agent.rules, games, seed, size=batch_size), []
+    schedule = batches(agent.rules, games, seed, size=batch_size)
+    parts: list[NDArray[np.float64]] = []
     opponent = Valued("perfect", judge, stages=judge.stages[:1])
 
     def add_regrets(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:

@@ -66,7 +66,7 @@ def play_match(
     paired = agent.rules != Rules()
     results, forfeiters, lucks = [], [], []
     for batch in batches(agent.rules, games, seed, paired=paired, size=batch_size):
-        luck = judge and Luck(judge, batch, (agent, opponent))
+        luck = Luck(judge, batch, (agent, opponent)) if judge else None
         batch.play_out((agent, opponent), luck)
         results.append(batch.states["result"].astype(np.float32))
         forfeiters.append(batch.states["forfeiter"].copy())

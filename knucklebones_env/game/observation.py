@@ -125,7 +125,7 @@ def read_states(observations: ArrayLike, rules: Rules, reader: str) -> States:
             f"entries each. This batch has the shape {given.shape}, not [games, {len(high)}]. "
             "Give it a batch, and the same rule options as the environment."
         )
-    given = np.require(given, np.float32, "CAWE")  # the one kind of array that is compiled for
+    given = np.require(given, np.float32, ["C", "A", "W", "E"])  # the one kind that is compiled for
     states = blank_states(rules, len(given))
     fault, at = read_observations(given, high, states)
     if fault == SOUND:

@@ -22,7 +22,8 @@ class LearnedJudge(Judge):
         self._net = JudgeNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
 
     def expected(self, states: States) -> Scores:
-        return (self._net.rewards(states).astype(float) + 1) / 2
+        scores: Scores = (self._net.rewards(states).astype(float) + 1) / 2
+        return scores
 
     scores = expected  # the net knows a finished game's result
 

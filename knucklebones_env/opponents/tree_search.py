@@ -224,6 +224,8 @@ def _nothing_found(games: int, actions: int) -> Found:
 
 
 def _number(name: str, value: Any, high: int) -> float:
-    if isinstance(value, bool) or not (isinstance(value, numbers.Real) and 0 <= value <= high):
+    if isinstance(value, bool) or not (
+        isinstance(value, numbers.Real) and 0 <= float(value) <= high
+    ):
         raise InputError(f"{name} must be a number from 0 to {high}, not {brief(value)}.")
     return float(value)

@@ -165,7 +165,7 @@ def take_answers(
         node.visits = 0
         total, legal, sound = 0.0, 0, True
         for action in range(links.shape[1]):
-            answer = answers[n, action]
+            answer: Any = answers[n, action]
             priors[n, action] = answer = answer if masks[n, action] else np.float32(0)
             sound &= (answer >= 0) & (answer < np.inf)
             total += answer

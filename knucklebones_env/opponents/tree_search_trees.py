@@ -36,7 +36,7 @@ class Trees:
         self._new, self._tried = slice(0, games), 0
         # Sampled dice come from a hash of the root, so that the search is a function of it.
         powers = np.cumprod(np.full(observations.shape[1], _HASH_BASE))
-        self._keys = observations.astype(np.uint64) @ powers
+        self._keys: NDArray[Any] = observations.astype(np.uint64) @ powers
 
     @staticmethod
     def bytes_each(rules: Rules, simulations: int) -> int:
@@ -51,10 +51,12 @@ class Trees:
     def take(self, probabilities: NDArray[Any], scores: NDArray[Any], masks: Masks) -> str | None:
         """Accept a guide's answers for `new_states`, or say what is wrong with them."""
         nodes, _, links, priors = self._tables
-        answers = (np.require(part, np.float32, "CAWE") for part in (probabilities, scores))
+        chances, values = (
+            np.require(part, np.float32, ["C", "A", "W", "E"]) for part in (probabilities, scores)
+        )
         new = self._new
         return _FAULTS.get(
-            kernels.take_answers(*answers, masks, nodes[new], links[new], priors[new])
+            kernels.take_answers(chances, values, masks, nodes[new], links[new], priors[new])
         )
 
     def steer(self, allowed: Flags, noise: NDArray[np.float64] | None, share: float) -> None:

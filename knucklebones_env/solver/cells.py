@@ -64,7 +64,7 @@ def lay_out(atlas: Atlas, block: int, key: int, s: Record) -> None:
 
 
 @inlined
-def find(atlas: Atlas, s: Record, side: int) -> tuple[int, int]:
+def find(atlas: Atlas, s: Record, side: int | np.int64) -> tuple[int, int]:
     """The block and lane of `s` as `side` sees it. The lane may be NOWHERE."""
     top = atlas.duel_of[s.rows[side, 0], s.rows[1 - side, 0]]
     middle = atlas.duel_of[s.rows[side, 1], s.rows[1 - side, 1]]

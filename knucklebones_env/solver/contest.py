@@ -39,7 +39,8 @@ class Outcome:
         """Player 0's value in unfinished games, where player 0 has `seat`."""
         turn = states["turn"]
         movers = self.values[turn ^ seat, self.space.locate(states)] / ONE
-        return np.where(turn, 1 - movers, movers)
+        values: NDArray[np.float64] = np.where(turn, 1 - movers, movers)
+        return values
 
 
 def play_out(

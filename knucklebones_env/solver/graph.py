@@ -72,7 +72,8 @@ def moves_of(space: Space) -> Moves:
     link = np.empty((len(boards), d.faces, ROWS), np.uint32)
     target = np.empty((1 + space.rules.open_hand, *link.shape), np.uint32)
     in_lanes = (np.arange(ROWS) == MIDDLE) & plain
-    examples, size = [], 0
+    examples: list[tuple[int, int, int, int]] = []
+    size = 0
     for face in range(d.faces):
         reached = np.empty(boards.shape, np.int32)
         for row in range(ROWS):

@@ -154,8 +154,9 @@ class TableFile:
                 + (", or use champion, which needs no table." if rules == Rules() else ".")
             )
         status = path.stat()
+        kind: Any = cls
         table: Opened = _opened(
-            cls, path, rules, (status.st_ino, status.st_size, status.st_mtime_ns)
+            kind, path, rules, (status.st_ino, status.st_size, status.st_mtime_ns)
         )
         return table
 

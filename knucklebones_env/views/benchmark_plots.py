@@ -115,7 +115,7 @@ def _curves(comparison: Comparison) -> Figure:
             curve = method["by_task"].get(task, {}).get("curve", [])
             _band(axes, curve, ("gap", "least", "most"), colour)
     for each, grey in _references(comparison):
-        style = {"color": grey, "linestyle": "--", "linewidth": 1, "zorder": 0}
+        style: dict[str, Any] = {"color": grey, "linestyle": "--", "linewidth": 1, "zorder": 0}
         lines[each["label"]] = overall.axhline(each["iqm"], **style)
         for axes, task in zip(others, tasks, strict=True):
             axes.axhline(each["gaps"][task], **style)

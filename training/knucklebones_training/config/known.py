@@ -28,7 +28,7 @@ _own_networks: dict[str, Any] = {}
 
 @functools.cache
 def _shipped() -> dict[str, type[Learner]]:
-    found = {}
+    found: dict[str, type[Learner]] = {}
     for _, name, _ in pkgutil.iter_modules(_folder.__path__):
         module = importlib.import_module(f"{_folder.__name__}.{name}")
         found |= {each.name: each for each in vars(module).values() if _is_learner(each)}

@@ -28,7 +28,8 @@ from ..policies.network import Network
 from ..policies.own import OwnNetwork
 from ..policies.soap import Soap
 
-Piece, Result = TypeVar("Piece"), TypeVar("Result")
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 _WARM_UP = 0.01  # of the run
 _MOST_TORCH_THREADS = 4  # layers this small gain nothing from more
 

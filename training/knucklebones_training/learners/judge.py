@@ -6,8 +6,9 @@ it, so what the rest of the game adds to it is only the net's own later correcti
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
@@ -76,7 +77,8 @@ class JudgeLearner(Learner):
         firsts = range(0, count, _GAMES_A_TASK)
         random, *others = self.round_random().spawn(1 + len(firsts))
         playing = [partial(self._play, net, *task) for task in zip(firsts, others, strict=True)]
-        loss, *played = self.spread(lambda task: task(), [partial(self._learn, random), *playing])
+        tasks: list[Callable[[], Any]] = [partial(self._learn, random), *playing]
+        loss, *played = self.spread(lambda task: task(), tasks)
         pieces, targets, searched = zip(*played, strict=True)
         self.pieces, self.targets = np.concatenate(pieces), np.concatenate(targets)
         self.steps += len(self.targets)

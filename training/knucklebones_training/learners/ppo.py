@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
@@ -141,7 +141,7 @@ class Ppo(Learner):
     def _loss(self, piece: Ints, centre: float, spread: float, of: int) -> tuple[Tensor, Tensor]:
         """The loss and the statistics of `piece`, as its share of the mean over a whole batch."""
         ppo = self.config.ppo
-        flat = (array.reshape(self._round, *array.shape[2:]) for array in self._samples)
+        flat: list[Any] = [array.reshape(self._round, *array.shape[2:]) for array in self._samples]
         observations, masks, actions, old, returns, advantages = (a.take(piece, 0) for a in flat)
         advantages = self.tensor((advantages - centre) / (spread + 1e-8))
         taken = self.tensor(actions[None])

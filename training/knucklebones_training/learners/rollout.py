@@ -80,7 +80,7 @@ class Rollout:
         return_weight: float,
         average_rolls: bool,
     ) -> None:
-        out, own = Samples(*(array[:, self._part] for array in samples)), self._own
+        out, own = Samples._make(array[:, self._part] for array in samples), self._own
         rewards, signs, before, taken, following = np.empty((5, *out.actions.shape), np.float32)
         observations, masks = self._games.observe(index=self._index)
         view = self._look(observations, masks)

@@ -73,7 +73,8 @@ class OwnNetwork(nn.Module):
         weights = {name: t.detach().cpu().numpy().copy() for name, t in self.state_dict().items()}
         if self._graph is None:
             self._graph = np.frombuffer(self._traced(weights), np.uint8)
-        export = Export(self.rules, self.architecture, weights | {GRAPH: self._graph})
+        arrays: dict[str, Any] = {**weights, GRAPH: self._graph}
+        export = Export(self.rules, self.architecture, arrays)
         self._compare(export)
         return export
 

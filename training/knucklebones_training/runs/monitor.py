@@ -92,17 +92,17 @@ class Monitor:
 
         # A resumed run logs every row again, and has TensorBoard drop what it had.
         with naming(folder := self._folder / "tensorboard"):
-            self._board = self._board or SummaryWriter(str(folder), purge_step=0)  # type: ignore[no-untyped-call]
+            self._board = self._board or SummaryWriter(str(folder), purge_step=0)
             for row in self.rows[self._logged :]:
                 for tag, value in row.items():
-                    self._board.add_scalar(tag, value, int(row["steps"]))  # type: ignore[no-untyped-call]
-            self._board.flush()  # type: ignore[no-untyped-call]
+                    self._board.add_scalar(tag, value, int(row["steps"]))
+            self._board.flush()
         self._logged = len(self.rows)
 
     def close(self) -> None:
         if self._board:
             with suppress(OSError):  # `write` has already raised it
-                self._board.close()  # type: ignore[no-untyped-call]
+                self._board.close()
 
 
 def gap_text(row: Row) -> str:
