@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 
 import knucklebones_env as kb
-from knucklebones_env.evaluation.gap import summed_regrets
+from knucklebones_env.evaluation.gap import shortfalls
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.review import regrets
 from knucklebones_env.game.model import copied
@@ -56,8 +56,8 @@ def gaps(name: str, games: int, seed: int) -> None:
     agents = [as_opponent(each, rules) for each in names]
     for agent in (*agents[:-1], Valued("its net", judge), champion(judge), agents[-1]):
         more = 1 if agent.name == "champion" else 5
-        exact, truth = summed_regrets(agent, table, more * games, seed), TrueRegrets(table, games)
-        estimate = summed_regrets(agent, judge, games, seed, batch_size=games, worst=truth)
+        exact, truth = shortfalls(agent, table, more * games, seed), TrueRegrets(table, games)
+        estimate = shortfalls(agent, judge, games, seed, batch_size=games, worst=truth)
         figures = (
             with_margin(exact),
             with_margin(estimate),

@@ -3,8 +3,8 @@
     python benchmarks/time_to_strength.py OLDER_CHECKOUT --out runs/timed
 
 Ours are trained whole, on every core, and their gaps measured; solve the game first to make those
-exact. The peer's run is cut to `--share` of its steps, and its time scaled up, since its rate is
-steady. Times are those that the runs log, which leave out starting Python.
+exact. The peer's time is its steps at its steady rate, so `--peer-steps` may cut its run short.
+Times are those that the runs log, which leave out starting Python.
 """
 
 import argparse
@@ -21,35 +21,33 @@ from knucklebones_env.runs import read_metrics
 PEERS = {"fast": "td", "demo": "quick"}
 
 
-def train(config: str, out: Path, *overrides: str, checkout: Path | None = None) -> dict:
+def train(config: str, out: Path, *overrides: str, checkout: Path | None = None) -> list:
     paths = {"PYTHONPATH": f"{checkout}{os.pathsep}{checkout / 'training'}"} if checkout else {}
     command = [sys.executable, "-m", "knucklebones_env", "train", config, *overrides, "--out", out]
     subprocess.run(command, check=True, cwd=checkout, env=os.environ | paths, stdout=sys.stderr)
-    return read_metrics(out)[-1]
+    return read_metrics(out)
 
 
-def peers_seconds(config: str, checkout: Path, out: Path, share: float) -> float:
+def peers_seconds(config: str, checkout: Path, out: Path, cut: float | None) -> float:
     file = checkout / "configs" / f"{config}.yaml"
     steps = float(yaml.safe_load(file.read_text())["total_steps"])
-    train(config, out / f"compile-{config}", "total_steps=1", checkout=checkout)
-    cut = train(
-        config, out / f"peer-{config}", f"total_steps={steps * share:.0f}", checkout=checkout
-    )
-    return cut["seconds"] * steps / cut["steps"]
+    rows = train(config, out / f"peer-{config}", f"total_steps={cut or steps}", checkout=checkout)
+    first, last = rows[1], rows[-1]  # the first million steps include compiling
+    return steps * (last["seconds"] - first["seconds"]) / (last["steps"] - first["steps"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--share", type=float, default=1.0)
+    parser.add_argument("--peer-steps", type=float, help="at least 2e6")
     parser.add_argument("--only", choices=PEERS)
     given = parser.parse_args()
     out = given.out.resolve()
     for ours in [given.only] if given.only else PEERS:
-        peer = peers_seconds(PEERS[ours], given.checkout.resolve(), out, given.share)
+        peer = peers_seconds(PEERS[ours], given.checkout.resolve(), out, given.peer_steps)
         train(ours, out / f"compile-{ours}", "total_steps=1")
-        seconds = train(ours, out / f"{ours}-0")["seconds"]
+        seconds = train(ours, out / f"{ours}-0")[-1]["seconds"]
         print(f"{ours}: {seconds:.0f} s, {seconds / peer:.2f} x {PEERS[ours]}'s {peer:.0f} s")
         print(kb.gap(out / f"{ours}-0", games=20_000, seed=1), flush=True)
 

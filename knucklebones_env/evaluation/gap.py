@@ -21,6 +21,7 @@ from ..opponents.base import Opponent
 from ..opponents.lookup import as_opponent, rules_for
 from ..opponents.valued import Valued
 from .intervals import mean_interval
+from .luck import Luck
 from .play import BATCH_SIZE, Batch, batches
 from .review import is_best, listed, regrets
 
@@ -46,13 +47,13 @@ def measure_gap(
 ) -> dict[str, Any]:
     """What `gap` gives, and the agent's `worst_moves` in those games."""
     worst = _WorstMoves()
-    totals = summed_regrets(agent, judge, games, seed, batch_size=batch_size, worst=worst)
+    totals = shortfalls(agent, judge, games, seed, batch_size=batch_size, worst=worst)
     points, low, high = (100 * bound for bound in mean_interval(totals))
     figures = {"points": points, "low": low, "high": high, "games": len(totals)}
     return figures | {"exact": judge.exact, "worst_moves": worst.moves()}
 
 
-def summed_regrets(
+def shortfalls(
     agent: Opponent,
     judge: Judge,
     games: int,
@@ -61,27 +62,38 @@ def summed_regrets(
     batch_size: int = BATCH_SIZE,
     worst: _WorstMoves | None = None,
 ) -> NDArray[np.float64]:
-    """[game]: the agent's regrets added up, against best play by `judge`. Starters alternate.
+    """[game]: numbers whose mean is the gap, from games against best play by `judge`.
 
-    An estimate falls short by the regrets of the moves that it takes for the best, so it searches
-    every close choice of the agent's. Its opponent only steers the games, and searches less.
+    They are the agent's regrets, added up. An estimate falls short by the regrets of the moves that
+    it takes for the best, so it searches every close choice of the agent's. Its opponent only
+    steers the games, and searches less.
+
+    An estimate of open hand is too rough for that: its errors would pass for regrets, and add up to
+    more than there is to lose. So there the champion plays in full, and they are what the agent's
+    luck-adjusted results fall short of a draw.
     """
-    schedule = batches(agent.rules, games, seed, size=batch_size)
-    parts: list[NDArray[np.float64]] = []
-    opponent = Valued("perfect", judge, stages=judge.stages[:1])
+    by_result = judge.rules.open_hand and not judge.exact
+    deep, shallow = judge.stages, judge.stages[:1]
+    players = agent, Valued("perfect", judge, stages=deep if by_result else shallow)
 
-    def add_regrets(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
-        if seat == 0:
-            options = staged_options(judge, copied(batch.states, index), judge.stages)[0]
-            given_up = regrets(options, actions)
-            parts[-1][index] += given_up
-            if worst:
-                worst.add(batch, index, actions, options, given_up)
+    def play(batch: Batch) -> NDArray[np.float64]:
+        totals, luck = np.zeros(len(batch)), Luck(judge, batch, players) if by_result else None
 
-    for batch in schedule:
-        parts.append(np.zeros(len(batch)))
-        batch.play_out((agent, opponent), add_regrets)
-    return np.concatenate(parts)
+        def watch(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
+            if luck:
+                luck(batch, seat, index, actions)
+            if seat == 0:
+                states = copied(batch.states, index)
+                options = staged_options(judge, states, shallow if by_result else deep)[0]
+                given_up = regrets(options, actions)
+                totals[index] += given_up
+                if worst:
+                    worst.add(batch, index, actions, options, given_up)
+
+        batch.play_out(players, watch)
+        return luck.net - batch.states["result"] / 2 if luck else totals
+
+    return np.concatenate(list(map(play, batches(agent.rules, games, seed, size=batch_size))))
 
 
 class _WorstMoves:

@@ -217,6 +217,12 @@ def test_each_variations_champion_beats_its_ppo_agent(name):
     assert result["adjusted"]["low"] > 0.5
 
 
+def test_an_estimated_gap_of_open_hand_is_what_the_champion_takes():
+    """Summed regrets would put it at 58 points, of the 50 that there are to lose."""
+    found = kb.gap("greedy", rules={"open_hand": True}, games=200)
+    assert 35 < found["points"] < 50
+
+
 def test_analyze_reads_hands_and_purses(cli):
     position, flags = "12,-,1/-,44,-", ("--json", "--rules")
     hands = cli("analyze", position, "--hands", "2x1, 5/34", *flags, "open_hand=true")
