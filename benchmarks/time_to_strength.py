@@ -31,16 +31,16 @@ def train(config: str, out: Path, *overrides: str, checkout: Path | None = None)
 def peers_seconds(config: str, checkout: Path, out: Path, cut: float | None) -> float:
     file = checkout / "configs" / f"{config}.yaml"
     steps = float(yaml.safe_load(file.read_text())["total_steps"])
+    train(config, out / f"compile-{config}", "total_steps=1", checkout=checkout)
     rows = train(config, out / f"peer-{config}", f"total_steps={cut or steps}", checkout=checkout)
-    first, last = rows[1], rows[-1]  # the first million steps include compiling
-    return steps * (last["seconds"] - first["seconds"]) / (last["steps"] - first["steps"])
+    return steps * rows[-1]["seconds"] / rows[-1]["steps"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--peer-steps", type=float, help="at least 2e6")
+    parser.add_argument("--peer-steps", type=float, help="whole millions")
     parser.add_argument("--only", choices=PEERS)
     given = parser.parse_args()
     out = given.out.resolve()
@@ -49,7 +49,7 @@ def main() -> None:
         train(ours, out / f"compile-{ours}", "total_steps=1")
         seconds = train(ours, out / f"{ours}-0")[-1]["seconds"]
         print(f"{ours}: {seconds:.0f} s, {seconds / peer:.2f} x {PEERS[ours]}'s {peer:.0f} s")
-        print(kb.gap(out / f"{ours}-0", games=20_000, seed=1), flush=True)
+        print(kb.gap(out / f"{ours}-0", games=20_000, seed=2), flush=True)
 
 
 if __name__ == "__main__":

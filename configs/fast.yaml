@@ -1,10 +1,11 @@
-# The quickest way to a strong classic agent: the judge's self-play TD, smaller and shorter.
+# The quickest way to a strong classic agent: the judge's self-play TD, with a smaller net.
 algorithm: judge
-total_steps: 8e6
+total_steps: 11e6
 checkpoint_every: 2e6
 threads: 0
 optimizer:
   learning_rate: 5e-3
 evaluation:
+  every: 2e6
   games: 500
   gap_games: 200
