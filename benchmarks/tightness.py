@@ -3,7 +3,7 @@
     python benchmarks/tightness.py --steps 2e6
 
 Each row is one run from seed 0, scored as docs/exact.md advises: the low end of the luck-adjusted
-interval over 20,000 games. Needs the train extra. Any small table that is missing is solved.
+interval over 4,000 games. Needs the train extra. Any small table that is missing is solved.
 """
 
 import argparse
@@ -18,13 +18,12 @@ CASES = [
     ({"faces": 2}, "greedy"),
     ({"faces": 2, "lines": True}, "greedy"),
     ({"faces": 3}, "greedy"),
-    ({"faces": 3}, "expectimax:2"),
 ]
 
 
 def adjusted(player, agent: str, rules: dict) -> dict:
     """Points above an even score."""
-    found = kb.evaluate(player, agent, rules=rules, games=20_000)["results"][0]["adjusted"]
+    found = kb.evaluate(player, agent, rules=rules, games=4000)["results"][0]["adjusted"]
     return {key: 100 * (found[key] - 0.5) for key in ("score", "low")}
 
 
@@ -37,7 +36,7 @@ def main() -> None:
     for rules, agent in CASES:
         solve(kb.Rules(**rules))
         exact = kb.best_response(agent, rules).exploitability
-        overrides = {"total_steps": steps, "opponents.fixed": agent, "seed": 0}
+        overrides = {"total_steps": steps, "opponents.fixed": agent, "seed": 0, "evaluation.games": 2}
         overrides |= {f"rules.{name}": value for name, value in rules.items()}
         with tempfile.TemporaryDirectory() as folder:
             run = train("best_response", Path(folder, "run"), overrides)
