@@ -221,13 +221,13 @@ def test_a_sweep_that_a_scheduler_stops_does_not_claim_success(start, sweep_file
 
 
 def test_a_run_that_keeps_crashing_is_given_up_with_its_log(start, sweep_file, tmp_path):
-    (tmp_path / "torch.py").write_text("raise ImportError('this node has a broken torch')")
+    (tmp_path / "tensorboard.py").write_text("raise ImportError('this node has a broken library')")
     inherited = filter(None, [start.environment.get("PYTHONPATH")])
     start.environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path), *inherited])
     summary = finish(sweep(start, sweep_file(""), "--out", tmp_path / "out"), 1)
     log = tmp_path / "out/001/seed-0.log"
     assert str(log) in summary["failed"][0]["cause"]
-    assert "broken torch" in log.read_text()
+    assert "broken library" in log.read_text()
 
 
 def test_a_run_too_large_for_this_machine_is_refused_not_awaited(start, sweep_file, tmp_path):

@@ -21,7 +21,7 @@ def train_trial(
 ) -> None:
     """`job` has the config as JSON, and in `begun` any copy that an earlier sweep left off at."""
     from ..learners.base import DivergedError
-    from ..runs.loop import run  # here, so that a node's broken torch shows in the run's log
+    from ..runs.loop import run  # here, so that a node's broken library shows in the run's log
 
     def send(row: dict[str, float]) -> None:
         tune.report({"steps": row["steps"]}, checkpoint=tune.Checkpoint.from_directory(folder))
