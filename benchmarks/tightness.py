@@ -36,7 +36,12 @@ def main() -> None:
     for rules, agent in CASES:
         solve(kb.Rules(**rules))
         exact = kb.best_response(agent, rules).exploitability
-        overrides = {"total_steps": steps, "opponents.fixed": agent, "seed": 0, "evaluation.games": 2}
+        overrides = {
+            "total_steps": steps,
+            "opponents.fixed": agent,
+            "seed": 0,
+            "evaluation.games": 2,
+        }
         overrides |= {f"rules.{name}": value for name, value in rules.items()}
         with tempfile.TemporaryDirectory() as folder:
             run = train("best_response", Path(folder, "run"), overrides)

@@ -5,6 +5,7 @@ That equals the mean sum of its regrets in such a game, which has far less noise
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,8 @@ from .play import BATCH_SIZE, Batch, batches
 from .review import is_best, listed, regrets
 
 _WORST_MOVES = 3
+_FEWEST_TO_CHECK = 30  # games
+_SLACK = 0.02
 
 
 def gap(
@@ -76,6 +79,8 @@ def shortfalls(
     deep, shallow = judge.stages, judge.stages[:1]
     players = agent, Valued("perfect", judge, stages=deep if by_result else shallow)
 
+    results: list[NDArray[np.float64]] = []  # what each game's result falls short of a draw
+
     def play(batch: Batch) -> NDArray[np.float64]:
         totals, luck = np.zeros(len(batch)), Luck(judge, batch, players) if by_result else None
 
@@ -91,9 +96,26 @@ def shortfalls(
                     worst.add(batch, index, actions, options, given_up)
 
         batch.play_out(players, watch)
+        results.append(-batch.states["result"] / 2)
         return luck.net - batch.states["result"] / 2 if luck else totals
 
-    return np.concatenate(list(map(play, batches(agent.rules, games, seed, size=batch_size))))
+    found = np.concatenate(list(map(play, batches(agent.rules, games, seed, size=batch_size))))
+    if not judge.exact:
+        _warn_if_belied(found, np.concatenate(results))
+    return found
+
+
+def _warn_if_belied(estimates: NDArray[np.float64], results: NDArray[np.float64]) -> None:
+    """Under a sound judge the two differ by luck alone, which averages out."""
+    apart = estimates - results
+    if len(apart) >= _FEWEST_TO_CHECK and (
+        abs(apart.mean()) > _SLACK + 4 * apart.std(ddof=1) / len(apart) ** 0.5
+    ):
+        logging.getLogger("knucklebones_env").warning(
+            f"The estimated gap is {100 * estimates.mean():.1f} points, but the results of the "
+            f"same games put it near {100 * results.mean():.0f}. This judge is too rough to trust. "
+            "Learn it again with more total_steps."
+        )
 
 
 class _WorstMoves:

@@ -223,6 +223,14 @@ def test_an_estimated_gap_of_open_hand_is_what_the_champion_takes():
     assert 35 < found["points"] < 50
 
 
+def test_an_estimate_that_its_own_games_belie_gets_a_warning(caplog):
+    kb.gap("greedy", rules={"lines": True}, games=40)
+    assert "too rough" not in caplog.text
+    agent = kb.load_opponent("greedy", lines=True)
+    measure_gap(agent, Poor(agent.rules), 200, 0)
+    assert "too rough to trust" in caplog.text
+
+
 def test_analyze_reads_hands_and_purses(cli):
     position, flags = "12,-,1/-,44,-", ("--json", "--rules")
     hands = cli("analyze", position, "--hands", "2x1, 5/34", *flags, "open_hand=true")
