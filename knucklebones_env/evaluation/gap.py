@@ -87,7 +87,7 @@ def shortfalls(
         def watch(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
             if luck:
                 luck(batch, seat, index, actions)
-            if seat == 0:
+            if seat == 0 and (worst or not by_result):
                 states = copied(batch.states, index)
                 options = staged_options(judge, states, shallow if by_result else deep)[0]
                 given_up = regrets(options, actions)
@@ -97,7 +97,7 @@ def shortfalls(
 
         batch.play_out(players, watch)
         results.append(-batch.states["result"] / 2)
-        return luck.net - batch.states["result"] / 2 if luck else totals
+        return luck.net + results[-1] if luck else totals
 
     found = np.concatenate(list(map(play, batches(agent.rules, games, seed, size=batch_size))))
     if not judge.exact:

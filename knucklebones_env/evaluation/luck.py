@@ -7,8 +7,6 @@ as protocol 1's classic figures are frozen without them.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..game.branches import after_moves, after_sampled_rolls, dice_due
@@ -70,13 +68,13 @@ class Luck:
         self._unrolled[index[slots // rules.actions]] = moved
 
 
-def net_luck(parts: Sequence[Luck], scores: Floats) -> Floats:
+def net_luck(net: Floats, tilt: Floats, scores: Floats) -> Floats:
     """[game]: player 0's luck minus the other's, over a whole match.
 
     The better player gains more from luck when behind than a judge expects, and less when ahead.
     Each half of the pairs of games takes the size of that from the other half, which adds no bias.
     """
-    luck, tilt = np.concatenate([p.net for p in parts]), np.concatenate([p.tilt for p in parts])
+    luck = net.copy()
     if len(scores) >= _FEWEST_TO_FIT and tilt.any():
         left, first = scores - luck, np.arange(len(scores)) // 2 % 2 == 0
         for half in (first, ~first):

@@ -64,16 +64,17 @@ def play_match(
     Protocol 1 pairs the dice under all rules but the classic six-face game.
     """
     paired = agent.rules != Rules()
-    results, forfeiters, lucks = [], [], []
+    results, forfeiters, lucks, tilts = [], [], [], []
     for batch in batches(agent.rules, games, seed, paired=paired, size=batch_size):
         luck = Luck(judge, batch, (agent, opponent)) if judge else None
         batch.play_out((agent, opponent), luck)
         results.append(batch.states["result"].astype(np.float32))
         forfeiters.append(batch.states["forfeiter"].copy())
         if luck:
-            lucks.append(luck)
+            lucks.append(luck.net)
+            tilts.append(luck.tilt)
         if played:
             played(len(batch))
     scores = (np.concatenate(results) + 1) / np.float32(2)
-    net = net_luck(lucks, scores) if judge else None
+    net = net_luck(np.concatenate(lucks), np.concatenate(tilts), scores) if judge else None
     return Match(scores, np.concatenate(forfeiters), net, paired)

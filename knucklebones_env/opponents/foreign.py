@@ -48,8 +48,9 @@ class Foreign(Opponent):
     ) -> None:
         super().__init__(name or _name_of(agent), rules, seed)
         self._agent, self._sha256 = agent, sha256
-        self.has_probabilities = _takes_batches(agent, "probabilities")
-        self.has_critic = _takes_batches(agent, "values") and not isinstance(agent, Mapping)
+        self.has_probabilities = takes_batches(getattr(agent, "probabilities", None))
+        critic = None if isinstance(agent, Mapping) else getattr(agent, "values", None)
+        self.has_critic = takes_batches(critic)
         self._acts = hasattr(agent, "act_batch") or hasattr(agent, "act")
         self._acts |= callable(agent) and not self.has_probabilities
         if not (self._acts or self.has_probabilities):
@@ -187,9 +188,8 @@ def _name_of(agent: Any) -> str:
     return next((name for name in names if isinstance(name, str) and name), type(agent).__name__)
 
 
-def _takes_batches(agent: Any, name: str) -> bool:
-    """Whether it has such a method. A table of `values`, say, is no critic."""
-    method = getattr(agent, name, None)
+def takes_batches(method: Any) -> bool:
+    """Whether it can be called with observations and masks. A table of `values`, say, cannot."""
     if not callable(method):
         return False
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -20,6 +19,7 @@ from ..networks.export import Export
 from .base import Opponent, RatingOpponent, games_of
 from .choices import Ratings, softmax
 from .exported import Exported
+from .foreign import takes_batches
 from .identity import derived_fingerprint
 from .tree_search_trees import Trees
 
@@ -191,15 +191,7 @@ class TreeSearch(RatingOpponent):
 
 def _is_network(guide: Any) -> bool:
     """Whether it is a plain function of observations and masks, and no agent."""
-    if not callable(guide) or any(hasattr(guide, name) for name in _OF_AGENTS):
-        return False
-    try:
-        inspect.signature(guide).bind("observations", "masks")
-    except TypeError:
-        return False
-    except ValueError:  # compiled code may have no signature to read
-        pass
-    return True
+    return takes_batches(guide) and not any(hasattr(guide, name) for name in _OF_AGENTS)
 
 
 def _summary(trees: Trees, simulations: int) -> Found:
