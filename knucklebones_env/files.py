@@ -124,3 +124,9 @@ def read_text(path: PathLike, *, limit: int) -> str:
         with suppress(UnicodeDecodeError):
             return data.decode(candidate).replace("\r\n", "\n").replace("\r", "\n")
     raise InputError(f"{path} is not a text file. Save it as UTF-8.")
+
+
+def stamp(path: Path) -> tuple[int, ...]:
+    """A cache's key for a file, which changes when the file is rewritten or replaced."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns

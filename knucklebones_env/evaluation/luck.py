@@ -11,7 +11,7 @@ import numpy as np
 
 from ..game.branches import after_moves, after_sampled_rolls, dice_due
 from ..game.model import copied
-from ..game.snapshot import State, records_of
+from ..game.snapshot import openings
 from ..game.state import Floats, Ints, States
 from ..judges.base import Judge
 from ..opponents.base import Opponent, games_of
@@ -31,12 +31,11 @@ class Luck:
 
     def __init__(self, judge: Judge, batch: Batch, players: tuple[Opponent, Opponent]) -> None:
         self._judge, self._players, starters = judge, players, batch.numbers % 2
-        starts = [State.start(first=first, **batch.rules.options()) for first in range(2)]
-        openings = records_of(starts, batch.rules)
+        starts = openings(batch.rules)
         # Each game as its last move left it, before any roll.
-        self._unrolled = copied(openings, starters)
+        self._unrolled = copied(starts, starters)
         # Starting counts as luck too. It cancels over each two games, but would add variance.
-        edge = np.float32(_starters_value(judge, openings[:1]) - 0.5)
+        edge = np.float32(_starters_value(judge, starts[:1]) - 0.5)
         self.net: Floats = np.where(starters, -edge, edge)
         self.tilt = np.zeros_like(self.net)
 

@@ -268,6 +268,11 @@ def records_of(states: Iterable[State], rules: Rules) -> States:
     return np.frombuffer(bytearray().join(parts), RECORD)
 
 
+def openings(rules: Rules) -> States:
+    """[starter]: a new episode, before its first roll."""
+    return records_of([State.start(first=first, **rules.options()) for first in range(2)], rules)
+
+
 def _spelled_out(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
     values = np.arange(1, counts.shape[1] + 1)
     return tuple(tuple(np.repeat(values, side).tolist()) for side in counts)

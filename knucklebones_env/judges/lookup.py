@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files import home, shipped
+from ..files import home, shipped, stamp
 from ..game.options import SWITCHES, Rules
 from ..networks.export import POLICY_FILE, Export
 from ..solver import MissingTableError, is_solvable, open_table, solve_command
@@ -67,8 +67,7 @@ def find_estimate(rules: Rules) -> Judge | None:
     file = estimate_path(rules)
     if not file.is_file():
         return None
-    status = file.stat()
-    judge = _loaded(file, (status.st_ino, status.st_size, status.st_mtime_ns))
+    judge = _loaded(file, stamp(file))
     if judge.rules != rules:
         raise InputError(
             f"{file} judges the rules '{judge.rules}', and not '{rules}'. Remove it. "

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, brief, suggest
-from ..files import PathLike, shipped
+from ..files import PathLike, shipped, stamp
 from ..game.options import Rules
 from ..networks.export import POLICY_FILE, Export, policy_file
 from . import openspiel_agents, sb3
@@ -180,12 +180,12 @@ def _by_path(spec: str, rules: Rules, seed: int | None) -> Opponent:
 
 
 def _from_file(name: str, file: Path, rules: Rules, seed: int | None) -> Opponent:
-    before = _version(file)
+    before = stamp(file)
     model = OnnxFile(file) if _is_onnx(file) else Export.load(file)
     whole = isinstance(model, Export) or model.is_whole()
     # A run that is still training replaces its policy, so the hash is taken now and not later.
     sha256 = file_fingerprint(file) if whole else None
-    sha256 = sha256 if _version(file) == before else None
+    sha256 = sha256 if stamp(file) == before else None
     if isinstance(model, Export):
         return Exported(name, model, seed, sha256)
     if model.rules:
@@ -198,8 +198,3 @@ def _from_file(name: str, file: Path, rules: Rules, seed: int | None) -> Opponen
 
 def _is_onnx(file: Path) -> bool:
     return file.suffix.lower() == ".onnx"
-
-
-def _version(file: Path) -> tuple[int, ...]:
-    status = file.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns

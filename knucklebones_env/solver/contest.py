@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ..game.snapshot import openings
 from ..game.state import States
 from ..machine import cores, require_memory
 from ..progress import Advance
@@ -85,7 +86,7 @@ def play_out(
             worst = max(worst, off)
     report(space.games, space.games, f"values within {worst:.0e}")
 
-    opening = space.locate(space.openings())
+    opening = space.locate(openings(space.rules))
     low, high = (0.5 + (int(v[0, opening[0]]) - int(v[1, opening[1]])) / ONE / 2 for v in bounds)
     middle = bounds[0]
     middle += bounds[1]

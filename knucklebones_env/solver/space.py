@@ -30,7 +30,7 @@ from ..errors import InputError
 from ..game import rows
 from ..game.duels import NO_DUEL, Duels, duels
 from ..game.options import GRID, MAX_FACES, ROWS, Rules
-from ..game.snapshot import State, records_of, state_of
+from ..game.snapshot import state_of
 from ..game.state import Flags, Ints, States, blank_states
 from .cells import (
     ENDED,
@@ -118,11 +118,6 @@ class Space:
                 "or with whole hands rolled."
             )
         return cells
-
-    def openings(self) -> States:
-        """[starter]: a new episode, before its first roll."""
-        options = self.rules.options()
-        return records_of([State.start(first=first, **options) for first in range(2)], self.rules)
 
     def move_lanes(self, kind: int) -> Ints:
         """The lanes in which a player has a move to make."""

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, refuse_newer
-from ..files import home
+from ..files import home, stamp
 from ..game.options import SWITCHES, Rules
 from ..game.state import Ints
 
@@ -153,11 +153,8 @@ class TableFile:
                 + f" with `{solve_command(rules)}`"
                 + (", or use champion, which needs no table." if rules == Rules() else ".")
             )
-        status = path.stat()
         kind: Any = cls
-        table: Opened = _opened(
-            kind, path, rules, (status.st_ino, status.st_size, status.st_mtime_ns)
-        )
+        table: Opened = _opened(kind, path, rules, stamp(path))
         return table
 
     def check(self, bricks: Ints | None = None) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game.options import Rules
+from ..game.snapshot import openings
 from ..game.state import States
 from .backups import ONE
 from .space import Space
@@ -36,4 +37,4 @@ class VariationTable(TableFile):
     @property
     def first_player(self) -> float:
         """The starter's expected score under perfect play."""
-        return float(self.expected(self.space.openings())[0])
+        return float(self.expected(openings(self.space.rules))[0])

@@ -13,7 +13,7 @@ import pytest
 import knucklebones_env as kb
 from knucklebones_env.errors import InputError, NewerFormatError
 from knucklebones_env.game.options import Rules
-from knucklebones_env.game.snapshot import records_of
+from knucklebones_env.game.snapshot import openings, records_of
 from knucklebones_env.solver import MissingTableError, is_solvable, open_table, solved_rules
 from knucklebones_env.solver.size import Size
 from knucklebones_env.solver.solve import solve
@@ -139,7 +139,7 @@ def test_any_position_that_can_be_set_up_has_the_value_that_the_oracle_implies(o
 )
 def test_a_record_that_is_no_position_of_the_rules_is_refused(options, field, value):
     table = solve(Rules(faces=2, **options))
-    states = table.space.openings()
+    states = openings(table.rules)
     assert table.expected(states).sum() == pytest.approx(1)
     states[field][1] = value
     with pytest.raises(InputError, match="no value"):

@@ -21,7 +21,7 @@ from knucklebones_env.game.branches import (
     dice_due,
 )
 from knucklebones_env.game.model import copied
-from knucklebones_env.game.snapshot import State, records_of
+from knucklebones_env.game.snapshot import openings
 from knucklebones_env.game.state import Floats, States
 from knucklebones_env.networks.judge_net import JudgeNet
 from knucklebones_env.networks.ops import NumpyOps
@@ -63,8 +63,7 @@ class JudgeLearner(Learner):
         )
         self.network = JudgeNetwork(config.architecture(), self.rules, config.seed)
         self.optimizer = self.make_optimizer(self.network.parameters())
-        starts = [State.start(first=first, **self.rules.options()) for first in range(2)]
-        self._openings = records_of(starts, self.rules)
+        self._openings = openings(self.rules)
         # These games stand as a move leaves them, before any roll.
         self.games = self.make_games(count)
         self.games.states[:] = copied(self._openings, np.arange(count) % 2)
