@@ -16,6 +16,18 @@ def test_figures_agree_with_scipy():
     assert statistics.task_mean(OURS[0])[1:] == pytest.approx(tuple(bounds))
 
 
+def test_figures_and_plain_percentiles_are_rliables(monkeypatch):
+    """As benchmarks/against_rliable.py prints them for rliable 1.2."""
+    monkeypatch.setattr(statistics, "tail", lambda *_: 0.025)
+    for found, (value, *bounds) in (
+        (statistics.iqm(list(OURS)), (0.557895, 0.432, 0.663)),
+        (statistics.profile(list(OURS), np.array([0.5])), (0.542857, 0.400, 0.686)),
+        (statistics.improvement(list(OURS), list(THEIRS)), (0.588571, 0.471, 0.717)),
+    ):
+        assert np.ravel(found)[0] == pytest.approx(value, abs=1e-6)
+        assert np.ravel(found)[1:] == pytest.approx(bounds, abs=0.015)
+
+
 def test_tasks_count_the_same_in_a_profile_and_against_a_fixed_rival():
     scores = [np.array([0.2, 0.6]), np.array([0.5, 0.7, 0.9, 0.9])]
     assert statistics.profile(scores, np.array([0.1, 0.5, 0.9])).value == [1, 0.625, 0]
