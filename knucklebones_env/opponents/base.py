@@ -131,6 +131,12 @@ class Opponent(ABC):
             "values from knucklebones_env.load_judge."
         )
 
+    def guidance(
+        self, games: Games, observations: Floats, masks: Masks
+    ) -> tuple[Chances, NDArray[np.floating]]:
+        """Internal: `preferences` and `critic` in every game, whose movers see what is given."""
+        return self.preferences(games, games.everyone), self.critic(games, games.everyone)
+
     def fingerprint(self) -> str | None:
         """Internal: a SHA-256 that no other agent has, or None where that cannot be promised."""
         return None

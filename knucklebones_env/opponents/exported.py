@@ -48,6 +48,12 @@ class Exported(RatingOpponent):
         values: Floats = self.export.values(*games.observe(index=index))
         return values
 
+    def guidance(
+        self, games: Games, observations: Floats, masks: Masks
+    ) -> tuple[Chances, NDArray[np.floating]]:
+        logits, scores = self.export.logits_and_values(observations, masks)  # in one pass
+        return softmax(np.where(masks, logits.astype(np.float64), -np.inf)), scores
+
     def fingerprint(self) -> str | None:
         return self._sha256
 

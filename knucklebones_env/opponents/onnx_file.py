@@ -101,6 +101,9 @@ class OnnxExport:
     def values(self, observations: Floats, masks: Masks) -> Floats:
         return self._model.run(observations, masks, _VALUE)
 
+    def logits_and_values(self, observations: Floats, masks: Masks) -> tuple[Floats, Floats]:
+        return self.logits(observations), self.values(observations, masks)
+
 
 class OnnxAgent:
     """A user's file. Its first output is a logit or probability for each action, or the action."""

@@ -15,10 +15,8 @@ from ..game.model import copied
 from ..game.observation import Layout, as_numbers
 from ..game.options import Rules
 from ..game.state import Floats, Ints, Masks, States
-from ..networks.export import Export
 from .base import Opponent, RatingOpponent, games_of
 from .choices import Ratings, softmax
-from .exported import Exported
 from .foreign import takes_batches
 from .identity import derived_fingerprint
 from .tree_search_trees import Trees
@@ -167,16 +165,9 @@ class TreeSearch(RatingOpponent):
         self.positions_valued += len(states)
 
     def _ask(self, states: States, observations: Floats, masks: Masks) -> Any:
-        if isinstance(self.guide, Exported) and isinstance(self.guide.export, Export):  # one pass
-            logits, scores = self.guide.export.logits_and_values(observations, masks)
-            return softmax(np.where(masks, logits.astype(np.float64), -np.inf)), scores
-        if not isinstance(self.guide, Opponent):
-            return self.guide(observations, masks)
-        games = games_of(self.rules, states)
-        return (
-            self.guide.preferences(games, games.everyone),
-            self.guide.critic(games, games.everyone),
-        )
+        if isinstance(self.guide, Opponent):
+            return self.guide.guidance(games_of(self.rules, states), observations, masks)
+        return self.guide(observations, masks)
 
     def _observe(self, states: States) -> tuple[Floats, Masks]:
         everyone, size = np.arange(len(states), dtype=np.int64), Layout.of(self.rules).size

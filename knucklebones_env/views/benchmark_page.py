@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import json
 from html import escape
 
@@ -15,7 +14,7 @@ from .benchmark_tables import (
     run_rows,
     with_interval,
 )
-from .report_page import POLICY, STYLE, table
+from .page import figures, page, table
 
 _CAPTIONS = {
     "iqm.png": "The mean of the middle half of all runs, with its 95% stratified bootstrap "
@@ -38,11 +37,6 @@ def benchmark_report(comparison: Comparison) -> tuple[str, dict[str, bytes]]:
 
 
 def _page(comparison: Comparison, plots: dict[str, bytes]) -> str:
-    figures = "\n".join(
-        f'<figure><img alt="{_CAPTIONS[name]}" src="data:image/png;base64,'
-        f'{base64.b64encode(png).decode()}"><figcaption>{_CAPTIONS[name]}</figcaption></figure>'
-        for name, png in plots.items()
-    )
     notes = "".join(f"<li>{escape(note)}</li>\n" for note in comparison["notes"])
     pairs = [["method", "over", "probability"]] + [
         [pair["method"], pair["over"], with_interval(pair, "probability")]
@@ -54,25 +48,16 @@ def _page(comparison: Comparison, plots: dict[str, bytes]) -> str:
         for run in method["failed"]
     ]
     failures = "<h2>Left out</h2>\n" + table([["method", "task", "seed", "cause"], *failed])
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<title>Knucklebones benchmark</title>
-<style>{STYLE}.figures td {{ white-space: nowrap }}</style>
-<h1>Knucklebones benchmark</h1>
-<p>Protocol {comparison["protocol"]}, after {comparison["budget"]:,} moves. A task's column has the
-exact gap to perfect play in points, as the mean over seeds with its 95% interval. The score is the
-share of a random player's gap that a run closes, and IQM is its interquartile mean.</p>
+    body = f"""<p>Protocol {comparison["protocol"]}, after {comparison["budget"]:,} moves.
+A task's column has the exact gap to perfect play in points, as the mean over seeds with its 95%
+interval. The score is the share of a random player's gap that a run closes, and IQM is its
+interquartile mean.</p>
 <section class="figures">{table(main_table(comparison))}</section>
 <ul>{notes}</ul>
-{figures}
+{figures(plots, _CAPTIONS)}
 <h2>Probability of improvement</h2>
 {table(pairs)}
 {failures if failed else ""}
 <h2>Runs</h2>
-{table(run_rows(comparison))}
-<footer><p>knucklebones-env {escape(comparison["version"])}</p></footer>
-</html>
-"""
+{table(run_rows(comparison))}"""
+    return page("Knucklebones benchmark", body, f"knucklebones-env {comparison['version']}")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import base64
-from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 from .card import spreadsheet
+from .page import figures, page, table
 
 _CAPTIONS = {
     "learning-curves.png": "Learning curves. A line is the mean over seeds, and its band their "
@@ -17,14 +16,6 @@ _CAPTIONS = {
     "critic.png": "The final critics, on positions from each policy's games against itself. On the "
     "right, a calibrated critic lies on the dashed line, and one that expects too much above it.",
 }
-STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
-       padding: 0 1rem }
-figure { margin: 2rem 0 } img { max-width: 100% } figcaption, footer { color: #555 }
-div { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .7rem; border-bottom: 1px solid #ddd; text-align: left }
-"""
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def _figures(run: dict[str, Any], rival: str) -> dict[str, float]:
@@ -44,12 +35,12 @@ def _figures(run: dict[str, Any], rival: str) -> dict[str, float]:
 
 def _run_rows(study: dict[str, Any]) -> list[list[Any]]:
     runs = [(setting["label"], run) for setting in study["settings"] for run in setting["runs"]]
-    figures = [_figures(run, study["rival"]) for _, run in runs]
-    columns = list({name: None for found in figures for name in found})
+    by_run = [_figures(run, study["rival"]) for _, run in runs]
+    columns = list({name: None for found in by_run for name in found})
     return [["setting", "run", "seed", "steps", *columns]] + [
         [label, run["folder"].resolve().name, run["seed"], run["steps"]]
         + [round(found[name], 4) if name in found else "" for name in columns]
-        for (label, run), found in zip(runs, figures, strict=True)
+        for (label, run), found in zip(runs, by_run, strict=True)
     ]
 
 
@@ -57,21 +48,7 @@ def report_csv(study: dict[str, Any]) -> bytes:
     return spreadsheet(_run_rows(study))
 
 
-def table(rows: Sequence[Sequence[Any]]) -> str:
-    def row(cells: Sequence[Any], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>\n"
-
-    return (
-        f"<div><table>\n{row(rows[0], 'th')}{''.join(row(r, 'td') for r in rows[1:])}</table></div>"
-    )
-
-
 def report_page(study: dict[str, Any], plots: dict[str, bytes]) -> str:
-    figures = "\n".join(
-        f'<figure><img alt="{_CAPTIONS[name]}" src="data:image/png;base64,'
-        f'{base64.b64encode(png).decode()}"><figcaption>{_CAPTIONS[name]}</figcaption></figure>'
-        for name, png in plots.items()
-    )
     ratings = [["agent", "rating", "low", "high"]] + [
         [entry["agent"], *(f"{entry[key]:+.0f}" for key in ("rating", "low", "high"))]
         for entry in study["tournament"]["ratings"]
@@ -84,23 +61,13 @@ def report_page(study: dict[str, Any], plots: dict[str, bytes]) -> str:
             "Regret needs exact values of a test suite, which the six-face game alone has."
         )
     versions = ", ".join(f"{name} {version}" for name, version in study["versions"].items())
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<title>Knucklebones report</title>
-<style>{STYLE}</style>
-<h1>Knucklebones report</h1>
-<p>Rules: {escape(study["rules"])}.
+    body = f"""<p>Rules: {escape(study["rules"])}.
 Matches have {study["games"]:,} games, from seed {study["seed"]}.
 Low and high bound a 95% interval. {escape(" ".join(notes))}</p>
-{figures}
+{figures(plots, _CAPTIONS)}
 <h2>Runs</h2>
 {table(_run_rows(study))}
 <h2>Ratings</h2>
 <p>Bradley-Terry, in Elo points around a mean of 0.</p>
-{table(ratings)}
-<footer><p>{escape(versions)}</p></footer>
-</html>
-"""
+{table(ratings)}"""
+    return page("Knucklebones report", body, versions)
