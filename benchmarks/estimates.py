@@ -9,6 +9,7 @@ A judge is a run of `knucklebones train judge`, or `shipped` for the classic gam
 """
 
 import argparse
+import sys
 import time
 from functools import partial
 
@@ -25,8 +26,11 @@ from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.learned import LearnedJudge
 from knucklebones_env.judges.lookup import find_estimate, find_judge, require_judge
 from knucklebones_env.networks.export import Export
+from knucklebones_env.opponents.base import Opponent
 from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.opponents.valued import Valued, champion
+
+AIM = 0.0005, 0.02  # an error within 0.05 points, or 2% of the gap
 
 
 def learned(name: str) -> Judge:
@@ -38,38 +42,50 @@ def with_margin(samples: np.ndarray, sign: str = "") -> str:
     return f"{100 * samples.mean():{sign}.2f} ± {100 * half:.2f}"
 
 
-class TrueRegrets:
-    """Follows the games of an estimate, which fit in one batch, and judges them by the table."""
+class Audited(Opponent):
+    """Plays as `agent`, and adds up its exact regrets in the latest batch of games."""
 
-    def __init__(self, table: Judge, games: int) -> None:
-        self.table, self.totals = table, np.zeros(games)
+    def __init__(self, agent: Opponent, table: Judge) -> None:
+        super().__init__(agent.name, agent.rules)
+        self.agent, self.table, self.batch = agent, table, None
 
-    def add(self, batch, index, actions, *_) -> None:
-        self.totals[index] += regrets(self.table.options(copied(batch.states, index)), actions)
+    def choose(self, games, index, masks=None):
+        if games is not self.batch:
+            self.batch, self.totals = games, np.zeros(len(games))
+        actions = self.agent.choose(games, index, masks)
+        self.totals[index] += regrets(self.table.options(copied(games.states, index)), actions)
+        return actions
 
 
 def gaps(name: str, games: int, seed: int) -> None:
-    """The exact gap, the estimate, and the estimate less the exact regrets in its own games."""
+    """A row of the table: each agent's exact gap, and below it the estimate's error.
+
+    The error is against the exact regrets in the estimate's own games. Open hand's estimate is no
+    sum of regrets, so there it is against the exact gap.
+    """
     judge = learned(name)
-    rules, table = judge.rules, require_judge(judge.rules, exact=True)
-    names = ["random", "greedy", *["mlp", "ppo", "td"] * (rules == kb.Rules()), "perfect"]
+    rules, table, cells = judge.rules, require_judge(judge.rules, exact=True), []
+    names = ["random", "greedy", "expectimax:3", *["mlp", "ppo", "td"] * (rules == kb.Rules())]
     agents = [as_opponent(each, rules) for each in names]
-    for agent in (*agents[:-1], Valued("its net", judge), champion(judge), agents[-1]):
-        more = 1 if agent.name == "champion" else 5
-        exact, truth = shortfalls(agent, table, more * games, seed), TrueRegrets(table, games)
-        estimate = shortfalls(agent, judge, games, seed, batch_size=games, worst=truth)
-        figures = (
-            with_margin(exact),
-            with_margin(estimate),
-            with_margin(estimate - truth.totals, "+"),
-        )
-        print(f"| {rules} | {agent.name} |", " | ".join(figures), "|", flush=True)
+    agents += [Valued("net", judge), champion(judge), as_opponent("perfect", rules)]
+    for agent in agents:
+        audited = Audited(agent, table)
+        estimate = shortfalls(audited, judge, games, seed, batch_size=games)[0]
+        exact = shortfalls(agent, table, games, seed)[0]
+        error = estimate - (exact if rules.open_hand else audited.totals)
+        error -= min(0, estimate.mean())  # an estimate below 0 is given as 0
+        cell = f"{with_margin(exact)}<br>{with_margin(error, '+')}"
+        missed = abs(error.mean()) > max(AIM[0], AIM[1] * exact.mean())
+        cells.append(f"**{cell}**" if missed else cell)
+        print(rules, agent.name, cells[-1], file=sys.stderr)
+    print(f"| {rules} | {games:,} |", " | ".join(cells), "|", flush=True)
 
 
 def luck(games: int, seed: int) -> None:
     """How many times fewer games the same interval takes, than independent wins and losses do."""
     cases = [("ppo", "expectimax:3", find(kb.Rules())) for find in (find_estimate, find_judge)]
     cases += [(name, "expectimax:2", kb.load_judge(**{name: True})) for name in SWITCHES]
+    cases += [("expectimax:4", "expectimax:2", require_judge(kb.Rules(2, open_hand=True), True))]
     for *names, judge in cases:
         players = (as_opponent(name, judge.rules) for name in names)
         match = play_match(*players, games=games, seed=seed, judge=judge)

@@ -17,7 +17,7 @@ from ..game.snapshot import snapshot
 from ..game.state import Floats, Ints
 from ..judges.base import Judge
 from ..judges.lookup import require_judge
-from ..judges.search import staged_options
+from ..judges.search import against_rivals
 from ..opponents.base import Opponent
 from ..opponents.lookup import as_opponent, rules_for
 from ..opponents.valued import Valued
@@ -29,6 +29,9 @@ from .review import is_best, listed, regrets
 _WORST_MOVES = 3
 _FEWEST_TO_CHECK = 30  # games
 _SLACK = 0.02
+_DEPTH = 3  # of an estimate's search
+_NEAR_THE_JUDGE = 0.0025  # a gap so small that it takes one stage more to tell
+_log = logging.getLogger("knucklebones_env")
 
 
 def gap(
@@ -49,60 +52,68 @@ def measure_gap(
     agent: Opponent, judge: Judge, games: int, seed: int, batch_size: int = BATCH_SIZE
 ) -> dict[str, Any]:
     """What `gap` gives, and the agent's `worst_moves` in those games."""
-    worst = _WorstMoves()
-    totals = shortfalls(agent, judge, games, seed, batch_size=batch_size, worst=worst)
-    points, low, high = (100 * bound for bound in mean_interval(totals))
+    totals, worst = shortfalls(agent, judge, games, seed, batch_size)
+    mean, low, high = mean_interval(totals)
+    if mean < 0:  # only an estimate can be, and no gap is
+        if high < -_NEAR_THE_JUDGE:
+            _log.warning(
+                f"{agent.name} beats the champion by {-100 * mean:.1f} points, so this judge "
+                "cannot tell its gap, which is given as 0."
+            )
+        mean, low, high = 0.0, 0.0, high - mean
+    points, low, high = 100 * mean, 100 * low, 100 * high
     figures = {"points": points, "low": low, "high": high, "games": len(totals)}
     return figures | {"exact": judge.exact, "worst_moves": worst.moves()}
 
 
 def shortfalls(
-    agent: Opponent,
-    judge: Judge,
-    games: int,
-    seed: int,
-    *,
-    batch_size: int = BATCH_SIZE,
-    worst: _WorstMoves | None = None,
-) -> NDArray[np.float64]:
-    """[game]: numbers whose mean is the gap, from games against best play by `judge`.
+    agent: Opponent, judge: Judge, games: int, seed: int, batch_size: int = BATCH_SIZE
+) -> tuple[NDArray[np.float64], _WorstMoves]:
+    """[game]: numbers whose mean is the gap, from games against best play; and the worst moves.
 
-    They are the agent's regrets, added up. An estimate falls short by the regrets of the moves that
-    it takes for the best, so it searches every close choice of the agent's. Its opponent only
-    steers the games, and searches less.
+    The numbers are the agent's regrets, added up. Its opponent only steers the games, and so under
+    an estimate it searches less.
 
     An estimate of open hand is too rough for that: its errors would pass for regrets, and add up to
-    more than there is to lose. So there the champion plays in full, and they are what the agent's
-    luck-adjusted results fall short of a draw.
+    more than there is to lose. So there the champion plays in full, and the numbers are what the
+    agent's luck-adjusted results fall short of a draw.
     """
     by_result = judge.rules.open_hand and not judge.exact
-    deep, shallow = judge.stages, judge.stages[:1]
-    players = agent, Valued("perfect", judge, stages=deep if by_result else shallow)
+    players = agent, Valued("perfect", judge, stages=judge.stages[: None if by_result else 1])
 
-    results: list[NDArray[np.float64]] = []  # what each game's result falls short of a draw
-
-    def play(batch: Batch) -> NDArray[np.float64]:
+    def play(batch: Batch, depth: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         totals, luck = np.zeros(len(batch)), Luck(judge, batch, players) if by_result else None
 
         def watch(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
             if luck:
                 luck(batch, seat, index, actions)
-            if seat == 0 and (worst or not by_result):
-                states = copied(batch.states, index)
-                options = staged_options(judge, states, shallow if by_result else deep)[0]
-                given_up = regrets(options, actions)
-                totals[index] += given_up
-                if worst:
-                    worst.add(batch, index, actions, options, given_up)
+            if seat == 0:
+                stages = against_rivals(judge, copied(batch.states, index), actions, depth)
+                totals[index] += settled_regrets(stages, actions)
+                worst.add(batch, index, actions, stages[-1])
 
         batch.play_out(players, watch)
-        results.append(-batch.states["result"] / 2)
-        return luck.net + results[-1] if luck else totals
+        results = -batch.states["result"] / 2  # what each falls short of a draw
+        return luck.net + results if luck else totals, results
 
-    found = np.concatenate(list(map(play, batches(agent.rules, games, seed, size=batch_size))))
+    for depth in [0] if judge.exact else [1] if by_result else [_DEPTH, _DEPTH + 1]:
+        worst, some = _WorstMoves(), batches(agent.rules, games, seed, size=batch_size)
+        found, results = np.concatenate([play(batch, depth) for batch in some], axis=1)
+        if found.mean() > _NEAR_THE_JUDGE:
+            break
     if not judge.exact:
-        _warn_if_belied(found, np.concatenate(results))
-    return found
+        _warn_if_belied(found, results)
+    return found, worst
+
+
+def settled_regrets(stages: list[Floats], actions: Ints) -> Floats:
+    """Where the regrets of `actions` tend, given the moves' values after each stage of a search.
+
+    An estimate errs by about what the moves that it takes for the best give away, and each stage
+    halves that. So what is left after the last one is about what it changed, which counts twice.
+    """
+    last = regrets(stages[-1], actions)
+    return 2 * last - regrets(stages[-2], actions) if len(stages) > 1 else last
 
 
 def _warn_if_belied(estimates: NDArray[np.float64], results: NDArray[np.float64]) -> None:
@@ -111,7 +122,7 @@ def _warn_if_belied(estimates: NDArray[np.float64], results: NDArray[np.float64]
     if len(apart) >= _FEWEST_TO_CHECK and (
         abs(apart.mean()) > _SLACK + 4 * apart.std(ddof=1) / len(apart) ** 0.5
     ):
-        logging.getLogger("knucklebones_env").warning(
+        _log.warning(
             f"The estimated gap is {100 * estimates.mean():.1f} points, but the results of the "
             f"same games put it near {100 * results.mean():.0f}. This judge is too rough to trust. "
             "Learn it again with more total_steps."
@@ -124,7 +135,8 @@ class _WorstMoves:
     def __init__(self) -> None:
         self._kept: dict[tuple[float, str], dict[str, Any]] = {}
 
-    def add(self, batch: Batch, index: Ints, actions: Ints, options: Floats, lost: Floats) -> None:
+    def add(self, batch: Batch, index: Ints, actions: Ints, options: Floats) -> None:
+        lost = regrets(options, actions)
         for k in np.argsort(-lost):
             full = len(self._kept) == _WORST_MOVES
             if is_best(lost[k]) or (full and -lost[k] > max(self._kept)[0]):

@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 from ..game.branches import after_moves, after_next_die, dice_due
 from ..game.model import copied
 from ..game.state import Floats, Ints, States
-from .base import Judge, Scores, Stages, for_player
+from .base import Judge, Scores, Stages, best, for_player
 
 _LEAVES = 50_000  # at a time, which bounds the memory of a deep search
 _RIVAL = 0.03  # with open hand, a second-best move this near the best is followed too
 _SAME = 1e-6  # moves this close are taken to be the same move in another row
+# For each depth of `against_rivals`: how near the best a rival must be. Errors have long tails, so
+# wide margins at a small depth gain more than narrow ones at a great depth.
+_RIVALS = (np.inf, 0.03, 0.008, 0.003)
+_BENEFIT_OF_DOUBT = 4  # the move that was made may be this many margins behind
 
 
 class Searching(Judge):
@@ -85,3 +89,22 @@ def staged_options(judge: Judge, states: States, stages: Stages) -> tuple[Floats
         options[doubt] = np.where(close[doubt], deeper, options[doubt])
         missed[doubt] += ~close[doubt]
     return options, missed
+
+
+def against_rivals(judge: Judge, states: States, actions: Ints, depth: int) -> list[Floats]:
+    """Each move's value after 0 to `depth` stages, which settle what `actions` give up.
+
+    A game is searched only while its action could be the best one, and another could too.
+    """
+    games, stages = np.arange(len(states)), [judge.options(states)]
+    own = actions[:, None] == np.arange(judge.rules.actions)
+    for step, margin in enumerate(_RIVALS[:depth], 1):
+        options, margin = stages[-1], margin / (judge.rules.games or 1)
+        behind = best(options)[:, None] - options
+        own &= behind <= _BENEFIT_OF_DOUBT * margin
+        close = own | (behind <= margin)
+        apart = abs(options - options[games, own.argmax(axis=1), None]) > _SAME
+        own &= (close & apart).any(axis=1, keepdims=True)
+        close &= own.any(axis=1, keepdims=True)
+        stages.append(np.where(close, judge.searching(step).options(states, close), options))
+    return stages

@@ -28,7 +28,7 @@ METADATA_KEY = "knucklebones"
 POLICY_FILE = "policy.safetensors"  # its name in a run folder
 _RESUME = "resume/"  # names under this are a checkpoint's training state, which playing ignores
 _MAX_HEADER = 2**20
-_CHUNK = 1024  # observations at a time, so that a layer's output stays in the processor's cache
+_CHUNK = 512  # observations at a time, so that a layer's output stays in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Export:
         ops = NumpyOps(self.weights)
         out = np.empty((len(observations), self.rules.actions), np.float32)
         for at in range(0, len(observations), _CHUNK):
-            chunk = observations[at : at + _CHUNK]
+            chunk = self._laid_out(observations[at : at + _CHUNK])
             if self.architecture.kind == "module":
                 anything = np.ones((len(chunk), self.rules.actions), np.int8)
                 out[at : at + _CHUNK] = run_graph(self.weights, chunk, anything)[0]
@@ -82,12 +82,17 @@ class Export:
                     self.weights, observations[part], legal[part]
                 )
                 continue
-            logits[part], each = self.architecture.with_critic(ops, self.rules, observations[part])
+            chunk = self._laid_out(observations[part])
+            logits[part], each = self.architecture.with_critic(ops, self.rules, chunk)
             if each.shape[1] > 1:
                 picked = np.where(legal[part], logits[part], -np.inf).argmax(axis=1)
                 each = np.take_along_axis(each, picked[:, None], axis=1)
             scores[part] = (each[:, 0] + 1) / 2
         return logits, np.where(legal.any(axis=1), scores.clip(0, 1), np.float32("nan"))
+
+    def _laid_out(self, observations: Floats) -> Floats:
+        """The row encoder's features have short axes, so NumPy is quicker along the batch."""
+        return np.asfortranarray(observations) if self.architecture.kind == "rows" else observations
 
     def _parts(self) -> dict[str, dict[str, NDArray[Any]]]:
         """What has a checksum. A graph has its own, as an ONNX file has the weights alone."""

@@ -15,7 +15,7 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from knucklebones_env.evaluation.critic import critic_error
-from knucklebones_env.evaluation.gap import shortfalls
+from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.review import is_best
 from knucklebones_env.evaluation.suite import SUITE_RULES, selection
@@ -55,7 +55,7 @@ class Monitor:
             row["best_moves"] = float(is_best(regrets).mean())
         if judge:
             games = self._settings.gap_games
-            row["gap"] = 100 * float(shortfalls(agent, judge, games, _SEED).mean())
+            row["gap"] = measure_gap(agent, judge, games, _SEED)["points"]
             if agent.has_critic:
                 row["critic_error"] = critic_error(agent, judge, max(2, games // 4), _SEED)
             row["judge_exact"] = int(judge.exact)
