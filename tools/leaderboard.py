@@ -1,5 +1,6 @@
 """Measures the shipped agents, and rewrites the README's leaderboards and each checkpoint's card.
 
+It also rewrites the baseline study's table in docs/benchmark.md, from the shipped runs.
 The classic board needs the solved table: run `knucklebones solve` first.
 """
 
@@ -11,6 +12,8 @@ from pathlib import Path
 import yaml
 
 import knucklebones_env as kb
+from knucklebones_env.benchmark.baselines import shipped_baselines
+from knucklebones_env.benchmark.comparison import compare
 from knucklebones_env.benchmark.protocol import MODEL_FREE, PLANNING
 from knucklebones_env.evaluation.suite import suite
 from knucklebones_env.files import write_bytes
@@ -18,6 +21,7 @@ from knucklebones_env.game.options import SWITCHES
 from knucklebones_env.judges.lookup import SHIPPED, require_judge
 from knucklebones_env.networks.export import Export
 from knucklebones_env.opponents.lookup import checkpoint_names
+from knucklebones_env.views.benchmark_tables import main_table
 from knucklebones_training.config.schema import Config
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -104,15 +108,23 @@ def variations() -> list[str]:
     return rows
 
 
+def study() -> list[str]:
+    head, *rows = main_table(compare(shipped_baselines()))
+    head = ["Method", "Track", *head[2:3], *(f"`{task}`" for task in head[3:])]
+    rows = [[f"`{name}`", *cells] for name, *cells in rows]
+    return [" | ".join(head), "---|---" + "|--:" * (len(head) - 2), *map(" | ".join, rows)]
+
+
 def main() -> None:
-    boards = {"classic": classic, "variations": variations}
+    boards = {"classic": classic, "variations": variations, "study": study}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=boards)
-    only, readme = parser.parse_args().only, ROOT / "README.md"
+    only = parser.parse_args().only
     for name in [only] if only else boards:
         board = "\n".join(f"|{r}|" if r.startswith("-") else f"| {r} |" for r in boards[name]())
         marked = rf"(?s)(<!-- {name} -->\n).*?(<!-- /{name} -->)"
-        write_bytes(readme, re.sub(marked, rf"\1{board}\n\2", readme.read_text("utf-8")).encode())
+        page = ROOT / ("docs/benchmark.md" if name == "study" else "README.md")
+        write_bytes(page, re.sub(marked, rf"\1{board}\n\2", page.read_text("utf-8")).encode())
         print(board)
 
 

@@ -6,16 +6,22 @@ from pathlib import Path
 
 from .folder import Folder, folders_below
 
-# Steps and moves are then the same, so the learning rate falls to its end just at the budget.
-_SELF_PLAY = ("opponents.latest=1", "opponents.snapshots=0")
+# Against itself alone, steps and moves are the same, so the rate falls to its end at the budget.
+_PPO = ("opponents.latest=1", "opponents.snapshots=0", "ppo.n_envs=512", "ppo.batch_size=1024")
 
-# Each method's shipped config and overrides. None of them is tuned on the suite.
-STUDY: dict[str, tuple[str, tuple[str, ...]]] = {
-    "ppo-mlp": ("mlp", _SELF_PLAY),
-    "dqn": ("dqn", ()),
-    "td": ("td", ()),
-    "alphazero": ("alphazero", ()),
-    "ppo": ("ppo", _SELF_PLAY),
+# Each method's shipped config, and what fits it to the budget. docs/benchmark.md has the reasons.
+UNTUNED: dict[str, tuple[str, tuple[str, ...]]] = {
+    "ppo-mlp": ("mlp", _PPO),
+    "dqn": ("dqn", ("optimizer.name=adam",)),
+    "td": ("fast", ("judge.batch_size=1024",)),
+    "alphazero": ("alphazero", ("alphazero.updates=6",)),
+    "ppo": ("ppo", _PPO),
+}
+# As tools/tune_baselines.py chose them, on a task outside the suite.
+_RATES = {"ppo-mlp": 0.012, "dqn": 0.005, "td": 0.012, "alphazero": 0.005, "ppo": 0.012}
+STUDY = {
+    method: (config, (*changes, f"optimizer.learning_rate={_RATES[method]}"))
+    for method, (config, changes) in UNTUNED.items()
 }
 SHIPPED = Path(__file__).with_name("study-1")  # a benchmark folder for each method
 
@@ -27,4 +33,4 @@ def config_for(config: str, task: str) -> str:
 
 
 def shipped_baselines() -> list[Folder]:
-    return list(folders_below(SHIPPED))
+    return [folder for method in STUDY for folder in folders_below(SHIPPED / method)]

@@ -95,19 +95,15 @@ def _given(folders: Sequence[Folder]) -> tuple[dict[str, Results], list[str]]:
 
 
 def _baselines(given: Sequence[Folder], tasks: list[str], notes: list[str]) -> dict[str, Results]:
-    shipped, named = shipped_baselines(), {folder.path.resolve() for folder in given}
-    if not shipped:
-        notes.append(
-            "No baseline study ships with this version. The references are agents that need no "
-            "training. `knucklebones benchmark baselines` makes the study, to report beside yours."
-        )
-    found = {}
-    for folder in shipped:
+    named, found, unfit = {folder.path.resolve() for folder in given}, {}, []
+    for folder in shipped_baselines():
         results = Results(folder)
         if folder.budget != given[0].budget or not set(tasks) <= set(results.tasks):
-            notes.append(f"The baseline {folder.method} has no runs of these tasks and budget.")
+            unfit.append(folder.method)
         elif folder.path.resolve() not in named:
             found[f"{folder.method} (baseline)"] = results
+    if unfit:
+        notes.append(f"Baselines with no runs of these tasks and budget: {', '.join(unfit)}.")
     return found
 
 

@@ -93,8 +93,8 @@ def streams_kept() -> Iterator[None]:
                 undo.callback(setattr, found, "state", found.state)
         if torch is not None:
             # The collector does not list torch's generators, but it lists what holds them.
-            held = gc.get_referents(*objects)
-            for own in [each for each in held if type(each) is torch.Generator]:
+            held, kind = gc.get_referents(*objects), torch.Generator
+            for own in [each for each in held if type(each) is kind]:
                 undo.callback(own.set_state, own.get_state())
             if torch.cuda.is_initialized():
                 undo.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
