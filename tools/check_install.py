@@ -16,6 +16,8 @@ CORE_USE = """
 import importlib.util, pathlib, gymnasium, knucklebones_env as kb
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
+from knucklebones_env.benchmark.baselines import STUDY, shipped_baselines
+assert [len(folder.runs()) for folder in shipped_baselines()] == [35] * len(STUDY)
 assert not importlib.util.find_spec("torch") and not importlib.util.find_spec("training")
 assert pathlib.Path(kb.__file__).with_name("py.typed").exists()
 api_test(kb.env(open_hand=True, betting=True), num_cycles=100)

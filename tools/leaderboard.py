@@ -1,6 +1,6 @@
 """Measures the shipped agents, and rewrites the README's leaderboards and each checkpoint's card.
 
-It also rewrites the baseline study's table in docs/benchmark.md, from the shipped runs.
+It also redraws the baseline study's table and picture in docs/benchmark.md, from the shipped runs.
 The classic board needs the solved table: run `knucklebones solve` first.
 """
 
@@ -21,7 +21,8 @@ from knucklebones_env.game.options import SWITCHES
 from knucklebones_env.judges.lookup import SHIPPED, require_judge
 from knucklebones_env.networks.export import Export
 from knucklebones_env.opponents.lookup import checkpoint_names
-from knucklebones_env.views.benchmark_tables import main_table
+from knucklebones_env.views.benchmark_plots import benchmark_plots
+from knucklebones_env.views.benchmark_tables import main_table, with_interval
 from knucklebones_training.config.schema import Config
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -109,14 +110,22 @@ def variations() -> list[str]:
 
 
 def study() -> list[str]:
-    head, *rows = main_table(compare(shipped_baselines()))
-    head = ["Method", "Track", *head[2:3], *(f"`{task}`" for task in head[3:])]
+    comparison = compare(shipped_baselines())
+    write_bytes(ROOT / "docs/images/baselines.png", benchmark_plots(comparison)["curves.png"])
+    head, *rows = main_table(comparison)
+    head = ["Method", "Track", head[2], *(f"`{task}`" for task in head[3:])]
     rows = [[f"`{name}`", *cells] for name, *cells in rows]
     return [" | ".join(head), "---|---" + "|--:" * (len(head) - 2), *map(" | ".join, rows)]
 
 
+def headline() -> list[str]:
+    methods = sorted(compare(shipped_baselines())["methods"], key=lambda m: -m["aggregate"]["iqm"])
+    rows = [(f"`{m['label']}`", m["track"], with_interval(m["aggregate"], "iqm")) for m in methods]
+    return ["Method | Track | Interquartile mean, 95%", "---|---|--:", *map(" | ".join, rows)]
+
+
 def main() -> None:
-    boards = {"classic": classic, "variations": variations, "study": study}
+    boards = {"classic": classic, "variations": variations, "study": study, "headline": headline}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=boards)
     only = parser.parse_args().only

@@ -19,7 +19,8 @@ from .page import figures, page, table
 _CAPTIONS = {
     "iqm.png": "The mean of the middle half of all runs, with its 95% stratified bootstrap "
     "interval.",
-    "profiles.png": "Performance profiles, with 95% bands. Higher is better everywhere.",
+    "profiles.png": "Performance profiles. Higher is better everywhere. The 95% bootstrap bands "
+    "are too narrow where runs are few.",
     "improvement.png": "The chance that a run of one method beats a run of the other, on a task "
     "drawn at random.",
     "curves.png": "Learning curves. For a task, the line is the mean gap over seeds, and the band "

@@ -10,7 +10,6 @@ import pytest
 
 from knucklebones_env.benchmark import protocol
 from knucklebones_env.benchmark.workers import Job, run_job
-from knucklebones_env.cli._learners import find_learner
 from support import ROOT, command_line
 
 pytestmark = pytest.mark.usefixtures("small_tables")
@@ -112,18 +111,6 @@ def test_bad_input_is_refused_before_any_work(cli, tmp_path, arguments, cause):
 
 def test_a_folder_with_other_files_is_left_alone(cli, tmp_path, learner):
     assert "holds other files" in cli("benchmark", learner, *TINY, "--out", tmp_path).err
-
-
-def test_every_baseline_fits_every_task_in_its_track():
-    from knucklebones_env.benchmark.baselines import STUDY
-
-    tracks = {
-        name: find_learner(*method, protocol.SUITE, protocol.BUDGET, None)[1]
-        for name, method in STUDY.items()
-    }
-    assert tracks == dict.fromkeys(["ppo-mlp", "dqn"], "model-free") | dict.fromkeys(
-        ["td", "alphazero", "ppo"], "planning"
-    )
 
 
 @pytest.mark.parametrize(

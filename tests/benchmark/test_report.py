@@ -8,8 +8,10 @@ import pytest
 from knucklebones_env.benchmark import baselines, protocol
 from knucklebones_env.benchmark.comparison import compare
 from knucklebones_env.benchmark.folder import Folder
+from knucklebones_env.cli._learners import find_learner
 from knucklebones_env.errors import InputError, NewerFormatError
-from support import FIXTURES
+from knucklebones_env.views.benchmark_tables import main_table
+from support import FIXTURES, ROOT
 
 STORED = FIXTURES / "benchmark-v1"
 
@@ -50,8 +52,6 @@ def test_methods_are_compared_on_the_tasks_that_they_share(tmp_path):
 def test_shipped_baselines_join_where_they_have_the_same_tasks_and_budget(tmp_path, monkeypatch):
     monkeypatch.setattr(baselines, "SHIPPED", tmp_path / "study")
     mine = made_up(tmp_path / "mine", "ppo", {"classic-3": [0.5, 0.7]})
-    assert any("No baseline study ships" in note for note in compare([mine])["notes"])
-
     made_up(tmp_path / "study/ppo", "ppo", {"classic-3": [0.8, 0.9], "lines-3": [0, 0]})
     made_up(tmp_path / "study/dqn", "dqn", {"classic-3": [0.1, 0.2]}, budget=128)
     found = compare([mine])
@@ -59,17 +59,35 @@ def test_shipped_baselines_join_where_they_have_the_same_tasks_and_budget(tmp_pa
         "ppo": 0.6,
         "ppo (baseline)": 0.85,
     }
-    notes = " ".join(found["notes"])
-    assert "baseline dqn has no runs" in notes and "No baseline study" not in notes
+    assert "Baselines with no runs of these tasks and budget: dqn." in found["notes"]
 
 
-def test_whatever_ships_is_the_whole_study():
+def test_the_whole_study_ships_as_its_command_would_make_it():
+    from knucklebones_training.config.schema import Config
+
     shipped = baselines.shipped_baselines()
-    assert sorted(folder.method for folder in shipped) in ([], sorted(baselines.STUDY))
+    assert [folder.method for folder in shipped] == list(baselines.STUDY)
+    assert [folder.track for folder in shipped] == 2 * ["model-free"] + 3 * ["planning"]
     wanted = [(task, seed, "finished") for task in protocol.SUITE for seed in range(protocol.SEEDS)]
     for folder in shipped:
         assert folder.budget == protocol.BUDGET
         assert [(run["task"], run["seed"], run["status"]) for run in folder.runs()] == wanted
+        config, changes = baselines.STUDY[folder.method]
+        entries, track = find_learner(config, changes, protocol.SUITE, protocol.BUDGET, None)
+        assert (folder.learner, folder.track) == (" ".join([config, *changes]), track)
+        for run in folder.runs():
+            made = entries[run["task"]].about["config"]
+            assert Config.model_validate(run["config"]) == Config.model_validate(made)
+
+
+def test_a_users_method_stands_beside_the_published_figures(tmp_path):
+    scores = dict.fromkeys(protocol.SUITE, (0.5, 0.7))
+    found = compare([made_up(tmp_path, "mine", scores, budget=protocol.BUDGET)])
+    mine, *shipped = found["methods"]
+    assert not mine["baseline"] and len(shipped) == len(baselines.STUDY)
+    page = (ROOT / "docs/benchmark.md").read_text("utf-8")
+    for _, *cells in main_table(found)[2:]:
+        assert " | ".join(cells) in page
 
 
 def test_a_name_stays_text_in_every_file_of_the_report(cli, tmp_path):

@@ -38,7 +38,6 @@ def table(small_tables):
 
 
 def test_the_classic_estimate_of_a_strong_agents_regrets_is_near_the_truth():
-    """The bare net would miss a fifth of them, as it shares some of the agent's errors."""
     judge, positions = find_estimate(kb.Rules()), suite()
     some = np.flatnonzero(positions.sources == SOURCES.index("strong"))[:8000]
     actions = positions.actions(kb.load_opponent("td"))[some]
