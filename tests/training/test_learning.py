@@ -114,7 +114,7 @@ def test_ppos_results_do_not_depend_on_its_threads(tiny, name):
 
 
 def test_the_quick_way_through_every_roll_agrees_with_the_network(tiny):
-    learner = make_learner(load_config("ppo", [*tiny, "rules.faces=4"]))
+    learner = make_learner(load_config("ppo", [*tiny, "rules.faces=4", "precision=float32"]))
     for _ in range(3):
         learner.play_round()
     games, network = learner.games, learner._divided
