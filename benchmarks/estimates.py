@@ -85,7 +85,8 @@ def luck(games: int, seed: int) -> None:
     """How many times fewer games the same interval takes, than independent wins and losses do."""
     cases = [("ppo", "expectimax:3", find(kb.Rules())) for find in (find_estimate, find_judge)]
     cases += [(name, "expectimax:2", kb.load_judge(**{name: True})) for name in SWITCHES]
-    cases += [("expectimax:4", "expectimax:2", require_judge(kb.Rules(2, open_hand=True), True))]
+    small = require_judge(kb.Rules(faces=2, open_hand=True), exact=True)
+    cases += [("expectimax:4", "expectimax:2", small)]
     for *names, judge in cases:
         players = (as_opponent(name, judge.rules) for name in names)
         match = play_match(*players, games=games, seed=seed, judge=judge)
