@@ -105,6 +105,11 @@ def evaluate(
         card["suite"] = suite().score(player, seed, batch_size) if chosen == SUITE_RULES else None
         card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
         card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
+        if judge and chosen.open_hand and not judge.exact:
+            notes.append(
+                "This gap is a loose lower bound. With open hand an estimate measures against the "
+                "champion, which can itself be many points from perfect."
+            )
         if chosen != SUITE_RULES:
             notes.append("The test suite holds the classic game with six faces alone.")
     if full or exact:

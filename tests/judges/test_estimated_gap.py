@@ -66,3 +66,10 @@ def test_an_agent_that_beats_the_champion_has_no_negative_gap(caplog):
     found = measure_gap(Valued("perfect", table), Blurred(table, 0.1), 100, 0)
     assert found["points"] == found["low"] == 0 < found["high"]
     assert "beats the champion" in caplog.text
+
+
+@pytest.mark.parametrize("faces", [2, 6])
+def test_the_card_calls_open_hands_gap_a_lower_bound_unless_it_is_exact(faces):
+    solve(kb.Rules(faces=2, open_hand=True))
+    card = kb.evaluate("greedy", rules={"faces": faces, "open_hand": True}, games=2)
+    assert card["gap"]["exact"] == (faces == 2) != any("lower bound" in n for n in card["notes"])
