@@ -15,7 +15,7 @@ from ..opponents.lookup import as_opponent, rules_for
 from .critic import measure_critic
 from .exact import require_measurable
 from .exact_card import exact_figures
-from .gap import measure_gap
+from .gap import goes_by_result, measure_gap
 from .match import play_match
 from .play import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from .suite import SUITE_RULES, suite
@@ -105,7 +105,7 @@ def evaluate(
         card["suite"] = suite().score(player, seed, batch_size) if chosen == SUITE_RULES else None
         card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
         card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
-        if judge and chosen.open_hand and not judge.exact:
+        if judge and goes_by_result(judge):
             notes.append(
                 "This gap is a loose lower bound. With open hand an estimate measures against the "
                 "champion, which can itself be many points from perfect."

@@ -66,6 +66,11 @@ def measure_gap(
     return figures | {"exact": judge.exact, "worst_moves": worst.moves()}
 
 
+def goes_by_result(judge: Judge) -> bool:
+    """Whether its gap comes from results against the champion, and so is only a lower bound."""
+    return judge.rules.open_hand and not judge.exact
+
+
 def shortfalls(
     agent: Opponent, judge: Judge, games: int, seed: int, batch_size: int = BATCH_SIZE
 ) -> tuple[NDArray[np.float64], _WorstMoves]:
@@ -78,7 +83,7 @@ def shortfalls(
     more than there is to lose. So there the champion plays in full, and the numbers are what the
     agent's luck-adjusted results fall short of a draw.
     """
-    by_result = judge.rules.open_hand and not judge.exact
+    by_result = goes_by_result(judge)
     players = agent, Valued("perfect", judge, stages=judge.stages[: None if by_result else 1])
 
     def play(batch: Batch, depth: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
