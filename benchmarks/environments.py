@@ -86,9 +86,10 @@ def on_one_thread(play: Contender) -> Contender:
 
 
 def pgx_connect_four() -> Contender:
-    import jax
     import pgx
     from pgx.experimental import auto_reset
+
+    import jax
 
     env = pgx.make("connect_four")
     keys = jax.random.split(jax.random.PRNGKey(0), BATCH)

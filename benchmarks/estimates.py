@@ -16,19 +16,19 @@ from functools import partial
 import numpy as np
 
 import knucklebones_env as kb
+from knucklebones_env.agents.base import Opponent
+from knucklebones_env.agents.load import as_opponent
+from knucklebones_env.agents.valued import Valued, champion
 from knucklebones_env.evaluation.gap import shortfalls
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.review import regrets
-from knucklebones_env.game.model import copied
 from knucklebones_env.game.options import SWITCHES
-from knucklebones_env.game.snapshot import records_of
+from knucklebones_env.game.state import records_of
+from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import Judge
+from knucklebones_env.judges.find import find_estimate, find_judge, require_judge
 from knucklebones_env.judges.learned import LearnedJudge
-from knucklebones_env.judges.lookup import find_estimate, find_judge, require_judge
 from knucklebones_env.networks.export import Export
-from knucklebones_env.opponents.base import Opponent
-from knucklebones_env.opponents.lookup import as_opponent
-from knucklebones_env.opponents.valued import Valued, champion
 
 AIM = 0.0005, 0.02  # an error within 0.05 points, or 2% of the gap
 

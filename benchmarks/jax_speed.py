@@ -9,10 +9,10 @@ import statistics
 import time
 from collections.abc import Callable
 
-import jax
 import pgx
 from pgx.experimental import act_randomly, auto_reset
 
+import jax
 from knucklebones_env.jax import Knucklebones
 
 MOVES = 16  # too few for a game of ours to end, so that bare steps do real work

@@ -11,12 +11,12 @@ import statistics
 import time
 from functools import partial
 
-import jax
 import jax.numpy as jnp
 import mctx
 import numpy as np
 from search import forward, mlp_weights, under_way
 
+import jax
 import knucklebones_env as kb
 from knucklebones_env.jax import Knucklebones
 

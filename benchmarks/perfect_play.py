@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 
 import knucklebones_env as kb
-from knucklebones_env.evaluation.play import batches
+from knucklebones_env.agents.playout import batches
 from knucklebones_env.evaluation.review import regrets
 from knucklebones_env.game import rows
-from knucklebones_env.solver.table import Table
-from knucklebones_env.solver.values import move_values
+from knucklebones_env.solver.classic.table import Table
+from knucklebones_env.solver.classic.values import move_values
 
 GAMES = 20_000
 

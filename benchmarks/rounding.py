@@ -6,7 +6,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from knucklebones_env.solver import solve, table
+from knucklebones_env.solver import solve
+from knucklebones_env.solver.classic import table
 
 
 def values(bits: int) -> np.ndarray:

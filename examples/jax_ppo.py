@@ -5,12 +5,12 @@ Needs the `jax` extra. Usage: python jax_ppo.py [SEED] [ROUNDS]
 
 import sys
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from pgx.experimental import auto_reset
 
+import jax
 import knucklebones_env as kb
 from knucklebones_env.jax import Knucklebones
 

@@ -6,10 +6,11 @@ Needs the `jax` extra, and jax_ppo.py beside it. Usage: python mctx_search.py [S
 import sys
 from functools import partial
 
-import jax
 import jax.numpy as jnp
 import mctx
 from jax_ppo import Agent, env, network, report, taken, train
+
+import jax
 
 FACES = jnp.arange(1, env.rules.faces + 1)
 

@@ -11,26 +11,26 @@ from .envs.registry import register as _register
 
 if TYPE_CHECKING:
     from . import knucklebones_v0
+    from .agents.base import Opponent
+    from .agents.load import load_opponent
+    from .agents.mcts.search import TreeSearch
     from .benchmark.logger import RunLogger
     from .envs.aec import env, raw_env
     from .envs.batch import BatchEnv
     from .envs.model import BatchModel
     from .evaluation.analysis import analyze, move_values
-    from .evaluation.arrays import load_arrays
     from .evaluation.card import evaluate
-    from .evaluation.datasets import record_games
     from .evaluation.exact import best_response, policy_values
     from .evaluation.gap import gap
-    from .evaluation.minari_export import to_minari
     from .evaluation.ratings import tournament
-    from .evaluation.records import GameRecord, read_records
     from .evaluation.review import review
     from .game.options import Rules
-    from .game.snapshot import State
-    from .judges.lookup import load_judge
-    from .opponents.base import Opponent
-    from .opponents.lookup import load_opponent
-    from .opponents.tree_search import TreeSearch
+    from .game.state import State
+    from .judges.find import load_judge
+    from .records.arrays import load_arrays
+    from .records.datasets import record_games
+    from .records.format import GameRecord, read_records
+    from .records.minari_export import to_minari
 
 __version__ = "0.1.0"
 __all__ = [
@@ -64,27 +64,27 @@ __all__ = [
 _HOMES = {
     "BatchEnv": ".envs.batch",
     "BatchModel": ".envs.model",
-    "GameRecord": ".evaluation.records",
-    "Opponent": ".opponents.base",
+    "GameRecord": ".records.format",
+    "Opponent": ".agents.base",
     "Rules": ".game.options",
     "RunLogger": ".benchmark.logger",
-    "State": ".game.snapshot",
-    "TreeSearch": ".opponents.tree_search",
+    "State": ".game.state",
+    "TreeSearch": ".agents.mcts.search",
     "analyze": ".evaluation.analysis",
     "best_response": ".evaluation.exact",
     "env": ".envs.aec",
     "evaluate": ".evaluation.card",
     "gap": ".evaluation.gap",
-    "load_arrays": ".evaluation.arrays",
-    "load_judge": ".judges.lookup",
-    "load_opponent": ".opponents.lookup",
+    "load_arrays": ".records.arrays",
+    "load_judge": ".judges.find",
+    "load_opponent": ".agents.load",
     "move_values": ".evaluation.analysis",
     "policy_values": ".evaluation.exact",
     "raw_env": ".envs.aec",
-    "read_records": ".evaluation.records",
-    "record_games": ".evaluation.datasets",
+    "read_records": ".records.format",
+    "record_games": ".records.datasets",
     "review": ".evaluation.review",
-    "to_minari": ".evaluation.minari_export",
+    "to_minari": ".records.minari_export",
     "tournament": ".evaluation.ratings",
 }
 

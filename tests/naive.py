@@ -9,9 +9,9 @@ from math import comb
 
 import numpy as np
 
+from knucklebones_env.game.layout import blank_states
 from knucklebones_env.game.options import Rules
 from knucklebones_env.game.rows import encode
-from knucklebones_env.game.state import blank_states
 from oracle import Oracle, grid_score
 
 ROWS = [row for n in range(4) for row in itertools.product((1, 2), repeat=n)]

@@ -17,7 +17,7 @@ import typer
 import knucklebones_env as kb
 import knucklebones_training as training
 from knucklebones_env.cli import app
-from knucklebones_env.evaluation.records import write_records
+from knucklebones_env.records.format import write_records
 from knucklebones_env.runs import checkpoints, read_metrics
 from knucklebones_training.sweep.folder import SweepFolder
 from support import FIXTURES, python
@@ -146,7 +146,7 @@ def test_version_2_records_open_whole(tmp_path):
 
 
 def test_a_table_opens_with_the_values_of_a_new_solve(small_tables, tmp_path, monkeypatch):
-    from knucklebones_env.solver.table import Table
+    from knucklebones_env.solver.classic.table import Table
 
     data = gzip.decompress((FIXTURES / "faces-2-v1.table.gz").read_bytes())
     (tmp_path / "faces-2.table").write_bytes(data)
@@ -160,7 +160,7 @@ def test_a_table_opens_with_the_values_of_a_new_solve(small_tables, tmp_path, mo
 @pytest.mark.parametrize("faces", [5, 6])
 def test_the_large_tables_keep_their_layout(faces):
     """They are too large to store here, so their index stands in for them."""
-    from knucklebones_env.solver.index import index
+    from knucklebones_env.solver.classic.index import index
 
     layout = index(faces).slot.astype("<i8").tobytes() + index(faces).brick.astype("<i4").tobytes()
     assert hashlib.sha256(layout).hexdigest() == stored("table-layout-v1.json")[str(faces)]

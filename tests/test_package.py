@@ -95,7 +95,7 @@ def test_each_variations_checkpoint_beats_its_baselines(name):
 
 
 def test_the_ladder_rises():
-    from knucklebones_env.evaluation.suite import suite
+    from knucklebones_env.evaluation.positions import suite
 
     ladder = ["random", "beginner", "mlp", "quick", "ppo", "champion-net"]
     regrets = [suite().regrets(kb.load_opponent(name)).mean() for name in ladder]

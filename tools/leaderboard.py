@@ -12,17 +12,17 @@ from pathlib import Path
 import yaml
 
 import knucklebones_env as kb
+from knucklebones_env.agents.load import checkpoint_names
 from knucklebones_env.benchmark.baselines import shipped_baselines
-from knucklebones_env.benchmark.comparison import compare
 from knucklebones_env.benchmark.protocol import MODEL_FREE, PLANNING
-from knucklebones_env.evaluation.suite import suite
+from knucklebones_env.evaluation.positions import suite
 from knucklebones_env.files import write_bytes
 from knucklebones_env.game.options import SWITCHES
-from knucklebones_env.judges.lookup import SHIPPED, require_judge
+from knucklebones_env.judges.find import SHIPPED, require_judge
 from knucklebones_env.networks.export import Export
-from knucklebones_env.opponents.lookup import checkpoint_names
-from knucklebones_env.views.benchmark_plots import benchmark_plots
-from knucklebones_env.views.benchmark_tables import main_table, with_interval
+from knucklebones_env.reports.benchmark_plots import benchmark_plots
+from knucklebones_env.reports.benchmark_tables import main_table, with_interval
+from knucklebones_env.reports.comparison import compare
 from knucklebones_training.config.schema import Config
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -12,12 +12,12 @@ import numpy as np
 import safetensors.numpy
 
 import knucklebones_env as kb
-from knucklebones_env.evaluation.play import batches
-from knucklebones_env.evaluation.suite import FILE, FULL_ROW, SOURCES, SUITE_RULES, VERSION, WIN
+from knucklebones_env.agents.playout import batches
+from knucklebones_env.evaluation.positions import FILE, FULL_ROW, SOURCES, SUITE_RULES, VERSION, WIN
 from knucklebones_env.files import write_bytes
 from knucklebones_env.game.duels import duels
-from knucklebones_env.game.state import blank_states
-from knucklebones_env.judges.lookup import require_judge
+from knucklebones_env.game.layout import blank_states
+from knucklebones_env.judges.find import require_judge
 
 PLAYERS = {"strong": "perfect", "middling": "expectimax:2", "random": "random"}
 SETS = {"suite": (33_334, 7_000_000), "selection": (8_000, 8_000_000)}  # from each source; seed

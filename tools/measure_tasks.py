@@ -11,11 +11,11 @@ import json
 
 import numpy as np
 
+from knucklebones_env.agents.load import as_opponent
+from knucklebones_env.agents.playout import batches
 from knucklebones_env.benchmark import protocol
 from knucklebones_env.evaluation.gap import measure_gap
-from knucklebones_env.evaluation.play import batches
 from knucklebones_env.files import write_bytes
-from knucklebones_env.opponents.lookup import as_opponent
 
 GAMES = {"random": 40_000, "greedy": 10_000, "expectimax:3": 4000}
 LENGTH_GAMES = 2000

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..agents.load import as_opponent
 from ..envs.batch import BatchEnv
 from ..errors import InputError, brief
-from ..opponents.lookup import as_opponent
 from .folder import FAILED, FINISHED, Run
 from .protocol import answer_key
 from .scoring import Scorer

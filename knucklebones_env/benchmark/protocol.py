@@ -14,7 +14,7 @@ from ..errors import InputError, brief, suggest, whole_number
 from ..files import home
 from ..game.options import Rules
 from ..judges.base import Judge
-from ..judges.lookup import find_judge, require_judge
+from ..judges.find import find_judge, require_judge
 from ..progress import progress_bar
 from ..solver.solve import solve
 

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..agents.base import Opponent
+from ..agents.load import as_opponent
 from ..evaluation.gap import measure_gap
 from ..game.batch import Games
-from ..game.state import Ints, Masks
+from ..game.layout import Ints, Masks
 from ..judges.base import Judge
-from ..opponents.base import Opponent
-from ..opponents.lookup import as_opponent
 from .folder import FINISHED, Run
 from .protocol import FINAL_GAMES, MARK_GAMES, marks, measuring_seed
 

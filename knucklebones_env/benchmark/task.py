@@ -9,6 +9,11 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
+from ..agents.load import as_opponent, checkpoint_names, split_prefixes
+from ..agents.mcts.search import TreeSearch
+from ..agents.mixed import Mixed
+from ..agents.scripted import Search
+from ..agents.valued import Valued
 from ..envs.aec import KnucklebonesEnv
 from ..envs.batch import BatchEnv
 from ..envs.single import KnucklebonesGymEnv
@@ -17,11 +22,6 @@ from ..envs.vector import KnucklebonesVectorEnv
 from ..errors import InputError, brief, whole_number
 from ..game.batch import Games
 from ..game.chance import unrelated_seeds
-from ..opponents.lookup import as_opponent, checkpoint_names, split_prefixes
-from ..opponents.mixed import Mixed
-from ..opponents.scripted import Search
-from ..opponents.tree_search import TreeSearch
-from ..opponents.valued import Valued
 from .protocol import MODEL_FREE, UNDECLARED, task_rules
 
 Env = TypeVar("Env")

@@ -18,7 +18,7 @@ from ..game.options import Rules
 from .common import parse_rules
 
 if TYPE_CHECKING:
-    from ..opponents.base import Opponent
+    from ..agents.base import Opponent
 
 AGENT_HELP = (
     "A name, an export, a run folder, an ONNX file or module:attribute. "
@@ -28,13 +28,13 @@ AGENT_HELP = (
 
 def agent_rules(specs: Sequence[str], assignments: Sequence[str] | None) -> Rules:
     """The rules of `--rules`; without any, those of the first export among `specs`."""
-    from ..opponents.lookup import first_rules
+    from ..agents.load import first_rules
 
     return (None if assignments else first_rules(specs)) or parse_rules(assignments)
 
 
 def load_agent(spec: str, rules: Rules) -> Opponent:
-    from ..opponents.lookup import as_opponent, is_name, split_prefixes, with_prefixes
+    from ..agents.load import as_opponent, is_name, split_prefixes, with_prefixes
 
     prefixes, inner = split_prefixes(spec)
     if is_name(inner) or os.path.exists(os.path.expanduser(inner)):

@@ -41,7 +41,7 @@ def analyze(
     if starts_next not in (None, *_SIDES):
         raise InputError(f"--starts-next must be mover or other, not {brief(starts_next)}.")
     from ..evaluation.analysis import analyze_state
-    from ..game.snapshot import State
+    from ..game.state import State
     from ..solver import is_solvable, solve_command
     from ..views.card import draw_values
 

@@ -118,7 +118,7 @@ def _workers(address: str | None, parallel: int | None) -> Iterator[CarryOut]:
 
 
 def _finish(summaries: list[dict[str, Any]], out: Path, as_json: bool) -> None:
-    from ..views.benchmark_tables import summary_text
+    from ..reports.benchmark_tables import summary_text
 
     remark = 'For plots and tables, install the "views" extra and run `knucklebones report`.'
     if find_spec("matplotlib"):

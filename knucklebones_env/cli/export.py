@@ -18,9 +18,9 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's policy as a file that plays without torch."""
+    from ..agents.load import checkpoint_names
     from ..files import shipped
     from ..networks.export import Export, export_suffix
-    from ..opponents.lookup import checkpoint_names
     from ..runs import belongs_to_a_run, chosen_policy
 
     out, folder = out.expanduser(), Path(run).expanduser()
@@ -33,7 +33,7 @@ def export(
         )
     if suffix == ".onnx":
         require_extra("train", "Writing ONNX", "torch", "onnxscript")
-        from knucklebones_training.policies.onnx_export import write_onnx
+        from knucklebones_training.networks.onnx_export import write_onnx
 
         write_onnx(policy, out)
     else:

@@ -13,7 +13,7 @@ from .agents import agent_rules, load_agent
 from .common import RulesOption, SeedOption, agents_print_aside
 
 if TYPE_CHECKING:
-    from ..evaluation.records import GameRecord
+    from ..records.format import GameRecord
 
 
 def gif(
@@ -52,7 +52,7 @@ def gif(
 def _played(
     agent: str, against: str, games: int, seed: int, rules: list[str] | None
 ) -> list[GameRecord]:
-    from ..evaluation.datasets import play_records
+    from ..records.datasets import play_records
 
     chosen = agent_rules([agent, against], rules)
     with agents_print_aside():
@@ -61,7 +61,7 @@ def _played(
 
 
 def _read(file: Path, game: int, games: int) -> list[GameRecord]:
-    from ..evaluation.records import read_records
+    from ..records.format import read_records
 
     if not file.is_file():
         raise InputError(

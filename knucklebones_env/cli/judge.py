@@ -25,7 +25,7 @@ def judge(
     from knucklebones_training.config.loading import load_config
     from knucklebones_training.runs.loop import run
 
-    from ..judges.lookup import SHIPPED, estimate_path
+    from ..judges.find import SHIPPED, estimate_path
     from ..networks.export import Export
 
     config = load_config("judge", config_overrides(overrides, rules))

@@ -38,7 +38,7 @@ def play(
     """Play a game in the terminal."""
     if first not in _FIRST:
         raise InputError(f"--first must be roll, you or opponent, not {brief(first)}.")
-    from ..opponents.lookup import as_opponent
+    from ..agents.load import as_opponent
     from ..play.live import LiveGame
     from ..play.terminal import offer_review, play_in_terminal
     from ..views.scene import YOU

@@ -30,8 +30,8 @@ def record(
     rules: RulesOption = None,
 ) -> None:
     """Write games between two agents as records, for replay or offline RL."""
-    from ..evaluation.datasets import record_games
-    from ..judges.lookup import find_judge, how_to_get_one
+    from ..judges.find import find_judge, how_to_get_one
+    from ..records.datasets import record_games
 
     chosen, out = agent_rules([agent, opponent], rules), out.expanduser()
     refusal = f"{out} already exists. Choose another --out, or pass --force."

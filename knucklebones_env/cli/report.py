@@ -41,11 +41,11 @@ def write_report(out: Path, html: str, files: dict[str, bytes]) -> Path:
 
 def of_benchmarks(paths: Sequence[Path]) -> tuple[str, dict[str, bytes]] | None:
     """The page and its files, if there is a benchmark folder among `paths` or below them."""
-    from ..benchmark.comparison import compare
     from ..benchmark.folder import folders_below
-    from ..evaluation.study import find_runs
+    from ..reports.benchmark_page import benchmark_report
+    from ..reports.comparison import compare
+    from ..reports.runs import find_runs
     from ..runs import RUN_FILE
-    from ..views.benchmark_page import benchmark_report
 
     found = {path: list(folders_below(path)) for path in paths}
     folders = {folder.path.resolve(): folder for some in found.values() for folder in some}
@@ -56,9 +56,9 @@ def of_benchmarks(paths: Sequence[Path]) -> tuple[str, dict[str, bytes]] | None:
 
 
 def _of_training_runs(paths: list[Path], games: int, seed: int) -> tuple[str, dict[str, bytes]]:
-    from ..evaluation.study import study
-    from ..views.report_page import report_csv, report_page
-    from ..views.report_plots import report_plots
+    from ..reports.run_page import report_csv, report_page
+    from ..reports.run_plots import report_plots
+    from ..reports.runs import study
 
     with progress_bar("Measuring") as advance:
         found = study(paths, games=games, seed=seed, progress=advance)

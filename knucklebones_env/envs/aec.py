@@ -11,8 +11,8 @@ from pettingzoo import AECEnv
 
 from ..errors import InputError
 from ..game.batch import Games
+from ..game.layout import AGENTS, Floats
 from ..game.position import Start
-from ..game.state import AGENTS, Floats
 from .common import game_seeds, observation_box, reseed, step_limit
 from .one_game import OneGame
 from .rendering import RENDER_METADATA

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..game.batch import Games
-from ..game.model import copied, roll_all
+from ..game.layout import Flags, Floats, Ints, Masks, States
 from ..game.position import Start
-from ..game.snapshot import State, snapshot
-from ..game.state import Flags, Floats, Ints, Masks, States
+from ..game.state import State, snapshot
+from ..game.transitions import copied, roll_all
 from .common import game_count, game_seeds, not_reset, observation_box, reseed
 from .model import BatchModel, model_of, records_in
 from .settings import Settings

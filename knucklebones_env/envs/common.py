@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ..errors import InputError, as_whole, brief, whole_number
 from ..game.batch import Games
 from ..game.chance import consecutive_seeds, unrelated_seeds
+from ..game.layout import Flags
 from ..game.observation import Layout
 from ..game.options import Rules
-from ..game.state import Flags
 
 MAX_GAMES = 2**22
 Seed = int | Sequence[int | None] | None

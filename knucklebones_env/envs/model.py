@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, brief, whole_number
-from ..game import model
+from ..game import transitions as model
 from ..game.batch import MOVER, observe
 from ..game.chance import consecutive_seeds, seed_streams
+from ..game.layout import NOBODY, Flags, Floats, Ints, Masks, States
 from ..game.observation import Layout, read_states
 from ..game.options import Rules
-from ..game.snapshot import State, records_of, state_of
-from ..game.state import NOBODY, Flags, Floats, Ints, Masks, States
+from ..game.state import State, records_of, state_of
 from ..game.threads import by_rows
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..game.batch import Games, Summary
-from ..game.snapshot import State, snapshot
+from ..game.state import State, snapshot
 from .common import not_reset
 from .settings import Settings
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError, brief, require_extra
 from ..game.batch import Games
-from ..game.snapshot import snapshot
+from ..game.state import snapshot
 from ..views.scene import scene_of
 from ..views.text import scene_text
 

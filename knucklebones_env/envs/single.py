@@ -10,8 +10,8 @@ from gymnasium import spaces
 
 from ..errors import whole_number
 from ..game.batch import Summary
+from ..game.layout import Flags, Floats
 from ..game.position import Start
-from ..game.state import Flags, Floats
 from .common import game_seeds, observation_box
 from .one_game import OneGame
 from .rendering import RENDER_METADATA

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ..agents.base import Opponent
+from ..agents.load import as_opponent
+from ..agents.scripted import Random, Search
 from ..errors import InputError
 from ..game.batch import Games
+from ..game.layout import Ints
 from ..game.options import Rules
 from ..game.position import Start
-from ..game.snapshot import snapshot
-from ..game.state import Ints
+from ..game.state import snapshot
 from ..game.threads import in_parts
-from ..opponents.base import Opponent
-from ..opponents.lookup import as_opponent
-from ..opponents.scripted import Random, Search
 
 LEARNER = 0
 _SHAREABLE = (Random, Search)  # they keep all that they change in the games, so threads can share

@@ -15,8 +15,8 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import InputError
-from ..game.snapshot import snapshot
-from ..game.state import Flags
+from ..game.layout import Flags
+from ..game.state import snapshot
 from .common import game_count, game_seeds, observation_box
 from .settings import RULE_OPTIONS, Settings
 from .solo import LEARNER, SoloGames

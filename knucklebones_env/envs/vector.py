@@ -9,8 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ..errors import InputError, as_whole, brief
+from ..game.layout import Flags, Floats, Ints
 from ..game.position import Start
-from ..game.state import Flags, Floats, Ints
 from .common import Seed, not_reset, reseed, step_limit
 from .rendering import RENDER_METADATA
 from .solo import LEARNER

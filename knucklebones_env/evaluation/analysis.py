@@ -9,10 +9,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ..game.layout import Floats
 from ..game.options import MAX_FACES, Rules
-from ..game.snapshot import State, records_of
-from ..game.state import Floats
-from ..judges.lookup import find_estimate, require_judge
+from ..game.state import State, records_of
+from ..judges.find import find_estimate, require_judge
 from .review import best_actions, listed
 
 _DEPTH = 3  # of an estimate's search

@@ -9,16 +9,16 @@ from importlib import metadata
 from typing import Any
 
 from .. import __version__
+from ..agents.load import as_opponent, rules_for
+from ..agents.playout import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from ..errors import InputError, whole_number
-from ..judges.lookup import find_judge, how_to_get_one
-from ..opponents.lookup import as_opponent, rules_for
+from ..judges.find import find_judge, how_to_get_one
 from .critic import measure_critic
 from .exact import require_measurable
 from .exact_card import exact_figures
 from .gap import goes_by_result, measure_gap
 from .match import play_match
-from .play import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
-from .suite import SUITE_RULES, suite
+from .positions import SUITE_RULES, suite
 
 # Papers compare cards, so these never change. Another protocol gets another version.
 PROTOCOL_VERSION = 1

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game.model import copied
-from ..game.state import Ints, States
+from ..agents.base import Opponent
+from ..agents.external.objects import UnknownPlayError
+from ..agents.playout import BATCH_SIZE, batches
+from ..game.layout import Ints, States
+from ..game.transitions import copied
 from ..judges.base import Judge, best
-from ..opponents.base import Opponent
-from ..opponents.foreign import UnknownPlayError
 from .exact import PolicyValues, policy_values
 from .intervals import ratio_interval
-from .play import BATCH_SIZE, batches
 
 Numbers = NDArray[np.float64]
 _BINS = 10

@@ -12,22 +12,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..agents.base import Opponent, RatingOpponent, Ratings, games_of
+from ..agents.choices import Chances
+from ..agents.load import as_opponent, first_rules, rules_for
 from ..errors import InputError, brief, whole_number
 from ..game.batch import Games
-from ..game.model import copied
+from ..game.layout import Floats, Ints, Masks, States
 from ..game.observation import moves_next, read_states
 from ..game.options import Rules
-from ..game.state import Floats, Ints, Masks, States
+from ..game.transitions import copied
 from ..judges.base import Judge, Scores
-from ..opponents.base import Opponent, RatingOpponent, Ratings, games_of
-from ..opponents.choices import Chances
-from ..opponents.lookup import as_opponent, first_rules, rules_for
 from ..progress import Advance, progress_bar
-from ..solver.contest import Outcome, play_out
-from ..solver.iteration import Policy
+from ..solver.general.iteration import Policy
+from ..solver.general.space import Space
+from ..solver.policies.contest import Outcome, play_out
+from ..solver.policies.survey import recall, survey
 from ..solver.size import is_measurable, require_measurable
-from ..solver.space import Space
-from ..solver.survey import recall, survey
 
 __all__ = ["best_response", "is_measurable", "policy_values", "require_measurable", "surveyed"]
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..opponents.base import Opponent
-from ..opponents.foreign import Foreign, UnknownPlayError
+from ..agents.base import Opponent
+from ..agents.external.objects import Foreign, UnknownPlayError
 from .exact import PolicyValues, best_response, policy_values, surveyed
 
 

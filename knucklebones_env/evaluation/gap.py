@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game.model import copied
-from ..game.snapshot import snapshot
-from ..game.state import Floats, Ints
+from ..agents.base import Opponent
+from ..agents.load import as_opponent, rules_for
+from ..agents.playout import BATCH_SIZE, Batch, batches
+from ..agents.valued import Valued
+from ..game.layout import Floats, Ints
+from ..game.state import snapshot
+from ..game.transitions import copied
 from ..judges.base import Judge
-from ..judges.lookup import require_judge
+from ..judges.find import require_judge
 from ..judges.search import against_rivals
-from ..opponents.base import Opponent
-from ..opponents.lookup import as_opponent, rules_for
-from ..opponents.valued import Valued
 from .intervals import mean_interval
 from .luck import Luck
-from .play import BATCH_SIZE, Batch, batches
 from .review import is_best, listed, regrets
 
 _WORST_MOVES = 3

@@ -9,14 +9,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..agents.base import Opponent, games_of
+from ..agents.playout import Batch
+from ..agents.scripted import Search
 from ..game.branches import after_moves, after_sampled_rolls, dice_due
-from ..game.model import copied
-from ..game.snapshot import openings
-from ..game.state import Floats, Ints, States
+from ..game.layout import Floats, Ints, States
+from ..game.state import openings
+from ..game.transitions import copied
 from ..judges.base import Judge
-from ..opponents.base import Opponent, games_of
-from ..opponents.scripted import Search
-from .play import Batch
 from .review import roll_luck
 
 _MOST_ASKED_DEPTH = 2

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..agents.base import Opponent
+from ..agents.playout import BATCH_SIZE, batches
+from ..game.layout import Floats, Masks
 from ..game.options import Rules
-from ..game.state import Floats, Masks
 from ..judges.base import Judge
-from ..opponents.base import Opponent
 from .intervals import mean_interval, score_interval
 from .luck import Luck, net_luck
-from .play import BATCH_SIZE, batches
 
 
 @dataclass(frozen=True)

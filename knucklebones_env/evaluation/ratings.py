@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..agents.load import as_opponent, first_rules, rules_for
+from ..agents.playout import MAX_GAMES
 from ..errors import InputError, whole_number
-from ..opponents.lookup import as_opponent, first_rules, rules_for
 from .card import forfeit_notes, versions
 from .match import Match, play_match
-from .play import MAX_GAMES
 
 MAX_AGENTS = 64
 _ELO = 400 / np.log(10)

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, brief
 from ..game.branches import after_next_die, after_sampled_rolls, dice_due
-from ..game.model import copied
-from ..game.snapshot import State, records_of
-from ..game.state import Flags, Floats, Ints, States
+from ..game.layout import Flags, Floats, Ints, States
+from ..game.state import State, records_of
+from ..game.transitions import copied
 from ..judges.base import Judge, best, for_player
-from ..judges.lookup import require_judge
-from .records import GameRecord
+from ..judges.find import require_judge
+from ..records.format import GameRecord
 
 _AS_GOOD = 1e-4  # a little more than a table's own error
 _SAMPLES = 128  # other hands that an estimate sets against those that were rolled

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, brief, whole_number
+from .layout import States, blank_states
 from .options import GRID, MAX_FACES, MAX_WORTH, Rules
 from .position import parse_position, row_codes
-from .state import States, blank_states
 
 Pair = tuple[list[int], list[int]]
 _SIDES = ("The player to move", "The other player")

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from ..errors import InputError, brief
 from .chance import draw, roll_dice, seed_streams
 from .jit import inlined, kernel
+from .layout import NOBODY, Flags, Floats, Ints, Masks, Record, States, blank_states
 from .observation import Layout, Switches, write_mask, write_observation
 from .options import MAX_FACES, ROWS, Rules
 from .position import EMPTY, Start, row_codes
 from .rules import begin, forfeit, is_legal, play, score, worth
-from .state import NOBODY, Flags, Floats, Ints, Masks, Record, States, blank_states
 from .threads import by_rows
 
 MOVER = -1  # as a seat: whoever is to move in each game

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from .chance import seed_streams
 from .jit import kernel
-from .model import copied, roll_all, roll_each
+from .layout import NOBODY, RECORD, Flags, Ints, Record, States
 from .rules import is_legal, play, roller
-from .state import NOBODY, RECORD, Flags, Ints, Record, States
+from .transitions import copied, roll_all, roll_each
 
 
 @kernel

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import inlined, kernel
+from .layout import NOBODY, Ints, Record, States
 from .rules import give_roll, roller
-from .state import NOBODY, Ints, Record, States
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 _STEP_INVERSE = np.uint64(pow(int(_STEP), -1, 2**64))  # multiplying by it divides by the step

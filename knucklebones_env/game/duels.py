@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import rows
+from .layout import Ints, States
 from .options import CELLS, MAX_FACES
-from .state import Ints, States
 
 Positions: TypeAlias = NDArray[np.int16]  # [..., 3] duel numbers
 NO_DUEL = -1

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, brief
 from .jit import inlined
+from .layout import Flags, Floats, Masks, Record, States, blank_states
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
 from .reading import ENTRY, FAULTS, SOUND, read_observations
 from .rows import COUNT, FACE_AT
 from .rules import has_room
-from .state import Flags, Floats, Masks, Record, States, blank_states
 
 VERSION = 0
 Switches = tuple[bool, bool, bool]  # lines, open hand and betting

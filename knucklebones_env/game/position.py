@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, brief, whole_number
+from .layout import AGENTS
 from .options import CELLS, GRID, ROWS, Rules
 from .rows import Row, encode
-from .state import AGENTS
 
 Grid = tuple[Row, ...]
 Grids = tuple[Grid, Grid]

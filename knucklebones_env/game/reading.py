@@ -8,10 +8,10 @@ from __future__ import annotations
 import numpy as np
 
 from .jit import inlined, kernel
+from .layout import Floats, Record, States
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from .rows import COUNT, FACE_AT, FILL, PLACED
 from .rules import call_for_dice, end_episode, filled, forfeit, held, owned, score, worth
-from .state import Floats, Record, States
 
 SOUND, ENTRY, ROW, CELL, CLASH, DICE, PURSES, HANDS, ENDED, TURN = range(10)
 FAULTS = {

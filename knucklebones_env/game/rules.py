@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import inlined
+from .layout import NOBODY, Record
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from .rows import COUNT, FACE_AT, FILL, LINE_PAIRS, PLACED, REMOVED, SCORE
-from .state import NOBODY, Record
 
 
 @inlined

@@ -1,64 +1,278 @@
-"""The record that holds one game. A batch is an array of them, and a single game a batch of one.
-
-A record carries its rules and its random streams, so kernels need nothing else, and a copy of the
-array is a copy of the games.
-"""
+"""One game as an immutable value, with pure transitions, for search and for drawing."""
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .options import MAX_FACES, MAX_WORTH, ROWS, SWITCHES, Rules
+from ..errors import InputError, brief, whole_number
+from . import rows
+from .arrange import arrange
+from .batch import Games, observe
+from .jit import kernel
+from .layout import NOBODY, RECORD, Record, States, blank_states
+from .observation import Layout, as_numbers, read_states
+from .options import Rules
+from .position import Grids, Start, format_position, row_codes
+from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
 
-Record: TypeAlias = Any  # one element of a States array, inside compiled code
-States: TypeAlias = NDArray[np.void]
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float32]
-Masks: TypeAlias = NDArray[np.int8]
-Flags: TypeAlias = NDArray[np.bool_]
-
-AGENTS = ("player_0", "player_1")
-NOBODY = -1
-
-RECORD = np.dtype(
-    [
-        ("dice_stream", np.uint64),
-        ("choice_stream", np.uint64),  # for opponents' random choices, which so leave dice alone
-        ("scripted", np.int32),  # how many of the listed rolls are still to come
-        ("rows", np.uint16, (2, ROWS)),  # [player, row]: codes, as in rows.py
-        ("hands", np.int8, (2, MAX_FACES)),  # [player, face - 1]: dice in an open hand
-        ("purses", np.int8, (2, MAX_WORTH)),  # [player, worth - 1]: dice owned, on the grid or off
-        ("unrolled", np.int8, (2,)),  # [player]: dice to roll before anyone moves
-        ("die", np.int8),  # the mover's die; 0 if there is none, as always with open hand
-        ("turn", np.int8),
-        ("starter", np.int8),  # of the game in progress
-        ("games_left", np.int8),  # after the game in progress
-        ("over", np.bool_),
-        ("result", np.int8),  # for player 0: 1, 0 or -1; 0 until the episode is over
-        ("forfeiter", np.int8),  # NOBODY, unless an illegal move ended the episode
-        ("faces", np.int8),
-        ("lines", np.bool_),
-        ("open_hand", np.bool_),
-        ("betting", np.bool_),
-        ("stake", np.int8),
-        ("games", np.int8),
-        ("share", np.int8, (MAX_WORTH,)),  # [worth - 1]: the purse that each player begins with
-    ],
-    align=True,
-)
+_ONLY = np.zeros(1, np.int64)
 
 
-def blank_states(rules: Rules, count: int) -> States:
-    """Records that hold `rules` and empty grids, and have not begun."""
-    states = np.zeros(count, RECORD)
-    states["forfeiter"] = NOBODY
-    for name in ("faces", *SWITCHES):
-        states[name] = getattr(rules, name)
-    states["stake"] = rules.stake or 0
-    states["games"] = rules.games or 1
-    if rules.purse:
-        states["share"] = np.bincount(rules.purse, minlength=MAX_WORTH + 1)[1:]
-    return states
+@kernel
+def _begin(states: States, first: int, grids: NDArray[np.uint16]) -> None:
+    begin(states[0], first, grids)
+
+
+@kernel
+def _call_for_dice(states: States) -> None:
+    call_for_dice(states[0])
+
+
+@kernel
+def _advance(states: States, choice: int) -> None:
+    s: Record = states[0]
+    if roller(s) == NOBODY:
+        play(s, choice)
+    else:
+        give_roll(s, roller(s), choice)
+
+
+@kernel
+def _summary(states: States, actions: int) -> tuple[int, int, int, int]:
+    s: Record = states[0]
+    legal = 0
+    for action in range(actions):
+        legal |= int(is_legal(s, action)) << action
+    return roller(s), legal, score(s, 0), score(s, 1)
+
+
+class State:
+    """A moment of a game. It never changes, and equal states hash alike.
+
+    Chance is explicit: while `roller` is not None the next step is `roll`, and otherwise `play`.
+    Players are 0 and 1, and every pair of values has player 0's first.
+    """
+
+    __slots__ = ("_legal", "_record", "_roller", "_rules", "_scores")
+
+    def __init__(self, rules: Rules, record: States) -> None:
+        """Internal: use `State.start`, or an environment's `snapshot()`."""
+        self._rules, self._record = rules, record
+        self._roller, self._legal, *self._scores = _summary(record, rules.actions)
+
+    @classmethod
+    def start(cls, position: str | None = None, *, first: int = 0, **rule_options: Any) -> State:
+        """A new episode, before any die is rolled. `position` has player 0's rows first."""
+        rules = Rules.from_options(rule_options)
+        grids = Start.from_options({"position": position}, rules).grids
+        record = blank_states(rules, 1)
+        _begin(record, whole_number("first", first, 0, 1), row_codes(grids))
+        return cls(rules, record)
+
+    @classmethod
+    def at(
+        cls,
+        position: str,
+        *,
+        die: int | None = None,
+        hands: Sequence[Sequence[int]] | None = None,
+        purses: Sequence[Sequence[int]] | None = None,
+        games_left: int | None = None,
+        starts_next: int | None = None,
+        **rule_options: Any,
+    ) -> State:
+        """A moment in mid-game, with player 0 to move.
+
+        Give the `die`, or with open hand both `hands`; with neither, they are still to be rolled.
+        A betting match is by default in its first game, with the purses as dealt, and player 1
+        starts the next.
+        """
+        rules = Rules.from_options(rule_options)
+        match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
+        record = arrange(rules, position, die=die, hands=hands, **match)
+        if not (record["die"].any() or record["hands"].any()):
+            _call_for_dice(record)
+        return cls(rules, record)
+
+    @classmethod
+    def from_observation(
+        cls, observation: Mapping[str, Any] | ArrayLike, **rule_options: Any
+    ) -> State:
+        """What one observation shows, with its observer as player 0.
+
+        It is the AEC environment's dict, or Gymnasium's flat array. Without lines the dice of a row
+        come back in order of face, which plays the same.
+        """
+        rules, reader = Rules.from_options(rule_options), "State.from_observation"
+        if isinstance(observation, Mapping):
+            if "observation" not in observation:
+                raise InputError(f"{reader} found no 'observation' entry in {brief(observation)}.")
+            observation = observation["observation"]
+        given = as_numbers(observation, "an observation", reader)
+        if given.ndim != 1:
+            raise InputError(
+                f"{reader} takes one observation, not an array of shape {given.shape}. "
+                "For a batch, use BatchModel.from_observations."
+            )
+        return cls(rules, read_states(given[None], rules, reader))
+
+    def roll(self, *faces: int) -> State:
+        """The state after the next dice come up as `faces`. Each face is equally likely."""
+        state = self
+        for face in faces:
+            if state.roller is None:
+                raise InputError("No die is waiting to be rolled. Check `roller` before `roll`.")
+            state = state._after(whole_number("A die", face, 1, self._rules.faces))
+        return state
+
+    def play(self, action: int) -> State:
+        """The state after the mover takes `action`, before any further roll."""
+        if self.roller is not None:
+            raise InputError("A die must be rolled first. Call `roll` while `roller` is not None.")
+        action = whole_number("An action", action, 0, self._rules.actions - 1)
+        if not self._legal >> action & 1:
+            legal = list(self.legal_actions)
+            raise InputError(f"Action {action} is illegal here. The legal actions are {legal}.")
+        return self._after(action)
+
+    def _after(self, choice: int) -> State:
+        record = self._record.copy()
+        _advance(record, choice)
+        return State(self._rules, record)
+
+    def observation(self, player: int | None = None) -> dict[str, NDArray[Any]]:
+        """What `player` (by default the mover) sees, as in the AEC environment."""
+        seat = self.mover if player is None else whole_number("player", player, 0, 1)
+        size = Layout.of(self._rules).size
+        observations, masks = observe(self._record, _ONLY, seat, size, self._rules.actions)
+        return {"observation": observations[0], "action_mask": masks[0] * (self.roller is None)}
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def mover(self) -> int:
+        """Who moves next; after the end, who moved last."""
+        return int(self._record["turn"][0])
+
+    @property
+    def starter(self) -> int:
+        """Who started the game in progress."""
+        return int(self._record["starter"][0])
+
+    @property
+    def starts_next(self) -> int | None:
+        """Who starts the next game of a betting match. None without betting."""
+        return 1 - self.starter if self._rules.betting else None
+
+    @property
+    def roller(self) -> int | None:
+        """Whose die must be rolled before anyone moves."""
+        return None if self._roller == NOBODY else self._roller
+
+    @property
+    def legal_actions(self) -> tuple[int, ...]:
+        """Empty while a roll is due, and after the end."""
+        actions = range(self._rules.actions if self.roller is None else 0)
+        return tuple(action for action in actions if self._legal >> action & 1)
+
+    @property
+    def over(self) -> bool:
+        return bool(self._record["over"][0])
+
+    @property
+    def rewards(self) -> tuple[int, int]:
+        """0 until the episode is over, and then +1, -1 or 0."""
+        result = int(self._record["result"][0])
+        return result, -result
+
+    @property
+    def grids(self) -> Grids:
+        """[player][row]: the faces in cell order."""
+        near, far = (tuple(map(rows.decode, grid)) for grid in self._record["rows"][0])
+        return near, far
+
+    @property
+    def position(self) -> str:
+        return format_position(self.grids)
+
+    @property
+    def scores(self) -> tuple[int, int]:
+        return self._scores[0], self._scores[1]
+
+    @property
+    def hands(self) -> tuple[tuple[int, ...], ...]:
+        """[player]: the faces rolled and not yet played. Without open hand, the mover's die."""
+        if self._rules.open_hand:
+            return _spelled_out(self._record["hands"][0])
+        die = int(self._record["die"][0])
+        return tuple((die,) if die and player == self.mover else () for player in range(2))
+
+    @property
+    def purses(self) -> tuple[tuple[int, ...], ...]:
+        """[player]: the worth of each die owned, on the grid or off it. Empty without betting."""
+        return _spelled_out(self._record["purses"][0])
+
+    @property
+    def games_left(self) -> int:
+        """How many games may follow the one in progress."""
+        return int(self._record["games_left"][0])
+
+    def _key(self) -> tuple[Any, ...]:
+        # Field by field, since the padding between fields holds arbitrary bytes.
+        return tuple(self._record[name].tobytes() for name in RECORD.names or ())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __deepcopy__(self, memo: Any) -> State:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<State {self.position} mover={self.mover} hands={self.hands} ({self._rules})>"
+
+
+def snapshot(games: Games, game: int = 0) -> State:
+    """One of a batch's games as it stands, without its random streams."""
+    return state_of(games.rules, games.states, game)
+
+
+def state_of(rules: Rules, states: States, game: int) -> State:
+    """One of an array of records, without its random streams."""
+    record = states[game : game + 1].copy()
+    for name in ("dice_stream", "choice_stream", "scripted"):
+        record[name] = 0
+    return State(rules, record)
+
+
+def records_of(states: Iterable[State], rules: Rules) -> States:
+    """A new array of the records of `states`, which must all be under `rules`."""
+    parts = []
+    for state in states:
+        if not isinstance(state, State):
+            raise InputError(f"{brief(state)} is not a State. Make one with kb.State.start.")
+        if state._rules is not rules and state._rules != rules:
+            raise InputError(
+                f"A state is under the rules '{state._rules}', but '{rules}' are in force here. "
+                "Give both the same rule options."
+            )
+        parts.append(state._record.tobytes())
+    return np.frombuffer(bytearray().join(parts), RECORD)
+
+
+def openings(rules: Rules) -> States:
+    """[starter]: a new episode, before its first roll."""
+    return records_of([State.start(first=first, **rules.options()) for first in range(2)], rules)
+
+
+def _spelled_out(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
+    values = np.arange(1, counts.shape[1] + 1)
+    return tuple(tuple(np.repeat(values, side).tolist()) for side in counts)

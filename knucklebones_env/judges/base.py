@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from ..game.branches import after_moves
-from ..game.model import copied
+from ..game.layout import Flags, Floats, States
 from ..game.observation import moves_next, read_states
 from ..game.options import Rules
-from ..game.state import Flags, Floats, States
+from ..game.transitions import copied
 
 Scores: TypeAlias = NDArray[np.float64]
 Stages: TypeAlias = tuple[tuple[int, float], ...]

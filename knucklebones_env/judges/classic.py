@@ -6,11 +6,11 @@ import numpy as np
 
 from ..game.branches import dice_due
 from ..game.duels import Positions, duels
+from ..game.layout import Flags, Floats, States
 from ..game.options import Rules
-from ..game.state import Flags, Floats, States
 from ..networks.export import Export
 from ..networks.ops import NumpyOps
-from ..solver.values import Lookahead, Values, move_values
+from ..solver.classic.values import Lookahead, Values, move_values
 from .base import STAGES, Judge, for_player
 
 _CHUNK = 1024

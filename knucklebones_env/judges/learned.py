@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..game.state import States
+from ..game.layout import States
 from ..networks.export import Export
-from ..networks.judge_net import JudgeNet
 from ..networks.ops import NumpyOps
+from ..networks.piece_net.net import JudgeNet
 from .base import STAGES, Judge, Scores
 from .search import Searching
 

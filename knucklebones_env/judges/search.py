@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game.branches import after_moves, after_next_die, dice_due
-from ..game.model import copied
-from ..game.state import Floats, Ints, States
+from ..game.layout import Floats, Ints, States
+from ..game.transitions import copied
 from .base import Judge, Scores, Stages, best, for_player
 
 _LEAVES = 50_000  # at a time, which bounds the memory of a deep search

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..game.state import States
-from ..solver.variation import VariationTable
+from ..game.layout import States
+from ..solver.general.variation import VariationTable
 from .base import Judge, Scores
 
 

@@ -88,7 +88,7 @@ class Architecture:
         if self.kind == "rows":
             logits, extra = row_encoder(ops, rules, self.hidden[0], observations)
         elif self.kind == "judge":
-            from .judge_net import rate_moves
+            from .piece_net.net import rate_moves
 
             logits, extra = rate_moves(ops, rules, self.hidden, observations)
         else:

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..game.jit import kernel
-from ..game.state import Floats
+from ..game.layout import Floats
 
 _ROWS, _COLUMNS = 6, 16  # a block of sums that fits the registers of common processors
 

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from ..errors import InputError, brief, refuse_newer, require_extra
 from ..files import PathLike, write_bytes
 from ..game import observation
+from ..game.layout import Floats, Masks
 from ..game.options import Rules
-from ..game.state import Floats, Masks
 from .architecture import Architecture
 from .graph import GRAPH, MAX_BYTES, run_graph
 from .ops import NumpyOps, Shape

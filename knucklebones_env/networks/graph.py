@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, require_extra
-from ..game.state import Floats, Masks
+from ..game.layout import Floats, Masks
 
 GRAPH = "graph"  # the name, among the weights, of the graph's bytes
 WEIGHT_INPUT = "weights/"  # and a weight's name: that of the graph's input for it

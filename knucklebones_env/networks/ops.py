@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game.jit import kernel
-from ..game.state import Floats
+from ..game.layout import Floats
 from .dense import dense
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ..agents.load import as_opponent
 from ..errors import InputError
 from ..evaluation.analysis import analyze_state
 from ..game.options import ROWS, Rules
-from ..game.snapshot import State
-from ..judges.lookup import require_judge
-from ..opponents.lookup import as_opponent
+from ..game.state import State
+from ..judges.find import require_judge
 from ..views.moves import choices
 
 _ADVISER = "expectimax:3"  # where there is no judge

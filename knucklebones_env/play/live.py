@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..agents.base import Opponent
 from ..errors import InputError
-from ..evaluation.records import GameRecord
 from ..game.options import Rules
-from ..game.snapshot import State
-from ..opponents.base import Opponent
+from ..game.state import State
+from ..records.format import GameRecord
 from ..views.moves import Move, move_of
 from ..views.scene import Scene, scene_of
 

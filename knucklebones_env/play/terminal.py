@@ -10,12 +10,12 @@ from contextlib import suppress
 
 from ..errors import InputError, brief
 from ..game.options import ROWS
-from ..game.snapshot import State
+from ..game.state import State
 from ..views.moves import Move, choices
 from ..views.text import WIDTH, scene_text
 from .advice import hint, why_no_coach
 from .live import LiveGame
-from .review_text import review_text
+from .recap_text import review_text
 
 _REVIEW = ("r", "review")
 _MOVE = re.compile(r"([0-9])?[\s,]*([0-9])")

@@ -13,15 +13,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..game.options import Rules
-from .backups import HALF, NEAREST, ONE
-from .index import index
-from .iteration import Iteration, Mapper, Seat
+from .classic.index import index
+from .classic.sweep import Progress, Scratch, guess, sweep
+from .classic.table import number_format
+from .general.backups import HALF, NEAREST, ONE
+from .general.iteration import Iteration, Mapper, Seat
+from .general.space import Space
+from .general.variation import VALUE, bricks_of
 from .size import OVERHEAD, solve_memory
-from .space import Space
 from .storage import BRICK, Cells
-from .sweep import Progress, Scratch, guess, sweep
-from .table import number_format
-from .variation import VALUE, bricks_of
 
 _TASK = 256  # bricks that a thread takes at a time
 _SETTLED = 8 / ONE  # a sweep's largest change; rounding alone can keep up a few of the least steps

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..game.duels import duels
 from ..game.options import CELLS, GRID, ROWS, Rules
 from ..machine import gigabytes
-from .space import is_plain, standings
+from .general.space import is_plain, standings
 from .storage import rule_flags
 
 MOST_MEMORY = 8 * 10**9

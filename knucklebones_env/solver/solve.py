@@ -18,8 +18,8 @@ from ..files import exclusive, naming
 from ..game.options import MAX_FACES, Rules
 from ..machine import cores, gigabytes, require_memory
 from ..progress import Advance
+from .classic.table import Table
 from .jobs import ClassicJob, Job, VariationJob, memory_for, tasks
-from .lookup import AnyTable, open_table, table_type
 from .size import plain_zeros, require_solvable
 from .storage import (
     BRICK,
@@ -31,7 +31,7 @@ from .storage import (
     draft_path,
     table_path,
 )
-from .table import Table
+from .stored import AnyTable, open_table, table_type
 
 _SMALLER = "or solve a smaller game with --faces."
 _log = logging.getLogger("knucklebones_env")

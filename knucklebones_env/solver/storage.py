@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, refuse_newer
 from ..files import home, stamp
+from ..game.layout import Ints
 from ..game.options import SWITCHES, Rules
-from ..game.state import Ints
 
 FORMAT_VERSION = 1
 HEADER_BYTES = 4096

@@ -10,7 +10,7 @@ from PIL import Image, ImageColor
 
 from ..errors import InputError
 from ..files import PathLike, atomic_write
-from ..game.snapshot import State
+from ..game.state import State
 from . import picture
 from .moves import move_of
 from .scene import scene_of

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..game.options import ROWS, Rules
-from ..game.snapshot import State
+from ..game.state import State
 from .scene import printable
 from .text import draw_text
 

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..game.layout import AGENTS
 from ..game.options import GRID, ROWS
 from ..game.position import Grid
-from ..game.snapshot import State
-from ..game.state import AGENTS
+from ..game.state import State
 from .scene import (
     MATCH_WORDS,
     YOU,

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..game.layout import AGENTS
 from ..game.position import Grid
 from ..game.rows import LINE_PAIRS, row_score
-from ..game.snapshot import State
-from ..game.state import AGENTS
+from ..game.state import State
 
 Place = tuple[int, int]  # a row and a cell
 

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from ..game.layout import AGENTS
 from ..game.options import CELLS, ROWS
-from ..game.snapshot import State
-from ..game.state import AGENTS
+from ..game.state import State
 from .scene import MATCH_WORDS, NAME_WIDTH, RowScene, Scene, dice_count, scene_of
 
 WIDTH = 80

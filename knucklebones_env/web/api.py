@@ -8,11 +8,11 @@ from dataclasses import asdict
 
 from ..errors import InputError, whole_number
 from ..evaluation.analysis import analyze_state
-from ..evaluation.records import GameRecord
 from ..game.options import Rules
 from ..play.advice import why_no_coach
 from ..play.live import LiveGame
-from ..play.review import review
+from ..play.recap import review
+from ..records.format import GameRecord
 from ..views.moves import choices, move_of
 from ..views.scene import YOU
 from . import limits

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from ..errors import InputError, brief
 from ..evaluation.analysis import analyze_state
 from ..game.options import Rules
-from ..game.snapshot import State
+from ..game.state import State
 from ..views.moves import move_of
 from ..views.scene import YOU, scene_of
 from .fields import Json, check_keys, read_rules

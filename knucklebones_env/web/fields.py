@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from ..errors import InputError, brief, suggest, whole_number
-from ..evaluation.records import GameRecord, parse_records
 from ..game.options import Rules
+from ..records.format import GameRecord, parse_records
 from ..views.scene import printable
 from . import limits
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..agents.base import Opponent
+from ..agents.load import as_opponent, checkpoint_names, rules_of
 from ..errors import InputError, brief, suggest
 from ..game.options import Rules
-from ..judges.lookup import CHAMPION_NET, require_judge
+from ..judges.find import CHAMPION_NET, require_judge
 from ..networks.export import POLICY_FILE
-from ..opponents.base import Opponent
-from ..opponents.lookup import as_opponent, checkpoint_names, rules_of
 from ..views.scene import printable
 from . import limits
 

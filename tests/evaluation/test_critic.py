@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
+from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.evaluation.critic import critic_error, measure_critic
 from knucklebones_env.evaluation.intervals import ratio_interval
 from knucklebones_env.game.options import Rules
-from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.solver.solve import solve
 from knucklebones_env.views.card import draw_card
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.evaluation.suite import FILE
+from knucklebones_env.evaluation.positions import FILE
 from knucklebones_env.files import shipped
 from support import every_combination
 

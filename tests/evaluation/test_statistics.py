@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
+from knucklebones_env.agents.base import RatingOpponent
 from knucklebones_env.evaluation.gap import shortfalls
 from knucklebones_env.evaluation.intervals import mean_interval, score_interval
 from knucklebones_env.evaluation.match import play_match
-from knucklebones_env.opponents.base import RatingOpponent
 
 
 class Worst(RatingOpponent):

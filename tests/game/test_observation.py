@@ -1,9 +1,9 @@
 import numpy as np
 
 import knucklebones_env as kb
+from knucklebones_env.agents.base import read_games
 from knucklebones_env.game.options import Rules
-from knucklebones_env.game.snapshot import snapshot
-from knucklebones_env.opponents.base import read_games
+from knucklebones_env.game.state import snapshot
 from support import every_combination, random_legal
 
 

@@ -10,7 +10,7 @@ from knucklebones_env.game import rows
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.options import Rules
 from knucklebones_env.game.position import Start, format_position
-from knucklebones_env.game.snapshot import snapshot
+from knucklebones_env.game.state import snapshot
 from oracle import Oracle
 from support import every_combination, random_legal, shared_case
 

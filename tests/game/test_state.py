@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.game.snapshot import records_of, state_of
+from knucklebones_env.game.state import records_of, state_of
 from support import every_combination, random_legal
 
 POSITION = "455,-,12/-,66,3"

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
+from knucklebones_env.agents.valued import Valued
 from knucklebones_env.evaluation.gap import measure_gap, settled_regrets
+from knucklebones_env.evaluation.positions import SOURCES, suite
 from knucklebones_env.evaluation.review import regrets
-from knucklebones_env.evaluation.suite import SOURCES, suite
-from knucklebones_env.game.snapshot import records_of
+from knucklebones_env.game.state import records_of
 from knucklebones_env.judges.base import STAGES, Judge
-from knucklebones_env.judges.lookup import find_estimate
+from knucklebones_env.judges.find import find_estimate
 from knucklebones_env.judges.search import Searching, against_rivals
-from knucklebones_env.opponents.valued import Valued
 from knucklebones_env.solver.solve import solve
 
 

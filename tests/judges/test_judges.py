@@ -8,7 +8,7 @@ import pytest
 import knucklebones_env as kb
 from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
-from knucklebones_env.game.snapshot import records_of
+from knucklebones_env.game.state import records_of
 from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.search import Searching
 from knucklebones_env.solver.solve import solve

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from knucklebones_env.evaluation.records import read_records
+from knucklebones_env.records.format import read_records
 from support import command_line
 
 

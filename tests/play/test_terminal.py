@@ -4,8 +4,8 @@ import re
 import pytest
 
 from knucklebones_env import State, analyze, review
-from knucklebones_env.evaluation.records import read_records
 from knucklebones_env.play.terminal import parse_move
+from knucklebones_env.records.format import read_records
 
 ROWS = "1\n2\n3\n" * 300
 FACES_AND_ROWS = "".join(f"{face} {row}\n" for face in range(1, 7) for row in (1, 2, 3)) * 300

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
+from knucklebones_env.agents.base import games_of
+from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError
 from knucklebones_env.evaluation.exact import is_measurable, surveyed
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.options import Rules
-from knucklebones_env.opponents.base import games_of
-from knucklebones_env.opponents.lookup import as_opponent
-from knucklebones_env.solver.contest import play_out
+from knucklebones_env.solver.general.space import Space
+from knucklebones_env.solver.policies.contest import play_out
+from knucklebones_env.solver.policies.survey import recall, survey
 from knucklebones_env.solver.solve import solve
-from knucklebones_env.solver.space import Space
-from knucklebones_env.solver.survey import recall, survey
 
 TWO = {"faces": 2}
 

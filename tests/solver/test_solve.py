@@ -15,11 +15,11 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.game import rows
 from knucklebones_env.game.duels import duels
 from knucklebones_env.solver import storage
-from knucklebones_env.solver import table as table_module
-from knucklebones_env.solver.index import index
+from knucklebones_env.solver.classic import table as table_module
+from knucklebones_env.solver.classic.index import index
+from knucklebones_env.solver.classic.table import Table
 from knucklebones_env.solver.solve import solve
 from knucklebones_env.solver.storage import BRICK, HEADER_BYTES, Header, table_path
-from knucklebones_env.solver.table import Table
 from oracle import naive_solution
 from support import command_line
 

@@ -13,11 +13,11 @@ import pytest
 import knucklebones_env as kb
 from knucklebones_env.errors import InputError, NewerFormatError
 from knucklebones_env.game.options import Rules
-from knucklebones_env.game.snapshot import openings, records_of
+from knucklebones_env.game.state import openings, records_of
 from knucklebones_env.solver import MissingTableError, is_solvable, open_table, solved_rules
+from knucklebones_env.solver.general.space import Space
 from knucklebones_env.solver.size import Size
 from knucklebones_env.solver.solve import solve
-from knucklebones_env.solver.space import Space
 from knucklebones_env.solver.storage import HEADER_BYTES, Header, draft_path, table_path
 from oracle import Oracle
 from support import FIXTURES

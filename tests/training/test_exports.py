@@ -18,8 +18,8 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
-from knucklebones_training.policies.network import Network
-from knucklebones_training.policies.onnx_export import write_onnx
+from knucklebones_training.networks.network import Network
+from knucklebones_training.networks.onnx_export import write_onnx
 from support import COMBINATIONS, FIXTURES, random_legal
 
 

@@ -18,8 +18,8 @@ from knucklebones_env.runs import read_metrics
 from knucklebones_training.config import known
 from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
-from knucklebones_training.policies.onnx_export import write_onnx
-from knucklebones_training.policies.own import OwnNetwork, some_positions
+from knucklebones_training.networks.onnx_export import write_onnx
+from knucklebones_training.networks.own import OwnNetwork, some_positions
 from knucklebones_training.runs.loop import run as run_training
 from knucklebones_training.sweep.plan import Plan
 from support import FIXTURES, ROOT, python

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.game.snapshot import records_of
+from knucklebones_env.game.state import records_of
 from knucklebones_env.judges.learned import LearnedJudge
 from knucklebones_env.networks.export import Export
-from knucklebones_env.networks.pieces import Splitter
+from knucklebones_env.networks.piece_net.pieces import Splitter
 from knucklebones_training import train
 from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner

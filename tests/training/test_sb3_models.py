@@ -16,8 +16,8 @@ from stable_baselines3.common.vec_env import (
 )
 
 import knucklebones_env as kb
-from knucklebones_env.opponents.lookup import as_opponent, rules_of
-from knucklebones_env.opponents.probe import probe_games
+from knucklebones_env.agents.external.probe import probe_games
+from knucklebones_env.agents.load import as_opponent, rules_of
 from knucklebones_training import export_policy, make_vec_env
 
 ID = "knucklebones_env:Knucklebones-v0"

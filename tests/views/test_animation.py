@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from knucklebones_env.evaluation.records import GameRecord, write_records
 from knucklebones_env.game.options import Rules
+from knucklebones_env.records.format import GameRecord, write_records
 from knucklebones_env.views import animation
 from knucklebones_env.views.picture import draw_picture
 from knucklebones_env.views.scene import scene_of

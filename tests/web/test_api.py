@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from knucklebones_env import analyze
-from knucklebones_env.evaluation.records import GameRecord, parse_records
 from knucklebones_env.files import shipped
 from knucklebones_env.game.options import Rules
+from knucklebones_env.records.format import GameRecord, parse_records
 from knucklebones_env.web import limits
 
 CHECKPOINT = str(shipped("checkpoints") / "champion-net")

@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from .config.schema import Section
     from .learners.base import Learner
     from .runs.loop import train
-    from .sb3_env import make_vec_env
-    from .sb3_export import export_policy
+    from .sb3.env import make_vec_env
+    from .sb3.export import export_policy
 
 __all__ = ["Learner", "Section", "export_policy", "make_vec_env", "train"]
 _HOMES = {
     "Learner": ".learners.base",
     "Section": ".config.schema",
-    "export_policy": ".sb3_export",
-    "make_vec_env": ".sb3_env",
+    "export_policy": ".sb3.export",
+    "make_vec_env": ".sb3.env",
     "train": ".runs.loop",
 }
 

@@ -6,11 +6,11 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from knucklebones_env.agents.base import Opponent
 from knucklebones_env.benchmark.harness import Learn
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.options import Rules
-from knucklebones_env.opponents.base import Opponent
 from knucklebones_env.yaml_input import parse_assignment
 
 from .config.loading import load_config

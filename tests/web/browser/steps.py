@@ -5,9 +5,9 @@ import json
 from playwright.sync_api import expect
 
 from knucklebones_env import load_opponent
-from knucklebones_env.evaluation.datasets import play_records
-from knucklebones_env.evaluation.records import GameRecord, parse_records
 from knucklebones_env.game.options import Rules
+from knucklebones_env.records.datasets import play_records
+from knucklebones_env.records.format import GameRecord, parse_records
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
 SIDEWAYS = PHONE | {"viewport": {"width": 640, "height": 320}}

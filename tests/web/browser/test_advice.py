@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from knucklebones_env import analyze, review
-from knucklebones_env.evaluation.records import GameRecord
 from knucklebones_env.game.options import Rules
+from knucklebones_env.records.format import GameRecord
 from web.browser.steps import (
     button,
     grids_in,

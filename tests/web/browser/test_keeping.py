@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from knucklebones_env.evaluation.records import GameRecord, read_records
 from knucklebones_env.game.options import Rules
+from knucklebones_env.records.format import GameRecord, read_records
 from knucklebones_env.web import limits
 from web.browser.steps import (
     ONE_MOVE_LEFT,

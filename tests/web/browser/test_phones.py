@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from knucklebones_env.evaluation.records import GameRecord
 from knucklebones_env.game.options import Rules
+from knucklebones_env.records.format import GameRecord
 from web.browser.steps import (
     ONE_MOVE_LEFT,
     PHONE,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from knucklebones_env.agents.load import checkpoint_names
 from knucklebones_env.errors import InputError, suggest
 from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
-from knucklebones_env.opponents.lookup import checkpoint_names
 
 
 def starting_point(spec: str) -> Export:
@@ -22,7 +22,7 @@ def starting_point(spec: str) -> Export:
             f"folder that exists. {suggest(spec, checkpoint_names())}"
         )
     if path.suffix.lower() == ".onnx" and path.is_file():
-        from ..policies.onnx_export import read_onnx
+        from ..networks.onnx_export import read_onnx
 
         return read_onnx(path)
     return Export.load(path)

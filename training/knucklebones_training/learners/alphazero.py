@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from knucklebones_env.agents.base import Opponent
+from knucklebones_env.agents.mcts.search import MAX_SIMULATIONS, TreeSearch
 from knucklebones_env.errors import InputError
-from knucklebones_env.game.state import Floats, Masks
-from knucklebones_env.opponents.base import Opponent
-from knucklebones_env.opponents.tree_search import MAX_SIMULATIONS, TreeSearch
+from knucklebones_env.game.layout import Floats, Masks
 
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner

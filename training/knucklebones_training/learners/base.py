@@ -12,21 +12,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from knucklebones_env.agents.base import Opponent
+from knucklebones_env.agents.exported import Exported
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.chance import unrelated_seeds
 from knucklebones_env.machine import cores, require_memory
 from knucklebones_env.networks.export import Export
-from knucklebones_env.opponents.base import Opponent
-from knucklebones_env.opponents.exported import Exported
 
 from .. import hardware
 from ..config.known import find_learner, find_network
 from ..config.schema import Config, Section
 from ..config.start import starting_point
-from ..policies.network import Network
-from ..policies.own import OwnNetwork
-from ..policies.soap import Soap
+from ..networks.network import Network
+from ..networks.own import OwnNetwork
+from ..networks.soap import Soap
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")

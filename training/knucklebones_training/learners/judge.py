@@ -20,15 +20,15 @@ from knucklebones_env.game.branches import (
     after_sampled_rolls,
     dice_due,
 )
-from knucklebones_env.game.model import copied
-from knucklebones_env.game.snapshot import openings
-from knucklebones_env.game.state import Floats, States
-from knucklebones_env.networks.judge_net import JudgeNet
+from knucklebones_env.game.layout import Floats, States
+from knucklebones_env.game.state import openings
+from knucklebones_env.game.transitions import copied
 from knucklebones_env.networks.ops import NumpyOps
-from knucklebones_env.networks.pieces import Pieces, Splitter
+from knucklebones_env.networks.piece_net.net import JudgeNet
+from knucklebones_env.networks.piece_net.pieces import Pieces, Splitter
 
 from ..config.schema import Config, Count, Section, Share
-from ..policies.judge_network import JudgeNetwork
+from ..networks.judge_network import JudgeNetwork
 from .base import Learner
 
 _GAMES_A_TASK = 1024

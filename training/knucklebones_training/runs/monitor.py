@@ -14,16 +14,16 @@ from pathlib import Path
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
+from knucklebones_env.agents.exported import Exported
+from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.evaluation.critic import critic_error
 from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
+from knucklebones_env.evaluation.positions import SUITE_RULES, selection
 from knucklebones_env.evaluation.review import is_best
-from knucklebones_env.evaluation.suite import SUITE_RULES, selection
 from knucklebones_env.files import naming, refresh
-from knucklebones_env.judges.lookup import find_judge
+from knucklebones_env.judges.find import find_judge
 from knucklebones_env.networks.export import Export
-from knucklebones_env.opponents.exported import Exported
-from knucklebones_env.opponents.lookup import as_opponent
 from knucklebones_env.runs import METRICS_FILE
 
 from ..config.known import find_learner

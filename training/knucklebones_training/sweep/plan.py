@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError, brief, suggest
-from knucklebones_env.evaluation.suite import SUITE_RULES
+from knucklebones_env.evaluation.positions import SUITE_RULES
 from knucklebones_env.files import PathLike, shipped
-from knucklebones_env.judges.lookup import find_judge
-from knucklebones_env.opponents.lookup import as_opponent
+from knucklebones_env.judges.find import find_judge
 from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
 
 from ..config import keys

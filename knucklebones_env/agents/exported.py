@@ -1,0 +1,100 @@
+"""Opponents that run an exported policy, by its most likely legal move or by sampling."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..game.batch import Games
+from ..game.layout import Floats, Ints, Masks
+from ..game.options import Rules
+from ..networks.export import Export
+from .base import Opponent, RatingOpponent
+from .choices import Chances, Ratings, sample, softmax
+from .external.onnx_file import OnnxExport
+from .identity import derived_fingerprint
+
+
+class Exported(RatingOpponent):
+    """Takes an export's most likely legal move. `sha256` is that of the file that it came from."""
+
+    def __init__(
+        self,
+        name: str,
+        export: Export | OnnxExport,
+        seed: int | None = None,
+        sha256: str | None = None,
+    ) -> None:
+        super().__init__(name, export.rules, seed)
+        self.export: Any = export
+        self.has_critic, self._sha256 = export.has_critic, sha256
+
+    def rate(self, games: Games, index: Ints) -> Ratings:
+        observations, masks = games.observe(index=index)
+        logits = self.export.logits(observations)
+        if not np.isfinite(logits).all():
+            logits = np.nan_to_num(logits)
+        return np.where(masks, logits.astype(np.float64), -np.inf)
+
+    def preferences(self, games: Games, index: Ints) -> Chances:
+        return softmax(self.rate(games, index))
+
+    def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
+        if not self.has_critic:
+            return super().critic(games, index)
+        values: Floats = self.export.values(*games.observe(index=index))
+        return values
+
+    def guidance(
+        self, games: Games, observations: Floats, masks: Masks
+    ) -> tuple[Chances, NDArray[np.floating]]:
+        logits, scores = self.export.logits_and_values(observations, masks)  # in one pass
+        return softmax(np.where(masks, logits.astype(np.float64), -np.inf)), scores
+
+    def fingerprint(self) -> str | None:
+        return self._sha256
+
+
+class Sampled(Opponent):
+    """Draws each move from a policy's own probabilities."""
+
+    def __init__(self, policy: Opponent, seed: int | None = None) -> None:
+        super().__init__(f"sample:{policy.name}", policy.rules, seed)
+        self.policy, self.has_critic = policy, policy.has_critic
+
+    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
+        chances = self.policy.preferences(games, index)
+        if masks is None:
+            return chances
+        # Where a caller's mask leaves none of the policy's moves, the rest are equally likely.
+        kept = chances * masks
+        kept = np.where(kept.any(axis=1, keepdims=True), kept, masks)
+        within: Chances = kept / kept.sum(axis=1, keepdims=True)
+        return within
+
+    def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
+        return sample(games, index, self.chances(games, index, masks))
+
+    def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
+        return self.policy.critic(games, index)
+
+    def fingerprint(self) -> str | None:
+        return derived_fingerprint("sample", self.policy)
+
+
+def check_fit(name: str, fits: Rules, asked: Rules) -> None:
+    """Refuse a player that was made for other rules."""
+    if fits != asked:
+        flags = " ".join(f"--rules {change}" for change in fits.changes())
+        fix = (
+            f"Pass its rule options (on the command line: {flags})"
+            if flags
+            else "Drop the rule options"
+        )
+        raise InputError(
+            f"{name} plays the rules '{fits}', but the rules asked for are '{asked}'. "
+            f"{fix}, or choose another agent."
+        )

@@ -1,0 +1,1 @@
+"""Agents that this package did not make: users' objects and other libraries' models."""

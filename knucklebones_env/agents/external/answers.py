@@ -1,0 +1,121 @@
+"""Checks on what a user's agent returns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import as_whole, brief
+from ...game.jit import kernel
+from ...game.layout import Ints, Masks
+from ..choices import Chances
+
+_NOT_A_MOVE = -1  # outside every action space, so it forfeits
+_ROUNDING = 1e-6  # how far a probability that should be 0 may stray
+_SUM_ERROR = 1e-4
+_A_MOVE = (
+    "Return the action alone, as a whole number. An agent that gives probabilities needs a "
+    "method probabilities(observations, masks)."
+)
+_FAULTS = (
+    ("are not all finite numbers", "Look for a division by zero or an overflow."),
+    ("are not all 0 or more", "If these are logits, apply a softmax over the legal actions."),
+    ("are not 0 on a masked action", "Mask the logits before the softmax."),
+    ("do not sum to 1", "Divide them by their sum over the legal actions."),
+)
+
+
+class BadAnswerError(Exception):
+    """What was returned, how to mend it, and where in the batch if one row is at fault."""
+
+    def __init__(self, what: str, fix: str, row: int | None = None) -> None:
+        super().__init__(what, fix, row)
+        self.what, self.fix, self.row = what, fix, row
+
+
+def as_action(answer: Any, row: int) -> int:
+    """A whole number passes even if it is no legal move, since that is a forfeit."""
+    number = as_whole(answer) if isinstance(answer, int | float | np.number) else None
+    if number is None and hasattr(answer, "shape") and (array := _numbers(answer)) is not None:
+        number = as_whole(array.item()) if array.size == 1 else None
+    if number is None:
+        raise BadAnswerError(f"{brief(answer)}, which is not an action,", _A_MOVE, row)
+    return number if 0 <= number < 2**31 else _NOT_A_MOVE
+
+
+def as_actions(answer: Any, count: int) -> Ints:
+    array = _shaped(answer, "actions", [(count,), (count, 1)], _A_MOVE).ravel()
+    if array.dtype.kind in "iu":
+        return array.astype(np.int64)
+    sound = (np.abs(array) < 2**31) & (array == np.trunc(array)) & (array.dtype.kind == "f")
+    if not sound.all():
+        row = int(sound.argmin())
+        raise BadAnswerError(f"{array[row]}, which is not an action,", _A_MOVE, row)
+    return array.astype(np.int64)
+
+
+def as_chances(answer: Any, masks: Masks) -> Chances:
+    """A copy in which rounding is mended, so that each row sums to 1."""
+    array = _shaped(answer, "probabilities", [masks.shape], "Return one for each action.")
+    half = "float16" in str(getattr(answer, "dtype", ""))
+    chances = np.array(array, np.float64, order="C")
+    fault, row = _normalise(chances, masks, 1e-2 if half else _SUM_ERROR)
+    if fault >= 0:
+        cause, fix = _FAULTS[fault]
+        shown = ", ".join(f"{chance:.6g}" for chance in array[row].astype(float))
+        what = f"the probabilities [{shown}] for the mask {masks[row].tolist()}, which {cause},"
+        raise BadAnswerError(what, fix, row)
+    return chances
+
+
+def as_values(answer: Any, count: int) -> NDArray[np.float64]:
+    fix = "Return the mover's expected score, from 0 to 1, for each observation."
+    values = _shaped(answer, "values", [(count,), (count, 1)], fix).ravel().astype(np.float64)
+    if not (finite := np.isfinite(values)).all():
+        row = int(finite.argmin())
+        raise BadAnswerError(f"the value {values[row]}", fix, row)
+    return values
+
+
+@kernel
+def _normalise(chances: Chances, masks: Masks, sum_error: float) -> tuple[int, int]:
+    """Gives the first fault's place in `_FAULTS` and its row, or -1."""
+    for k in range(len(chances)):
+        total = 0.0
+        for action in range(chances.shape[1]):
+            chance = chances[k, action]
+            if not np.isfinite(chance):
+                return 0, k
+            if chance < -_ROUNDING:
+                return 1, k
+            if chance > _ROUNDING and not masks[k, action]:
+                return 2, k
+            chances[k, action] = max(chance, 0.0) if masks[k, action] else 0.0
+            total += chances[k, action]
+        if abs(total - 1) > sum_error:
+            return 3, k
+        for action in range(chances.shape[1]):
+            chances[k, action] /= total
+    return -1, 0
+
+
+def _shaped(answer: Any, what: str, shapes: list[tuple[int, ...]], fix: str) -> NDArray[Any]:
+    array = _numbers(answer)
+    if array is None or array.shape not in shapes:
+        given = brief(answer) if array is None else f"the shape {array.shape}"
+        raise BadAnswerError(f"{given} in place of {what} of shape {shapes[0]}", fix)
+    return array
+
+
+def _numbers(answer: Any) -> NDArray[Any] | None:
+    if hasattr(answer, "detach"):  # a torch tensor, on any device and in any precision
+        answer = answer.detach().cpu()
+        answer = (answer.double() if answer.is_floating_point() else answer).numpy()
+    try:
+        array = np.asarray(answer)
+        array = np.array(array.tolist()) if array.dtype.kind == "O" else array
+    except (ValueError, TypeError, RuntimeError):
+        return None
+    return array if array.dtype.kind in "biuf" else None

@@ -1,0 +1,137 @@
+"""ONNX files as agents, run by onnxruntime. docs/formats.md gives the signature."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import InputError, require_extra
+from ...game.layout import Floats, Masks
+from ...game.observation import Layout
+from ...game.options import Rules
+from ...networks.export import METADATA_KEY, read_metadata
+from ..choices import Chances, softmax
+from .probe import probe_games
+
+MAX_BYTES = 256 * 2**20
+_CHUNK = 1024
+_VALUE = "value"
+_MASK_TYPES = {
+    "tensor(bool)": np.bool_,
+    "tensor(int8)": np.int8,
+    "tensor(uint8)": np.uint8,
+    "tensor(int32)": np.int32,
+    "tensor(int64)": np.int64,
+    "tensor(float)": np.float32,
+}
+
+
+class OnnxFile:
+    """Takes observations, and masks if it has a second input. `rules` is None if it is a user's."""
+
+    def __init__(self, file: Path) -> None:
+        require_extra("onnx", "Running an ONNX file", "onnxruntime")
+        import onnxruntime
+
+        self.file = file
+        if file.stat().st_size > MAX_BYTES:
+            raise InputError(f"{file} is over the limit of {MAX_BYTES >> 20} MiB for an agent.")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                str(file), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise InputError(
+                f"{file} is cut off, damaged or not an ONNX file ({error}). Export it again."
+            ) from None
+        metadata = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        self.rules = None if metadata is None else read_metadata(metadata, file)[0]
+        self._inputs = self._session.get_inputs()
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.has_critic = _VALUE in self._outputs[1:]
+
+    def check_inputs(self, rules: Rules) -> None:
+        size, shapes = Layout.of(rules).size, [given.shape for given in self._inputs]
+        if len(shapes) not in (1, 2) or len(shapes[0]) != 2 or shapes[0][1] != size:
+            raise InputError(
+                f"{self.file} takes inputs of shape {shapes}, but the rules '{rules}' give "
+                f"observations [batch, {size}] and optional masks [batch, {rules.actions}]. "
+                "Pass the rule options that it was trained under."
+            )
+
+    def is_whole(self) -> bool:
+        """Whether its weights are all inside it. ONNX names any other file as a `location`."""
+        return b"\x0a\x08location" not in self.file.read_bytes()
+
+    def run(self, observations: Floats, masks: Masks, output: str | None = None) -> NDArray[Any]:
+        """The output of that name, or else the first."""
+        size = 1 if self._inputs[0].shape[0] == 1 else _CHUNK  # 1: traced with a fixed batch
+        parts = []
+        for at in range(0, len(observations), size):
+            feed: dict[str, Any] = {self._inputs[0].name: observations[at : at + size]}
+            for given in self._inputs[1:]:
+                kind = _MASK_TYPES.get(given.type, np.float32)
+                feed[given.name] = masks[at : at + size].astype(kind)
+            try:
+                answer = self._session.run([output or self._outputs[0]], feed)[0]
+            except Exception as error:
+                raise InputError(f"{self.file} did not run ({error}). Export it again.") from None
+            parts.append(np.atleast_1d(answer))
+        return np.concatenate(parts) if parts else np.zeros(0, np.float32)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OnnxFile, (self.file,)
+
+
+class OnnxExport:
+    """One of this package's own files, with the methods of the export that it was made from."""
+
+    def __init__(self, model: OnnxFile, rules: Rules) -> None:
+        self._model, self.rules, self.has_critic = model, rules, model.has_critic
+
+    def logits(self, observations: Floats) -> Floats:
+        everything = np.ones((len(observations), self.rules.actions), np.int8)
+        return self._model.run(observations, everything).reshape(everything.shape)
+
+    def values(self, observations: Floats, masks: Masks) -> Floats:
+        return self._model.run(observations, masks, _VALUE)
+
+    def logits_and_values(self, observations: Floats, masks: Masks) -> tuple[Floats, Floats]:
+        return self.logits(observations), self.values(observations, masks)
+
+
+class OnnxAgent:
+    """A user's file. Its first output is a logit or probability for each action, or the action."""
+
+    def __init__(self, model: OnnxFile, rules: Rules) -> None:
+        self._model = model
+        observations, masks = probe_games(rules).observe()
+        tried = model.run(observations[:_CHUNK], masks[:_CHUNK])
+        if tried.shape[1:] == (rules.actions,):
+            self._gives_logits = tried.min() < 0 or not np.allclose(tried.sum(axis=1), 1, atol=1e-3)
+            self.probabilities = self._probabilities
+        if model.has_critic:
+            self.values = self._values
+
+    def act_batch(self, observations: Floats, masks: Masks) -> NDArray[Any]:
+        answer = self._model.run(observations, masks)
+        return _legal(answer, masks).argmax(axis=1) if answer.shape == masks.shape else answer
+
+    def _probabilities(self, observations: Floats, masks: Masks) -> Chances:
+        scores = self._model.run(observations, masks).astype(np.float64)
+        logits = scores if self._gives_logits else np.log(np.maximum(scores, 1e-300))
+        return softmax(_legal(logits, masks))
+
+    def _values(self, observations: Floats, masks: Masks) -> NDArray[Any]:
+        return self._model.run(observations, masks, _VALUE)
+
+
+def _legal(scores: NDArray[Any], masks: Masks) -> NDArray[Any]:
+    if np.isnan(scores[masks != 0]).any():
+        raise ValueError("its score for a legal action is NaN")
+    return np.where(masks, np.nan_to_num(scores), -np.inf)

@@ -1,0 +1,201 @@
+"""Finds an opponent from a name, a path or an object."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, brief, suggest
+from ..files import PathLike, shipped, stamp
+from ..game.options import Rules
+from ..networks.export import POLICY_FILE, Export, policy_file
+from .base import Opponent
+from .exported import Exported, Sampled, check_fit
+from .external import openspiel_agents
+from .external.objects import Foreign
+from .external.onnx_file import OnnxAgent, OnnxExport, OnnxFile
+from .external.sb3 import agent as sb3
+from .identity import file_fingerprint
+from .scripted import MAX_DEPTH, Random, Search
+from .valued import judged_opponent
+
+_BUILT_IN = ("random", "greedy", "expectimax:N", "champion", "perfect")
+_PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
+_MOST_PREFIXES = 3
+
+
+def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:
+    """An opponent by name or path, for the rules that `rule_options` describe.
+
+    `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `perfect`, the name of a shipped
+    checkpoint, or the path of an exported file or of a run folder. Any of them may follow
+    `sample:`, `mcts:N:` or `mixed:SHARE:`. A name wins over a path that is spelled the same;
+    write `./name` for that. `seed` fixes its random choices.
+    """
+    return as_opponent(spec, Rules.from_options(rule_options), seed)
+
+
+def checkpoint_names() -> list[str]:
+    """The shipped policies. The judges beside them play as `champion`."""
+    names = (file.parent.name for file in shipped("checkpoints").glob(f"*/{POLICY_FILE}"))
+    return sorted(name for name in names if not name.startswith("judge-"))
+
+
+def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
+    """Like `load_opponent`, but also takes an opponent, or a user's own object or function."""
+    if isinstance(agent, str):
+        prefixes, spec = split_prefixes(agent)
+        inner = _by_name(spec.strip().lower(), rules, seed) or _by_path(spec, rules, seed)
+        return with_prefixes(prefixes, as_opponent(inner, rules), seed)
+    if isinstance(agent, os.PathLike):
+        agent = _by_path(os.fspath(agent), rules, seed)
+    if sb3.is_model(agent):
+        return sb3.Model(agent, rules, seed)
+    if openspiel_agents.is_player(agent):
+        agent = openspiel_agents.seated(agent, rules)
+    if not isinstance(agent, Opponent):
+        return Foreign(agent, rules, seed=seed)
+    check_fit(agent.name, agent.rules, rules)
+    return agent
+
+
+def rules_for(agent: Any, options: Mapping[str, Any] | Rules | None) -> Rules:
+    """The rules asked for; without any, those that the agent brings, or else the classic ones.
+
+    They come as a dict and not as keywords, because betting has a `games` option of its own.
+    """
+    if options is None:
+        return rules_of(agent) or Rules()
+    if not isinstance(options, Mapping | Rules):
+        raise InputError(f"rules must be a dict, such as {{'faces': 3}}, not {brief(options)}.")
+    return options if isinstance(options, Rules) else Rules.from_options(options)
+
+
+def rules_of(agent: Any) -> Rules | None:
+    """The rules of a loaded opponent or model, an export, a run folder or a shipped checkpoint."""
+    if isinstance(agent, Opponent):
+        return agent.rules
+    if sb3.is_model(agent):
+        return sb3.model_rules(agent)
+    if openspiel_agents.is_player(agent):
+        return openspiel_agents.player_rules(agent)
+    if isinstance(agent, str):
+        agent = split_prefixes(agent)[1]
+        if (name := agent.strip().lower()) in checkpoint_names():
+            agent = shipped("checkpoints") / name
+        elif name in _BUILT_IN:
+            return None
+    if not isinstance(agent, str | os.PathLike) or not os.path.exists(os.path.expanduser(agent)):
+        return None
+    file = policy_file(Path(agent).expanduser())
+    return (OnnxFile(file) if _is_onnx(file) else Export.load(file)).rules
+
+
+def first_rules(agents: Iterable[Any]) -> Rules | None:
+    """Those of the first agent that brings any."""
+    return next(filter(None, map(rules_of, agents)), None)
+
+
+def split_prefixes(spec: str) -> tuple[list[str], str]:
+    """`sample:mcts:32:ppo` as ["sample", "mcts:32"] and "ppo"."""
+    prefixes: list[str] = []
+    while found := _PREFIX.match(spec):
+        prefixes.append(found[1].lower())
+        spec = spec[found.end() :]
+        if len(prefixes) > _MOST_PREFIXES or sum(p.startswith("mcts") for p in prefixes) > 1:
+            raise InputError(
+                f"An agent takes up to {_MOST_PREFIXES} of sample:, mcts:N: and mixed:SHARE: "
+                "before its name, and mcts once. Drop one."
+            )
+    return prefixes, spec
+
+
+def with_prefixes(prefixes: list[str], agent: Opponent, seed: int | None = None) -> Opponent:
+    for prefix in reversed(prefixes):
+        kind, _, number = prefix.partition(":")
+        if kind == "mcts":
+            from .mcts.search import TreeSearch
+
+            count: Any = int(number) if re.fullmatch("[0-9]{1,30}", number) else number
+            agent = TreeSearch(agent, count, seed=seed, **agent.rules.options())
+        elif kind == "mixed":
+            from .mixed import Mixed
+
+            agent = Mixed(agent, number, seed)
+        elif isinstance(agent, Foreign) and not agent.has_probabilities:
+            raise InputError(
+                f"{agent.name} gives moves alone, so there is nothing to sample from. Drop "
+                "'sample:', or give it probabilities(observations, masks)."
+            )
+        else:
+            agent = Sampled(agent, seed)
+    return agent
+
+
+def is_name(spec: str) -> bool:
+    """Whether `spec` names a built-in opponent or a shipped checkpoint."""
+    name = spec.strip().lower()
+    return name in (*_BUILT_IN, *checkpoint_names()) or name.partition(":")[0] == "expectimax"
+
+
+def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent | None:
+    if name == "random":
+        return Random(name, rules, seed)
+    if name == "greedy":
+        return Search(name, rules, seed, depth=1, sees_wins=False)
+    if name.partition(":")[0] == "expectimax":
+        return Search(name, rules, seed, depth=_depth(name), sees_wins=True)
+    if name in ("champion", "perfect"):
+        return judged_opponent(name, rules, seed)
+    if name in checkpoint_names():
+        return _from_file(name, shipped("checkpoints") / name / POLICY_FILE, rules, seed)
+    return None
+
+
+def _depth(name: str) -> int:
+    digits = name.partition(":")[2].strip()
+    if not re.fullmatch("[0-9]{1,30}", digits) or int(digits) == 0:
+        raise InputError(
+            f"{brief(name)} needs a number of moves from 1 to {MAX_DEPTH}, as in expectimax:3."
+        )
+    if int(digits) > MAX_DEPTH:
+        raise InputError(
+            f"{name} is too deep to finish: each move of search costs about 15 times the last. "
+            f"Use a depth from 1 to {MAX_DEPTH}."
+        )
+    return int(digits)
+
+
+def _by_path(spec: str, rules: Rules, seed: int | None) -> Opponent:
+    path = os.path.expanduser(spec)
+    if not os.path.exists(path):
+        names = [*_BUILT_IN, *checkpoint_names(), "sample:AGENT", "mcts:N:AGENT"]
+        raise InputError(
+            f"{spec[:300]!r} is neither the name of an opponent nor a file or folder that exists. "
+            f"{suggest(spec, [*names, 'mixed:SHARE:AGENT'])}"
+        )
+    return _from_file(spec, policy_file(Path(path)), rules, seed)
+
+
+def _from_file(name: str, file: Path, rules: Rules, seed: int | None) -> Opponent:
+    before = stamp(file)
+    model = OnnxFile(file) if _is_onnx(file) else Export.load(file)
+    whole = isinstance(model, Export) or model.is_whole()
+    # A run that is still training replaces its policy, so the hash is taken now and not later.
+    sha256 = file_fingerprint(file) if whole else None
+    sha256 = sha256 if stamp(file) == before else None
+    if isinstance(model, Export):
+        return Exported(name, model, seed, sha256)
+    if model.rules:
+        check_fit(name, model.rules, rules)
+    model.check_inputs(rules)
+    if model.rules:
+        return Exported(name, OnnxExport(model, rules), seed, sha256)
+    return Foreign(OnnxAgent(model, rules), rules, name, seed, sha256)
+
+
+def _is_onnx(file: Path) -> bool:
+    return file.suffix.lower() == ".onnx"

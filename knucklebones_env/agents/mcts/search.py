@@ -1,0 +1,214 @@
+"""Monte Carlo tree search with chance nodes, over a whole batch of games at once."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...errors import InputError, brief, whole_number
+from ...game.batch import MOVER, Games, observe
+from ...game.layout import Floats, Ints, Masks, States
+from ...game.observation import Layout, as_numbers
+from ...game.options import Rules
+from ...game.transitions import copied
+from ..base import Opponent, RatingOpponent, games_of
+from ..choices import Ratings, softmax
+from ..external.objects import takes_batches
+from ..identity import derived_fingerprint
+from .trees import Trees
+
+Doubles: TypeAlias = NDArray[np.float64]
+Network: TypeAlias = Callable[[Floats, Masks], tuple[ArrayLike, ArrayLike]]
+MAX_SIMULATIONS = 10_000
+_MAX_BYTES = 2**30  # for the trees of one pass; a batch that needs more is searched in parts
+_TRUST = 150.0  # nats of the prior that a whole unit of reward outweighs, after one simulation
+_OF_AGENTS = ("act", "act_batch", "probabilities", "values")
+
+
+class Found(NamedTuple):
+    """What a search found. A game with no move to make has NaN for values, and otherwise zeros."""
+
+    policy: Doubles  # [game, action]: the prior, improved by the move values
+    visits: Ints  # [game, action]: simulations that began with the move
+    move_values: Doubles  # [game, action]: the mover's expected score; NaN if illegal or untried
+    values: Doubles  # [game]: the mover's expected score
+
+
+class TreeSearch(RatingOpponent):
+    """Looks ahead from a policy with a critic, and plays the likeliest move of `Found.policy`.
+
+    `guide` is an agent with a critic, or a function from `(observations, masks)` to probabilities
+    [game, action] and the movers' expected scores [game]. It is called once for the roots and once
+    a simulation. A simulation tries one move in each game, and values every face that can follow.
+    What is found for a game depends on its observation alone.
+    """
+
+    has_critic = True
+
+    def __init__(
+        self,
+        guide: Any,
+        simulations: int = 32,
+        *,
+        exploration: float = 0.25,
+        seed: int | None = None,
+        **rule_options: Any,
+    ) -> None:
+        from ..load import as_opponent, rules_of  # which imports this module
+
+        self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+        self.exploration = _number("exploration", exploration, 100)
+        rules = (None if rule_options else rules_of(guide)) or Rules.from_options(rule_options)
+        self.guide: Opponent | Network
+        if _is_network(guide):
+            self.guide, name = guide, getattr(guide, "__name__", type(guide).__name__)
+        else:
+            self.guide = as_opponent(guide, rules, seed)
+            name = self.guide.name
+            if not self.guide.has_critic:
+                raise InputError(
+                    f"{name} has no critic, and a search needs one to value positions. Use a "
+                    "policy that has one, such as ppo, or give yours values(observations, masks)."
+                )
+        super().__init__(f"mcts:{self.simulations}:{name}", rules, seed)
+        self.moves_searched = 0  # made inside the trees, so far
+        self.positions_valued = 0  # by the guide, so far
+
+    def search(
+        self,
+        observations: ArrayLike,
+        masks: ArrayLike,
+        *,
+        noise: ArrayLike | None = None,
+        noise_share: float = 0.25,
+    ) -> Found:
+        """Search from each observation, among the moves that its mask allows.
+
+        `noise` [game, action] is scaled to sum to 1 over those moves, and takes `noise_share` of
+        each root's prior. Draws of `Generator.gamma(alpha)` so give Dirichlet noise.
+        """
+        games, live, allowed = self._read(observations, masks)
+        shape = len(games), self.rules.actions
+        share = _number("noise_share", noise_share, 1)
+        if noise is not None:
+            noise = self._shaped(noise, "noise", shape)[live].astype(np.float64)
+            if not (np.isfinite(noise) & (noise >= 0)).all():
+                raise InputError("noise must be finite and 0 or more, as Generator.gamma gives.")
+        found = _nothing_found(*shape)
+        part = self._search(copied(games.states, live), allowed != 0, noise, share)
+        for whole, some in zip(found, part, strict=True):
+            whole[live] = some
+        return found
+
+    def rate(self, games: Games, index: Ints) -> Ratings:
+        return self._rate_within(games, index, None)
+
+    def _rate_within(self, games: Games, index: Ints, masks: Masks | None) -> Ratings:
+        allowed = (games.observe(index=index)[1] if masks is None else masks) != 0
+        return np.where(allowed, self._search(copied(games.states, index), allowed).policy, -np.inf)
+
+    def preferences(self, games: Games, index: Ints) -> Doubles:
+        return self._search(copied(games.states, index)).policy
+
+    def critic(self, games: Games, index: Ints) -> Doubles:
+        return self._search(copied(games.states, index)).values
+
+    def fingerprint(self) -> str | None:
+        if not isinstance(self.guide, Opponent):
+            return None
+        return derived_fingerprint(f"mcts:{self.simulations}:{self.exploration}", self.guide)
+
+    def _search(
+        self, roots: States, allowed: Any = None, noise: Any = None, share: float = 0.0
+    ) -> Found:
+        found = _nothing_found(len(roots), self.rules.actions)
+        most = max(1, _MAX_BYTES // Trees.bytes_each(self.rules, self.simulations))
+        for at in range(0, len(roots), most):
+            part = slice(at, at + most)
+            trees = Trees(roots[part], self._observe(roots[part])[0], self.rules, self.simulations)
+            self._value(trees)
+            if allowed is not None:
+                trees.steer(allowed[part], None if noise is None else noise[part], share)
+            for _ in range(self.simulations):
+                self.moves_searched += trees.descend(self.exploration)
+                self._value(trees)
+                trees.back_up()
+            for whole, some in zip(found, _summary(trees, self.simulations), strict=True):
+                whole[part] = some
+        return found
+
+    def _value(self, trees: Trees) -> None:
+        """Have the guide value the trees' new nodes."""
+        states = trees.new_states()
+        if len(states) == 0:
+            return
+        observations, masks = self._observe(states)
+        answer = self._ask(states, observations, masks.copy())
+        if not (isinstance(answer, tuple | list) and len(answer) == 2):
+            raise InputError(
+                f"The guide of {self.name} must return (probabilities, values), "
+                f"not {brief(answer)}."
+            )
+        scores = as_numbers(answer[1], "its guide's values", self.name)
+        scores = scores[:, 0] if scores.shape == (len(states), 1) else scores
+        fault = trees.take(
+            self._shaped(answer[0], "its guide's probabilities", masks.shape),
+            self._shaped(scores, "its guide's values", states.shape),
+            masks,
+        )
+        if fault:
+            raise InputError(f"The guide of {self.name} gave {fault}")
+        self.positions_valued += len(states)
+
+    def _ask(self, states: States, observations: Floats, masks: Masks) -> Any:
+        if isinstance(self.guide, Opponent):
+            return self.guide.guidance(games_of(self.rules, states), observations, masks)
+        return self.guide(observations, masks)
+
+    def _observe(self, states: States) -> tuple[Floats, Masks]:
+        everyone, size = np.arange(len(states), dtype=np.int64), Layout.of(self.rules).size
+        return observe(states, everyone, MOVER, size, self.rules.actions)
+
+    def _shaped(self, given: Any, what: str, shape: tuple[int, ...]) -> NDArray[Any]:
+        array = as_numbers(given, what, self.name)
+        if array.shape != shape:
+            raise InputError(f"{self.name} takes {what} in the shape {shape}, not {array.shape}.")
+        return array
+
+
+def _is_network(guide: Any) -> bool:
+    """Whether it is a plain function of observations and masks, and no agent."""
+    return takes_batches(guide) and not any(hasattr(guide, name) for name in _OF_AGENTS)
+
+
+def _summary(trees: Trees, simulations: int) -> Found:
+    priors, visits, rewards, value = trees.roots()
+    tried = visits > 0
+    weights = priors * tried
+    usual = (weights * rewards).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    # As in Gumbel MuZero: an untried move counts as a usual one, and values outweigh the prior
+    # more as the search goes on.
+    with np.errstate(divide="ignore"):
+        logits = np.log(priors) + _TRUST * np.sqrt(simulations) * np.where(tried, rewards, usual)
+    return Found(
+        softmax(logits), visits, np.where(tried, (1 + rewards) / 2, np.nan), (1 + value) / 2
+    )
+
+
+def _nothing_found(games: int, actions: int) -> Found:
+    shape = games, actions
+    return Found(
+        np.zeros(shape), np.zeros(shape, np.int64), np.full(shape, np.nan), np.full(games, np.nan)
+    )
+
+
+def _number(name: str, value: Any, high: int) -> float:
+    if isinstance(value, bool) or not (
+        isinstance(value, numbers.Real) and 0 <= float(value) <= high
+    ):
+        raise InputError(f"{name} must be a number from 0 to {high}, not {brief(value)}.")
+    return float(value)

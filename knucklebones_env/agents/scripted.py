@@ -1,0 +1,149 @@
+"""`random`, `greedy` and `expectimax:N`, for every combination of rules."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..game.batch import Games
+from ..game.chance import draw_choice
+from ..game.jit import inlined, kernel
+from ..game.layout import RECORD, Ints, Masks, Record, States
+from ..game.options import Rules
+from ..game.rules import give_roll, is_legal, play, score, worth
+from .base import RatingOpponent
+from .choices import Ratings
+from .identity import derived_fingerprint
+
+# Each further move costs about 15 times more. Seven would take most of a second a move.
+MAX_DEPTH = 6
+_WORTH = 1e3  # more than any two leads in score can differ by
+_WIN = 1e6  # more than any lead in worth
+
+
+@kernel
+def _random_moves(states: States, index: Ints, actions: int, out: Ints) -> None:
+    for k in range(len(index)):
+        s: Record = states[index[k]]
+        legal = 0
+        for action in range(actions):
+            legal += is_legal(s, action)
+        skip = draw_choice(s, legal)
+        chosen = 0
+        for action in range(actions - 1):
+            skip -= is_legal(s, action)
+            chosen += skip >= 0
+        out[k] = chosen
+
+
+@inlined
+def _measure(s: Record, player: int, sees_wins: bool) -> float:
+    if sees_wins and s.over:
+        result: int = s.result
+        return _WIN * (result if player == 0 else -result)
+    lead = float(score(s, player) - score(s, 1 - player))
+    if s.betting:
+        lead += _WORTH * (worth(s, player) - worth(s, 1 - player))
+    return lead
+
+
+@kernel
+def _search(
+    states: States,
+    index: Ints,
+    depth: int,
+    sees_wins: bool,
+    stack: States,
+    cursor: Ints,
+    moves_left: Ints,
+    value: NDArray[np.float64],
+    out: Ratings,
+) -> None:
+    """Depth-first over moves and rolls, on a stack since Numba cannot cache recursion safely."""
+    for k in range(len(index)):
+        stack[0] = states[index[k]]
+        root: Record = stack[0]
+        me = root.turn
+        top, cursor[0], moves_left[0] = 0, 0, depth
+        while True:
+            s: Record = stack[top]
+            rolling = s.unrolled[s.turn] > 0
+            choices = s.faces if rolling else out.shape[1]
+            choice = cursor[top]
+            while not rolling and choice < choices and not is_legal(s, choice):
+                choice += 1
+
+            if choice < choices:
+                cursor[top] = choice + 1
+                stack[top + 1] = s
+                child: Record = stack[top + 1]
+                if rolling:
+                    give_roll(child, s.turn, choice + 1)
+                else:
+                    play(child, choice)
+                left = moves_left[top] - (0 if rolling else 1)
+                rolls_next = child.unrolled[child.turn] > 0
+                # Two new hands have too many outcomes to average, so a round's end is a leaf.
+                if left > 0 and not child.over and not (child.open_hand and rolls_next):
+                    top += 1
+                    cursor[top], moves_left[top] = 0, left
+                    value[top] = 0.0 if rolls_next else -np.inf if child.turn == me else np.inf
+                    continue
+                found = _measure(child, me, sees_wins)
+            elif top == 0:
+                break
+            else:
+                found = value[top] / s.faces if rolling else value[top]
+                top -= 1
+
+            parent: Record = stack[top]
+            if top == 0:
+                out[k, cursor[0] - 1] = found
+            elif parent.unrolled[parent.turn] > 0:
+                value[top] += found
+            else:
+                value[top] = max(value[top], found) if parent.turn == me else min(value[top], found)
+
+
+class Random(RatingOpponent):
+    """Every legal action is equally likely."""
+
+    def rate(self, games: Games, index: Ints) -> Ratings:
+        return np.where(games.observe(index=index)[1], 0.0, -np.inf)
+
+    def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
+        if masks is not None:
+            return super().choose(games, index, masks)
+        actions = np.empty(len(index), np.int64)
+        _random_moves(games.states, index, self.rules.actions, actions)
+        return actions
+
+    def fingerprint(self) -> str | None:
+        return derived_fingerprint("random")
+
+
+class Search(RatingOpponent):
+    """Expectimax on the lead. `greedy` is one move of it that does not look for wins."""
+
+    def __init__(
+        self, name: str, rules: Rules, seed: int | None, *, depth: int, sees_wins: bool
+    ) -> None:
+        super().__init__(name, rules, seed)
+        self.depth, self._sees_wins = depth, sees_wins
+
+    def rate(self, games: Games, index: Ints) -> Ratings:
+        levels = 2 * self.depth + 1
+        stack, value = np.empty(levels, RECORD), np.empty(levels)
+        cursor, left = np.empty(levels, np.int64), np.empty(levels, np.int64)
+        out = np.full((len(index), self.rules.actions), -np.inf)
+        # Compiled code cannot see Ctrl-C, so deep searches return to Python often.
+        chunk = max(1, 10 ** (MAX_DEPTH - self.depth))
+        for at in range(0, len(index), chunk):
+            some, part = index[at : at + chunk], out[at : at + chunk]
+            _search(
+                games.states, some, self.depth, self._sees_wins, stack, cursor, left, value, part
+            )
+        return out
+
+    def fingerprint(self) -> str | None:
+        return derived_fingerprint(f"expectimax:{self.depth}" if self._sees_wins else "greedy")

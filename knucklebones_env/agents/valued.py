@@ -1,0 +1,55 @@
+"""Opponents that move by a judge's values: `perfect` and `champion`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..game.batch import Games
+from ..game.layout import Floats, Ints
+from ..game.options import Rules
+from ..game.transitions import copied
+from ..judges.base import Judge, Stages, best
+from ..judges.classic import ClassicJudge
+from ..judges.find import find_estimate, require_judge
+from ..judges.search import staged_options
+from .base import RatingOpponent, Ratings
+from .identity import derived_fingerprint, file_fingerprint
+
+_CLASSIC_STAGES = 2  # the classic champion's play is frozen
+
+
+class Valued(RatingOpponent):
+    """Takes the move with the best value, after searching through `stages`."""
+
+    has_critic = True
+
+    def __init__(
+        self, name: str, judge: Judge, seed: int | None = None, stages: Stages = ()
+    ) -> None:
+        super().__init__(name, judge.rules, seed)
+        self.judge, self._stages = judge, stages
+
+    def rate(self, games: Games, index: Ints) -> Ratings:
+        options, missed = staged_options(self.judge, copied(games.states, index), self._stages)
+        # A move that has dropped out stays legal, below every move still in the running.
+        return np.where(np.isnan(options), -np.inf, options - missed)
+
+    def critic(self, games: Games, index: Ints) -> Floats:
+        return best(self.judge.options(copied(games.states, index)))
+
+    def fingerprint(self) -> str | None:
+        if self.judge.file:
+            return derived_fingerprint(f"{self.name} {file_fingerprint(self.judge.file)}")
+        return derived_fingerprint("perfect") if self.judge.exact else None
+
+
+def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:
+    """`perfect` or `champion`. A champion with no learned judge plays by the table."""
+    if name == "perfect":
+        return Valued(name, require_judge(rules, exact=True), seed)
+    return champion(find_estimate(rules) or require_judge(rules), seed)
+
+
+def champion(judge: Judge, seed: int | None = None) -> Valued:
+    stages = judge.stages[: _CLASSIC_STAGES if isinstance(judge, ClassicJudge) else None]
+    return Valued("champion", judge, seed, stages)

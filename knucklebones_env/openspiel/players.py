@@ -1,0 +1,74 @@
+"""Our opponents as OpenSpiel's bots and policies."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyspiel
+from open_spiel.python import policy
+
+from ..agents.base import Opponent
+from ..agents.load import as_opponent
+from ..errors import InputError, brief
+from ..game.state import State
+from .game import NAME, KnucklebonesGame
+
+
+class Policy(policy.Policy):  # type: ignore[misc]
+    """How `agent`, which is anything that `kb.evaluate` takes, plays in either seat of `game`."""
+
+    def __init__(self, game: KnucklebonesGame, agent: Any) -> None:
+        super().__init__(game, [0, 1])
+        self._opponent = _opponent(game, agent, None)
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        if player_id not in (None, state.current_player()):
+            return {}
+        return _probabilities(self._opponent, state)
+
+
+class Bot(pyspiel.Bot):  # type: ignore[misc]
+    """Plays as `agent` does, for whichever player is to move. `seed` fixes its random choices."""
+
+    def __init__(self, game: KnucklebonesGame, agent: Any, seed: int | None = None) -> None:
+        super().__init__()
+        self.game = game
+        self._opponent = _opponent(game, agent, seed)
+
+    def step(self, state: Any) -> int:
+        return self._opponent.act(_to_move(self._opponent, state).observation())
+
+    def restart_at(self, state: Any) -> None:
+        """It keeps nothing from move to move."""
+
+    def provides_policy(self) -> bool:
+        return True
+
+    def get_policy(self, state: Any) -> list[tuple[int, float]]:
+        return list(_probabilities(self._opponent, state).items())
+
+    def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
+        return self.get_policy(state), self.step(state)
+
+
+def _opponent(game: Any, agent: Any, seed: int | None) -> Opponent:
+    if not isinstance(game, KnucklebonesGame):
+        raise InputError(f"Give the game first, as pyspiel.load_game('{NAME}'), not {brief(game)}.")
+    return as_opponent(agent, game.rules, seed)
+
+
+def _to_move(opponent: Opponent, state: Any) -> State:
+    ours = getattr(state, "snapshot", None)
+    if not (isinstance(ours, State) and ours.rules == opponent.rules and ours.legal_actions):
+        raise InputError(
+            f"{opponent.name} moves under the rules '{opponent.rules}', and has no move in the "
+            f"state {brief(str(state))}. Ask only at a player's node of the game that it was given."
+        )
+    return ours
+
+
+def _probabilities(opponent: Opponent, state: Any) -> dict[int, float]:
+    ours = _to_move(opponent, state)
+    chances = opponent.probabilities(*(np.array([part]) for part in ours.observation().values()))
+    return {action: float(chances[0, action]) for action in ours.legal_actions}

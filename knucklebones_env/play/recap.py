@@ -1,0 +1,114 @@
+"""A game looked back on: each move's board and words, beside what the judge made of it.
+
+Expected scores and leads are player 0's. Luck and regret are the mover's own.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..evaluation import review as judged
+from ..game.state import State
+from ..records.format import GameRecord
+from ..views.moves import move_of
+from ..views.scene import Scene, scene_of
+from .advice import why_no_coach
+
+MAX_MOVES = 2_000
+MISTAKE = 0.01  # a smaller regret is within the error of an estimate, and not worth a stop
+
+
+@dataclass(frozen=True)
+class Judgement:
+    values: tuple[float | None, ...]  # [action]: the mover's expected score
+    best: int  # the action with the highest
+    equal_best: tuple[int, ...]  # that one, and all that are as good
+    luck: float
+    regret: float
+    mistake: bool
+    expected: float  # after the move
+
+
+@dataclass(frozen=True)
+class Step:
+    board: Scene  # before the move
+    mover: int
+    action: int
+    face: int
+    row: int
+    rolled: bool  # whether dice were rolled for it. With open hand, only as a round begins
+    text: str  # with the outcome of any game of a match that it ends
+    changes: tuple[str, ...]
+    reason: str | None
+    lead: int  # after the move: in score, or with betting in worth
+    judgement: Judgement | None
+
+
+@dataclass(frozen=True)
+class Split:
+    """The totals of `evaluation.review.Review`."""
+
+    exact: bool
+    start: float
+    result: float
+    luck: tuple[float, float]
+    regret: tuple[float, float]
+    unexplained: float
+
+
+@dataclass(frozen=True)
+class Review:
+    steps: tuple[Step, ...]
+    end: Scene
+    split: Split | None  # None, like each judgement, where the rules have no judge
+    no_coach: str | None  # and then, how to get one
+
+
+def review(record: GameRecord) -> Review:
+    if not 1 <= len(record.actions) <= MAX_MOVES:
+        raise InputError(
+            f"A review needs 1 to {MAX_MOVES:,} moves, and this game has {len(record.actions):,}."
+        )
+    lack = why_no_coach(record.rules)
+    found = None if lack else judged.review(record)
+    *states, end = record.replay()
+    steps, rolled = [], True
+    for at, (state, action) in enumerate(zip(states, record.actions, strict=True)):
+        judgement = None if found is None else _judgement(found.moves[at])
+        steps.append(_step(state, action, record.players, rolled, judgement))
+        rolled = state.play(action).roller is not None
+    split = None if found is None else _split(found)
+    return Review(tuple(steps), scene_of(end, record.players), split, lack)
+
+
+def _step(
+    state: State, action: int, names: tuple[str, str], rolled: bool, judgement: Judgement | None
+) -> Step:
+    move = move_of(state, action, names)
+    near, far = (side.score if side.worth is None else side.worth for side in move.after.sides)
+    return Step(
+        board=scene_of(state, names),
+        mover=move.mover,
+        action=action,
+        face=move.face,
+        row=move.row,
+        rolled=rolled,
+        text=f"{move.text} {move.ending}" if move.ending else move.text,
+        changes=move.changes,
+        reason=move.reason,
+        lead=near - far,
+        judgement=judgement,
+    )
+
+
+def _judgement(move: judged.ReviewedMove) -> Judgement:
+    best = max(move.best, key=lambda action: move.values[action] or 0)
+    mistake = move.regret >= MISTAKE
+    return Judgement(move.values, best, move.best, move.luck, move.regret, mistake, move.expected)
+
+
+def _split(found: judged.Review) -> Split:
+    return Split(
+        found.exact, found.start, found.result, found.luck, found.regret, found.unexplained
+    )

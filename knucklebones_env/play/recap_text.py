@@ -1,0 +1,50 @@
+"""A review in short, for the terminal."""
+
+from __future__ import annotations
+
+from ..errors import InputError
+from ..records.format import GameRecord
+from ..views.moves import choices
+from ..views.scene import whose
+from .advice import exactness
+from .recap import review
+
+_LISTED = 5  # mistakes
+
+
+def review_text(record: GameRecord) -> str:
+    """From player 0's side, where a person always sits."""
+    try:
+        found = review(record)
+    except InputError as error:
+        return str(error)
+    split = found.split
+    if split is None:
+        return f"There is no review. {found.no_coach}"
+    mine, theirs = (whose(side.name) for side in found.end.sides)
+    rolls = [(f"{mine} rolls", split.luck[0]), (f"{theirs} rolls", -split.luck[1])]
+    if record.rules.open_hand:  # both hands are rolled at once
+        rolls = [("The hands rolled", split.luck[0] - split.luck[1])]
+    parts = [
+        *rolls,
+        (f"{mine} moves", -split.regret[0]),
+        (f"{theirs} moves", split.regret[1]),
+        *[("Drift in the estimates", split.unexplained)] * (not split.exact),
+    ]
+    lines = [
+        f"Review ({exactness(split.exact)}). {mine} expected score, and what moved it:",
+        f"  {'At the start':<34}{split.start:7.1%}",
+        *(f"  {label:<34}{100 * change:+z6.1f}" for label, change in parts),
+        f"  {'Result' if found.end.mover is None else 'So far':<34}{split.result:7.1%}",
+    ]
+    judged = ((at, step.judgement) for at, step in enumerate(found.steps) if step.judgement)
+    mistakes = sorted((pair for pair in judged if pair[1].mistake), key=lambda p: -p[1].regret)
+    lines.append("The worst moves:" if mistakes else "No move gave up as much as one point.")
+    states = record.replay()
+    for at, judgement in mistakes[:_LISTED]:
+        step, (face, row) = found.steps[at], choices(states[at])[judgement.best]
+        lines.append(
+            f"  {(mine, theirs)[step.mover]} move {at + 1}, a {step.face} in row {step.row + 1}: "
+            f"a {face} in row {row + 1} was {100 * judgement.regret:.1f} points better."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Games and positions as data: the record format, arrays and data sets."""

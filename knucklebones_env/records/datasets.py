@@ -1,0 +1,145 @@
+"""Records of games between any two agents, made a batch at a time so that memory stays flat."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..agents.base import Opponent
+from ..agents.load import as_opponent, first_rules, rules_for
+from ..agents.playout import Batch, batches
+from ..errors import InputError
+from ..files import PathLike
+from ..game.chance import rolls_so_far
+from ..game.layout import NOBODY, Ints
+from ..game.transitions import copied
+from ..judges.base import Judge
+from ..judges.find import find_judge
+from .format import GameRecord, write_records
+
+_BATCH_SIZE = 2048
+_VALUE_DIGITS = 5
+_CHANCE_DIGITS = 9  # an off-policy estimate divides by these, so small ones need their digits
+
+
+def record_games(
+    agent: Any,
+    opponent: Any,
+    path: PathLike,
+    *,
+    rules: Mapping[str, Any] | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    values: bool = True,
+    estimates: bool = False,
+    probabilities: bool = False,
+    progress: Callable[[float, float], None] | None = None,
+    if_exists: str | None = None,
+) -> dict[str, Any]:
+    """Play and write `games` games. Gives their number, and says what each move was given.
+
+    With `values`, each move gets exact values where there is a solved table. Where there is none,
+    `estimates` asks a learned judge, which is slower. `probabilities` adds the mover's chance of
+    each action. With `if_exists`, a file that is already there is refused in those words.
+    """
+    chosen = rules_for(None, first_rules([agent, opponent]) if rules is None else rules)
+    players = as_opponent(agent, chosen), as_opponent(opponent, chosen)
+    judge = find_judge(chosen) if values or estimates else None
+    if judge and not (judge.exact or estimates):
+        judge = None
+
+    def reported() -> Iterator[GameRecord]:
+        played = play_records(
+            *players, games=games, seed=seed, judge=judge, probabilities=probabilities
+        )
+        for done, record in enumerate(played):
+            if progress and done % _BATCH_SIZE == 0:
+                progress(done, games)
+            yield record
+
+    return {
+        "games": write_records(path, reported(), if_exists=if_exists),
+        "values": judge is not None and judge.exact,
+        "estimates": judge is not None and not judge.exact,
+    }
+
+
+def play_records(
+    agent: Opponent,
+    opponent: Opponent,
+    *,
+    games: int,
+    seed: int,
+    judge: Judge | None = None,
+    probabilities: bool = False,
+) -> Iterator[GameRecord]:
+    """`agent` is player 0. Starters alternate, and every game has dice of its own."""
+    for batch in batches(agent.rules, games, seed, size=_BATCH_SIZE):
+        log = _Log(judge, (agent, opponent) if probabilities else None)
+        batch.play_out((agent, opponent), log)
+        states, rolls = batch.states, rolls_so_far(batch.states, batch.seeds)
+        by_game = zip(states["result"].tolist(), log.by_game(), strict=True)
+        for game, (result, moves) in enumerate(by_game):
+            yield GameRecord(
+                rules=agent.rules,
+                first=int(batch.numbers[game] % 2),
+                dice=tuple(rolls[game].tolist()),
+                players=(agent.name, opponent.name),
+                forfeit=bool(states["forfeiter"][game] != NOBODY),
+                rewards=(result, -result),
+                **moves,
+            )
+
+
+class _Log:
+    """Keeps a batch's moves in the order of play, under the names of a record's fields."""
+
+    def __init__(self, judge: Judge | None, players: tuple[Opponent, Opponent] | None) -> None:
+        self._judge, self._players = judge, players
+        self._games: list[Ints] = []
+        self._turns: list[dict[str, NDArray[Any]]] = []
+
+    def __call__(self, batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
+        turn: dict[str, NDArray[Any]] = {"actions": actions.copy()}
+        if self._judge:
+            options = self._judge.options(copied(batch.states, index)).astype(np.float64)
+            key = "values" if self._judge.exact else "estimates"
+            turn[key] = options.clip(0, 1).round(_VALUE_DIGITS)
+        if self._players:
+            chances = _chances(self._players[seat], batch, index, actions)
+            turn["probabilities"] = chances.round(_CHANCE_DIGITS)
+        self._games.append(index)
+        self._turns.append(turn)
+
+    def by_game(self) -> Iterator[dict[str, Any]]:
+        games = np.concatenate(self._games)
+        order, ends = games.argsort(kind="stable"), np.bincount(games).cumsum().tolist()
+        columns = {
+            key: _as_python(np.concatenate([turn[key] for turn in self._turns])[order])
+            for key in self._turns[0]
+        }
+        for start, end in zip([0, *ends], ends, strict=False):
+            yield {key: tuple(column[start:end]) for key, column in columns.items()}
+
+
+def _chances(player: Opponent, batch: Batch, index: Ints, actions: Ints) -> NDArray[np.float64]:
+    chances = player.chances(batch, index)
+    taken = actions[:, None] == np.arange(chances.shape[1])
+    if not (chances * taken).any(axis=1).all():
+        raise InputError(
+            f"{player.name} made a move to which it gives no probability. An agent that plays at "
+            "random needs a probabilities(observations, masks) method that says how it plays."
+        )
+    return chances
+
+
+def _as_python(column: NDArray[Any]) -> list[Any]:
+    """Numbers, or tuples of them with None for NaN."""
+    if column.ndim == 1:
+        return list(column.tolist())
+    boxed = column.astype(object)
+    boxed[np.isnan(column)] = None
+    return list(map(tuple, boxed.tolist()))

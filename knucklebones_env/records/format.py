@@ -1,0 +1,194 @@
+"""Game records: JSON Lines, one game a line, that replay exactly. docs/formats.md has the keys."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, brief
+from ..files import PathLike, atomic_write
+from ..game.layout import AGENTS
+from ..game.options import ROWS, Rules
+from ..game.state import State
+from .lines import (
+    FORMAT,
+    MAX_LINE,
+    VERSIONS,
+    ByMove,
+    Fields,
+    by_move,
+    file_lines,
+    listed,
+    stream_lines,
+)
+
+BY_MOVE = ("values", "estimates", "probabilities")
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """One episode, finished or not. Players are 0 and 1."""
+
+    rules: Rules
+    first: int
+    dice: tuple[int, ...]  # every roll, in order
+    actions: tuple[int, ...]
+    players: tuple[str, str] = AGENTS
+    position: str | None = None  # where it began, if not on empty grids
+    forfeit: bool = False  # whether the last action was illegal, and so lost the episode
+    rewards: tuple[int, int] | None = None  # None if it is unfinished or was not noted
+    values: ByMove | None = None  # exact, for the mover; None for an illegal action
+    estimates: ByMove | None = None  # the same from a learned judge, and never called values
+    probabilities: ByMove | None = None  # with which the mover chose
+
+    def replay(self) -> list[State]:
+        """The state before each legal move, with its dice rolled, and then the last state."""
+        dice = list(reversed(self.dice))
+
+        def rolled(state: State) -> State:
+            while dice and state.roller is not None:
+                state = state.roll(dice.pop())
+            return state
+
+        states = [rolled(State.start(self.position, first=self.first, **self.rules.options()))]
+        for number, action in enumerate(self.actions[: -1 if self.forfeit else None], 1):
+            if states[-1].roller is not None:
+                raise InputError(f"its dice run out before move {number}")
+            if action not in states[-1].legal_actions:
+                raise InputError(f"move {number}, the action {brief(action)}, is illegal")
+            states.append(rolled(states[-1].play(action)))
+
+        last = states[-1]
+        if dice:
+            raise InputError(f"{len(dice)} of its dice are left over")
+        if self.forfeit and (
+            not self.actions or self.actions[-1] in last.legal_actions or last.over
+        ):
+            raise InputError("it is marked as a forfeit, but its last move is no illegal one")
+        if self.rewards is not None and self.rewards != self._result(last):
+            raise InputError(f"its moves do not lead to the rewards {list(self.rewards)}")
+        for key, rows in self.by_move().items():
+            if len(rows) != len(self.actions):
+                raise InputError(f"it does not have {key} for each of its moves")
+        return states
+
+    def by_move(self) -> dict[str, ByMove]:
+        """Internal: those of `values`, `estimates` and `probabilities` that it has."""
+        return {key: rows for key in BY_MOVE if (rows := getattr(self, key)) is not None}
+
+    def _result(self, last: State) -> tuple[int, int] | None:
+        if self.forfeit:
+            return (1, -1) if last.mover else (-1, 1)
+        return last.rewards if last.over else None
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """A row for each move, from its mover's side, for offline RL.
+
+        The keys are `observations`, `masks`, `actions`, `players`, `returns` (the mover's final
+        reward, or NaN if the game is unfinished) and, where the record has them, `values`,
+        `estimates` and `probabilities`. `load_arrays` reads whole files far faster.
+        """
+        states = self.replay()
+        rewards = np.array(self._result(states[-1]) or (np.nan, np.nan), np.float32)
+        seen, moves = [state.observation() for state in states], len(self.actions)
+        players = np.array([state.mover for state in states])[:moves]
+        arrays = {
+            "observations": np.stack([each["observation"] for each in seen])[:moves],
+            "masks": np.stack([each["action_mask"] for each in seen])[:moves],
+            "actions": np.array(self.actions, np.int64),
+            "players": players,
+            "returns": rewards[players],
+        }
+        return arrays | {key: np.array(rows, np.float32) for key, rows in self.by_move().items()}
+
+    def to_json(self) -> str:
+        # The oldest version that can hold it. Version 1 has values for three actions alone.
+        version = 1 if self.values is None or self.rules.actions == ROWS else 2
+        fields: dict[str, Any] = {"format": FORMAT, "version": version, **vars(self)}
+        fields["rules"] = self.rules.options()
+        kept = {
+            key: value for key, value in fields.items() if not (value is None or value is False)
+        }
+        return json.dumps(kept, separators=(",", ":"))
+
+
+def write_records(
+    path: PathLike, records: Iterable[GameRecord], *, if_exists: str | None = None
+) -> int:
+    """Write records as they come, and count them. The file appears only once it is whole."""
+    count = 0
+    with atomic_write(path, if_exists=if_exists) as stream:
+        for count, record in enumerate(records, 1):
+            line = record.to_json().encode() + b"\n"
+            if len(line) > MAX_LINE:
+                raise InputError(
+                    f"Game {count} takes over {MAX_LINE:,} characters, the limit of a record. "
+                    "Leave out its values or probabilities, or play shorter matches."
+                )
+            stream.write(line)
+    return count
+
+
+def read_records(path: PathLike) -> Iterator[GameRecord]:
+    """The games of a file, one at a time. Each is checked by replaying it."""
+    return (checked(parsed(*line), line[1]) for line in file_lines(path))
+
+
+def parse_records(text: str, source: str) -> Iterator[GameRecord]:
+    """The same, for text that is already in memory."""
+    lines = stream_lines(io.StringIO(text, newline=None), source)
+    return (checked(parsed(*line), line[1]) for line in lines)
+
+
+def checked(record: GameRecord, place: str) -> GameRecord:
+    try:
+        record.replay()
+    except InputError as error:
+        raise refusal(place, error) from None
+    return record
+
+
+def parsed(fields: Fields, place: str) -> GameRecord:
+    """A record whose parts have the right types and sizes, but which has not been replayed."""
+    try:
+        options, rewards = fields.get("rules"), fields.get("rewards")
+        if fields.get("version") not in VERSIONS or not isinstance(options, dict):
+            raise InputError("its version or its rules are missing")
+        rules = _rules(options)
+        extras = {k: by_move(k, fields[k], rules) for k in BY_MOVE if fields.get(k) is not None}
+        return GameRecord(
+            rules=rules,
+            first=fields.get("first", -1),
+            dice=listed("dice", fields.get("dice"), {int}),
+            actions=listed("actions", fields.get("actions"), {int}),
+            players=listed("players", fields.get("players", list(AGENTS)), {str}, 2),
+            position=fields.get("position"),
+            forfeit=fields.get("forfeit") is True,
+            rewards=None if rewards is None else listed("rewards", rewards, {int}, 2),
+            **extras,
+        )
+    except InputError as error:
+        raise refusal(place, error) from None
+
+
+def refusal(place: str, error: InputError) -> InputError:
+    cause = str(error).rstrip(".")
+    return InputError(f"{place} does not replay: {cause}. Restore the line, or remove it.")
+
+
+_known_rules: dict[str, Rules] = {}
+
+
+def _rules(options: Fields) -> Rules:
+    """Line after line has the same rules, and checking them takes longer than the rest of it."""
+    key = repr(options)  # which tells 1 from true, as == does not
+    if (rules := _known_rules.get(key)) is None:
+        _known_rules.clear()
+        rules = _known_rules[key] = Rules.from_options(options)
+    return rules

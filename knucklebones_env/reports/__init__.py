@@ -1,0 +1,1 @@
+"""Reports on training runs and benchmarks: curves, plots, tables and the page."""

@@ -1,0 +1,1 @@
+"""The classic game's own table and sweep, which are what make six faces solvable."""

@@ -1,0 +1,1 @@
+"""Exact values of fixed policies, and of best responses to them."""

@@ -1,0 +1,94 @@
+"""The values of play between two seats, each with a fixed policy or else playing its best.
+
+Two policies can keep a game going for so long that values creep, and a sweep which changes little
+proves nothing. So two iterations run: one counts every unfinished game as lost for seat 0, the
+other as won, and each rounds away from the other. The truth lies between them at every sweep.
+"""
+
+from __future__ import annotations
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...game.layout import States
+from ...game.state import openings
+from ...machine import cores, require_memory
+from ...progress import Advance
+from ..general.backups import DOWN, ONE, UP, Worths, widest_gap
+from ..general.iteration import Iteration, Policy, Seat
+from ..general.space import Space
+from ..size import plain_zeros
+
+_THREADS_FROM = 200_000  # cells; below this, handing work to a thread costs more than it saves
+
+
+@dataclass(frozen=True)
+class Outcome:
+    space: Space
+    values: Worths  # [seat to move, cell]: midway between the bounds
+    error: float  # the most that any of them can be off
+    low: float  # bounds on seat 0's score, with starters alternating
+    high: float
+    sweeps: int
+
+    def expected(self, states: States, seat: int) -> NDArray[np.float64]:
+        """Player 0's value in unfinished games, where player 0 has `seat`."""
+        turn = states["turn"]
+        movers = self.values[turn ^ seat, self.space.locate(states)] / ONE
+        values: NDArray[np.float64] = np.where(turn, 1 - movers, movers)
+        return values
+
+
+def play_out(
+    space: Space,
+    policies: tuple[Policy | None, Policy | None],
+    *,
+    error: float,
+    max_sweeps: int,
+    report: Advance,
+) -> Outcome:
+    """Sweep each game of a match until its values are within `error`, or for `max_sweeps`."""
+    require_memory(16 * space.cells, "Working out the values", "Close other programs.")
+    iteration = Iteration(space)
+    # Bound b is from below for seat b, and so from above for the other.
+    bounds = [plain_zeros((2, space.cells), np.uint32) for _ in range(2)]
+    bounds[0][1] = bounds[1][0] = ONE
+    seats = [[Seat(policies[s], DOWN if s == b else UP) for s in range(2)] for b in range(2)]
+
+    def sweep(game: int, bound: int) -> float:
+        return iteration.sweep(bounds[bound], game, seats[bound])
+
+    def gap(game: int, seat: int) -> float:
+        return widest_gap(space.atlas, game, bounds[1 - seat][seat], bounds[seat][seat]) / ONE
+
+    sweeps, worst = 0, 0.0
+    # A thread for each bound shares nothing, so the result does not depend on timing.
+    with ThreadPoolExecutor(2) as pool:
+        both = pool.map if cores() > 1 and space.cells >= _THREADS_FROM else map
+        for game in range(space.games):
+            for values in bounds:
+                iteration.begin(values, game)
+            # A game's error includes that of the games after it, so those get a part of the whole.
+            wanted, off = error * (game + 1) / space.games, 0.5
+            for _ in range(max_sweeps):
+                done = min(1.0, math.log(2 * off) / math.log(min(0.5, 2 * wanted)))
+                report(game + done, space.games, f"values within {off:.0e}")
+                change = max(both(partial(sweep, game), range(2)))
+                sweeps += 1
+                off = max(both(partial(gap, game), range(2))) / 2 + 1 / ONE
+                if off <= wanted or change == 0:
+                    break
+            worst = max(worst, off)
+    report(space.games, space.games, f"values within {worst:.0e}")
+
+    opening = space.locate(openings(space.rules))
+    low, high = (0.5 + (int(v[0, opening[0]]) - int(v[1, opening[1]])) / ONE / 2 for v in bounds)
+    middle = bounds[0]
+    middle += bounds[1]
+    middle >>= 1
+    return Outcome(space, middle, worst, low, high, sweeps)

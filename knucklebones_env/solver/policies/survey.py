@@ -1,0 +1,88 @@
+"""Asks a player about every position, and keeps the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...game.jit import kernel
+from ...game.layout import Ints, States
+from ...game.options import ROWS
+from ...game.transitions import copied
+from ...machine import require_memory
+from ..general.iteration import Policy
+from ..general.space import Space
+from ..size import plain_zeros
+
+Chances = NDArray[np.float64]  # [game, action]
+
+_BATCH = 2**12  # positions; with more, a network's layers leave the cache and it runs slower
+# A byte holds a certain move, and most ties shared evenly. Other chances take four.
+_COARSE = 252
+_FINER = 2**22
+
+
+@kernel
+def _weigh(chances: Chances, out: NDArray[np.uint32]) -> bool:
+    """Round chances so that each game's total is kept. Gives whether a byte holds them all."""
+    stray = 0
+    for game in range(len(out)):
+        total = 0.0
+        for action in range(out.shape[1]):
+            total += chances[game, action]
+        # A total near 1 is off by the agent's own rounding. A lower one leaves room for forfeits.
+        scale = _COARSE * _FINER / (total if total > 1 - 1e-3 else 1.0)
+        running, given = 0.0, 0
+        for action in range(out.shape[1]):
+            running += chances[game, action]
+            weight = int(running * scale + 0.5) - given
+            out[game, action] = weight
+            given += weight
+            stray |= weight % _FINER
+    return stray == 0
+
+
+def survey(space: Space, ask: Callable[[States], Chances], told: Callable[[int], None]) -> Policy:
+    """`told` hears the number of positions that have been asked about so far."""
+    shape = (space.cells, space.rules.faces, ROWS)
+    weights, asked, reached = _table(shape, np.uint8), 0, 0
+    for cells, states in space.decisions(_BATCH):
+        found = np.empty((len(states), shape[1] * ROWS // space.dice), np.uint32)
+        coarse = _weigh(np.ascontiguousarray(ask(states), np.float64), found)
+        if weights.itemsize == 1 and not coarse:
+            weights, rough = _table(shape, np.uint32), weights
+            np.multiply(rough[:reached], np.uint32(_FINER), out=weights[:reached])
+            del rough
+        if weights.itemsize == 1:
+            found = (found // _FINER).astype(np.uint8)
+        _rows(weights)[cells] = _rows(found.reshape(-1, *shape[1:]))
+        asked, reached = asked + len(states), max(reached, int(cells[-1]) + 1)
+        told(asked)
+    return Policy(weights, _COARSE * (1 if weights.itemsize == 1 else _FINER))
+
+
+def recall(space: Space, policy: Policy, states: States) -> Chances:
+    """The mover's chance of each action, in games whose dice are rolled."""
+    before_roll = copied(states)
+    before_roll["die"] = 0
+    cells: Ints = space.locate(before_roll)
+    if not space.rules.open_hand:
+        chances: Chances = policy.weights[cells, states["die"] - 1] / policy.total
+        return chances
+    chances, used = np.zeros((len(states), space.rules.actions)), space.rules.faces * ROWS
+    chances[:, :used] = policy.weights[cells].reshape(-1, used)
+    return chances / policy.total
+
+
+def _table(shape: tuple[int, int, int], dtype: type[np.unsignedinteger]) -> NDArray[np.uint32]:
+    size = shape[0] * shape[1] * shape[2] * np.dtype(dtype).itemsize
+    # Four values of four bytes for each cell come next.
+    require_memory(size + 16 * shape[0], "Keeping an agent's every move", "Close other programs.")
+    return plain_zeros(shape, dtype)
+
+
+def _rows(weights: NDArray[np.uint32]) -> NDArray[np.void]:
+    """Each cell's weights as one item, which NumPy moves far faster."""
+    return weights.reshape(len(weights), -1).view(f"V{weights[0].nbytes}")[:, 0]

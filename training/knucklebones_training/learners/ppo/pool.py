@@ -1,0 +1,155 @@
+"""Who the learner plays: itself, snapshots of its past, and fixed opponents."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from knucklebones_env.agents.exported import Exported
+from knucklebones_env.agents.load import as_opponent
+from knucklebones_env.game.batch import Games
+from knucklebones_env.game.layout import Floats, Ints
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.export import Export
+
+from ...config.schema import Names, Section, Steps, Weight
+from ...runs.saved import Arrays, under
+
+LATEST = -1  # the learner takes both seats, and both players' moves are data
+_SCORE_MEMORY = 2000  # games
+
+
+class OpponentsConfig(Section):
+    latest: Weight = 0.8
+    snapshots: Weight = 0.2
+    fixed: Names = Field(default=[])
+    fixed_weight: Weight = 1.0
+    snapshot_every: Steps = 1_000_000
+    max_snapshots: Annotated[int, Field(ge=1, le=64)] = 4
+    sampling: Literal["uniform", "hardest"] = "uniform"
+
+    @model_validator(mode="after")
+    def _someone_to_play(self) -> Self:
+        if not (self.latest or self.snapshots or (self.fixed and self.fixed_weight)):
+            raise ValueError("there is nobody to play. Raise latest or snapshots, or list fixed.")
+        return self
+
+
+class Pool:
+    """Draws an opponent for each episode, and has each one move for all its games in a batch.
+
+    The learner is player 0, and against `LATEST` player 1 too. Threads may play different games.
+    """
+
+    def __init__(
+        self, config: OpponentsConfig, rules: Rules, games: int, latest: Callable[[], Export]
+    ) -> None:
+        self._config, self._latest = config, latest
+        self._fixed = [as_opponent(spec, rules) for spec in config.fixed]
+        self._snapshots: list[Exported] = []  # a ring, in which the newest replaces the oldest
+        self._taken = 0
+        self.scores = np.full(config.max_snapshots, 0.5)  # the learner's, lately, against each
+        self.seated = np.full(games, LATEST)  # [game]: LATEST, or a place in fixed + snapshots
+        self._alone = not (config.fixed or config.snapshots)
+        self._lock = threading.Lock()
+        self._replies = 0
+        self._played, self._points = np.zeros((2, config.max_snapshots))  # in this round
+
+    def add_snapshot(self) -> None:
+        slot = self._taken % self._config.max_snapshots
+        self._snapshots[slot : slot + 1] = [Exported("snapshot", self._latest())]
+        self.scores[slot] = 0.5
+        self._taken += 1
+
+    def chances(self) -> np.ndarray:
+        """How likely each opponent is: the latest policy, then the fixed, then the snapshots."""
+        config = self._config
+        past = np.ones(len(self._snapshots))
+        if config.sampling == "hardest":
+            past = (1 - self.scores[: len(past)]) ** 2 + 1e-3
+        fixed = np.ones(len(self._fixed))
+        weights = np.concatenate(
+            [
+                [config.latest],
+                config.fixed_weight * fixed / max(len(fixed), 1),
+                config.snapshots * past / (past.sum() or 1),
+            ]
+        )
+        chances: np.ndarray = weights / weights.sum()
+        return chances
+
+    def begin(self, games: Games, index: Ints, random: np.random.Generator) -> None:
+        """Draw opponents for episodes that have just begun, and let those move who start."""
+        chances = self.chances()
+        self.seated[index] = random.choice(len(chances), len(index), p=chances) + LATEST
+        self._reply(games, index)
+
+    def play(
+        self, games: Games, index: Ints, actions: Ints, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """Make the learner's moves and the replies, and begin anew the games that end.
+
+        Gives each mover's reward, and whose move it then is: 1 for the same player's, -1 for the
+        other's, and 0 where a new episode has begun.
+        """
+        states = games.states
+        sides = 1 - 2 * states["turn"][index].astype(np.float32)
+        games.step(actions, index)
+        self._reply(games, index)
+        results, over = states["result"][index], states["over"][index]
+        games.reset(index[over])
+        if not self._alone:
+            self.record(index[over], results[over])
+            self.begin(games, index[over], random)
+        return sides * results, sides * (1 - 2 * states["turn"][index]) * ~over
+
+    def record(self, index: Ints, rewards: Floats) -> None:
+        """Note the learner's rewards from finished episodes."""
+        slots = self.seated[index] - len(self._fixed)
+        past, size = slots >= 0, len(self.scores)
+        with self._lock:  # halves add up exactly, in any order
+            self._played += np.bincount(slots[past], minlength=size)
+            self._points += np.bincount(slots[past], (rewards[past] + 1) / 2, minlength=size)
+
+    def end_round(self) -> int:
+        """Bring the scores up to date, and give how many moves the opponents have made."""
+        played, replies = self._played, self._replies
+        self.scores += (self._points - played * self.scores) / (_SCORE_MEMORY + played)
+        self._played[:] = self._points[:] = self._replies = 0
+        return replies
+
+    def _reply(self, games: Games, index: Ints) -> None:
+        """With open hand or betting an opponent may move several times running."""
+        index = index[self.seated[index] != LATEST]
+        while len(index := games.to_move(1, index)):
+            actions, seated = np.empty(len(index), np.int64), self.seated[index]
+            for place, opponent in enumerate([*self._fixed, *self._snapshots]):
+                if (theirs := seated == place).any():
+                    # Not every opponent can be asked by two threads at once, but an export can.
+                    with nullcontext() if isinstance(opponent, Exported) else self._lock:
+                        actions[theirs] = opponent.choose(games, index[theirs])
+            games.step(actions, index)
+            with self._lock:
+                self._replies += len(index)
+
+    def state(self) -> Arrays:
+        arrays: Arrays = {"seated": self.seated, "scores": self.scores}
+        arrays["taken"] = np.array([self._taken])
+        for slot, snapshot in enumerate(self._snapshots):
+            arrays |= {f"{slot}/{name}": w for name, w in snapshot.export.weights.items()}
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        like = self._latest()
+        self.seated[:], self.scores[:] = arrays["seated"], arrays["scores"]
+        self._taken = int(arrays["taken"][0])
+        self._snapshots = [
+            Exported("snapshot", replace(like, weights=like.weights | under(f"{slot}/", arrays)))
+            for slot in range(min(self._taken, self._config.max_snapshots))
+        ]

@@ -1,0 +1,78 @@
+"""Runs a network, and finds its gradients, in pieces that threads can take side by side.
+
+The pieces and the order of every sum are fixed, so the results do not depend on the threads.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from knucklebones_env.game.layout import Floats
+
+from .network import Network
+from .own import OwnNetwork
+
+Piece = TypeVar("Piece")
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+_DUELS = (slice(0, 1536), slice(1536, None))
+
+
+class Divided:
+    """Call `prepare` whenever the weights have changed."""
+
+    def __init__(self, network: Network | OwnNetwork, spread: Spread, device: torch.device) -> None:
+        self._network, self._spread, self._device = network, spread, device
+        self.architecture = network.architecture
+        self._encoder = network.encoder() if isinstance(network, Network) else []
+        shared = {id(weight) for weight in self._encoder}
+        self._others = [w for w in network.parameters() if w.requires_grad and id(w) not in shared]
+        self._parts: list[Tensor] = []
+        self.codes: list[Tensor] = []  # every duel's, which all pieces share; if it has them
+
+    def prepare(self) -> None:
+        if self._encoder:
+            self._parts = self._spread(self._network.encode, _DUELS)  # type: ignore[arg-type]
+            self.codes = [torch.cat([part.detach() for part in self._parts]).requires_grad_()]
+
+    @torch.no_grad()
+    def afterstate_weights(self) -> dict[str, Floats] | None:
+        """For NumPy to run, if this is an `afterstate` network on a CPU."""
+        if not (isinstance(self._network, Network) and self.codes and self._device.type == "cpu"):
+            return None
+        return {n: w.detach().numpy() for n, w in self._network.ops(*self.codes).weights.items()}
+
+    def __call__(self, observations: Floats) -> tuple[Tensor, Tensor]:
+        given = torch.as_tensor(observations, device=self._device)
+        found: tuple[Tensor, Tensor] = self._network(given, *self.codes)
+        return found
+
+    def backward(
+        self, study: Callable[[Piece], tuple[Tensor, Tensor]], pieces: Sequence[Piece]
+    ) -> Tensor:
+        """`study` gives a piece's loss and statistics. Set the gradients, and sum the latter."""
+        leaves = [*self._others, *self.codes]
+
+        def differentiate(piece: Piece) -> tuple[Any, ...]:
+            loss, statistics = study(piece)
+            return *torch.autograd.grad(loss, leaves, allow_unused=True), statistics
+
+        *gradients, statistics = _summed(self._spread(differentiate, pieces))
+        if self._encoder:
+            of_codes = gradients.pop()
+
+            def through_encoder(k: int) -> tuple[Tensor, ...]:
+                return torch.autograd.grad(self._parts[k], self._encoder, of_codes[_DUELS[k]])
+
+            gradients += _summed(self._spread(through_encoder, range(len(_DUELS))))
+        for weight, gradient in zip([*self._others, *self._encoder], gradients, strict=True):
+            weight.grad = gradient
+        return statistics
+
+
+def _summed(rows: list[tuple[Tensor, ...]]) -> list[Tensor]:
+    return [functools.reduce(torch.add, column) for column in zip(*rows, strict=True)]

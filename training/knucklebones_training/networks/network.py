@@ -1,0 +1,145 @@
+"""A network while it trains: its parameters, its critic, and its export."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from knucklebones_env.errors import InputError
+from knucklebones_env.game.layout import Floats
+from knucklebones_env.game.observation import Layout
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import Architecture
+from knucklebones_env.networks.export import Export
+from knucklebones_env.networks.ops import Array, Ops, Shape, ShapeOps
+from knucklebones_env.networks.piece_net.features import duel_features
+
+from .torch_ops import TrainingOps
+
+_SHARPNESS_UNIT = 30.0  # so that the learned factor is near 1, like the other weights
+_QUIET_LAYERS = ("logits", "move_logits", "out", "critic")  # they start near zero
+
+
+class Network(nn.Module):
+    """An export stores a code for each duel. Here an encoder makes them, so like duels learn
+    from each other. A `tuned` network adds them to the codes of the export that it starts from."""
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        rules: Rules,
+        *,
+        seed: int,
+        half: bool,
+        tuned: bool = False,
+    ) -> None:
+        super().__init__()
+        self.architecture, self.rules, self._half = architecture, rules, half
+        self._exported = architecture.shapes(rules)
+        self._ops: TrainingOps | None = None
+        self._frozen_codes: Tensor | None = None
+
+        shapes = ShapeOps()
+        architecture.with_critic(shapes, rules, np.zeros((1, Layout.of(rules).size), np.float32))
+        if codes := shapes.shapes.pop("codes", None):
+            self._encode(shapes, slice(1))
+        random = np.random.default_rng(seed)
+        self.weights = nn.ParameterList(
+            torch.from_numpy(_initial(name, shape, random)) for name, shape in shapes.shapes.items()
+        )
+        self._named: dict[str, Tensor] = dict(zip(shapes.shapes, self.weights, strict=True))
+        self.first_codes: Tensor | None
+        self.register_buffer("first_codes", torch.zeros(codes) if tuned and codes else None)
+
+    def forward(self, observations: Tensor, codes: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Logits [batch, action], and expected rewards: [batch, action] or else [batch, 1]."""
+        return self.architecture.with_critic(self.ops(codes), self.rules, observations)
+
+    def ops(self, codes: Tensor | None = None) -> TrainingOps:
+        """Operations on the weights as they stand. `codes` saves encoding the duels again."""
+        ops = self._bare_ops()
+        if "sharpness" in ops.weights:
+            ops.weights["sharpness"] = ops.weights["sharpness"] * _SHARPNESS_UNIT
+        if "codes" in self._exported:
+            ops.weights["codes"] = self._all_codes() if codes is None else codes
+        return ops
+
+    def encoder(self) -> list[Tensor]:
+        """The weights that make the codes, if there are any."""
+        return [weight for name, weight in self._named.items() if name.startswith("encoder.")]
+
+    def encode(self, duels: slice) -> Tensor:
+        codes: Tensor = self._encode(self._bare_ops(), duels).float()
+        return codes if self.first_codes is None else codes + self.first_codes[duels]
+
+    def _bare_ops(self) -> TrainingOps:
+        if self._ops is None:
+            self._ops = TrainingOps({}, self.weights[0].device, half=self._half)
+        return self._ops.on(self._named)
+
+    def _all_codes(self) -> Tensor:
+        if torch.is_grad_enabled():  # an update follows, which outdates the codes
+            self._frozen_codes = None
+            return self.encode(slice(None))
+        if self._frozen_codes is None:
+            self._frozen_codes = self.encode(slice(None))
+        return self._frozen_codes
+
+    def _encode(self, ops: Ops, duels: slice) -> Array:
+        width, features = self.architecture.hidden[0], ops.constant(duel_features())[duels]
+        hidden = ops.relu(ops.linear(features, "encoder.0", width))
+        return ops.linear(hidden, "encoder.1", width)
+
+    def export(self) -> Export:
+        self._frozen_codes = None
+        with torch.no_grad():
+            weights = self.ops().weights
+            arrays = {name: weights[name].detach().cpu().numpy().copy() for name in self._exported}
+        self._frozen_codes = None
+        return Export(self.rules, self.architecture, arrays)
+
+    @torch.no_grad()
+    def load(self, export: Export) -> None:
+        """Take over an export's weights. If it has no critic, this one's stays as it is."""
+        self._check_fit(export)
+        weights = dict(export.weights)
+        if self.architecture.kind == "mlp":  # the first layers make up for any change of scale
+            theirs = Layout.of(export.rules).high if export.architecture.scale_inputs else 1
+            for name in {"hidden.0.weight", "critic_hidden.0.weight"} & set(weights):
+                weights[name] = weights[name] * (Layout.of(self.rules).high / theirs)[:, None]
+        for name, array in weights.items():
+            target = self.first_codes if name == "codes" else self._named[name]
+            assert target is not None
+            target.copy_(torch.tensor(array) / (_SHARPNESS_UNIT if name == "sharpness" else 1))
+        for name in {"encoder.1.weight", "encoder.1.bias"} & set(self._named):
+            self._named[name].zero_()
+        self._frozen_codes = None
+
+    def _check_fit(self, export: Export) -> None:
+        ours, theirs = (
+            f"policy.kind={a.kind} policy.hidden=[{','.join(map(str, a.hidden))}]"
+            + f" policy.activation={a.activation}" * (a.activation != "relu")
+            for a in (self.architecture, export.architecture)
+        )
+        if ours != theirs:
+            raise InputError(
+                f"start_from holds a network with {theirs}, and the config has {ours}. "
+                "Set the first, or use a config that leaves policy out."
+            )
+        if any(self._exported.get(name) != weight.shape for name, weight in export.weights.items()):
+            raise InputError(
+                f"start_from plays the rules '{export.rules}', and its weights do not fit "
+                f"'{self.rules}'. Keep the same variations. The faces may differ."
+            )
+
+
+def _initial(name: str, shape: Shape, random: np.random.Generator) -> Floats:
+    layer, _, part = name.rpartition(".")
+    if name == "sharpness":
+        return np.full(shape, 0.5, np.float32)
+    if part == "bias":
+        return np.zeros(shape, np.float32)
+    spread = shape[0] ** -0.5 if part == "weight" else 0.1
+    spread *= 0.05 if layer in _QUIET_LAYERS else 1
+    return random.normal(0, spread, shape).astype(np.float32)

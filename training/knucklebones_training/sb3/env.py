@@ -1,0 +1,156 @@
+"""A native Stable-Baselines3 vector environment, which behaves as monitored `DummyVecEnv` does."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from knucklebones_env.envs.common import not_reset, reseed, step_limit
+from knucklebones_env.envs.solo import LEARNER
+from knucklebones_env.envs.solo_batch import SoloBatch
+from knucklebones_env.errors import InputError
+from knucklebones_env.game.layout import Floats, Ints, Masks
+from knucklebones_env.game.position import Start
+
+Info = dict[str, Any]
+
+
+def make_vec_env(
+    num_envs: int,
+    *,
+    opponent: Any = "random",
+    seed: int | None = None,
+    render_mode: str | None = None,
+    illegal: str = "forfeit",
+    max_episode_steps: int | None = None,
+    **rule_options: Any,
+) -> VecEnv:
+    """`num_envs` games against `opponent` as an SB3 `VecEnv`, with masks for MaskablePPO."""
+    limit = step_limit("max_episode_steps", max_episode_steps)
+    return SoloVecEnv(num_envs, opponent, seed, render_mode, illegal, limit, rule_options)
+
+
+class SoloVecEnv(SoloBatch, VecEnv):
+    """A finished game begins again in the same step, and leaves its `terminal_observation`."""
+
+    spec = None
+
+    def __init__(
+        self,
+        num_envs: int,
+        opponent: Any,
+        seed: int | None,
+        render_mode: str | None,
+        illegal: str,
+        limit: int | None,
+        rule_options: Info,
+    ) -> None:
+        self._set_up(rule_options, render_mode, illegal)
+        self._deal(num_envs, opponent)
+        reseed(self._games, seed)
+        self._limit, self._made_at = limit, time.time()
+        self._begun, self._actions = False, np.zeros_like(self._steps)
+        super().__init__(len(self._games), self.single_observation_space, self.single_action_space)
+
+    def set_options(self, options: list[Info] | Info | None = None) -> None:
+        if isinstance(options, list | tuple) and len(options) != self.num_envs:
+            raise InputError(
+                f"Got {len(options)} sets of options for {self.num_envs} games. "
+                "Give one for each, or a single dict."
+            )
+        super().set_options(options)
+
+    def reset(self) -> Floats:
+        games, alike = self._games, dict[Start | None, list[int]]()
+        for game, options in enumerate(self._options):
+            start = Start.from_options(options, self.rules) if options else None
+            alike.setdefault(start, []).append(game)
+        reseed(games, self._seeds)
+        self._reset_seeds()
+        self._reset_options()
+        for start, chosen in alike.items():
+            games.reset(np.array(chosen), start)
+        games.open(strict=self._strict)
+        self._begun, self._steps[:] = True, 0
+        observations, masks = games.observe(LEARNER)
+        self.reset_infos = self._infos(games.everyone, masks)
+        self._renderer.changed(games)
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        if not self._begun:
+            raise not_reset()
+        self._games.require_answered()
+        self._actions = self._games.checked(actions, strict=self._strict).copy()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        games = self._games
+        games.move(self._actions, strict=self._strict)
+        self._steps += 1
+        rewards, over = games.outcomes()
+        done = over | (self._steps >= (self._limit or np.inf))
+        # SB3 keeps the last observations, so an array is never reused.
+        observations, masks = games.observe(LEARNER)
+        infos = self._infos(games.everyone, masks)
+        for info, truncated in zip(infos, (done & ~over).tolist(), strict=True):
+            info["TimeLimit.truncated"] = truncated
+
+        index, seconds = np.flatnonzero(done), round(time.time() - self._made_at, 6)
+        for game, last in zip(index.tolist(), observations[index], strict=True):
+            episode = {"r": float(rewards[game]), "l": int(self._steps[game]), "t": seconds}
+            infos[game] |= {"episode": episode, "terminal_observation": last}
+        self._steps[index] = 0
+        games.begin(index, strict=self._strict)
+        observations[index], masks = games.observe(LEARNER, index)
+        for game, info in zip(index.tolist(), self._infos(index, masks), strict=True):
+            self.reset_infos[game] = info
+        self._renderer.changed(games)
+        return observations, rewards, done, infos
+
+    def _infos(self, index: Ints, masks: Masks) -> list[Info]:
+        names = ("action_mask", *self._games.tally_names)
+        columns = self._games.tally(LEARNER)[:, index].tolist()
+        return [dict(zip(names, row, strict=True)) for row in zip(masks, *columns, strict=True)]
+
+    def _chosen(self, indices: VecEnvIndices) -> list[int]:
+        return [range(self.num_envs)[k] for k in self._get_indices(indices)]
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name == "action_masks" and indices is None:
+            return list(self.action_masks())
+        if method_name == "set_wrapper_attr":  # how SB3's users reach past Gymnasium's wrappers
+            self.set_attr(args[0], args[1], indices)
+            return [True] * len(self._chosen(indices))
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(args[0], indices)
+        if method_name == "render" and self.render_mode == "human":
+            indices = 0  # there is one window
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return self._read(attr_name, self._chosen(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._write(attr_name, value, self._chosen(indices))
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        """SB3 asks about `Monitor` to learn whether infos hold episode statistics, as these do."""
+        return [wrapper_class is Monitor] * len(self._chosen(indices))
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        if self.render_mode != "rgb_array":
+            warnings.warn("Images need render_mode='rgb_array'.", stacklevel=2)
+            return [None] * self.num_envs
+        return self.env_method("render")
+
+    def close(self) -> None:
+        self._renderer.close()

@@ -1,0 +1,120 @@
+"""Exports a user's own Stable-Baselines3 model, once the file is seen to play as the model does."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from torch import nn
+
+from knucklebones_env import __version__
+from knucklebones_env.agents.base import Opponent
+from knucklebones_env.agents.choices import softmax
+from knucklebones_env.agents.external.probe import probe_games
+from knucklebones_env.agents.external.sb3 import agent as sb3
+from knucklebones_env.agents.load import as_opponent
+from knucklebones_env.errors import InputError
+from knucklebones_env.files import PathLike, write_bytes
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import Architecture
+from knucklebones_env.networks.export import Export, export_suffix
+
+from ..networks.onnx_export import write_onnx
+
+_ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
+_ROUNDING = 2e-4  # in a probability or a value
+_INSTEAD = "Give the model itself to evaluate, or as an opponent."
+
+
+def export_policy(model: Any, path: PathLike, **rule_options: Any) -> Path:
+    """Export an `MlpPolicy` of MaskablePPO, PPO, A2C or DQN, as safetensors or ONNX by suffix.
+
+    Without `rule_options` the rules are those that the model trained under. Where it does not show
+    them, or the file would not play as it does, this raises `ValueError` and writes nothing.
+    """
+    target = Path(path).expanduser()
+    suffix = export_suffix(target)
+    if not sb3.is_model(model):
+        raise InputError(
+            f"export_policy takes a Stable-Baselines3 model, not a {type(model).__name__}. "
+            "Give any other agent to evaluate as a Python callable."
+        )
+    rules = Rules.from_options(rule_options) if rule_options else sb3.model_rules(model)
+    source = sb3.Model(model, rules)
+    export = _as_export(model, source)
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Path(folder, f"policy{suffix}")
+        if suffix == ".onnx":
+            write_onnx(export, trial)
+        else:
+            export.save(trial)
+        _check(as_opponent(trial, rules), source)
+        write_bytes(target, trial.read_bytes())
+    return target
+
+
+def _as_export(model: Any, source: sb3.Model) -> Export:
+    policy, scaler = model.policy, model.get_vec_normalize_env()
+    if scaler is not None and scaler.norm_obs:
+        raise InputError(
+            "This model reads observations normalised by VecNormalize, which an export does not "
+            f"hold. {_INSTEAD} Or train with norm_obs=False."
+        )
+    plain = policy.features_extractor_class is FlattenExtractor
+    if not plain or policy.activation_fn not in _ACTIVATIONS or hasattr(policy, "quantile_net"):
+        raise InputError(
+            "export_policy takes an MlpPolicy of MaskablePPO, PPO, A2C or DQN, with the default "
+            f"features extractor, and Tanh or ReLU. {_INSTEAD}"
+        )
+    if hasattr(policy, "q_net"):
+        actor, critic = _linears(policy.q_net), []
+    else:
+        towers = policy.mlp_extractor
+        actor = _linears(getattr(towers, "policy_net", None), policy.action_net)
+        critic = _linears(getattr(towers, "value_net", None), policy.value_net)
+    widths = tuple(layer.out_features for layer in actor[:-1])
+    keeps_critic = source.has_critic and [c.out_features for c in critic] == [*widths, 1]
+    weights = _weights(actor, "hidden", "logits")
+    if keeps_critic:
+        weights |= _weights(critic, "critic_hidden", "critic")
+    activation = _ACTIVATIONS[policy.activation_fn]
+    architecture = Architecture("mlp", widths, activation, critic=keeps_critic)
+    if architecture.shapes(source.rules) != {name: w.shape for name, w in weights.items()}:
+        raise _differs("its layers are not those of a plain MLP")
+    origin = {"model": source.name, "steps": int(model.num_timesteps), "version": __version__}
+    return Export(source.rules, architecture, weights, origin)
+
+
+def _linears(*parts: nn.Module | None) -> list[nn.Linear]:
+    modules = (module for part in parts if part is not None for module in part.modules())
+    return [module for module in modules if isinstance(module, nn.Linear)]
+
+
+def _weights(layers: list[nn.Linear], hidden: str, last: str) -> dict[str, Any]:
+    names = [*(f"{hidden}.{k}" for k in range(len(layers) - 1)), last]
+    return {
+        f"{name}.{part}": values.detach().cpu().float().numpy().T.copy()
+        for name, layer in zip(names, layers, strict=False)
+        for part, values in layer.named_parameters()
+    }
+
+
+def _check(exported: Opponent, source: sb3.Model) -> None:
+    games = probe_games(source.rules)
+    ratings = source.rate(games, games.everyone)
+    chances = exported.preferences(games, games.everyone)
+    if not sb3.are_best(ratings, chances.argmax(axis=1)):
+        share = (chances.argmax(axis=1) == ratings.argmax(axis=1)).mean()
+        raise _differs(f"they agree on {share:.1%} of the moves in {len(games):,} positions")
+    if abs(chances - softmax(ratings)).max() > _ROUNDING:
+        raise _differs("their probabilities differ")
+    if exported.has_critic:
+        values = exported.critic(games, games.everyone)
+        if abs(values - source.critic(games, games.everyone)).max() > _ROUNDING:
+            raise _differs("their values differ")
+
+
+def _differs(how: str) -> InputError:
+    return InputError(f"An export would not play as this model does: {how}. {_INSTEAD}")
