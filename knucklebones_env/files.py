@@ -88,17 +88,40 @@ def refresh(path: PathLike, data: bytes) -> None:
 
 
 @contextmanager
-def exclusive(lock_file: Path, refusal: str) -> Iterator[None]:
-    """Hold a lock that ends with this process, or refuse at once if another process has it."""
+def exclusive(lock_file: Path, refusal: str | None) -> Iterator[None]:
+    """Hold a lock that ends with this process, or refuse at once if another process has it.
+
+    With no words for a `refusal`, it waits its turn.
+    """
     lock = filelock.FileLock(lock_file)
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=0 if refusal else -1)
     except filelock.Timeout:
         raise InputError(refusal) from None
     try:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def claim(folder: Path, kind: str, marker: str, *, lock: str, busy: str | None) -> Iterator[None]:
+    """Hold a folder that is new, empty, or already a `kind`, as its file `marker` shows.
+
+    Hidden files do not count. `lock` names the lock file, and `busy` is as for `exclusive`.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    # This comes first, so that no lock file lands among someone's own files.
+    used = any(not entry.name.startswith(".") for entry in folder.iterdir())
+    if used and not (folder / marker).exists():
+        raise InputError(
+            f"{folder} is not empty, and is not a {kind}: it holds other files, and no {marker}. "
+            "Name a new or empty folder."
+        )
+    with exclusive(folder / lock, busy):
+        yield
 
 
 def text_encoding(head: bytes) -> str:

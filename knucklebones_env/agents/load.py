@@ -15,16 +15,28 @@ from ..networks.export import POLICY_FILE, Export, policy_file
 from .base import Opponent
 from .exported import Exported, Sampled, check_fit
 from .external import openspiel_agents
+from .external.frameworks import Framework, add_framework, framework_of
 from .external.objects import Foreign
 from .external.onnx_file import OnnxAgent, OnnxExport, OnnxFile
 from .external.sb3 import agent as sb3
 from .identity import file_fingerprint
+from .mcts.search import TreeSearch as TreeSearch
+from .mixed import Mixed
 from .scripted import MAX_DEPTH, Random, Search
 from .valued import judged_opponent
 
 _BUILT_IN = ("random", "greedy", "expectimax:N", "champion", "perfect")
 _PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
 _MOST_PREFIXES = 3
+
+add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
+add_framework(
+    Framework(
+        openspiel_agents.is_player,
+        openspiel_agents.player_rules,
+        lambda player, rules, _: openspiel_agents.seated(player, rules),
+    )
+)
 
 
 def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:
@@ -52,10 +64,8 @@ def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
         return with_prefixes(prefixes, as_opponent(inner, rules), seed)
     if isinstance(agent, os.PathLike):
         agent = _by_path(os.fspath(agent), rules, seed)
-    if sb3.is_model(agent):
-        return sb3.Model(agent, rules, seed)
-    if openspiel_agents.is_player(agent):
-        agent = openspiel_agents.seated(agent, rules)
+    if not isinstance(agent, Opponent) and (framework := framework_of(agent)):
+        agent = framework.adapt(agent, rules, seed)
     if not isinstance(agent, Opponent):
         return Foreign(agent, rules, seed=seed)
     check_fit(agent.name, agent.rules, rules)
@@ -78,17 +88,15 @@ def rules_of(agent: Any) -> Rules | None:
     """The rules of a loaded opponent or model, an export, a run folder or a shipped checkpoint."""
     if isinstance(agent, Opponent):
         return agent.rules
-    if sb3.is_model(agent):
-        return sb3.model_rules(agent)
-    if openspiel_agents.is_player(agent):
-        return openspiel_agents.player_rules(agent)
+    if not isinstance(agent, str | os.PathLike):
+        return framework.rules(agent) if (framework := framework_of(agent)) else None
     if isinstance(agent, str):
         agent = split_prefixes(agent)[1]
         if (name := agent.strip().lower()) in checkpoint_names():
             agent = shipped("checkpoints") / name
         elif name in _BUILT_IN:
             return None
-    if not isinstance(agent, str | os.PathLike) or not os.path.exists(os.path.expanduser(agent)):
+    if not os.path.exists(os.path.expanduser(agent)):
         return None
     file = policy_file(Path(agent).expanduser())
     return (OnnxFile(file) if _is_onnx(file) else Export.load(file)).rules
@@ -117,13 +125,9 @@ def with_prefixes(prefixes: list[str], agent: Opponent, seed: int | None = None)
     for prefix in reversed(prefixes):
         kind, _, number = prefix.partition(":")
         if kind == "mcts":
-            from .mcts.search import TreeSearch
-
             count: Any = int(number) if re.fullmatch("[0-9]{1,30}", number) else number
             agent = TreeSearch(agent, count, seed=seed, **agent.rules.options())
         elif kind == "mixed":
-            from .mixed import Mixed
-
             agent = Mixed(agent, number, seed)
         elif isinstance(agent, Foreign) and not agent.has_probabilities:
             raise InputError(

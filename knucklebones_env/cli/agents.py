@@ -1,20 +1,13 @@
-"""Agents named on the command line, where `module:attribute` is allowed beside names and paths.
-
-Importing runs a module's code, so this is for what the user types and never for a file's content.
-"""
+"""Agents named on the command line, where `module:attribute` is allowed beside names and paths."""
 
 from __future__ import annotations
 
-import importlib
-import operator
 import os
-import re
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
 from ..game.options import Rules
+from ..user_code import UserCode
 from .common import parse_rules
 
 if TYPE_CHECKING:
@@ -41,19 +34,10 @@ def load_agent(spec: str, rules: Rules) -> Opponent:
         return as_opponent(spec, rules)
     if prefixes[-1:] == ["sample"] and ":" not in inner and os.path.exists("sample.py"):
         prefixes, inner = prefixes[:-1], f"sample:{inner}"  # a module that has the prefix's name
-    parts = re.fullmatch(r"([^\W\d][\w.]*?)(?:\.py)?:([^\W\d][\w.]*)", inner)
-    if not parts:
+    if not (code := UserCode.parse(inner)):
         return as_opponent(spec, rules)
-    if os.getcwd() not in sys.path:  # as under `python -m`
-        sys.path.insert(0, os.getcwd())
-    try:
-        agent = operator.attrgetter(parts[2])(importlib.import_module(parts[1]))
-        agent = agent() if isinstance(agent, type) else agent
-    except Exception as error:
-        raise InputError(
-            f"The agent {inner} did not load: {type(error).__name__}: {error}. The module must "
-            "import from this folder, and name a function, an object or a class with no arguments."
-        ) from error
+    with code.loading("agent", "a function, an object or a class with no arguments") as found:
+        agent = found() if isinstance(found, type) else found
     opponent = as_opponent(agent, rules)
     if opponent is not agent:
         opponent.name = inner

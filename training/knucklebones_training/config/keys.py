@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from knucklebones_env.yaml_input import KeyPath
 
-from .known import learners
+from .known import learner_named, learners
 from .schema import Config, Section, is_section, sections_of
 
 
@@ -63,7 +63,7 @@ def assigned(data: Any, key: str, value: Any) -> dict[str, Any]:
 
 def for_algorithm(data: dict[str, Any], algorithm: Any) -> dict[str, Any]:
     """`data` turned over to `algorithm`: without the sections that only other learners read."""
-    learner = learners().get(str(algorithm).strip().lower())
+    learner = learner_named(str(algorithm))
     others = {name for each in learners().values() for name in each.sections}
     others -= set(sections_of(learner) if learner else others)
     return {key: value for key, value in data.items() if key not in others}

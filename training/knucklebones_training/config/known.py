@@ -8,20 +8,19 @@ from __future__ import annotations
 
 import functools
 import importlib
-import operator
-import os
 import pkgutil
-import re
-import sys
 from typing import TYPE_CHECKING, Any
 
 from knucklebones_env.errors import InputError, brief, suggest
+from knucklebones_env.user_code import UserCode
 
 from .. import learners as _folder
 
 if TYPE_CHECKING:
     from ..learners.base import Learner
 
+# Released names of learners and configs, and what each is called now.
+ALIASES = {"judge": "piece-td"}
 _own_learners: dict[str, type[Learner]] = {}
 _own_networks: dict[str, Any] = {}
 
@@ -45,8 +44,13 @@ def learners() -> dict[str, type[Learner]]:
     return _shipped() | _own_learners
 
 
+def learner_named(name: str) -> type[Learner] | None:
+    known, name = learners(), name.strip().lower()
+    return known.get(name) or known.get(ALIASES.get(name, name))
+
+
 def find_learner(name: str) -> type[Learner]:
-    if (learner := learners().get(name.strip().lower())) is None:
+    if (learner := learner_named(name)) is None:
         raise InputError(
             f"there is no algorithm {brief(name)}. {suggest(name, learners())} A config never "
             "imports code, so for your own add --learner module:Class, or learner= in Python."
@@ -96,18 +100,9 @@ def hand_over(learner: Any = None, network: Any = None) -> dict[str, Any]:
 def _imported(spec: Any, what: str) -> Any:
     if not isinstance(spec, str):
         return spec
-    parts = re.fullmatch(r"(.+?)(\.py)?:([^\W\d][\w.]*)", spec.strip())
-    if not parts:
+    if not (code := UserCode.parse(spec)):
         raise InputError(
             f"{brief(spec)} does not name a {what}. Write module:Class, as in my_{what}:Mine."
         )
-    folder, module = os.path.split(os.path.expanduser(parts[1]))
-    if os.path.abspath(folder) not in sys.path:  # the current folder, as under `python -m`
-        sys.path.insert(0, os.path.abspath(folder))
-    try:
-        return operator.attrgetter(parts[3])(importlib.import_module(module))
-    except Exception as error:
-        raise InputError(
-            f"The {what} {spec} did not load: {type(error).__name__}: {error}. "
-            "The module must import from this folder."
-        ) from error
+    with code.loading(what, f"a {what}'s class") as found:
+        return found

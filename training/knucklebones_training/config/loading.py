@@ -15,7 +15,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
 
 from . import keys
-from .known import hand_over, learners
+from .known import ALIASES, hand_over, learners
 from .schema import Config
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -29,9 +29,12 @@ def find_config(name: PathLike) -> Path:
     if os.path.exists(path) and not path.is_dir():
         return path
     known = {file.stem: file for file in sorted(shipped("configs").glob("*.yaml"))}
-    stem = path.name.lower().removesuffix(".yaml").removesuffix(".yml").replace("-", "_")
-    if stem in known and path.parent in (Path(), Path("configs")):
-        return known[stem]
+    stem = path.name.lower().removesuffix(".yaml").removesuffix(".yml")
+    if path.parent in (Path(), Path("configs")):
+        spelled = {each.replace("_", "-"): file for each, file in known.items()}
+        wanted = stem.replace("_", "-")
+        if file := spelled.get(wanted) or spelled.get(ALIASES.get(wanted, wanted)):
+            return file
     raise InputError(
         f"{os.fspath(name)[:300]!r} is neither a config file nor the name of a shipped config. "
         f"{suggest(stem, known)}"

@@ -15,7 +15,7 @@ import yaml
 from knucklebones_env.drafts import is_draft
 from knucklebones_env.errors import InputError, LockedFileError, NewerFormatError
 from knucklebones_env.evaluation.card import versions
-from knucklebones_env.files import exclusive, refresh, write_bytes
+from knucklebones_env.files import claim, refresh, write_bytes
 from knucklebones_env.networks.export import POLICY_FILE, Export
 from knucklebones_env.runs import (
     BEST_FILE,
@@ -32,7 +32,6 @@ from ..config.loading import load_config
 from ..config.schema import Config
 
 _RESUMABLE = 2  # the newest checkpoints keep their training state, and older ones their policy
-_LOCK = ".lock"
 _log = logging.getLogger("knucklebones_env")
 
 
@@ -43,35 +42,24 @@ class RunFolder:
     @contextmanager
     def claimed(self, config: Config, *, resume: bool) -> Iterator[None]:
         """Hold the folder for a new run of `config`, or with `resume` to go on with one."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. Give --out a new or empty folder.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        if not (self.path / _LOCK).exists():
-            self._check_use(config, resume)  # before a lock file lands among someone's own files
-        refusal = f"Another process is training in {self.path}. Wait, or choose another --out."
-        with exclusive(self.path / _LOCK, refusal):
-            self._check_use(config, resume)
+        busy = f"Another process is training in {self.path}. Wait, or choose another --out."
+        with claim(self.path, "run", RUN_FILE, lock=".lock", busy=busy):
+            if (self.path / RUN_FILE).exists():
+                self._check_resume(config, resume)
             for folder in (self.path, checkpoint_path(self.path, 0).parent):
                 for draft in folder.glob(".*.tmp"):
                     if is_draft(draft):
                         draft.unlink()
             yield
 
-    def _check_use(self, config: Config, resume: bool) -> None:
-        names = {file.name for file in self.path.iterdir() if not is_draft(file)}
-        if not names - {_LOCK, ".DS_Store"}:
-            return
-        if RUN_FILE not in names:
-            raise InputError(
-                f"{self.path} is not empty, and is not a run. Give --out a new or empty folder."
-            )
+    def _check_resume(self, config: Config, resume: bool) -> None:
         if not resume:
             raise InputError(
                 f"{self.path} already holds a run, which is never overwritten. "
                 "Choose another --out, or pass --resume to go on with it."
             )
         read_run(self.path)
-        if CONFIG_FILE in names:
+        if (self.path / CONFIG_FILE).exists():
             _check_same(load_config(self.path / CONFIG_FILE), config, self.path)
 
     def describe(self, config: Config) -> None:

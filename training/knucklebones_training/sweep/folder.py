@@ -20,7 +20,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from knucklebones_env.errors import InputError, NewerFormatError, refuse_newer
-from knucklebones_env.files import exclusive, read_text, write_bytes
+from knucklebones_env.files import claim, read_text, write_bytes
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
 from ..config import keys
@@ -28,7 +28,6 @@ from ..config.schema import Config
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
-_LOCK = ".sweep.lock"
 
 
 class Setting(BaseModel):
@@ -62,17 +61,9 @@ class SweepFolder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Hold the folder against other sweeps, and read its settings."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. Give --out a new or empty folder.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        file = self.path / SWEEP_FILE
-        names = {each.name for each in self.path.iterdir() if not each.match(f".{SWEEP_FILE}.*")}
-        if names - {_LOCK, ".DS_Store"} and not file.exists():
-            raise InputError(
-                f"{self.path} is not empty, and is not a sweep. Give --out a new or empty folder."
-            )
-        refusal = f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
-        with exclusive(self.path / _LOCK, refusal):
+        busy = f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
+        with claim(self.path, "sweep", SWEEP_FILE, lock=".sweep.lock", busy=busy):
+            file = self.path / SWEEP_FILE
             self.settings = _read_settings(file) if file.exists() else []
             yield
 
