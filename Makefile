@@ -3,7 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint format install bench leaderboard examples test-wheel test-lowest
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+.PHONY: demo test test-all lint format docs dist install install-all bench leaderboard examples test-wheel test-lowest
 
 demo: install
 	$(BIN)/knucklebones train configs/demo.yaml --out $(RUN)
@@ -11,7 +13,18 @@ demo: install
 	$(BIN)/knucklebones evaluate $(RUN)/agent.safetensors
 
 test: install
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: install-all test
+	$(PYTEST) -m slow
+
+docs: install-all
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs build/site
+
+dist: install-all
+	rm -rf dist
+	$(BIN)/python -m build
+	$(BIN)/twine check --strict dist/*
 
 lint: install
 	$(BIN)/ruff check .
@@ -48,6 +61,12 @@ install: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+install-all: $(VENV)/.installed-all
+
+$(VENV)/.installed-all: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev-all]"
 	touch $@
 
 -include examples/examples.mk
