@@ -68,3 +68,12 @@ def step_limit(name: str, limit: Any) -> int | None:
 
 def not_reset() -> RuntimeError:
     return RuntimeError("The environment has not begun. Call reset() first.")
+
+
+def training_seeds(seed: int, count: int, stream: int = 0) -> NDArray[np.uint64]:
+    """Seeds for games to train on. They share no dice with another seed or stream, or any match.
+
+    A match is keyed by one number, which NumPy splits into 32-bit words and pads with zeros to
+    four. So only a key with a fifth word is sure to be no match's.
+    """
+    return unrelated_seeds((seed % 2**32, seed >> 32, stream, 0, 1), count)
