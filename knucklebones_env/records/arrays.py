@@ -44,7 +44,7 @@ class Replay:
     """The chosen moves of some games, in the order of play."""
 
     rules: Rules
-    names: set[tuple[str, str]]  # of the players
+    players: set[tuple[int, str, str | None]]  # each one's seat, name and fingerprint
     before: States  # [move]
     last: States  # [game]: as its record leaves it
     moves: Arrays  # [move]: `games`, `actions`, and whichever of BY_MOVE any game has
@@ -106,7 +106,7 @@ def replay_files(paths: Paths, player: int | None) -> Replay:
         )
     return Replay(
         rules,
-        set().union(*(part.names for part in parts)),
+        set().union(*(part.players for part in parts)),
         _joined([part.before for part in parts]),
         _joined([part.last for part in parts]),
         moves,
@@ -156,7 +156,9 @@ def _replay(batch: list[tuple[GameRecord, str]], seats: Sequence[int], numbered:
     if len(seats) == 1:
         kept = before["turn"] == seats[0]
         before, moves = before[kept], {key: column[kept] for key, column in moves.items()}
-    return Replay(rules, {record.players for record in records}, before, states, moves)
+    pairs = {(record.players, record.fingerprints or (None, None)) for record in records}
+    players = {(seat, names[seat], hashes[seat]) for names, hashes in pairs for seat in range(2)}
+    return Replay(rules, players, before, states, moves)
 
 
 def _starts(batch: list[tuple[GameRecord, str]]) -> States:

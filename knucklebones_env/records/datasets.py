@@ -77,6 +77,7 @@ def play_records(
     probabilities: bool = False,
 ) -> Iterator[GameRecord]:
     """`agent` is player 0. Starters alternate, and every game has dice of its own."""
+    fingerprints = short_fingerprint(agent), short_fingerprint(opponent)
     for batch in batches(agent.rules, games, seed, size=_BATCH_SIZE):
         log = _Log(judge, (agent, opponent) if probabilities else None)
         batch.play_out((agent, opponent), log)
@@ -88,10 +89,17 @@ def play_records(
                 first=int(batch.numbers[game] % 2),
                 dice=tuple(rolls[game].tolist()),
                 players=(agent.name, opponent.name),
+                fingerprints=fingerprints,
                 forfeit=bool(states["forfeiter"][game] != NOBODY),
                 rewards=(result, -result),
                 **moves,
             )
+
+
+def short_fingerprint(agent: Opponent) -> str | None:
+    """Enough of an agent's hash to tell it from another of the same name."""
+    whole = agent.fingerprint()
+    return whole and whole[:16]
 
 
 class _Log:

@@ -25,6 +25,7 @@ from .lines import (
     by_move,
     file_lines,
     listed,
+    single,
     stream_lines,
 )
 
@@ -46,6 +47,8 @@ class GameRecord:
     values: ByMove | None = None  # exact, for the mover; None for an illegal action
     estimates: ByMove | None = None  # the same from a learned judge, and never called values
     probabilities: ByMove | None = None  # with which the mover chose
+    # The start of each player's hash, or None for one that has none. Anyone can take a name.
+    fingerprints: tuple[str | None, str | None] | None = None
 
     def replay(self) -> list[State]:
         """The state before each legal move, with its dice rolled, and then the last state."""
@@ -157,20 +160,25 @@ def checked(record: GameRecord, place: str) -> GameRecord:
 def parsed(fields: Fields, place: str) -> GameRecord:
     """A record whose parts have the right types and sizes, but which has not been replayed."""
     try:
-        options, rewards = fields.get("rules"), fields.get("rewards")
-        if fields.get("version") not in VERSIONS or not isinstance(options, dict):
-            raise InputError("its version or its rules are missing")
-        rules = _rules(options)
-        extras = {k: by_move(k, fields[k], rules) for k in BY_MOVE if fields.get(k) is not None}
+        if single("version", fields.get("version"), int) not in VERSIONS:
+            raise InputError(f"there is no version {fields['version']} of records")
+        rules = _rules(single("rules", fields.get("rules"), dict))
+        extras: Fields = {
+            key: by_move(key, fields[key], rules) for key in BY_MOVE if fields.get(key) is not None
+        }
+        for key, kinds in (("rewards", {int}), ("fingerprints", {str, type(None)})):
+            if fields.get(key) is not None:
+                extras[key] = listed(key, fields[key], kinds, 2)
+        forfeit = fields.get("forfeit")
         return GameRecord(
             rules=rules,
-            first=fields.get("first", -1),
+            first=single("first", fields.get("first"), int),
             dice=listed("dice", fields.get("dice"), {int}),
             actions=listed("actions", fields.get("actions"), {int}),
             players=listed("players", fields.get("players", list(AGENTS)), {str}, 2),
             position=fields.get("position"),
-            forfeit=fields.get("forfeit") is True,
-            rewards=None if rewards is None else listed("rewards", rewards, {int}, 2),
+            # pandas writes a column of flags that has gaps as 1.0 and null.
+            forfeit=bool(forfeit if forfeit in (None, 0, 1) else single("forfeit", forfeit, bool)),
             **extras,
         )
     except InputError as error:

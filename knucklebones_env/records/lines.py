@@ -73,9 +73,17 @@ def _fields(text: str, place: str) -> Fields:
     return fields
 
 
+def single(key: str, given: Any, kind: type) -> Any:
+    """`given`, if it is there and is of that kind."""
+    if given is None:
+        raise InputError(f"it has no {key}")
+    _require_kinds(key, [given], {kind})
+    return given
+
+
 def listed(key: str, given: Any, kinds: set[type], size: int | None = None) -> Any:
     """`given` as a tuple, if it is a list of `kinds`."""
-    if not isinstance(given, list) or len(given) > MAX_MOVES or size not in (None, len(given)):
+    if len(single(key, given, list)) > MAX_MOVES or size not in (None, len(given)):
         raise InputError(f"{key} must list {size or f'at most {MAX_MOVES:,}'} values")
     _require_kinds(key, given, kinds)
     return tuple(given)
@@ -84,7 +92,8 @@ def listed(key: str, given: Any, kinds: set[type], size: int | None = None) -> A
 def _require_kinds(key: str, items: list[Any], kinds: set[type]) -> None:
     if not kinds.issuperset(map(type, items)):
         stray = next(item for item in items if type(item) not in kinds)
-        raise InputError(f"{key} cannot hold {brief(stray)}")
+        why = ", which is text: write it without quotes" if isinstance(stray, str) else ""
+        raise InputError(f"{key} cannot hold {brief(stray)}{why}")
 
 
 def by_move(key: str, given: Any, rules: Rules) -> ByMove:

@@ -6,7 +6,7 @@ import os
 import shutil
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import gymnasium
@@ -14,17 +14,21 @@ import numpy as np
 
 from .. import __version__
 from ..agents.base import Opponent
-from ..agents.load import as_opponent
+from ..agents.load import as_opponent, is_name, split_prefixes
 from ..agents.playout import batches
 from ..agents.valued import Valued
 from ..envs.common import observation_box
+from ..envs.single import KnucklebonesGymEnv
 from ..errors import InputError, brief, require_extra, whole_number
+from ..files import exclusive
 from ..game.options import Rules
 from ..judges.find import find_judge
 from .arrays import Arrays, Paths, Replay, replay_files
+from .datasets import short_fingerprint
 from .format import BY_MOVE
 
 _REFERENCE_GAMES = 4000
+_STORE = "MINARI_DATASETS_PATH"
 
 
 def to_minari(paths: Paths, dataset_id: str, *, player: int = 0, **metadata: Any) -> Any:
@@ -32,12 +36,12 @@ def to_minari(paths: Paths, dataset_id: str, *, player: int = 0, **metadata: Any
 
     `infos` has `action_mask`, and the records' `probabilities`. It has `values` where there is a
     solved table, and otherwise the records' `estimates`. `metadata`, such as `author`, goes to
-    Minari's `create_dataset_from_buffers`.
+    Minari's `create_dataset_from_buffers`. The set appears only once it is whole.
     """
     require_extra("minari", "to_minari", "minari", "h5py")
     import minari
 
-    folder = _new_folder(dataset_id)
+    _new_folder(dataset_id)
     player = whole_number("player", player, 0, 1)
     replay = replay_files(paths, player)
     if not len(replay.before):
@@ -47,29 +51,53 @@ def to_minari(paths: Paths, dataset_id: str, *, player: int = 0, **metadata: Any
         replay.moves["values"] = judge.options(replay.before)
         replay.moves.pop("estimates", None)
 
-    names = ", ".join(sorted({names[player] for names in replay.names}))
+    names = ", ".join(sorted({name for seat, name, _ in replay.players if seat == player}))
     described: dict[str, Any] = {
         "algorithm_name": names,
         "description": f"Knucklebones ({replay.rules}), as played by {names}.",
         "requirements": [f"knucklebones-env>={__version__}"],
         "observation_space": observation_box(replay.rules),
         "action_space": gymnasium.spaces.Discrete(replay.rules.actions),
+        **metadata,
     }
-    if opponent := _named_opponent(replay, 1 - player):
+    if "env" not in metadata and (opponent := _shipped_opponent(replay, 1 - player)):
         options = replay.rules.options()
-        described["env"] = gymnasium.make("Knucklebones-v0", opponent=opponent.name, **options).spec
-        if judge and not {"ref_max_score", "expert_policy"} & set(metadata):
-            described["ref_min_score"] = _mean_return(as_opponent("random", judge.rules), opponent)
-            described["ref_max_score"] = _mean_return(Valued("expert", judge), opponent)
+        described["env"] = gymnasium.make("Knucklebones-v0", opponent=opponent, **options).spec
+    described |= _reference_scores(described)
     episodes = list(_episodes(replay.arrays()))
-    try:
-        with warnings.catch_warnings():
-            # Minari warns of each piece of optional metadata that is left out.
-            warnings.filterwarnings("ignore", "`.*` is set to None|env_spec is None")
-            return minari.create_dataset_from_buffers(dataset_id, episodes, **described | metadata)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
+    with _draft(dataset_id), warnings.catch_warnings():
+        # Minari warns of each piece of optional metadata that is left out.
+        warnings.filterwarnings("ignore", "`.*` is set to None|env_spec is None")
+        minari.create_dataset_from_buffers(dataset_id, episodes, **described)
+    return minari.load_dataset(dataset_id)
+
+
+@contextmanager
+def _draft(dataset_id: str) -> Iterator[None]:
+    """Point Minari at a hidden folder, and move the set into place once it is whole."""
+    from minari.dataset.minari_dataset import parse_dataset_id
+    from minari.namespace import create_namespace, list_local_namespaces
+    from minari.storage import get_dataset_path
+
+    store, before = get_dataset_path().resolve(), os.environ.get(_STORE)
+    draft = store / f".draft.{dataset_id.replace('/', '.')}"
+    busy = f"Another program is writing the Minari data set {dataset_id}. Choose another id."
+    with exclusive(draft.with_name(f"{draft.name}.lock"), busy):
+        shutil.rmtree(draft, ignore_errors=True)  # what a killed export left
+        try:
+            os.environ[_STORE] = str(draft)  # Minari takes its folder in no other way
+            try:
+                yield
+            finally:
+                os.environ[_STORE] = before or ""
+                if before is None:
+                    del os.environ[_STORE]
+            namespace = parse_dataset_id(dataset_id)[0]
+            if namespace and namespace not in list_local_namespaces():
+                create_namespace(namespace)
+            (draft / dataset_id).rename(_new_folder(dataset_id))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _new_folder(dataset_id: str) -> os.PathLike[str]:
@@ -91,13 +119,45 @@ def _new_folder(dataset_id: str) -> os.PathLike[str]:
     return folder
 
 
-def _named_opponent(replay: Replay, seat: int) -> Opponent | None:
-    """The one opponent of all the games, if anyone can load it by name."""
-    name, *others = {names[seat] for names in replay.names}
-    if not others and not any(os.path.exists(part) for part in name.split(":")):
-        with suppress(InputError):
-            return as_opponent(name, replay.rules)
+def _shipped_opponent(replay: Replay, seat: int) -> str | None:
+    """The name of the one opponent of all the games, if that name loads the very same agent."""
+    (name, fingerprint), *others = [each[1:] for each in replay.players if each[0] == seat]
+    with suppress(InputError):
+        if others or not is_name(split_prefixes(name)[1]):
+            return None
+        if fingerprint and fingerprint == short_fingerprint(as_opponent(name, replay.rules)):
+            return name
+        warnings.warn(
+            f"These records do not show that their opponent {brief(name)} is the built-in one, "
+            "so the data set has no environment. If it is, pass "
+            f"env=gymnasium.make('Knucklebones-v0', opponent={name!r}), with any rule options.",
+            stacklevel=3,
+        )
     return None
+
+
+def _reference_scores(described: dict[str, Any]) -> dict[str, float]:
+    """The ends of the normalised scale that the user did not give.
+
+    Minari's own lower end is a random player that ignores the mask, and so forfeits.
+    """
+    given = {key for key, value in described.items() if value is not None}
+    has_top = bool(given & {"ref_max_score", "expert_policy"})
+    env = described.get("eval_env") or described.get("env")
+    if env is None:
+        if has_top:
+            warnings.warn("Minari keeps no reference scores without an env=.", stacklevel=3)
+        return {}
+    game = (env if isinstance(env, gymnasium.Env) else gymnasium.make(env)).unwrapped
+    if not isinstance(game, KnucklebonesGymEnv):
+        return {}
+    ends: dict[str, Opponent] = {}
+    if not has_top and (judge := find_judge(game.rules)):
+        ends["ref_max_score"] = Valued("expert", judge)
+    if (has_top or ends) and "ref_min_score" not in given:
+        ends["ref_min_score"] = as_opponent("random", game.rules)
+    opponent = as_opponent(game.opponent, game.rules)
+    return {key: _mean_return(agent, opponent) for key, agent in ends.items()}
 
 
 def _mean_return(agent: Opponent, opponent: Opponent) -> float:

@@ -1,8 +1,13 @@
+import json
+import signal
+
+import gymnasium
 import numpy as np
 import pytest
 
 import knucklebones_env as kb
 from knucklebones_env.errors import InputError
+from support import python
 
 minari = pytest.importorskip("minari")
 pytest.importorskip("h5py")
@@ -56,3 +61,47 @@ def test_a_refusal_leaves_minaris_folder_as_it_was(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         kb.to_minari(file, "random-v0")
     assert minari.load_dataset("random-v0").total_episodes == 2
+
+
+def test_a_name_does_not_stand_for_a_built_in_agent(tmp_path, small_tables):
+    def greedy(observation):
+        return observation["action_mask"].argmax()
+
+    own, old, options = tmp_path / "own", tmp_path / "old", {"games": 1, "rules": {"faces": 2}}
+    kb.record_games("random", greedy, own, **options)
+    kb.record_games("random", "greedy", old, **options)
+    fields = json.loads(old.read_text())
+    del fields["fingerprints"]
+    old.write_text(json.dumps(fields))
+    for file in (own, old):
+        with pytest.warns(UserWarning, match="do not show that their opponent 'greedy'"):
+            assert kb.to_minari(file, f"{file.name}-v0").spec.env_spec is None
+    env = gymnasium.make("Knucklebones-v0", opponent="greedy", faces=2)
+    told = kb.to_minari(old, "told-v0", env=env)
+    assert told.recover_environment().unwrapped.opponent == "greedy"
+    assert told.storage.metadata["ref_min_score"] < told.storage.metadata["ref_max_score"]
+
+
+def test_the_lower_reference_is_our_random_player_whoever_gives_the_upper(tmp_path, small_tables):
+    kb.record_games("random", "greedy", file := tmp_path / "set", games=1, rules={"faces": 3})
+    ours = kb.to_minari(file, "ours-v0").storage.metadata
+    mixed = kb.to_minari(file, "mixed-v0", ref_max_score=0.6).storage.metadata
+    assert (mixed["ref_min_score"], mixed["ref_max_score"]) == (ours["ref_min_score"], 0.6)
+    even = gymnasium.make("Knucklebones-v0", opponent="random", faces=3)
+    other = kb.to_minari(file, "other-v0", eval_env=even, ref_max_score=1).storage.metadata
+    assert other["ref_min_score"] == pytest.approx(0, abs=0.05) != ours["ref_min_score"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="there is no kill -9")
+def test_a_killed_export_leaves_no_set_and_can_be_run_again(tmp_path):
+    kb.record_games("random", lambda seen: 0, file := tmp_path / "set.jsonl", games=2)
+    code = """import os, signal, knucklebones_env as kb
+from minari.dataset._storages.hdf5_storage import HDF5Storage
+HDF5Storage.update_episodes = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+kb.to_minari(sys.argv[1], "knucklebones/killed-v0")"""
+    assert python(code, file).returncode == -signal.SIGKILL
+    assert minari.list_local_datasets() == {}
+    assert kb.to_minari(file, "knucklebones/killed-v0").total_episodes == 2
+    assert list(minari.list_local_datasets()) == ["knucklebones/killed-v0"]
+    assert minari.namespace.list_local_namespaces() == ["knucklebones"]

@@ -98,6 +98,11 @@ def test_whole_numbers_may_have_a_decimal_point(lines):
         (lambda line: line.replace('"dice":[', '"dice":[9,'), "1 to 6"),
         (lambda line: line.replace('"actions":[', '"actions":[3,'), "move 1, the action 3"),
         (lambda line: json.dumps(json.loads(line) | {"rewards": [1, 1]}), "rewards"),
+        (lambda line: json.dumps(json.loads(line, parse_int=str)), "version.*'1', which is text"),
+        (lambda line: line.replace('"first":1', '"first":"1"'), "first.*'1', which is text"),
+        (lambda line: line.replace('"dice":[', '"dice":["2",'), "dice.*'2', which is text"),
+        (lambda line: json.dumps(json.loads(line) | {"forfeit": "true"}), "which is text"),
+        (lambda line: line.replace('"rules"', '"rule"'), "it has no rules"),
     ],
 )
 def test_a_bad_record_is_named_as_such(lines, change, cause):
