@@ -26,12 +26,18 @@ def decide(weights, key, actions, state):
     ahead = -judge(weights, rolled)[1].mean(axis=1)
     value = jnp.where(moved.terminated, taken(moved.rewards, state.current_player), ahead)
     even = jnp.zeros((len(actions), len(FACES)))
-    return mctx.DecisionRecurrentFnOutput(chance_logits=even, afterstate_value=value), moved
+    # mctx tries even outcomes in order, so unshuffled, a node with few visits would see no 6.
+    faces = jax.random.permutation(key, jnp.tile(FACES, (len(actions), 1)), 1, independent=True)
+    return mctx.DecisionRecurrentFnOutput(chance_logits=even, afterstate_value=value), (
+        moved,
+        faces,
+    )
 
 
-def roll(weights, key, outcomes, moved):
+def roll(weights, key, outcomes, afterstate):
     """A roll. The discount of -1 hands the turn over, and pays nothing after the end."""
-    state = jax.vmap(env.roll)(moved, outcomes + 1)
+    moved, faces = afterstate
+    state = jax.vmap(env.roll)(moved, taken(faces, outcomes))
     logs, value = judge(weights, state)
     return mctx.ChanceRecurrentFnOutput(
         action_logits=logs,

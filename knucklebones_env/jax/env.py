@@ -88,7 +88,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         to_move = state.current_player == player_id
         mine = _either(to_move, state._mine, state._theirs)
         theirs = _either(to_move, state._theirs, state._mine)
-        rest = (1 << state._die >> 1) | (to_move & ~state.terminated) << MAX_FACES
+        rest = (1 << state._die >> 1) | (to_move & ~state._over) << MAX_FACES
         # One expression over the whole observation, which compiles to one loop.
         bits = jnp.int32(0)
         for word, fields in zip((*mine, *theirs, rest), self._fields, strict=True):
@@ -107,6 +107,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
             _mine=tuple(rows[:ROWS]),
             _theirs=tuple(rows[ROWS:]),
             _die=jnp.int32(0),
+            _over=jnp.bool_(False),
         )
 
     def _move(self, state: State, action: ArrayLike) -> State:
@@ -134,6 +135,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
             _mine=_either(passes, theirs, mine),
             _theirs=_either(passes, mine, theirs),
             _die=jnp.where(legal, 0, die),
+            _over=state._over | ends,
         )
 
     def _roll(self, state: State, face: ArrayLike) -> State:

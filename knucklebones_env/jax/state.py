@@ -31,6 +31,7 @@ class State(pgx.State):  # type: ignore[misc]
     _mine: Grid  # the mover's
     _theirs: Grid
     _die: Array  # int32: the mover's; 0 while it is still to be rolled, and after the end
+    _over: Array  # as `terminated`, which Pgx's auto_reset also sets on the game that follows
 
     def replace(self, **changes: Any) -> State:
         return dataclasses.replace(self, **changes)

@@ -1,5 +1,6 @@
 """The JAX environment is the same game, and is what Pgx expects."""
 
+from typing import Literal
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,6 +23,8 @@ def test_it_passes_the_api_test_of_pgx(rules, monkeypatch):
     # The test's own random player takes batches alone, and so stops Pgx 2.6's own games too.
     choose = jax.jit(lambda key, masks: jax.random.categorical(key, jax.numpy.log(1.0 * masks)))
     monkeypatch.setitem(pgx.api_test.__globals__, "act_randomly", choose)
+    # It also refuses an id that it does not list, and Pgx cannot register a game.
+    monkeypatch.setitem(pgx.api_test.__globals__, "EnvId", Literal["knucklebones"])
     pgx.api_test(Knucklebones(**rules), 2)
 
 
@@ -82,6 +85,14 @@ def test_the_end_is_seen_as_state_sees_it_and_then_nothing_changes():
     after = STEP(ended, 0, KEY)
     assert after.rewards.tolist() == [0, 0]
     assert jax.tree.all(jax.tree.map(np.array_equal, after.replace(rewards=ended.rewards), ended))
+
+
+def test_the_game_after_an_auto_reset_is_observed_as_a_new_one():
+    from pgx.experimental import auto_reset
+
+    fresh = jax.jit(auto_reset(ENV.step, ENV.init))(ENV.start(), 0, KEY)  # which forfeits
+    assert fresh.terminated and fresh.observation[-1] == 1
+    assert np.array_equal(jax.jit(ENV.observe)(fresh), fresh.observation)
 
 
 def test_an_illegal_move_forfeits():
