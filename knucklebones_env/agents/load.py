@@ -14,7 +14,6 @@ from ..game.options import Rules
 from ..networks.export import POLICY_FILE, Export, policy_file
 from .base import Opponent
 from .exported import Exported, Sampled, check_fit
-from .external import openspiel_agents
 from .external.frameworks import Framework, add_framework, framework_of
 from .external.objects import Foreign
 from .external.onnx_file import OnnxAgent, OnnxExport, OnnxFile
@@ -30,13 +29,6 @@ _PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
 _MOST_PREFIXES = 3
 
 add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
-add_framework(
-    Framework(
-        openspiel_agents.is_player,
-        openspiel_agents.player_rules,
-        lambda player, rules, _: openspiel_agents.seated(player, rules),
-    )
-)
 
 
 def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:

@@ -22,6 +22,7 @@ _MOVES_A_GAME = 10_000
 _MATCH = Rules(betting=True)
 _PARAMETERS = {"faces": MAX_FACES, "purse": "", "stake": _MATCH.stake, "games": _MATCH.games}
 _PARAMETERS |= dict.fromkeys(SWITCHES, False)
+_SEAT = "observe_seat"  # the one parameter that is no rule option
 
 GAME_TYPE = pyspiel.GameType(
     short_name=NAME,
@@ -37,15 +38,23 @@ GAME_TYPE = pyspiel.GameType(
     provides_information_state_tensor=True,
     provides_observation_string=True,
     provides_observation_tensor=True,
-    parameter_specification=_PARAMETERS,
+    parameter_specification=_PARAMETERS | {_SEAT: False},
 )
 
 
 class KnucklebonesGame(pyspiel.Game):  # type: ignore[misc]
-    """Its parameters are the rule options. `purse` is text, such as `1;1;1;2;2;2;3;3;3`."""
+    """Its parameters are the rule options. `purse` is text, such as `1;1;1;2;2;2;3;3;3`.
+
+    `observe_seat` adds the observer's number to each tensor, for learners that predict player 0's
+    return and not the mover's.
+    """
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        self.rules = rules = _rules_from(params or {})
+        params = dict(params or {})
+        self.observe_seat = params.pop(_SEAT, False)
+        if not isinstance(self.observe_seat, bool):
+            raise InputError(f"{_SEAT} must be True or False, not {brief(self.observe_seat)}.")
+        self.rules = rules = _rules_from(params)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.actions,
             max_chance_outcomes=rules.faces,
@@ -55,10 +64,10 @@ class KnucklebonesGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=_MOVES_A_GAME * (rules.games or 1),
         )
-        super().__init__(GAME_TYPE, info, parameters_of(rules))
+        super().__init__(GAME_TYPE, info, parameters_of(rules, self.observe_seat))
 
     def __reduce__(self) -> tuple[Any, ...]:  # OpenSpiel's own way leaves out `rules`
-        return KnucklebonesGame, (parameters_of(self.rules),)
+        return KnucklebonesGame, (parameters_of(self.rules, self.observe_seat),)
 
     def new_initial_state(self) -> KnucklebonesState:
         return KnucklebonesState(self)
@@ -74,7 +83,7 @@ class KnucklebonesGame(pyspiel.Game):  # type: ignore[misc]
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
         if params:
             raise InputError(f"Observations take no parameters, but got {brief(params)}.")
-        return _Observer(self.rules, public=getattr(iig_obs_type, "public_info", True))
+        return _Observer(self, public=getattr(iig_obs_type, "public_info", True))
 
 
 class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
@@ -144,26 +153,33 @@ class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
 class _Observer:
     """The `v0` observation. Only the position matters, so it is the information state too."""
 
-    def __init__(self, rules: Rules, *, public: bool) -> None:
+    def __init__(self, game: KnucklebonesGame, *, public: bool) -> None:
         self._public = public  # nothing is private
-        self.tensor = np.zeros(Layout.of(rules).size if public else 0, np.float32)
+        self._size = Layout.of(game.rules).size
+        self.tensor = np.zeros(self._size + game.observe_seat if public else 0, np.float32)
         self.dict = {"observation": self.tensor} if public else {}
 
     def set_from(self, state: KnucklebonesState, player: int) -> None:
         if state.snapshot is None or not self._public:
             self.tensor[:] = 0
         else:
-            self.tensor[:] = state.snapshot.observation(player)["observation"]
+            self.tensor[: self._size] = state.snapshot.observation(player)["observation"]
+        self.tensor[self._size :] = player
 
     def string_from(self, state: KnucklebonesState, player: int) -> str:
         return str(state) if self._public else ""
 
 
-def parameters_of(rules: Rules) -> dict[str, Any]:
+def load_game(*, observe_seat: bool = False, **rule_options: Any) -> KnucklebonesGame:
+    """`pyspiel.load_game("python_knucklebones", ...)`, from rule options as `kb.env` takes them."""
+    return KnucklebonesGame(parameters_of(Rules.from_options(rule_options), observe_seat))
+
+
+def parameters_of(rules: Rules, observe_seat: bool) -> dict[str, Any]:
     """Rules as OpenSpiel's parameters. Commas would break up the game's text form."""
     options = rules.options()
     purse = "" if rules.purse == _MATCH.purse else ";".join(map(str, rules.purse or ()))
-    return _PARAMETERS | options | {"purse": purse}
+    return _PARAMETERS | options | {"purse": purse, _SEAT: observe_seat}
 
 
 def _rules_from(params: Mapping[str, Any]) -> Rules:

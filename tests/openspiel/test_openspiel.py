@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
+from knucklebones_env.agents.load import as_opponent
 from support import every_combination, python, random_legal
 
 pyspiel = pytest.importorskip("pyspiel")
 
 from open_spiel.python import policy, rl_environment  # noqa: E402
 from open_spiel.python.algorithms import evaluate_bots, mcts, minimax  # noqa: E402
+from open_spiel.python.bots.policy import PolicyBot  # noqa: E402
 from open_spiel.python.bots.uniform_random import UniformRandomBot  # noqa: E402
 
 from knucklebones_env import openspiel  # noqa: E402
@@ -56,6 +58,46 @@ def test_rule_options_survive_the_games_text_form():
     state = pickle.loads(pickle.dumps(game.new_initial_state().child(0)))
     assert state.child(2).snapshot == kb.State.start(**rules.options()).roll(3)
     assert pickle.loads(pickle.dumps(game)).new_initial_state().child(0).snapshot.rules == rules
+
+
+def test_a_fresh_process_unpickles_a_state_and_seats_a_policy(tmp_path):
+    state = openspiel.load_game(faces=3).new_initial_state().child(0).child(1)
+    (tmp_path / "state").write_bytes(pickle.dumps(state))
+    code = "import pickle; print(pickle.load(open(sys.argv[1], 'rb')).history())"
+    assert python(code, tmp_path / "state").stdout == "[0, 1]\n"
+    code = """import pyspiel, knucklebones_env as kb
+print(kb.record_games(pyspiel.UniformPolicy(), "random", sys.argv[1], games=1)["games"])"""
+    assert python(code, tmp_path / "games.jsonl").stdout == "1\n"
+
+
+def test_the_seat_tells_apart_positions_with_opposite_returns_for_player_0():
+    def tensors(game):
+        return [game.new_initial_state().child(p).child(4).observation_tensor() for p in (0, 1)]
+
+    plain, same = tensors(pyspiel.load_game(NAME))
+    game = pyspiel.load_game(NAME, {"observe_seat": True})
+    assert plain == same and game.observation_tensor_shape() == [44]
+    for each in (game, pickle.loads(pickle.dumps(game)), pyspiel.load_game(str(game))):
+        assert tensors(each) == [[*plain, 0], [*plain, 1]]
+
+    class Reader(policy.UniformRandomPolicy):
+        def action_probabilities(self, state, player_id=None):
+            assert state.observation_tensor()[43:] == [0]
+            return super().action_probabilities(state, player_id)
+
+    assert results(Reader(openspiel.load_game(observe_seat=True)))["forfeits"] == 0
+
+
+def test_a_policy_bot_brings_its_policys_rules_and_never_forfeits():
+    class LastRow(policy.Policy):  # which leaves action 0 as the only legal one
+        def action_probabilities(self, state, player_id=None):
+            return {state.legal_actions()[-1]: 1.0}
+
+    bot = PolicyBot(0, np.random.RandomState(0), LastRow(openspiel.load_game(faces=3), [0, 1]))
+    same = results(lambda seen: np.flatnonzero(seen["action_mask"])[-1], rules={"faces": 3})
+    assert results(bot) == same
+    with pytest.raises(ValueError, match="plays the rules"):
+        results(bot, rules={})
 
 
 def test_bad_input_is_refused():
@@ -126,7 +168,7 @@ def test_its_search_finds_the_winning_move_from_a_seat():
         mcts.MCTSBot(game, 2, 60, mcts.RandomRolloutEvaluator(1, random), random_state=random),
         pyspiel.MCTSBot(game, pyspiel.RandomRolloutEvaluator(1, 0), 2, 60, 10, False, 0, False),
     ):
-        assert kb.opponents.lookup.as_opponent(bot, game.rules).act(seen) == 0
+        assert as_opponent(bot, game.rules).act(seen) == 0
 
 
 def test_our_opponents_play_there():
