@@ -1,4 +1,4 @@
-"""A record from what a player can say of a game: the grids, the dice held, and the match."""
+"""A struct from what a player can say of a game: the grids, the dice held, and the match."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def arrange(
     games_left: Any = None,
     starts_next: Any = None,
 ) -> States:
-    """One record with player 0 to move, which has yet to call for any dice. See `State.at`."""
+    """One struct with player 0 to move, which has yet to call for any dice. See `State.at`."""
     grids = parse_position(position, rules.faces)
     on_grid = [sum(map(len, grid)) for grid in grids]
     held = _held(rules, die, hands)
@@ -35,12 +35,12 @@ def arrange(
                 f"{side} holds {len(hand)} dice, but has free cells for only {GRID - placed}. "
                 "Take dice out of the hand, or off the grid."
             )
-    record = blank_states(rules, 1)
-    record["rows"] = row_codes(grids)
+    struct = blank_states(rules, 1)
+    struct["rows"] = row_codes(grids)
     if rules.open_hand:
-        record["hands"] = _counted(held, MAX_FACES)
+        struct["hands"] = _counted(held, MAX_FACES)
     elif held[0]:
-        record["die"] = held[0][0]
+        struct["die"] = held[0][0]
 
     if not (rules.purse and rules.games):
         _check_first_round(rules, on_grid, held, [GRID, GRID])
@@ -52,7 +52,7 @@ def arrange(
                     f"{name} belongs to a betting match, but betting is off. "
                     f"Turn betting on, or leave {name} out."
                 )
-        return record
+        return struct
 
     owned = _owned(rules.purse, purses)
     for side, placed, hand, purse in zip(_SIDES, on_grid, held, owned, strict=True):
@@ -64,13 +64,13 @@ def arrange(
                 f"{needed - placed} to play. Move dice to that purse, or take some off the grid."
             )
     _check_first_round(rules, on_grid, held, [min(GRID, len(purse)) for purse in owned])
-    record["purses"] = _counted(owned, MAX_WORTH)
+    struct["purses"] = _counted(owned, MAX_WORTH)
     last = rules.games - 1
     left = last if games_left is None else games_left
-    record["games_left"] = whole_number("The number of games left after this one", left, 0, last)
+    struct["games_left"] = whole_number("The number of games left after this one", left, 0, last)
     if starts_next is not None:
-        record["starter"] = 1 - whole_number("The player who starts next", starts_next, 0, 1)
-    return record
+        struct["starter"] = 1 - whole_number("The player who starts next", starts_next, 0, 1)
+    return struct
 
 
 def _check_first_round(rules: Rules, on_grid: list[int], held: Pair, dealt: list[int]) -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, brief
 from .chance import draw, roll_dice, seed_streams
 from .jit import inlined, kernel
-from .layout import NOBODY, Flags, Floats, Ints, Masks, Record, States, blank_states
+from .layout import NOBODY, Flags, Floats, Ints, Masks, States, Struct, blank_states
 from .observation import Layout, Switches, write_mask, write_observation
 from .options import MAX_FACES, ROWS, Rules
 from .position import EMPTY, Start, row_codes
@@ -28,7 +28,7 @@ _EMPTY_GRIDS = row_codes(EMPTY)
 
 
 @inlined
-def _move(s: Record, action: int) -> None:
+def _move(s: Struct, action: int) -> None:
     if 0 <= action < (ROWS * MAX_FACES if s.open_hand else ROWS) and is_legal(s, action):
         play(s, action)
     elif not s.over:
@@ -45,7 +45,7 @@ def _reset(
     index: Ints,
 ) -> None:
     for i in index:
-        s: Record = states[i]
+        s: Struct = states[i]
         rolled = draw(s, 2)
         begin(s, rolled if first == NOBODY else first, grids)
         s.scripted = scripted
@@ -55,7 +55,7 @@ def _reset(
 @kernel
 def _step(states: States, script: NDArray[np.int8], index: Ints, actions: Ints) -> None:
     for k in range(len(index)):
-        s: Record = states[index[k]]
+        s: Struct = states[index[k]]
         _move(s, actions[k])
         roll_dice(s, script)
 
@@ -65,7 +65,7 @@ def _step_and_restart(
     script: NDArray[np.int8], states: States, actions: Ints, rewards: Floats, ended: Flags
 ) -> None:
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         _move(s, actions[i])
         rewards[i, 0], rewards[i, 1], ended[i] = s.result, -s.result, s.over
         if s.over:
@@ -79,7 +79,7 @@ def _observe_each(
     states: States, switches: Switches, index: Ints, seat: int, observations: Floats, masks: Masks
 ) -> None:
     for k in range(len(index)):
-        s: Record = states[index[k]]
+        s: Struct = states[index[k]]
         observer = s.turn if seat == MOVER else seat
         write_observation(s, switches, observer, observations, k)
         write_mask(s, switches[1], observer, masks, k)
@@ -89,7 +89,7 @@ def _observe_each(
 def _observe(states: States, seat: int, index: Ints, observations: Floats, masks: Masks) -> None:
     if len(index) == 0:
         return
-    s: Record = states[index[0]]
+    s: Struct = states[index[0]]
     if s.lines or s.open_hand or s.betting:
         _observe_each(states, (s.lines, s.open_hand, s.betting), index, seat, observations, masks)
     else:  # with constants, the compiler leaves the variations out of the classic game's loop
@@ -99,7 +99,7 @@ def _observe(states: States, seat: int, index: Ints, observations: Floats, masks
 @kernel
 def _tally(states: States, seat: int, out: Ints, index: Ints) -> None:
     for i in index:
-        s: Record = states[i]
+        s: Struct = states[i]
         out[0, i], out[1, i] = score(s, seat), score(s, 1 - seat)
         out[2, i], out[3, i] = s.forfeiter == seat, s.forfeiter == 1 - seat
         if s.betting:
@@ -109,13 +109,13 @@ def _tally(states: States, seat: int, out: Ints, index: Ints) -> None:
 @kernel
 def _outcomes(states: States, rewards: Floats, over: Flags) -> None:
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         rewards[i], over[i] = s.result, s.over
 
 
 @kernel
 def _summary(states: States) -> Summary:
-    s: Record = states[0]
+    s: Struct = states[0]
     scores, worths = (score(s, 0), score(s, 1)), (worth(s, 0), worth(s, 1))
     return s.turn, s.over, s.result, s.forfeiter, scores, worths
 
@@ -124,7 +124,7 @@ def _summary(states: States) -> Summary:
 def _select_turn(states: States, index: Ints, seat: int, out: Ints) -> int:
     count = 0
     for i in index:
-        s: Record = states[i]
+        s: Struct = states[i]
         out[count] = i
         count += (s.turn == seat) & (not s.over)
     return count
@@ -133,7 +133,7 @@ def _select_turn(states: States, index: Ints, seat: int, out: Ints) -> int:
 @kernel
 def _first_refused(states: States, actions: Ints, size: int, strict: bool) -> int:
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         if not 0 <= actions[i] < size or (strict and not s.over and not is_legal(s, actions[i])):
             return i
     return -1
@@ -254,7 +254,7 @@ class Games:
 def observe(
     states: States, index: Ints, seat: int, size: int, actions: int
 ) -> tuple[Floats, Masks]:
-    """Observations of `size` entries, and masks of `actions` entries, for bare records."""
+    """Observations of `size` entries, and masks of `actions` entries, for bare structs."""
     observations = np.empty((len(index), size), np.float32)
     masks = np.empty((len(index), actions), np.int8)
     by_rows(_observe, (states, seat), index, observations, masks)

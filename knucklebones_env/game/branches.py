@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .chance import seed_streams
 from .jit import kernel
-from .layout import NOBODY, RECORD, Flags, Ints, Record, States
+from .layout import NOBODY, STRUCT, Flags, Ints, States, Struct
 from .rules import is_legal, play, roller
 from .transitions import copied, roll_all, roll_each
 
@@ -16,7 +16,7 @@ from .transitions import copied, roll_all, roll_each
 def _play_wanted(states: States, wanted: Flags, moved: States, slots: Ints) -> int:
     count, actions = 0, wanted.shape[1]
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         for action in range(actions if roller(s) == NOBODY else 0):
             if wanted[i, action] and is_legal(s, action):
                 moved[count] = s
@@ -36,7 +36,7 @@ def dice_due(states: States) -> Ints:
 def after_moves(states: States, wanted: Flags) -> tuple[States, Ints]:
     """The games after each legal move of `wanted` [game, action], and its flat place there."""
     most = np.count_nonzero(wanted)
-    moved, slots = np.empty(most, RECORD), np.empty(most, np.int64)
+    moved, slots = np.empty(most, STRUCT), np.empty(most, np.int64)
     count = _play_wanted(np.ascontiguousarray(states), np.ascontiguousarray(wanted), moved, slots)
     return moved[:count], slots[:count]
 

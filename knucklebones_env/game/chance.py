@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import inlined, kernel
-from .layout import NOBODY, Ints, Record, States
+from .layout import NOBODY, Ints, States, Struct
 from .rules import give_roll, roller
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
@@ -35,21 +35,21 @@ def _below(counter: Any, bound: int) -> Any:
 
 
 @inlined
-def draw(s: Record, bound: int) -> Any:
+def draw(s: Struct, bound: int) -> Any:
     """A number below `bound` from the game's dice stream."""
     s.dice_stream += _STEP
     return _below(s.dice_stream, bound)
 
 
 @inlined
-def draw_choice(s: Record, bound: int) -> Any:
-    """A number below `bound` for an opponent's own use."""
+def draw_choice(s: Struct, bound: int) -> Any:
+    """A number below `bound` for an agent's own use."""
     s.choice_stream += _STEP
     return _below(s.choice_stream, bound)
 
 
 @inlined
-def roll_dice(s: Record, script: NDArray[np.int8]) -> None:
+def roll_dice(s: Struct, script: NDArray[np.int8]) -> None:
     """Roll all that the rules call for: the game's listed rolls first, and then at random.
 
     `script` holds lists with a 0 between them, and `s.scripted` counts back from its end.
@@ -71,7 +71,7 @@ def roll_dice(s: Record, script: NDArray[np.int8]) -> None:
 def seed_streams(states: States, seeds: NDArray[np.uint64]) -> None:
     """Start the streams at scrambled counters, so that neighbouring seeds share no run of draws."""
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         s.dice_stream = _scramble(seeds[i] + _STEP)
         s.choice_stream = _scramble(s.dice_stream + _STEP)
 

@@ -10,19 +10,16 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 from numba.core import event
 
 from ..errors import InputError
-from .kernel_cache import KernelCache, source_digest
+from .cache import cache_root, cached
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# There is nowhere to write, or this Numba keeps its cache in another way.
-_NO_CACHE = (RuntimeError, OSError, AttributeError)
 _QUIET_SECONDS = 600
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -37,16 +34,13 @@ def kernel(function: Function) -> Function:
     """Compile `function` for calls from Python, and keep the result on disk where possible."""
     if numba.config.DISABLE_JIT:
         return cast(Function, _needs_compiling)
-    compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(*_NO_CACHE):
-        compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
+    return cast(Function, cached(function, _OPTIONS) or numba.njit(**_OPTIONS)(function))
 
 
 def _needs_compiling(*arguments: Any) -> NoReturn:
     raise InputError(
         "NUMBA_DISABLE_JIT is set, and Knucklebones cannot run uncompiled: its kernels rely on "
-        "Numba's records and integer arithmetic. Unset NUMBA_DISABLE_JIT."
+        "Numba's structs and integer arithmetic. Unset NUMBA_DISABLE_JIT."
     )
 
 
@@ -69,14 +63,11 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 
 def _compiled_lately() -> bool:
-    """Whether another process has just compiled these same sources. Leaves word for the next."""
-    lately = False
-    with suppress(*_NO_CACHE):
-        note = Path(KernelCache(kernel).cache_path, "compiling.txt")
-        with suppress(OSError):
-            recent = abs(time.time() - note.stat().st_mtime) < _QUIET_SECONDS
-            lately = recent and note.read_bytes() == source_digest().encode()
-        note.write_text(source_digest())
+    """Whether another process has just compiled these same rules. Leaves word for the next."""
+    lately, note = False, cache_root() / "compiling"
+    with suppress(OSError):
+        lately = note.exists() and abs(time.time() - note.stat().st_mtime) < _QUIET_SECONDS
+        note.touch()
     return lately
 
 

@@ -1,6 +1,6 @@
-"""The record that holds one game. A batch is an array of them, and a single game a batch of one.
+"""The struct that holds one game. A batch is an array of them, and a single game a batch of one.
 
-A record carries its rules and its random streams, so kernels need nothing else, and a copy of the
+A struct carries its rules and its random streams, so kernels need nothing else, and a copy of the
 array is a copy of the games.
 """
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .options import MAX_FACES, MAX_WORTH, ROWS, SWITCHES, Rules
 
-Record: TypeAlias = Any  # one element of a States array, inside compiled code
+Struct: TypeAlias = Any  # one element of a States array, inside compiled code
 States: TypeAlias = NDArray[np.void]
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
@@ -23,10 +23,10 @@ Flags: TypeAlias = NDArray[np.bool_]
 AGENTS = ("player_0", "player_1")
 NOBODY = -1
 
-RECORD = np.dtype(
+STRUCT = np.dtype(
     [
         ("dice_stream", np.uint64),
-        ("choice_stream", np.uint64),  # for opponents' random choices, which so leave dice alone
+        ("choice_stream", np.uint64),  # for agents' random choices, which so leave dice alone
         ("scripted", np.int32),  # how many of the listed rolls are still to come
         ("rows", np.uint16, (2, ROWS)),  # [player, row]: codes, as in rows.py
         ("hands", np.int8, (2, MAX_FACES)),  # [player, face - 1]: dice in an open hand
@@ -52,8 +52,8 @@ RECORD = np.dtype(
 
 
 def blank_states(rules: Rules, count: int) -> States:
-    """Records that hold `rules` and empty grids, and have not begun."""
-    states = np.zeros(count, RECORD)
+    """Structs that hold `rules` and empty grids, and have not begun."""
+    states = np.zeros(count, STRUCT)
     states["forfeiter"] = NOBODY
     for name in ("faces", *SWITCHES):
         states[name] = getattr(rules, name)
@@ -62,3 +62,7 @@ def blank_states(rules: Rules, count: int) -> States:
     if rules.purse:
         states["share"] = np.bincount(rules.purse, minlength=MAX_WORTH + 1)[1:]
     return states
+
+
+Record: TypeAlias = Struct
+RECORD = STRUCT

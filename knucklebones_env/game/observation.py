@@ -1,4 +1,4 @@
-"""Observations and masks, from records and back. docs/environments.md specifies the layout."""
+"""Observations and masks, from structs and back. docs/environments.md specifies the layout."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, brief
 from .jit import inlined
-from .layout import Flags, Floats, Masks, Record, States, blank_states
+from .layout import Flags, Floats, Masks, States, Struct, blank_states
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
 from .reading import ENTRY, FAULTS, SOUND, read_observations
 from .rows import COUNT, FACE_AT
@@ -66,7 +66,7 @@ def _copy_entry(table: Floats, key: int, width: int, out: Floats, i: int, at: in
 
 
 @inlined
-def write_observation(s: Record, switches: Switches, seat: int, out: Floats, i: int) -> None:
+def write_observation(s: Struct, switches: Switches, seat: int, out: Floats, i: int) -> None:
     """Fill `out[i]` with what the player in `seat` sees."""
     lines, open_hand, betting = switches
     at = 0
@@ -98,7 +98,7 @@ def write_observation(s: Record, switches: Switches, seat: int, out: Floats, i: 
 
 
 @inlined
-def write_mask(s: Record, open_hand: bool, seat: int, out: Masks, i: int) -> None:
+def write_mask(s: Struct, open_hand: bool, seat: int, out: Masks, i: int) -> None:
     """Fill `out[i]` with the legal actions of the player in `seat`."""
     to_move = (s.turn == seat) & (not s.over)
     for row in range(ROWS):
@@ -111,7 +111,7 @@ def write_mask(s: Record, open_hand: bool, seat: int, out: Masks, i: int) -> Non
 
 
 def read_states(observations: ArrayLike, rules: Rules, reader: str) -> States:
-    """The records that a batch of observations shows, with each observer as player 0.
+    """The structs that a batch of observations shows, with each observer as player 0.
 
     Refuses, in `reader`'s name, what no game can show. Dice that are still to roll come back in
     `unrolled`, and a finished episode as `over`. Without lines the dice of a row come back in
@@ -145,7 +145,7 @@ def read_states(observations: ArrayLike, rules: Rules, reader: str) -> States:
 
 
 def moves_next(states: States) -> Flags:
-    """Whether the next step of each record that `read_states` gave is a move by its observer."""
+    """Whether the next step of each struct that `read_states` gave is a move by its observer."""
     unrolled = states["unrolled"]
     waiting = states["turn"] | unrolled[:, 0] | unrolled[:, 1]
     ready: Flags = (waiting == 0) & ~states["over"]
@@ -161,6 +161,26 @@ def as_numbers(given: Any, what: str, reader: str) -> NDArray[Any]:
         if array.dtype.kind in "biuf":
             return array
     raise InputError(f"{reader} takes {what} as an array of numbers, not {brief(given)}.")
+
+
+def as_masks(given: Any, count: int, rules: Rules, reader: str) -> Flags:
+    """A user's masks for `count` observations. Any entry but 0 or 1 is refused.
+
+    A mask that is added to logits has 0 for a legal move, and would be read the wrong way round.
+    """
+    masks, shape = as_numbers(given, "masks", reader), (count, rules.actions)
+    if masks.shape != shape:
+        raise InputError(
+            f"Expected masks of shape {shape} for the rules '{rules}', not {masks.shape}. "
+            "Give one mask of 0s and 1s for each observation."
+        )
+    allowed: Flags = masks == 1
+    if (odd := masks[masks != allowed]).size:
+        raise InputError(
+            f"Expected masks of 0s and 1s, with 1 for a move that is allowed, but one holds "
+            f"{odd[0]:g}. Give {reader} the environment's own masks."
+        )
+    return allowed
 
 
 @functools.cache

@@ -27,7 +27,7 @@ def format_position(grids: Grids) -> str:
 
 
 def row_codes(grids: Grids) -> NDArray[np.uint16]:
-    """[side, row]: the grids as a record stores them."""
+    """[side, row]: the grids as a struct stores them."""
     return np.array([[encode(row) for row in grid] for grid in grids], np.uint16)
 
 

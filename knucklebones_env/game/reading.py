@@ -1,4 +1,4 @@
-"""The kernel that rebuilds records from observations, and finds those that no game can show.
+"""The kernel that rebuilds structs from observations, and finds those that no game can show.
 
 It checks that the parts of an observation fit together, not that play could have led to them.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from .jit import inlined, kernel
-from .layout import Floats, Record, States
+from .layout import Floats, States, Struct
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from .rows import COUNT, FACE_AT, FILL, PLACED
 from .rules import call_for_dice, end_episode, filled, forfeit, held, owned, score, worth
@@ -27,7 +27,7 @@ FAULTS = {
 
 
 @inlined
-def _read_grids(s: Record, observations: Floats, i: int) -> int:
+def _read_grids(s: Struct, observations: Floats, i: int) -> int:
     width = CELLS * MAX_FACES if s.lines else MAX_FACES
     for at in range(2 * ROWS):
         code = 0
@@ -47,7 +47,7 @@ def _read_grids(s: Record, observations: Floats, i: int) -> int:
 
 
 @inlined
-def _read_rest(s: Record, observations: Floats, i: int) -> int:
+def _read_rest(s: Struct, observations: Floats, i: int) -> int:
     at = 2 * ROWS * (CELLS * MAX_FACES if s.lines else MAX_FACES)
     for side in range(2 if s.open_hand else 1):
         for face in range(MAX_FACES):
@@ -72,7 +72,7 @@ def _read_rest(s: Record, observations: Floats, i: int) -> int:
 
 
 @inlined
-def _could_end(s: Record, player: int, lead: int) -> bool:
+def _could_end(s: Struct, player: int, lead: int) -> bool:
     """Whether `player`'s move could have ended the episode. `lead` is theirs, in score."""
     on_grid = filled(s, player)
     if s.die or held(s, player) or on_grid == 0 or filled(s, 1 - player) == GRID:
@@ -89,7 +89,7 @@ def _could_end(s: Record, player: int, lead: int) -> bool:
 
 
 @inlined
-def _settle(s: Record) -> int:
+def _settle(s: Struct) -> int:
     """Work out what an observation leaves unsaid: the dice to roll, and whether play is over."""
     fault = SOUND
     for player in range(2):
@@ -137,7 +137,7 @@ def read_observations(observations: Floats, high: Floats, states: States) -> tup
         for k in range(len(high)):
             entry = observations[i, k]
             sound &= (entry >= 0) & (entry <= high[k]) & (entry == np.floor(entry))
-        s: Record = states[i]
+        s: Struct = states[i]
         fault = _read_grids(s, observations, i) if sound else ENTRY
         if fault == SOUND:
             fault = _read_rest(s, observations, i)

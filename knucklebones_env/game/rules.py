@@ -1,4 +1,4 @@
-"""The rules, as small compiled functions over one record. None of them draws a random number.
+"""The rules, as small compiled functions over one struct. None of them draws a random number.
 
 Chance is explicit: `begin` and `play` leave dice to be rolled, `roller` says whose comes next, and
 `give_roll` takes its face.
@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import inlined
-from .layout import NOBODY, Record
+from .layout import NOBODY, Struct
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from .rows import COUNT, FACE_AT, FILL, LINE_PAIRS, PLACED, REMOVED, SCORE
 
 
 @inlined
-def filled(s: Record, player: int) -> int:
+def filled(s: Struct, player: int) -> int:
     count: int = FILL[s.rows[player, 0]] + FILL[s.rows[player, 1]] + FILL[s.rows[player, 2]]
     return count
 
 
 @inlined
-def score(s: Record, player: int) -> int:
+def score(s: Struct, player: int) -> int:
     total: int = SCORE[s.rows[player, 0]] + SCORE[s.rows[player, 1]] + SCORE[s.rows[player, 2]]
     if s.lines:
         for pair in range(len(LINE_PAIRS)):
@@ -33,7 +33,7 @@ def score(s: Record, player: int) -> int:
 
 
 @inlined
-def held(s: Record, player: int) -> int:
+def held(s: Struct, player: int) -> int:
     count = 0
     for face in range(MAX_FACES):
         count += s.hands[player, face]
@@ -41,7 +41,7 @@ def held(s: Record, player: int) -> int:
 
 
 @inlined
-def owned(s: Record, player: int) -> int:
+def owned(s: Struct, player: int) -> int:
     count = 0
     for slot in range(MAX_WORTH):
         count += s.purses[player, slot]
@@ -49,7 +49,7 @@ def owned(s: Record, player: int) -> int:
 
 
 @inlined
-def worth(s: Record, player: int) -> int:
+def worth(s: Struct, player: int) -> int:
     total = 0
     for slot in range(MAX_WORTH):
         total += (slot + 1) * s.purses[player, slot]
@@ -57,14 +57,14 @@ def worth(s: Record, player: int) -> int:
 
 
 @inlined
-def has_room(s: Record, row: int) -> bool:
+def has_room(s: Struct, row: int) -> bool:
     """Whether the mover's row can take a die."""
     room: bool = FILL[s.rows[s.turn, row]] < CELLS
     return room
 
 
 @inlined
-def is_legal(s: Record, action: int) -> bool:
+def is_legal(s: Struct, action: int) -> bool:
     """Whether the mover may take `action`, which must lie inside the action space."""
     if s.over:
         return False
@@ -75,7 +75,7 @@ def is_legal(s: Record, action: int) -> bool:
 
 
 @inlined
-def roller(s: Record) -> int:
+def roller(s: Struct) -> int:
     """Whose die is rolled next, or NOBODY. The player about to move rolls first."""
     mover: int = s.turn
     if s.unrolled[mover]:
@@ -84,7 +84,7 @@ def roller(s: Record) -> int:
 
 
 @inlined
-def give_roll(s: Record, player: int, face: int) -> None:
+def give_roll(s: Struct, player: int, face: int) -> None:
     s.unrolled[player] -= 1
     if s.open_hand:
         s.hands[player, face - 1] += 1
@@ -93,7 +93,7 @@ def give_roll(s: Record, player: int, face: int) -> None:
 
 
 @inlined
-def call_for_dice(s: Record) -> None:
+def call_for_dice(s: Struct) -> None:
     """Begin a turn, or with open hand a round."""
     if not s.open_hand:
         s.unrolled[s.turn] = 1
@@ -104,7 +104,7 @@ def call_for_dice(s: Record) -> None:
 
 
 @inlined
-def _lay_out_game(s: Record, starter: int) -> None:
+def _lay_out_game(s: Struct, starter: int) -> None:
     for player in range(2):
         s.unrolled[player] = 0
         for row in range(ROWS):
@@ -116,7 +116,7 @@ def _lay_out_game(s: Record, starter: int) -> None:
 
 
 @inlined
-def begin(s: Record, starter: int, grids: NDArray[np.uint16]) -> None:
+def begin(s: Struct, starter: int, grids: NDArray[np.uint16]) -> None:
     """Lay out a new episode on `grids` [player, row], up to its first roll."""
     _lay_out_game(s, starter)
     for player in range(2):
@@ -133,7 +133,7 @@ def begin(s: Record, starter: int, grids: NDArray[np.uint16]) -> None:
 
 
 @inlined
-def _give_up_cheapest(s: Record, loser: int, count: int) -> None:
+def _give_up_cheapest(s: Struct, loser: int, count: int) -> None:
     for slot in range(MAX_WORTH):
         if count == 0:
             return
@@ -144,13 +144,13 @@ def _give_up_cheapest(s: Record, loser: int, count: int) -> None:
 
 
 @inlined
-def end_episode(s: Record, lead: int) -> None:
+def end_episode(s: Struct, lead: int) -> None:
     s.over = True
     s.result = (1 if lead > 0 else 0) - (1 if lead < 0 else 0)
 
 
 @inlined
-def end_game(s: Record) -> None:
+def end_game(s: Struct) -> None:
     """Score the grids, and with betting pay the stake and lay out the next game."""
     lead = score(s, 0) - score(s, 1)
     if not s.betting:
@@ -167,14 +167,14 @@ def end_game(s: Record) -> None:
 
 
 @inlined
-def has_finished(s: Record, player: int) -> bool:
+def has_finished(s: Struct, player: int) -> bool:
     """Whether `player` has filled their grid, or with betting has no die left off it."""
     on_grid = filled(s, player)
     return on_grid == GRID or (s.betting and on_grid == owned(s, player))
 
 
 @inlined
-def place(s: Record, action: int) -> bool:
+def place(s: Struct, action: int) -> bool:
     """A legal move, short of `end_game`. Gives whether that is due."""
     mover = s.turn
     other = 1 - mover
@@ -202,14 +202,14 @@ def place(s: Record, action: int) -> bool:
 
 
 @inlined
-def play(s: Record, action: int) -> None:
+def play(s: Struct, action: int) -> None:
     """Make a legal move."""
     if place(s, action):
         end_game(s)
 
 
 @inlined
-def forfeit(s: Record) -> None:
+def forfeit(s: Struct) -> None:
     """The mover loses the episode."""
     s.forfeiter = s.turn
     end_episode(s, 2 * s.turn - 1)

@@ -13,7 +13,7 @@ from . import rows
 from .arrange import arrange
 from .batch import Games, observe
 from .jit import kernel
-from .layout import NOBODY, RECORD, Record, States, blank_states
+from .layout import NOBODY, STRUCT, States, Struct, blank_states
 from .observation import Layout, as_numbers, read_states
 from .options import Rules
 from .position import Grids, Start, format_position, row_codes
@@ -34,7 +34,7 @@ def _call_for_dice(states: States) -> None:
 
 @kernel
 def _advance(states: States, choice: int) -> None:
-    s: Record = states[0]
+    s: Struct = states[0]
     if roller(s) == NOBODY:
         play(s, choice)
     else:
@@ -43,7 +43,7 @@ def _advance(states: States, choice: int) -> None:
 
 @kernel
 def _summary(states: States, actions: int) -> tuple[int, int, int, int]:
-    s: Record = states[0]
+    s: Struct = states[0]
     legal = 0
     for action in range(actions):
         legal |= int(is_legal(s, action)) << action
@@ -57,21 +57,21 @@ class State:
     Players are 0 and 1, and every pair of values has player 0's first.
     """
 
-    __slots__ = ("_legal", "_record", "_roller", "_rules", "_scores")
+    __slots__ = ("_legal", "_roller", "_rules", "_scores", "_struct")
 
-    def __init__(self, rules: Rules, record: States) -> None:
+    def __init__(self, rules: Rules, struct: States) -> None:
         """Internal: use `State.start`, or an environment's `snapshot()`."""
-        self._rules, self._record = rules, record
-        self._roller, self._legal, *self._scores = _summary(record, rules.actions)
+        self._rules, self._struct = rules, struct
+        self._roller, self._legal, *self._scores = _summary(struct, rules.actions)
 
     @classmethod
     def start(cls, position: str | None = None, *, first: int = 0, **rule_options: Any) -> State:
         """A new episode, before any die is rolled. `position` has player 0's rows first."""
         rules = Rules.from_options(rule_options)
         grids = Start.from_options({"position": position}, rules).grids
-        record = blank_states(rules, 1)
-        _begin(record, whole_number("first", first, 0, 1), row_codes(grids))
-        return cls(rules, record)
+        struct = blank_states(rules, 1)
+        _begin(struct, whole_number("first", first, 0, 1), row_codes(grids))
+        return cls(rules, struct)
 
     @classmethod
     def at(
@@ -93,10 +93,10 @@ class State:
         """
         rules = Rules.from_options(rule_options)
         match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
-        record = arrange(rules, position, die=die, hands=hands, **match)
-        if not (record["die"].any() or record["hands"].any()):
-            _call_for_dice(record)
-        return cls(rules, record)
+        struct = arrange(rules, position, die=die, hands=hands, **match)
+        if not (struct["die"].any() or struct["hands"].any()):
+            _call_for_dice(struct)
+        return cls(rules, struct)
 
     @classmethod
     def from_observation(
@@ -140,15 +140,15 @@ class State:
         return self._after(action)
 
     def _after(self, choice: int) -> State:
-        record = self._record.copy()
-        _advance(record, choice)
-        return State(self._rules, record)
+        struct = self._struct.copy()
+        _advance(struct, choice)
+        return State(self._rules, struct)
 
     def observation(self, player: int | None = None) -> dict[str, NDArray[Any]]:
         """What `player` (by default the mover) sees, as in the AEC environment."""
         seat = self.mover if player is None else whole_number("player", player, 0, 1)
         size = Layout.of(self._rules).size
-        observations, masks = observe(self._record, _ONLY, seat, size, self._rules.actions)
+        observations, masks = observe(self._struct, _ONLY, seat, size, self._rules.actions)
         return {"observation": observations[0], "action_mask": masks[0] * (self.roller is None)}
 
     @property
@@ -158,12 +158,12 @@ class State:
     @property
     def mover(self) -> int:
         """Who moves next; after the end, who moved last."""
-        return int(self._record["turn"][0])
+        return int(self._struct["turn"][0])
 
     @property
     def starter(self) -> int:
         """Who started the game in progress."""
-        return int(self._record["starter"][0])
+        return int(self._struct["starter"][0])
 
     @property
     def starts_next(self) -> int | None:
@@ -183,18 +183,18 @@ class State:
 
     @property
     def over(self) -> bool:
-        return bool(self._record["over"][0])
+        return bool(self._struct["over"][0])
 
     @property
     def rewards(self) -> tuple[int, int]:
         """0 until the episode is over, and then +1, -1 or 0."""
-        result = int(self._record["result"][0])
+        result = int(self._struct["result"][0])
         return result, -result
 
     @property
     def grids(self) -> Grids:
         """[player][row]: the faces in cell order."""
-        near, far = (tuple(map(rows.decode, grid)) for grid in self._record["rows"][0])
+        near, far = (tuple(map(rows.decode, grid)) for grid in self._struct["rows"][0])
         return near, far
 
     @property
@@ -209,23 +209,23 @@ class State:
     def hands(self) -> tuple[tuple[int, ...], ...]:
         """[player]: the faces rolled and not yet played. Without open hand, the mover's die."""
         if self._rules.open_hand:
-            return _spelled_out(self._record["hands"][0])
-        die = int(self._record["die"][0])
+            return _spelled_out(self._struct["hands"][0])
+        die = int(self._struct["die"][0])
         return tuple((die,) if die and player == self.mover else () for player in range(2))
 
     @property
     def purses(self) -> tuple[tuple[int, ...], ...]:
         """[player]: the worth of each die owned, on the grid or off it. Empty without betting."""
-        return _spelled_out(self._record["purses"][0])
+        return _spelled_out(self._struct["purses"][0])
 
     @property
     def games_left(self) -> int:
         """How many games may follow the one in progress."""
-        return int(self._record["games_left"][0])
+        return int(self._struct["games_left"][0])
 
     def _key(self) -> tuple[Any, ...]:
         # Field by field, since the padding between fields holds arbitrary bytes.
-        return tuple(self._record[name].tobytes() for name in RECORD.names or ())
+        return tuple(self._struct[name].tobytes() for name in STRUCT.names or ())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, State) and self._key() == other._key()
@@ -246,15 +246,15 @@ def snapshot(games: Games, game: int = 0) -> State:
 
 
 def state_of(rules: Rules, states: States, game: int) -> State:
-    """One of an array of records, without its random streams."""
-    record = states[game : game + 1].copy()
+    """One of an array of structs, without its random streams."""
+    struct = states[game : game + 1].copy()
     for name in ("dice_stream", "choice_stream", "scripted"):
-        record[name] = 0
-    return State(rules, record)
+        struct[name] = 0
+    return State(rules, struct)
 
 
-def records_of(states: Iterable[State], rules: Rules) -> States:
-    """A new array of the records of `states`, which must all be under `rules`."""
+def structs_of(states: Iterable[State], rules: Rules) -> States:
+    """A new array of the structs of `states`, which must all be under `rules`."""
     parts = []
     for state in states:
         if not isinstance(state, State):
@@ -264,15 +264,18 @@ def records_of(states: Iterable[State], rules: Rules) -> States:
                 f"A state is under the rules '{state._rules}', but '{rules}' are in force here. "
                 "Give both the same rule options."
             )
-        parts.append(state._record.tobytes())
-    return np.frombuffer(bytearray().join(parts), RECORD)
+        parts.append(state._struct.tobytes())
+    return np.frombuffer(bytearray().join(parts), STRUCT)
 
 
 def openings(rules: Rules) -> States:
     """[starter]: a new episode, before its first roll."""
-    return records_of([State.start(first=first, **rules.options()) for first in range(2)], rules)
+    return structs_of([State.start(first=first, **rules.options()) for first in range(2)], rules)
 
 
 def _spelled_out(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
     values = np.arange(1, counts.shape[1] + 1)
     return tuple(tuple(np.repeat(values, side).tolist()) for side in counts)
+
+
+records_of = structs_of

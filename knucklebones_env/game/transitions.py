@@ -1,4 +1,4 @@
-"""Moves and rolls as separate steps, over arrays of records: the kernels under `BatchModel`."""
+"""Moves and rolls as separate steps, over arrays of structs: the kernels under `BatchModel`."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ import numpy as np
 
 from .chance import roll_dice
 from .jit import kernel
-from .layout import NOBODY, RECORD, Ints, Masks, Record, States
+from .layout import NOBODY, STRUCT, Ints, Masks, States, Struct
 from .rules import give_roll, is_legal, play, roller
 
 _NO_SCRIPT = np.zeros(0, np.int8)
-_BYTES = np.dtype((np.void, RECORD.itemsize))
+_BYTES = np.dtype((np.void, STRUCT.itemsize))
 
 
 @kernel
 def play_each(states: States, actions: Ints, size: int) -> int:
     """Move in every live game. Gives -1; or the first game that cannot, and changes none."""
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         ready = (s.unrolled[0] | s.unrolled[1]) == 0 and 0 <= actions[i] < size
         if not (s.over or (ready and is_legal(s, actions[i]))):
             return i
@@ -32,7 +32,7 @@ def play_each(states: States, actions: Ints, size: int) -> int:
 def roll_each(states: States, faces: Ints) -> int:
     """Roll one die wherever one is due. Gives -1; or the first with no such face, as above."""
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         if roller(s) != NOBODY and not 1 <= faces[i] <= s.faces:
             return i
     for i in range(len(states)):
@@ -46,7 +46,7 @@ def roll_each(states: States, faces: Ints) -> int:
 def roll_all(states: States) -> None:
     """Roll every die that is due, from each game's own stream."""
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         s.scripted = 0
         roll_dice(s, _NO_SCRIPT)
 
@@ -61,7 +61,7 @@ def find_rollers(states: States, out: Ints) -> None:
 def mask_rolling(states: States, masks: Masks) -> None:
     """Nobody may move while a die is due."""
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         if s.unrolled[0] | s.unrolled[1]:
             for action in range(masks.shape[1]):
                 masks[i, action] = 0
@@ -70,4 +70,4 @@ def mask_rolling(states: States, masks: Masks) -> None:
 def copied(states: States, index: Ints | None = None) -> States:
     """A copy of `states`, or of those at `index`. As bytes, since NumPy copies field by field."""
     raw = states.view(_BYTES)
-    return (raw.copy() if index is None else raw.take(index)).view(RECORD)
+    return (raw.copy() if index is None else raw.take(index)).view(STRUCT)

@@ -3,7 +3,10 @@
 import errno
 import os
 import runpy
+import shutil
+from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from numba.core.caching import IndexDataCacheFile
@@ -67,3 +70,33 @@ def test_without_compiling_it_says_why_it_cannot_run():
     code = "from knucklebones_env.cli import main; main()"
     done = python(code, "evaluate", "greedy", env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
     assert done.returncode == 2 and "Unset NUMBA_DISABLE_JIT" in done.stderr
+
+
+def test_a_users_own_functions_are_cached_where_they_were(load, tmp_path):
+    load()
+    own = numba.njit(cache=True)(flip_middle)
+    assert Path(own.stats.cache_path).parent == tmp_path / "cache"
+
+
+@pytest.mark.slow
+def test_a_kernel_follows_what_it_imports_and_nothing_else(tmp_path):
+    parts = tmp_path / "first" / "knucklebones_tiny" / "parts"
+    parts.mkdir(parents=True)
+    (parts / "__init__.py").touch()
+    (parts / "top.py").write_text("from . import (\n    mid,\n)" + SOURCE.replace("1", "mid.STEP"))
+    (parts / "mid.py").write_text("from .low import STEP")
+
+    def run(folder="first", **files):
+        for name, text in files.items():
+            (parts / f"{name}.py").write_text(text)
+        code = "from knucklebones_tiny.parts.top import first as f; "
+        code += "print(f((0,)), len(f.stats.cache_hits))"
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return python(code, cwd=tmp_path / folder, env=env).stdout.split()
+
+    assert run(low="STEP = 1") == ["1", "0"]
+    assert run(unrelated="STEP = 2") == ["1", "1"]
+    assert run(low="STEP = 30") == ["30", "0"]
+    if numba.version_info.short >= (0, 68) and os.name == "posix":
+        shutil.copytree(tmp_path / "first", tmp_path / "second")
+        assert run("second") == ["30", "1"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.game.state import records_of, state_of
+from knucklebones_env.game.state import state_of, structs_of
 from support import every_combination, random_legal
 
 POSITION = "455,-,12/-,66,3"
@@ -89,7 +89,7 @@ def test_what_no_game_shows_is_refused(given, cause):
 def test_records_come_back_as_the_same_states():
     states = list(met_in_play({"betting": True}, 20))
     rules = states[0].rules
-    records = records_of(states, rules)
-    assert [state_of(rules, records, k) for k in range(len(states))] == states
+    structs = structs_of(states, rules)
+    assert [state_of(rules, structs, k) for k in range(len(states))] == states
     with pytest.raises(ValueError, match="same rule options"):
-        records_of(states, kb.Rules())
+        structs_of(states, kb.Rules())

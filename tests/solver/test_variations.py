@@ -13,7 +13,7 @@ import pytest
 import knucklebones_env as kb
 from knucklebones_env.errors import InputError, NewerFormatError
 from knucklebones_env.game.options import Rules
-from knucklebones_env.game.state import openings, records_of
+from knucklebones_env.game.state import openings, structs_of
 from knucklebones_env.solver import MissingTableError, is_solvable, open_table, solved_rules
 from knucklebones_env.solver.general.space import Space
 from knucklebones_env.solver.size import Size
@@ -48,7 +48,7 @@ def lines_table(home):
 def test_every_reachable_value_agrees_with_a_naive_solver(naive, options):
     game = naive(sort_rows="lines" not in options, **options)
     expected = game.solve(None)[1]
-    found = np.nan_to_num(solved_judge(**options).options(game.records()))
+    found = np.nan_to_num(solved_judge(**options).options(game.structs()))
     assert abs(found[:, : expected.shape[1]] - expected).max() < 1e-5
 
 
@@ -105,7 +105,7 @@ def oracle_value(game, action, judge):
         child.hands = [[2] * k + [1] * (n - k) for n, k in sizes] if rolled else hands
         states.append(as_state(child, judge.rules))
         chances.append(math.prod(math.comb(n, k) for n, k in sizes))
-    best = np.nanmax(judge.options(records_of(states, judge.rules)), axis=1)
+    best = np.nanmax(judge.options(structs_of(states, judge.rules)), axis=1)
     return abs(child.mover - np.average(best, weights=chances))
 
 
@@ -116,7 +116,7 @@ def test_any_position_that_can_be_set_up_has_the_value_that_the_oracle_implies(o
     judge, random = solved_judge(**options), np.random.default_rng(0)
     for _ in range(200):
         game = any_position(judge.rules, random)
-        found = judge.options(records_of([as_state(game, judge.rules)], judge.rules))[0]
+        found = judge.options(structs_of([as_state(game, judge.rules)], judge.rules))[0]
         assert np.flatnonzero(~np.isnan(found)).tolist() == game.legal()
         for action in game.legal():
             assert found[action] == pytest.approx(oracle_value(game, action, judge), abs=2e-7)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ...game.chance import draw
 from ...game.jit import inlined, kernel
-from ...game.layout import NOBODY, Floats, Ints, Masks, Record, States
+from ...game.layout import NOBODY, Floats, Ints, Masks, States, Struct
 from ...game.rules import give_roll, play, roller
 
 NONE = -1
@@ -47,7 +47,7 @@ _SLACK = 1e-3  # by which rounding may take a value outside 0 to 1
 
 
 @inlined
-def _select(node: Record, n: int, moves: Table, links: Links, priors: Floats, urge: float) -> int:
+def _select(node: Struct, n: int, moves: Table, links: Links, priors: Floats, urge: float) -> int:
     """PUCT. An untried move is taken to be worth as much as its position."""
     reach = urge * np.sqrt(node.visits + 1.0)
     # A sure policy would never try a second move, so a root begins with its likeliest few.
@@ -59,7 +59,7 @@ def _select(node: Record, n: int, moves: Table, links: Links, priors: Floats, ur
             likeliest = action if priors[n, action] > likelihood else likeliest
             likelihood = max(likelihood, priors[n, action])
         else:
-            move: Record = moves[links[n, action]]
+            move: Struct = moves[links[n, action]]
             rating = move.value + reach * priors[n, action] / (1 + move.visits)
             chosen = action if rating > best else chosen
             best = max(best, rating)
@@ -70,7 +70,7 @@ def _select(node: Record, n: int, moves: Table, links: Links, priors: Floats, ur
 
 @inlined
 def _add_outcomes(
-    states: States, nodes: Table, move: Record, m: int, action: int, key: Any, used: int
+    states: States, nodes: Table, move: Struct, m: int, action: int, key: Any, used: int
 ) -> int:
     """Make the move, and add a node for each face of the next die. Gives the new count of nodes.
 
@@ -78,7 +78,7 @@ def _add_outcomes(
     same throughout a tree, so that rival moves meet the same luck.
     """
     states[used] = states[move.node]
-    after: Record = states[used]
+    after: Struct = states[used]
     mover = after.turn
     play(after, action)
     if after.over:
@@ -90,11 +90,11 @@ def _add_outcomes(
     count: int = after.faces if dice else 1
     for k in range(count - 1, -1, -1):  # the first is rolled last, since the rest are its copies
         states[used + k] = after
-        s: Record = states[used + k]
+        s: Struct = states[used + k]
         while roller(s) != NOBODY:
             face = k + (draw(s, s.faces) if dice > 1 else 0)
             give_roll(s, roller(s), 1 + face - (s.faces if face >= s.faces else 0))
-        node: Record = nodes[used + k]
+        node: Struct = nodes[used + k]
         node.move, node.sibling = m, move.outcome
         move.outcome = used + k
     return used + count
@@ -137,7 +137,7 @@ def descend(
                 links[n, action] = tried
                 tried += 1
             m = links[n, action]
-            move: Record = moves[m]
+            move: Struct = moves[m]
             if new:
                 move.node, move.outcome, move.visits, move.samples = n, NONE, 0, 0
             # A sample keeps widening, as the root of the visits, so its error dies away.
@@ -160,7 +160,7 @@ def take_answers(
     for n in range(len(nodes)):
         if not -_SLACK <= scores[n] <= 1 + _SLACK:
             return BAD_VALUE
-        node: Record = nodes[n]
+        node: Struct = nodes[n]
         node.guess = node.value = 2 * min(max(scores[n], 0.0), 1.0) - 1
         node.visits = 0
         total, legal, sound = 0.0, 0, True
@@ -187,7 +187,7 @@ def back_up(
     """Value each path anew: a move by the mean of its outcomes, and a node by its best move."""
     for m in tips:
         while m != NONE:
-            move: Record = moves[m]
+            move: Struct = moves[m]
             total, count, n = 0.0, 0, move.outcome
             while n != NONE:
                 total += nodes[n]["value"]
@@ -205,7 +205,7 @@ def back_up(
                     untried += priors[n, action]
                 else:
                     best = max(best, moves[links[n, action]]["value"])
-            node: Record = nodes[n]
+            node: Struct = nodes[n]
             # Poor first tries do not condemn a position while likely moves are still untried.
             node.value = best + min(1.0, 2 * untried) * max(0.0, node.guess - best)
             node.visits += 1

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...game.layout import RECORD, Flags, Floats, Masks, States
+from ...game.layout import STRUCT, Flags, Floats, Masks, States
 from ...game.options import Rules
 from . import kernels
 
@@ -25,7 +25,7 @@ class Trees:
     def __init__(self, roots: States, observations: Floats, rules: Rules, simulations: int) -> None:
         games = len(roots)
         room = games * (1 + simulations * rules.faces)
-        self._states = np.empty(room, RECORD)
+        self._states = np.empty(room, STRUCT)
         nodes = np.empty(room, kernels.NODE)
         links = np.empty((room, rules.actions), np.int32)
         priors = np.empty((room, rules.actions), np.float32)
@@ -41,7 +41,7 @@ class Trees:
     @staticmethod
     def bytes_each(rules: Rules, simulations: int) -> int:
         """The most memory that one game's tree takes."""
-        node = RECORD.itemsize + kernels.NODE.itemsize + 8 * rules.actions
+        node = STRUCT.itemsize + kernels.NODE.itemsize + 8 * rules.actions
         return node + simulations * (node * rules.faces + kernels.MOVE.itemsize)
 
     def new_states(self) -> States:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...game.jit import inlined, kernel
-from ...game.layout import Record, States
+from ...game.layout import States, Struct
 from ...game.options import ROWS
 from ...game.rules import end_game
 from .cells import ENDED, ROLL, STEPS, Atlas, find, lay_out
@@ -137,7 +137,7 @@ def score_endings(
     atlas: Atlas, game: int, first: int, last: int, scratch: States, values: Worths
 ) -> None:
     """Give each cell where `game` has ended its result, or the value of the next game's start."""
-    s: Record = scratch[0]
+    s: Struct = scratch[0]
     step, seats = game * STEPS + ENDED, len(values)
     for block in range(first, last):
         kind = atlas.kind[block]

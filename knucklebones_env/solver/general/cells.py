@@ -1,4 +1,4 @@
-"""From a game's record to its cell in a state space, and back. space.py explains the words."""
+"""From a game's struct to its cell in a state space, and back. space.py explains the words."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...game.duels import NO_DUEL
 from ...game.jit import inlined, kernel
-from ...game.layout import Flags, Ints, Record, States
+from ...game.layout import Flags, Ints, States, Struct
 from ...game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from ...game.rows import FILL
 from ...game.rules import call_for_dice, filled, has_finished, held, owned
@@ -42,7 +42,7 @@ class Atlas(NamedTuple):
 
 
 @inlined
-def lay_out(atlas: Atlas, block: int, key: int, s: Record) -> None:
+def lay_out(atlas: Atlas, block: int, key: int, s: Struct) -> None:
     """Make `s`, which holds the rules, the game of a block and a key, with player 0 to move."""
     for row in range(ROWS):
         keyed = row == MIDDLE and not (s.open_hand or s.betting)
@@ -64,7 +64,7 @@ def lay_out(atlas: Atlas, block: int, key: int, s: Record) -> None:
 
 
 @inlined
-def find(atlas: Atlas, s: Record, side: int | np.int64) -> tuple[int, int]:
+def find(atlas: Atlas, s: Struct, side: int | np.int64) -> tuple[int, int]:
     """The block and lane of `s` as `side` sees it. The lane may be NOWHERE."""
     top = atlas.duel_of[s.rows[side, 0], s.rows[1 - side, 0]]
     middle = atlas.duel_of[s.rows[side, 1], s.rows[1 - side, 1]]
@@ -89,7 +89,7 @@ def find(atlas: Atlas, s: Record, side: int | np.int64) -> tuple[int, int]:
 
 
 @inlined
-def _step(s: Record, played_only: bool) -> tuple[int, bool]:
+def _step(s: Struct, played_only: bool) -> tuple[int, bool]:
     """The step of a game that is laid out, or NOWHERE, and whether a round has just been rolled."""
     mine, theirs = held(s, 0), held(s, 1)
     if s.betting and (owned(s, 0) < max(1, filled(s, 0)) or owned(s, 1) < max(1, filled(s, 1))):
@@ -116,7 +116,7 @@ def classify(
     atlas: Atlas, block: int, played_only: bool, scratch: States, steps: Ints, fresh: Flags
 ) -> None:
     """For each key with `block`: its step, counted through all games, and whether it is fresh."""
-    s: Record = scratch[0]
+    s: Struct = scratch[0]
     for key in range(len(steps)):
         lay_out(atlas, block, key, s)
         step, fresh[key] = _step(s, played_only)
@@ -124,7 +124,7 @@ def classify(
 
 
 @inlined
-def _is_sound(s: Record, blank: Record) -> bool:
+def _is_sound(s: Struct, blank: Struct) -> bool:
     """Whether `find` can read `s`, and `s` holds nothing that `find` would pass over."""
     sound = s.faces == blank.faces and s.stake == blank.stake and s.die == 0
     sound &= s.lines == blank.lines and s.open_hand == blank.open_hand
@@ -146,7 +146,7 @@ def _is_sound(s: Record, blank: Record) -> bool:
 def locate(atlas: Atlas, blank: States, states: States, cells: Ints) -> None:
     """Each game's cell from its mover's side, or NOWHERE."""
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         cells[i] = NOWHERE
         if _is_sound(s, blank[0]):
             block, lane = find(atlas, s, np.int64(s.turn))
@@ -164,7 +164,7 @@ def lay_out_moves(
         for lane in lanes:
             cells[at] = atlas.start[block] + lane
             for die in range(dice):
-                s: Record = states[at * dice + die]
+                s: Struct = states[at * dice + die]
                 lay_out(atlas, block, atlas.key_of[atlas.kind[block], lane], s)
                 s.die = 0 if s.open_hand else die + 1
             at += 1

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...game.duels import NO_DUEL
 from ...game.jit import kernel
-from ...game.layout import Record, States
+from ...game.layout import States, Struct
 from ...game.options import GRID, MAX_FACES, ROWS
 from ...game.rules import is_legal, place
 from .cells import ENDED, MIDDLE, NOWHERE, ROLL, STEPS, Atlas, find, lay_out
@@ -40,7 +40,7 @@ class Rolls(NamedTuple):
 @kernel
 def _follow(atlas: Atlas, block: int, face: int, row: int, scratch: States, out: Offsets) -> bool:
     """Play one move from each lane of `block`. Gives whether all of them stayed in the space."""
-    s: Record = scratch[0]
+    s: Struct = scratch[0]
     kind = atlas.kind[block]
     action = ROWS * (face - 1) + row if s.open_hand else row
     for step in range(atlas.bounds.shape[1] - 1):

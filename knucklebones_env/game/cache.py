@@ -1,0 +1,104 @@
+"""Numba's `cache=True`, in a folder that is named by a digest of the source.
+
+Numba watches only a kernel's own file, and would keep running rules that have changed.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import re
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numba
+import platformdirs
+
+_GAME = Path(__file__).resolve().parent
+_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+# Besides game/, the modules whose functions and constants a kernel can use.
+_USABLE = re.compile(r"knucklebones_\w+\.(?!game\.)\w+\..+")
+
+
+def cache_root() -> Path:
+    """Where kernels for these rules are kept."""
+    base = numba.config.CACHE_DIR or platformdirs.user_cache_path("knucklebones")
+    return Path(base, f"kernels-{_rules_digest()}")
+
+
+def cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """`function` as a kernel that is kept on disk, or None if there is nowhere to write."""
+    source = function.__globals__
+    folder = cache_root() / _imports_digest(source["__file__"], source["__package__"])
+    users = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)  # Numba reads this when it decorates, and never after
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except (RuntimeError, OSError):
+        return None
+    finally:
+        numba.config.CACHE_DIR = users
+    place = Path(compiled.stats.cache_path)  # which Numba names for the source's path
+    if place.parent != folder:
+        return None
+    # Copies of one source share their kernels. An older Numba would tell them apart by date.
+    if numba.version_info.short >= (0, 68):
+        with suppress(OSError):
+            place.rmdir()
+            place.symlink_to(".", target_is_directory=True)
+    stem = place / f"{Path(source['__file__']).stem}.{function.__name__}"
+    compiled.compile = functools.partial(_compile_checked, compiled.compile, stem)
+    return compiled
+
+
+def _compile_checked(compile_or_load: Callable[[Any], Any], stem: Path, signature: Any) -> Any:
+    """Numba would run damaged code, so a kernel's files are kept only while their checksum holds.
+
+    Processes take turns, so that one compiles and the others load what it has saved.
+    """
+    checksum, files = Path(f"{stem}.sum"), f"{stem.name}-*"
+    with ExitStack() as turn:
+        with suppress(OSError, NotImplementedError):  # some network file systems have no locks
+            turn.enter_context(filelock.FileLock(f"{stem}.lock", timeout=120))
+        with suppress(OSError):
+            found = _digest(stem.parent.glob(files)).encode()
+            if not checksum.exists() or checksum.read_bytes() != found:
+                for file in list(stem.parent.glob(files)):
+                    file.unlink()
+        try:
+            entry = compile_or_load(signature)
+        except OSError:  # it has compiled, and the disk is full
+            return compile_or_load(signature)
+        with suppress(OSError):
+            checksum.write_text(_digest(stem.parent.glob(files)))
+        return entry
+
+
+@functools.cache
+def _rules_digest() -> str:
+    return _digest(_GAME.glob("*.py"), f"{numba.__version__} {sys.implementation.cache_tag}")
+
+
+@functools.cache
+def _imports_digest(file: str, package: str) -> str:
+    """Of `file`, and of the usable modules that it imports at its top, however indirectly."""
+    packages, waiting = {file: package}, [file]
+    for each in waiting:
+        for origin, names in _IMPORT.findall(Path(each).read_text("utf-8")):
+            origin = resolve_name(origin, packages[each])
+            for name in (origin, *(f"{origin}.{inner}" for inner in re.findall(r"\w+", names))):
+                module: Any = _USABLE.fullmatch(name) and sys.modules.get(name)
+                if module and module.__file__ not in packages:
+                    packages[module.__file__] = module.__package__
+                    waiting.append(module.__file__)
+    return _digest(map(Path, packages))
+
+
+def _digest(files: Iterable[Path], salt: str = "") -> str:
+    parts = sorted((file.name, hashlib.sha256(file.read_bytes()).digest()) for file in files)
+    return hashlib.sha256(repr((salt, parts)).encode()).hexdigest()[:16]
