@@ -11,10 +11,11 @@ from ..errors import InputError, brief, suggest, whole_number
 from ..game.observation import Layout
 from ..game.options import Rules
 from .afterstate import after_each_move, expected_reward, raw_outputs, read_position
+from .model_free import WIRINGS, rate_actions
 from .ops import Array, Ops, Shape, ShapeOps
 from .row_encoder import row_encoder
 
-KINDS = ("mlp", "rows", "afterstate", "value", "judge", "module")
+KINDS = ("mlp", "rows", "afterstate", "value", "judge", "module", "flat", "equivariant")
 ACTIVATIONS = ("relu", "tanh")
 MAX_LAYERS = 8
 MAX_WIDTH = 2048
@@ -61,11 +62,21 @@ class Architecture:
     def has_critic(self) -> bool:
         return bool(self.critic) or self.kind not in _POLICY_ALONE
 
+    @property
+    def uses_rules(self) -> bool:
+        """Whether it computes scores, removals or the position after a move."""
+        return self.kind in ("rows", "afterstate", "value", "judge")
+
+    @property
+    def flat(self) -> bool | None:
+        """Whether it ignores the observation's shape. None for a user's own network."""
+        return None if self.kind == "module" else self.kind in ("mlp", "flat")
+
     def check_rules(self, rules: Rules) -> None:
         if self.kind in ("afterstate", "value") and not rules.classic:
             raise InputError(
                 f"The {self.kind} network fits the classic game alone, not the rules '{rules}'. "
-                "Use the rows or mlp network for a variation."
+                "Use the equivariant, flat, rows or mlp network for a variation."
             )
 
     def shapes(self, rules: Rules) -> dict[str, Shape]:
@@ -79,14 +90,16 @@ class Architecture:
     def forward(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Any]:
         """Unmasked logits [batch, action], and what a critic can use.
 
-        That is the context for `rows`, each action's expected reward for `afterstate` and
-        `value`, and None for `mlp`.
+        That is the context for `rows`, None for `mlp`, and each action's expected reward for the
+        others.
         """
         if self.kind == "mlp":
             features = self.tower(ops, rules, observations, "hidden")
             return ops.linear(features, "logits", rules.actions), None
         if self.kind == "rows":
             logits, extra = row_encoder(ops, rules, self.hidden[0], observations)
+        elif self.kind in WIRINGS:
+            logits, extra = rate_actions(ops, self.kind, rules, self.hidden, observations)
         elif self.kind == "judge":
             from .piece_net.net import rate_moves
 

@@ -33,6 +33,12 @@ class Ops(Protocol):
     def times(self, x: Array, matrix: Floats) -> Array:
         """The last axis, multiplied by a fixed matrix."""
 
+    def dot(self, x: Array, weight: Array) -> Array:
+        """The last axis, multiplied by a learned matrix."""
+
+    def detach(self, x: Array) -> Array:
+        """The same numbers, through which no gradient flows."""
+
     def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
         """For each triple of numbers on the last axis, ReLU of the sum of those rows of `name`."""
 
@@ -81,6 +87,12 @@ class NumpyOps:
 
     def times(self, x: Array, matrix: Floats) -> Array:
         return _affine(x, matrix, np.zeros(matrix.shape[1], np.float32))
+
+    def dot(self, x: Array, weight: Array) -> Array:
+        return self.times(x, weight)
+
+    def detach(self, x: Array) -> Array:
+        return x
 
     def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
         flat = np.ascontiguousarray(positions.reshape(-1, 3), np.int64)

@@ -15,10 +15,9 @@ from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.ops import Array, Ops, Shape, ShapeOps
 from knucklebones_env.networks.piece_net.features import duel_features
 
-from .torch_ops import TrainingOps
+from .torch_ops import OUTPUT_LAYERS, TrainingOps
 
 _SHARPNESS_UNIT = 30.0  # so that the learned factor is near 1, like the other weights
-_QUIET_LAYERS = ("logits", "move_logits", "out", "critic")  # they start near zero
 
 
 class Network(nn.Module):
@@ -141,5 +140,5 @@ def _initial(name: str, shape: Shape, random: np.random.Generator) -> Floats:
     if part == "bias":
         return np.zeros(shape, np.float32)
     spread = shape[0] ** -0.5 if part == "weight" else 0.1
-    spread *= 0.05 if layer in _QUIET_LAYERS else 1
+    spread *= 0.05 if layer in OUTPUT_LAYERS else 1
     return random.normal(0, spread, shape).astype(np.float32)

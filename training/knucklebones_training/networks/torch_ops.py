@@ -15,6 +15,8 @@ from knucklebones_env.game.jit import kernel
 from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.networks.ops import Shape
 
+OUTPUT_LAYERS = ("logits", "move_logits", "out", "critic")
+
 
 class TorchOps:
     """Plain torch, for any device and for tracing."""
@@ -50,6 +52,12 @@ class TorchOps:
     def times(self, x: Tensor, matrix: Floats) -> Tensor:
         return x @ self.constant(matrix)
 
+    def dot(self, x: Tensor, weight: Tensor) -> Tensor:
+        return x @ weight
+
+    def detach(self, x: Tensor) -> Tensor:
+        return x.detach()
+
     def tanh(self, x: Tensor) -> Tensor:
         return torch.tanh(x)
 
@@ -68,8 +76,9 @@ class TrainingOps(TorchOps):
         self._half = half
 
     def linear(self, x: Tensor, name: str, width: int) -> Tensor:
-        # Output layers are narrow and need their precision, so bfloat16 is for the others alone.
-        dtype = torch.bfloat16 if self._half and width >= 16 else torch.float32
+        # Outputs need their precision, and NumPy, which lacks bfloat16, reads them.
+        half = self._half and width >= 16 and name not in OUTPUT_LAYERS
+        dtype = torch.bfloat16 if half else torch.float32
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         flat = torch.addmm(bias.to(dtype), x.reshape(-1, x.shape[-1]).to(dtype), weight.to(dtype))
         return flat if x.ndim == 2 else flat.reshape(*x.shape[:-1], width)

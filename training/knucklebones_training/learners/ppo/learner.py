@@ -48,6 +48,8 @@ class Ppo(Learner):
         "mlp": [128, 128],
         "afterstate": [128, 64, 32],
         "module": [],
+        "equivariant": [128, 64, 32],
+        "flat": [256, 128, 64],
     }
 
     @classmethod
@@ -62,7 +64,7 @@ class Ppo(Learner):
         teachers = config.opponents.fixed + [config.start_from] * bool(config.start_from)
         if any(word in name.lower() for name in teachers for word in ("perfect", "champion")):
             return None
-        generic = config.policy.kind in ("mlp", "module") and not config.ppo.average_rolls
+        generic = not (config.architecture().uses_rules or config.ppo.average_rolls)
         return "model-free" if generic and not teachers else "planning"
 
     def __init__(self, config: Config) -> None:

@@ -1,0 +1,24 @@
+# PPO by self-play under any rules, from observations, masks and rewards alone.
+total_steps: 10e6
+threads: 0
+checkpoint_every: 2e6
+policy:
+  kind: equivariant
+  hidden: [128, 64, 32]
+optimizer:
+  learning_rate: 5e-3
+ppo:
+  n_envs: 512
+  n_steps: 8
+  batch_size: 512
+  gae_lambda: 0.6
+  return_weight: 0.5
+  value_weight: 100
+  entropy: 0.1
+opponents:
+  latest: 1
+  snapshots: 0
+evaluation:
+  every: 2e6
+  games: 500
+  gap_games: 200

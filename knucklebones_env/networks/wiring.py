@@ -1,0 +1,114 @@
+"""Which parts of an observation each part of a model-free network reads.
+
+Every input is a bit that says "these entries add up to more than k". The wiring knows the
+observation's axes (side, row, cell and face), and which row and face an action names. It knows no
+rule: not what a die scores, nor what a move does.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..game.layout import Floats, Ints
+from ..game.observation import Layout
+from ..game.options import CELLS, MAX_FACES, ROWS, Rules
+
+# Under lines a row also reads the other two. This order makes the outer rows mirror images.
+_OTHERS = ((1, 2), (0, 2), (1, 0))
+
+
+class Wiring(NamedTuple):
+    """Bit b is `observation @ sums[:, b] > levels[b]`. The other arrays list bits by number.
+
+    The first layer's weight has a row for each input: those of `whole`, of a row and of a move,
+    and then those of `by_face` for each face in turn.
+    """
+
+    sums: Floats  # [entry, bit]
+    levels: Floats  # [bit]
+    whole: Ints  # [input]: what belongs to no row
+    rows: Ints  # [row, input]
+    moves: Ints  # [face, row, input], with weights that all faces share
+    by_face: Ints  # [face, row, input], with weights of each face's own
+
+    @property
+    def inputs(self) -> int:
+        shared = len(self.whole) + self.rows.shape[1] + self.moves.shape[2]
+        return int(shared + MAX_FACES * self.by_face.shape[2])
+
+
+class _Bits:
+    """Numbers the bits as they are asked for."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._high = Layout.of(rules).high
+        self._numbers: dict[tuple[tuple[int, ...], int], int] = {}
+
+    def _number(self, entries: ArrayLike, level: int) -> int:
+        key = tuple(np.ravel(entries).tolist()), level
+        return self._numbers.setdefault(key, len(self._numbers))
+
+    def fixed(self, on: bool) -> list[int]:
+        return [self._number([], -1 if on else 0)]
+
+    def each(self, entries: Ints) -> list[int]:
+        """A thermometer code of each entry: at least 1, at least 2, and so on."""
+        return [self._number(e, k) for e in entries.ravel() for k in range(int(self._high[e]))]
+
+    def totals(self, groups: Ints) -> list[int]:
+        """The same for the dice in each group of one row's entries."""
+        return [self._number(group, k) for group in groups for k in range(CELLS)]
+
+    def wiring(self, *lists: ArrayLike) -> Wiring:
+        sums = np.zeros((len(self._high), len(self._numbers)), np.float32)
+        for (entries, _), bit in self._numbers.items():
+            sums[list(entries), bit] = 1
+        levels = np.array([level for _, level in self._numbers], np.float32)
+        return Wiring(sums, levels, *(np.array(bits, np.int64) for bits in lists))
+
+
+@functools.cache
+def flat_wiring(rules: Rules) -> Wiring:
+    """Each entry by itself, with no notion of a row or a face."""
+    bits, none = _Bits(rules), np.zeros((MAX_FACES, 0, 0))
+    whole = bits.fixed(True) + bits.each(np.arange(Layout.of(rules).size))
+    return bits.wiring(whole, none[0], none, none)
+
+
+@functools.cache
+def equivariant_wiring(rules: Rules) -> Wiring:
+    """A row reads itself and the row that it faces. A move reads its own row and face."""
+    layout, bits = Layout.of(rules), _Bits(rules)
+    entries = np.arange(layout.size)
+    grids = entries[layout.grids].reshape(2, ROWS, -1, MAX_FACES)  # [side, row, cell, face]
+    hands = entries[layout.dice if rules.open_hand else slice(0)].reshape(-1, MAX_FACES)
+
+    def counts(row: int, face: int) -> list[int]:
+        return bits.totals(grids[:, row, :, face])
+
+    def fills(row: int) -> list[int]:
+        return bits.totals(grids[:, row])
+
+    def cells(row: int, faces: int | slice) -> list[int]:
+        if not rules.lines:
+            return []
+        return bits.fixed(row == 1) + bits.each(grids[:, [row, *_OTHERS[row]]][..., faces])
+
+    def of_row(row: int) -> list[int]:
+        each_face = [bit for face in range(MAX_FACES) for bit in counts(row, face)]
+        return each_face + fills(row) + cells(row, slice(None))
+
+    def of_move(row: int, face: int) -> list[int]:
+        return counts(row, face) + fills(row) + cells(row, face) + bits.each(hands[:, face])
+
+    rows, faces = range(ROWS), range(MAX_FACES)
+    return bits.wiring(
+        bits.fixed(True) + bits.each(hands) + bits.each(entries[layout.match]),
+        [of_row(row) for row in rows],
+        [[of_move(row, face) for row in rows] for face in faces],
+        [[bits.fixed(True) + counts(row, face) for row in rows] for face in faces],
+    )
