@@ -28,15 +28,15 @@ def judge(
     from ..judges.find import SHIPPED, estimate_path
     from ..networks.export import Export
 
-    config = load_config("judge", config_overrides(overrides, rules))
+    config = load_config("piece-td", config_overrides(overrides, rules))
     chosen = config.rules.build()
     if chosen in SHIPPED:
         raise InputError(
             f"The rules '{chosen}' come with a judge, which is never replaced. Give other --rules, "
-            "or run the recipe as an ordinary agent with `knucklebones train judge`."
+            "or run the recipe as an ordinary agent with `knucklebones train piece-td`."
         )
     if config.policy.kind != "judge":
-        raise InputError("Only algorithm judge learns a judge. Drop that override.")
+        raise InputError("Only algorithm piece-td learns a judge. Drop that override.")
     file = estimate_path(chosen)
     folder = out.expanduser() if out else file.with_suffix("")
     with progress_bar("Learning") as advance:

@@ -27,6 +27,7 @@ class Judge(ABC):
 
     rules: Rules
     exact: bool
+    name = "table"  # or an estimate's own. Stored results say by this which judge they came from
     file: Path | None = None  # where an estimate's weights came from
     # For each stage of a search: its depth, and how near the best a move must be to enter it.
     stages: Stages = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -84,4 +85,6 @@ def _loaded(file: Path, version_of_file: tuple[int, ...]) -> Judge:
         raise InputError(f"{file} holds a {kind} network, which is no judge. Remove it.")
     judge = LearnedJudge(export) if kind == "judge" else ClassicJudge(NetValues(export))
     judge.file = file
+    own = f"learned-{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
+    judge.name = file.parent.name if file.is_relative_to(shipped("checkpoints")) else own
     return judge

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..game.layout import States
 from ..networks.export import Export
 from ..networks.ops import NumpyOps
-from ..networks.piece_net.net import JudgeNet
+from ..networks.piece_net.net import PieceNet
 from .base import STAGES, Judge, Scores
 from .search import Searching
 
@@ -13,13 +13,13 @@ _EFFORT = 6  # for each step of depth: one roll of a six-face die
 
 
 class LearnedJudge(Judge):
-    exact = False
+    exact, name = False, "learned"
 
     def __init__(self, export: Export) -> None:
         self.rules = export.rules
         games = self.rules.games or 1  # one move counts for less in a longer match
         self.stages = tuple((depth, margin / games) for depth, margin in STAGES)
-        self._net = JudgeNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
+        self._net = PieceNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
 
     def expected(self, states: States) -> Scores:
         scores: Scores = (self._net.rewards(states).astype(float) + 1) / 2

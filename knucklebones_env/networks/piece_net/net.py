@@ -96,7 +96,7 @@ def _aligned(array: Floats) -> Floats:
     return copy
 
 
-class JudgeNet:
+class PieceNet:
     """The net on NumPy weights. A game's value is the same in any batch."""
 
     def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...]) -> None:
@@ -124,7 +124,7 @@ class JudgeNet:
         return out
 
 
-_latest: list[tuple[Array, JudgeNet]] = []  # nets that were built lately, each by its last weight
+_latest: list[tuple[Array, PieceNet]] = []  # nets that were built lately, each by its last weight
 
 
 def rate_moves(
@@ -134,7 +134,7 @@ def rate_moves(
     key = ops.weight("out.bias", (1,))
     net = next((net for weight, net in _latest if weight is key), None)
     if net is None:
-        net = JudgeNet(ops, rules, hidden)
+        net = PieceNet(ops, rules, hidden)
         _latest[:] = [*_latest[-3:], (key, net)]
     rewards = np.zeros((len(observations), rules.actions), np.float32)
     if not isinstance(ops, ShapeOps):

@@ -1,4 +1,4 @@
-"""The judge's net while it trains. networks/piece_net/net.py has the idea, and plays it."""
+"""The piece net while it trains. networks/piece_net/net.py has the idea, and plays it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _LOUDNESS = {"duel.1": 1.0, "lead.1": 0.5, "stage.1": 0.5, "match.1": 0.5, "out"
 _QUIET = 0.15
 
 
-class JudgeNetwork(nn.Module):
+class PieceNetwork(nn.Module):
     def __init__(self, architecture: Architecture, rules: Rules, seed: int) -> None:
         super().__init__()
         self.architecture, self.rules = architecture, rules

@@ -30,7 +30,7 @@ def some_games(rules, moves):
 @every_combination
 def test_the_judge_gives_the_values_that_it_was_trained_to(rules):
     switches = [f"rules.{name}=true" for name in rules]
-    learner = make_learner(load_config("judge", [*SMALL, *switches, "total_steps=1e4"]))
+    learner = make_learner(load_config("piece-td", [*SMALL, *switches, "total_steps=1e4"]))
     for _ in range(3):
         learner.play_round()
     states, judge = some_games(rules, 40), LearnedJudge(learner.export())
@@ -39,6 +39,13 @@ def test_the_judge_gives_the_values_that_it_was_trained_to(rules):
     expected = (1 + rewards * (1 - 2 * states["turn"])) / 2
     np.testing.assert_allclose(judge.expected(states), expected, atol=2e-6)
     assert judge.expected(states[7:8]) == judge.expected(states)[7]
+
+
+def test_a_roll_of_both_hands_is_no_move():
+    settings = [*SMALL, "rules.open_hand=true", "judge.n_steps=3"]
+    learner = make_learner(load_config("judge", settings))  # by its released name
+    learner.play_round()
+    assert (learner.name, learner.steps, learner.moves) == ("piece-td", 3 * 256, 2 * 256)
 
 
 def test_it_learns_a_small_game_without_its_table(small_tables, tmp_path):

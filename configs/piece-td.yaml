@@ -1,6 +1,6 @@
-# Self-play TD under any rules, with no sight of a table. Every learned judge comes from this.
+# Self-play TD under any rules, with no sight of a table. It learns a judge.
 #   knucklebones judge --rules lines=true --rules betting=true
-algorithm: judge
+algorithm: piece-td
 total_steps: 20e6
 checkpoint_every: 5e6
 threads: 0

@@ -1,4 +1,4 @@
-"""Self-play TD under any rules. It learns the net that judges the games too large to solve.
+"""Self-play TD under any rules. It learns the piece net, which judges games too large to solve.
 
 A position's target is the mean, over the next roll, of the best move's value. That has no luck in
 it, so what the rest of the game adds to it is only the net's own later corrections.
@@ -24,18 +24,18 @@ from knucklebones_env.game.layout import Floats, States
 from knucklebones_env.game.state import openings
 from knucklebones_env.game.transitions import copied
 from knucklebones_env.networks.ops import NumpyOps
-from knucklebones_env.networks.piece_net.net import JudgeNet
+from knucklebones_env.networks.piece_net.net import PieceNet
 from knucklebones_env.networks.piece_net.pieces import Pieces, Splitter
 
 from ..config.schema import Config, Count, Section, Share
-from ..networks.judge_network import JudgeNetwork
+from ..networks.piece_network import PieceNetwork
 from .base import Learner
 
 _GAMES_A_TASK = 1024
 _HAND_SAMPLES = 24  # two new hands have too many outcomes to list
 
 
-class JudgeConfig(Section):
+class PieceTDConfig(Section):
     n_envs: Count = 512
     n_steps: Annotated[int, Field(ge=1, le=1024)] = 8
     batch_size: Count = 2048
@@ -44,24 +44,24 @@ class JudgeConfig(Section):
     explore: Share = 0.06
 
 
-class JudgeLearner(Learner):
+class PieceTD(Learner):
     """A step is one move. A round plays while it learns from the last, so each can have a core."""
 
-    name = "judge"
-    sections: ClassVar = {"judge": JudgeConfig}
+    name = "piece-td"
+    sections: ClassVar = {"judge": PieceTDConfig}
     networks: ClassVar = {"judge": [128, 64, 32]}
     spreads = True
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._settings: JudgeConfig = config.judge
+        self._settings: PieceTDConfig = config.judge
         count, steps = self._settings.n_envs, self._settings.n_steps
         self.require_room(
             1000 * count * steps,
             min(self._settings.batch_size, count * steps),
             "judge.n_envs, judge.n_steps or judge.batch_size",
         )
-        self.network = JudgeNetwork(config.architecture(), self.rules, config.seed)
+        self.network = PieceNetwork(config.architecture(), self.rules, config.seed)
         self.optimizer = self.make_optimizer(self.network.parameters())
         self._openings = openings(self.rules)
         # These games stand as a move leaves them, before any roll.
@@ -69,19 +69,26 @@ class JudgeLearner(Learner):
         self.games.states[:] = copied(self._openings, np.arange(count) % 2)
         self.pieces = np.zeros((count * steps, Splitter(self.rules).width), np.uint16)
         self.targets = np.zeros(count * steps, np.float32)
+        self.rolls = 0
+
+    @property
+    def moves(self) -> int:
+        """With open hand, a roll of both hands is a step and no move."""
+        return self.steps - self.rolls
 
     def advance(self) -> dict[str, float]:
         export, count = self.network.export(), self._settings.n_envs
-        net = JudgeNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
+        net = PieceNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
         firsts = range(0, count, _GAMES_A_TASK)
         random, *others = self.round_random().spawn(1 + len(firsts))
         playing = [partial(self._play, net, *task) for task in zip(firsts, others, strict=True)]
         tasks: list[Callable[[], Any]] = [partial(self._learn, random), *playing]
         loss, *played = self.spread(lambda task: task(), tasks)
-        pieces, targets, searched = zip(*played, strict=True)
+        pieces, targets, searched, rolls = zip(*played, strict=True)
         self.pieces, self.targets = np.concatenate(pieces), np.concatenate(targets)
         self.steps += len(self.targets)
         self.searched += sum(searched)
+        self.rolls += sum(rolls)
         return {"value_loss": loss}
 
     def _learn(self, random: np.random.Generator) -> float:
@@ -96,15 +103,16 @@ class JudgeLearner(Learner):
         return float(np.mean(losses or [0]))
 
     def _play(
-        self, net: JudgeNet, first: int, random: np.random.Generator
-    ) -> tuple[Pieces, Floats, int]:
-        """Play some of the games. Gives each position's pieces and target, and the moves tried."""
+        self, net: PieceNet, first: int, random: np.random.Generator
+    ) -> tuple[Pieces, Floats, int, int]:
+        """Play some of the games. Gives pieces, targets, moves tried and hands rolled."""
         settings, games = self._settings, self.games.states[first : first + _GAMES_A_TASK]
         # The net is asked about poor moves too, so a few games stray far from good play.
         stray = 3 * settings.explore * np.linspace(0, 1, len(games)) ** 2
-        states, steps, searched = copied(games), [], 0
+        states, steps, searched, rolls = copied(games), [], 0, 0
         for _ in range(settings.n_steps):
             strays = random.random(len(states)) < stray
+            rolls += int(np.count_nonzero(dice_due(states))) * self.rules.open_hand
             step = _hand_step if self.rules.open_hand else _die_step
             backed_up, following, value, tried = step(net, states, strays, random)
             ended, searched = following["over"], searched + tried
@@ -119,7 +127,7 @@ class JudgeLearner(Learner):
             later = backed_up + trace * (later - value)
             targets.append(signs * later)
         pieces = np.concatenate([step[0] for step in reversed(steps)])
-        return pieces, np.concatenate(targets).clip(-1, 1).astype(np.float32), searched
+        return pieces, np.concatenate(targets).clip(-1, 1).astype(np.float32), searched, rolls
 
 
 # For player 0: each game's value one step ahead; the games after it, their values; the moves tried.
@@ -127,7 +135,7 @@ Step = tuple[Floats, States, Floats, int]
 
 
 def _move(
-    net: JudgeNet, rolled: States, each: int, strays: np.ndarray, random: np.random.Generator
+    net: PieceNet, rolled: States, each: int, strays: np.ndarray, random: np.random.Generator
 ) -> Step:
     """For `each` rolls of every game: average their best moves, and go on from one of them."""
     actions = net.rules.actions
@@ -147,14 +155,14 @@ def _move(
 
 
 def _die_step(
-    net: JudgeNet, states: States, strays: np.ndarray, random: np.random.Generator
+    net: PieceNet, states: States, strays: np.ndarray, random: np.random.Generator
 ) -> Step:
     faces = net.rules.faces
     return _move(net, after_next_die(states, faces), faces, strays, random)
 
 
 def _hand_step(
-    net: JudgeNet, states: States, strays: np.ndarray, random: np.random.Generator
+    net: PieceNet, states: States, strays: np.ndarray, random: np.random.Generator
 ) -> Step:
     """With open hand, rolling both hands is a step of its own."""
     due = dice_due(states) > 0
