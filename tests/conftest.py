@@ -24,15 +24,17 @@ def home(tmp_path_factory):
     """The per-user folder, empty but for the small tables that tests solve."""
     folder = tmp_path_factory.mktemp("home")
     os.environ["KNUCKLEBONES_HOME"] = str(folder)
+    run = folder.parent.parent if "PYTEST_XDIST_WORKER" in os.environ else folder.parent
+    os.environ["SHARED_TABLES"] = str(run / "tables")
     return folder
 
 
 @pytest.fixture(scope="session")
 def small_tables(home):
     """The solved tables for 2 and 3 faces, by faces."""
-    from knucklebones_env.solver.solve import solve
+    from support import solve_once
 
-    return {faces: solve(faces) for faces in (2, 3)}
+    return {faces: solve_once(faces=faces) for faces in (2, 3)}
 
 
 @dataclass

@@ -1,10 +1,13 @@
 """Small things that several test files use."""
 
 import itertools
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import filelock
 import numpy as np
 import pytest
 
@@ -24,6 +27,24 @@ def shared_case(name):
     if not path.is_file():
         pytest.skip(f"the outside cases ({name}) are not beside this checkout")
     return path
+
+
+def solve_once(**options):
+    """Put a table in this worker's home. The first worker that needs it solves it for all."""
+    from knucklebones_env import Rules
+    from knucklebones_env.solver.solve import solve
+    from knucklebones_env.solver.storage import table_path
+
+    rules = Rules(**options)
+    own = table_path(rules)
+    shared = Path(os.environ["SHARED_TABLES"], own.name)
+    with filelock.FileLock(f"{shared}.lock"):
+        if shared.exists() and not own.exists():
+            shutil.copy(shared, own)
+        table = solve(rules)
+        if not shared.exists():
+            shutil.copy(own, shared)
+    return table
 
 
 def random_legal(masks, random):
