@@ -1,9 +1,11 @@
-"""DQN and AlphaZero-style self-play."""
+"""The learners that stand beside our PPO: DQN, PQN, SB3's PPO and AlphaZero-style self-play."""
 
 import numpy as np
 import pytest
+import torch
 
 import knucklebones_env as kb
+from knucklebones_env.errors import InputError
 from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
 from knucklebones_training.runs.saved import Keeper
@@ -11,6 +13,10 @@ from knucklebones_training.runs.saved import Keeper
 SMALL = {
     "dqn": {"dqn": {"n_envs": 16, "batch_size": 32, "memory": 160, "target_every": 6}},
     "alphazero": {"alphazero": {"n_envs": 16, "batch_size": 32, "window": 2, "updates": 2}},
+    "sb3": {
+        "sb3": {"n_envs": 16, "n_steps": 16, "batch_size": 128},
+        "opponents": {"snapshot_every": 512, "max_snapshots": 2},
+    },
 }
 EVERYTHING = {"lines": True, "open_hand": True, "betting": True, "faces": 3}
 
@@ -40,7 +46,37 @@ def test_it_resumes_exactly_under_any_rules(name, rules):
         assert resumed.play_round() == whole.play_round()
     assert resumed.export().to_bytes() == whole.export().to_bytes()
     assert (whole.searched > 0) == (config.track == "planning")
-    assert whole.moves == whole.steps
+    assert (whole.moves == whole.steps) == (name != "sb3")
+
+
+def test_sb3_exports_its_own_policy_and_leaves_numpys_generator_alone():
+    learner = make_learner(load_config("sb3", SMALL["sb3"] | {"policy.activation": "tanh"}))
+    before = np.random.get_state()[1].copy()  # noqa: NPY002
+    learner.play_round()
+    np.testing.assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
+    observations, masks = learner.games.observe()
+    logits, scores = learner.export().logits_and_values(observations, masks)
+    with torch.no_grad():
+        chances = learner.network.get_distribution(torch.tensor(observations)).distribution.probs
+        values = learner.network.predict_values(torch.tensor(observations))[:, 0]
+    np.testing.assert_allclose(torch.tensor(logits).softmax(1), chances, atol=1e-5)
+    np.testing.assert_allclose(2 * scores - 1, values.clamp(-1, 1), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [("opponents.latest=1", "one seat"), ("sb3.batch_size=8191", "of one")]
+)
+def test_sb3_refuses_what_it_cannot_train(change, cause):
+    with pytest.raises(InputError, match=cause):
+        load_config("sb3", [change])
+
+
+def test_a_schedule_follows_the_moves_of_both_seats_under_a_budget():
+    learner = make_learner(load_config("sb3", SMALL["sb3"] | {"total_steps": 1024}))
+    learner.play_round()
+    assert learner.fraction_done == 0.25
+    learner.move_budget = learner.moves
+    assert (learner.fraction_done, learner.learning_rate(256)) == (1, 0)
 
 
 def test_dqn_credits_each_move_to_its_own_player():

@@ -8,6 +8,8 @@ from pathlib import Path
 from knucklebones_env.agents.load import checkpoint_names
 from knucklebones_env.errors import InputError, suggest
 from knucklebones_env.files import shipped
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 
 
@@ -26,3 +28,24 @@ def starting_point(spec: str) -> Export:
 
         return read_onnx(path)
     return Export.load(path)
+
+
+def check_fit(export: Export, architecture: Architecture, rules: Rules) -> None:
+    """Refuse an export whose weights one of our networks could not take over."""
+    ours, theirs = (
+        f"policy.kind={a.kind} policy.hidden=[{','.join(map(str, a.hidden))}]"
+        + f" policy.activation={a.activation}" * (a.activation != "relu")
+        for a in (architecture, export.architecture)
+    )
+    if ours != theirs:
+        raise InputError(
+            f"start_from holds a network with {theirs}, and the config has {ours}. "
+            "Set the first, or use a config that leaves policy out."
+        )
+    shapes = architecture.shapes(rules)
+    fits = all(shapes.get(name) == weight.shape for name, weight in export.weights.items())
+    if not fits or set(export.architecture.shapes(rules)) != set(export.weights):
+        raise InputError(
+            f"start_from plays the rules '{export.rules}', and its weights do not fit "
+            f"'{rules}'. Keep the same variations. The faces may differ."
+        )

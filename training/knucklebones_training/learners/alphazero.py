@@ -14,7 +14,8 @@ import torch
 from pydantic import Field
 
 from knucklebones_env.agents.base import Opponent
-from knucklebones_env.agents.mcts.search import MAX_SIMULATIONS, TreeSearch
+from knucklebones_env.agents.load import TreeSearch
+from knucklebones_env.agents.mcts.search import MAX_SIMULATIONS
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.layout import Floats, Masks
 

@@ -14,16 +14,16 @@ from torch import Tensor, nn
 
 from knucklebones_env.agents.base import Opponent
 from knucklebones_env.agents.exported import Exported
+from knucklebones_env.envs.common import training_seeds
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.batch import Games
-from knucklebones_env.game.chance import unrelated_seeds
 from knucklebones_env.machine import cores, require_memory
 from knucklebones_env.networks.export import Export
 
 from .. import hardware
 from ..config.known import find_learner, find_network
 from ..config.schema import Config, Section
-from ..config.start import starting_point
+from ..config.start import check_fit, starting_point
 from ..networks.network import Network
 from ..networks.own import OwnNetwork
 from ..networks.soap import Soap
@@ -59,6 +59,7 @@ class Learner(ABC):
         "module": [],
     }
     spreads = False  # whether it uses its threads through `spread`, and leaves torch just one
+    move_budget: int | None = None  # the benchmark ends a run by moves in both seats, not by steps
 
     network: Any  # a torch module with `export()`, such as `make_network` gives
     optimizer: torch.optim.Optimizer
@@ -124,7 +125,7 @@ class Learner(ABC):
 
     def make_games(self, count: int) -> Games:
         games = Games(self.rules, count)
-        games.seed(unrelated_seeds(self.config.seed, count))
+        games.seed(training_seeds(self.config.seed, count))
         games.reset()
         return games
 
@@ -135,11 +136,18 @@ class Learner(ABC):
         """A generator that depends on the seed, the steps so far and `key` alone."""
         return np.random.default_rng((self.config.seed, self.steps, *key))
 
+    @property
+    def fraction_done(self) -> float:
+        """The share of the run that is over, from 0 to 1, for schedules to follow."""
+        if self.move_budget:
+            return min(1.0, self.moves / self.move_budget)
+        return min(1.0, self.steps / self.config.total_steps)
+
     def learning_rate(self, round_steps: int) -> float:
         """A short warm-up, and then a straight line down to the final fraction."""
         total, settings = self.config.total_steps, self.config.optimizer
         warm = min(1.0, (self.steps + round_steps) / (_WARM_UP * total))
-        fall = (1 - settings.final_fraction) * min(1.0, self.steps / total)
+        fall = (1 - settings.final_fraction) * self.fraction_done
         return settings.learning_rate * warm * (1 - fall)
 
     def update(self, loss: Tensor, round_steps: int) -> None:
@@ -192,7 +200,10 @@ class Learner(ABC):
         if self.config.start_from:
             if not hasattr(getattr(self, "network", None), "load"):
                 raise InputError(f"algorithm {self.name} starts from no export. Drop start_from.")
-            self.network.load(starting_point(self.config.start_from))
+            export = starting_point(self.config.start_from)
+            if self.config.policy.kind != "module" and not isinstance(self.network, OwnNetwork):
+                check_fit(export, self.config.architecture(), self.rules)
+            self.network.load(export)
 
     def agent(self) -> Opponent:
         return Exported(self.name, self.export())

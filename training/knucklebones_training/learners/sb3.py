@@ -1,0 +1,194 @@
+"""sb3-contrib's own MaskablePPO, by self-play against snapshots of its past. Gamma is 1.
+
+SB3 knows one seat, so it learns from its own moves alone, and the opponent is part of the
+environment. Its library is slow to import, and so is imported only once this learner is made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from pydantic import Field
+from torch import nn
+
+from knucklebones_env.envs.common import observation_box
+from knucklebones_env.game.batch import Games
+from knucklebones_env.game.layout import Floats, Ints
+from knucklebones_env.networks.architecture import Architecture
+from knucklebones_env.networks.export import Export
+
+from ..config.schema import Config, Count, Section, Share, Steps, Weight
+from ..networks.soap import Soap
+from .base import Learner
+from .ppo.pool import OpponentsConfig, Pool
+
+_STATISTICS = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
+
+
+class Sb3Config(Section):
+    n_envs: Annotated[int, Field(ge=2, le=2**22)] = 1024
+    n_steps: Count = 8
+    batch_size: Annotated[int, Field(ge=2, le=2**22)] = 1024
+    epochs: Annotated[int, Field(ge=1, le=100)] = 2
+    gae_lambda: Share = 0.8
+    clip_range: Annotated[float, Field(gt=0, le=1)] = 0.2
+    entropy: Weight = 0.01
+    value_weight: Weight = 0.5
+    max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
+
+
+class PastSelves(OpponentsConfig):
+    latest: Weight = 0.0
+    snapshots: Weight = 1.0
+    snapshot_every: Steps = 32_768
+
+
+class Sb3(Learner):
+    """A round is one rollout and its update. A step is one move by the learner."""
+
+    sections: ClassVar = {"sb3": Sb3Config, "opponents": PastSelves}
+    networks: ClassVar = {"mlp": [64, 64]}
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if config.opponents.latest:
+            raise ValueError(
+                "SB3 learns in one seat, so it cannot play both. Set opponents.latest to 0, and "
+                "for a recent opponent lower opponents.snapshot_every."
+            )
+        size, batch = config.sb3.n_envs * config.sb3.n_steps, config.sb3.batch_size
+        if size % batch == 1:
+            raise ValueError(
+                f"a rollout of {size:,} moves leaves a last minibatch of one, whose advantage SB3 "
+                "cannot normalise. Make sb3.batch_size divide sb3.n_envs x sb3.n_steps."
+            )
+
+    @classmethod
+    def track(cls, config: Config) -> str | None:
+        return "model-free"
+
+    def __init__(self, config: Config) -> None:
+        from sb3_contrib import MaskablePPO
+        from stable_baselines3.common.logger import Logger
+
+        super().__init__(config)
+        sb3, policy = config.sb3, config.policy
+        self._round = sb3.n_envs * sb3.n_steps
+        self.require_room(
+            self._round * 8 * (len(observation_box(self.rules).high) + self.rules.actions + 8),
+            max(sb3.n_envs, min(2 * sb3.batch_size, self._round)),
+            "sb3.n_envs, sb3.n_steps or sb3.batch_size",
+        )
+        self.games = self.make_games(sb3.n_envs)
+        self.pool = Pool(config.opponents, self.rules, sb3.n_envs, self.export)
+        self._random, self._rate = self.round_random(), config.optimizer.learning_rate
+        activation = nn.Tanh if policy.activation == "tanh" else nn.ReLU
+        optimizer = Soap if config.optimizer.name == "soap" else torch.optim.Adam
+        self._model = MaskablePPO(
+            "MlpPolicy",
+            _vec_env(self.games, self._play),
+            learning_rate=lambda _: self._rate,
+            n_steps=sb3.n_steps,
+            batch_size=min(sb3.batch_size, self._round),
+            n_epochs=sb3.epochs,
+            gamma=1.0,
+            gae_lambda=sb3.gae_lambda,
+            clip_range=sb3.clip_range,
+            ent_coef=sb3.entropy,
+            vf_coef=sb3.value_weight,
+            max_grad_norm=sb3.max_grad_norm,
+            policy_kwargs={
+                "net_arch": policy.hidden,
+                "activation_fn": activation,
+                "optimizer_class": optimizer,
+            },
+            device=self.device,
+        )
+        self._model.set_logger(Logger(None, []))
+        self.network, self.optimizer = self._model.policy, self._model.policy.optimizer
+
+    def advance(self) -> dict[str, float]:
+        opponents, self._random = self.config.opponents, self.round_random()
+        if opponents.snapshots and self.steps % opponents.snapshot_every < self._round:
+            self.pool.add_snapshot()
+        if self.steps == 0:
+            self.pool.begin(self.games, self.games.everyone, self._random)
+        self._rate = self.learning_rate(self._round)
+        with _numpy_seeded(int(self._random.integers(2**32))):
+            self._model.learn(self._round)
+        self.steps += self._round
+        self.replies += self.pool.end_round()
+        return {name: self._model.logger.name_to_value[f"train/{name}"] for name in _STATISTICS}
+
+    def _play(self, actions: Ints) -> tuple[Floats, Floats]:
+        return self.pool.play(self.games, self.games.everyone, actions, self._random)
+
+    @torch.no_grad()
+    def export(self) -> Export:
+        policy, towers = self.config.policy, self.network.mlp_extractor
+        layers = {"logits": self.network.action_net, "critic": self.network.value_net}
+        for name, tower in (("hidden", towers.policy_net), ("critic_hidden", towers.value_net)):
+            layers |= {f"{name}.{k}": layer for k, layer in enumerate(tower[::2])}
+        weights = {
+            f"{name}.{part}": values.cpu().numpy().T.copy()
+            for name, layer in layers.items()
+            for part, values in layer.named_parameters()
+        }
+        architecture = Architecture("mlp", tuple(policy.hidden), policy.activation, critic=True)
+        return Export(self.rules, architecture, weights)
+
+
+@contextmanager
+def _numpy_seeded(seed: int) -> Iterator[None]:
+    """SB3 shuffles its minibatches with NumPy's global generator."""
+    before = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(before)  # noqa: NPY002
+
+
+def _vec_env(games: Games, play: Callable[[Ints], tuple[Floats, Floats]]) -> Any:
+    """`games` as SB3 sees them. A reset leaves them as they stand, so that a new call of `learn`
+    goes on where the last one stopped, and SB3 holds no state that a checkpoint would need."""
+    from stable_baselines3.common.vec_env import VecEnv
+
+    class Seat(VecEnv):
+        render_mode = None
+
+        def reset(self) -> Floats:
+            observations, self._masks = games.observe()
+            return observations
+
+        def step_async(self, actions: Ints) -> None:
+            self._outcome = play(actions)
+
+        def step_wait(self) -> Any:
+            rewards, goes_on = self._outcome
+            return self.reset(), rewards, goes_on == 0, [{}] * len(games)
+
+        def action_masks(self) -> Any:
+            return self._masks
+
+        def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
+            return getattr(self, method_name)()
+
+        def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+            return [getattr(self, attr_name)] * len(games)
+
+        def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+            setattr(self, attr_name, value)
+
+        def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+            return [False] * len(games)
+
+        def close(self) -> None:
+            pass
+
+    return Seat(len(games), observation_box(games.rules), spaces.Discrete(games.rules.actions))
