@@ -21,6 +21,7 @@ from knucklebones_training.learners.base import make_learner
 from knucklebones_training.networks.onnx_export import write_onnx
 from knucklebones_training.networks.own import OwnNetwork, some_positions
 from knucklebones_training.runs.loop import run as run_training
+from knucklebones_training.runs.saved import Keeper
 from knucklebones_training.sweep.plan import Plan
 from support import FIXTURES, ROOT, python
 
@@ -180,6 +181,73 @@ def test_an_own_learner_gets_its_section_and_resumes_exactly(cli, tmp_path):
     assert "section is for algorithm ppo" in cli(*arguments, "unused", "ppo.epochs=1").err
 
 
+class Attention(nn.Module):
+    def __init__(self, size, actions):
+        super().__init__()
+        self.embed, self.head = nn.Linear(6, 8), nn.Linear(7 * 8, actions + 1)
+        layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+        self.encoder = nn.TransformerEncoder(layer, 1)
+
+    def forward(self, x):
+        tokens = self.encoder(self.embed(x[:, :42].reshape(len(x), 7, 6)))
+        out = self.head(tokens.reshape(len(x), -1))
+        return out[:, 1:], out[:, 0]
+
+
+@pytest.mark.slow
+def test_a_transformer_trains_and_its_export_plays_any_batch(own):
+    learner = make_learner(load_config("quick", own, network=Attention))
+    before = outputs(learner.export())
+    learner.play_round()
+    export, positions = learner.export(), some_positions(learner.rules)
+    wanted = learner.network.eval()(torch.tensor(positions))[0].detach()
+    np.testing.assert_allclose(export.logits(positions[:3]), wanted[:3], atol=1e-4)
+    assert not np.allclose(outputs(export), before)
+    assert torch.backends.mha.get_fastpath_enabled()
+
+
+class Restless(training.Learner):
+    """It changes all that it can in what it was given: rates, types, and what is frozen."""
+
+    networks: ClassVar = {"mlp": [4]}
+
+    def __init__(self, config):
+        super().__init__(config)
+        self.network = self.make_network()
+        self.optimizer = torch.optim.Adam(self.network.parameters(), lr=0.1)
+        self.counts, self.totals = np.ones(2, int), torch.ones(2, dtype=torch.int64)
+
+    def advance(self):
+        group = self.optimizer.param_groups[0]
+        group["lr"], group["betas"] = 0.7 * group["lr"], (0.9 * group["betas"][0], 0.99)
+        self.counts, self.totals = 0.9 * self.counts, 1.1 * self.totals
+        logits, _ = self.network(torch.rand(8, 43))
+        self.optimizer.zero_grad()
+        (logits - self.counts.sum() * self.totals.sum()).square().mean().backward()
+        self.optimizer.step()
+        next(self.network.parameters()).requires_grad_(False)
+        self.steps += 1
+
+
+def test_a_learner_that_changes_its_rate_and_its_types_resumes_exactly():
+    config = load_config("dqn", learner=Restless)
+    whole, resumed = make_learner(config), make_learner(config)
+    keeper = Keeper(whole)
+    whole.play_round()
+    Keeper(resumed).restore(keeper.state())
+    for learner in (whole, resumed, whole, resumed):
+        learner.play_round()
+    assert resumed.export().to_bytes() == whole.export().to_bytes()
+    assert resumed.optimizer.param_groups[0]["betas"] == whole.optimizer.param_groups[0]["betas"]
+
+
+def test_attributes_that_began_as_one_array_are_not_resumed_as_one():
+    whole, resumed = (make_learner(load_config("dqn", learner=Restless)) for _ in range(2))
+    whole.spare, resumed.spare = np.zeros(2, int), resumed.counts
+    with pytest.raises(InputError, match="counts did not come back"):
+        Keeper(resumed).restore(Keeper(whole).state())
+
+
 def test_a_sweep_takes_own_code_and_varies_its_keys(tmp_path):
     (file := tmp_path / "sweep.yaml").write_text("config: mlp\ngrid: {actor_critic.n_envs: [8, 9]}")
     plan = Plan(file, learner=LEARNER, network=NET)
@@ -204,6 +272,7 @@ def test_a_new_file_among_the_learners_is_found(tmp_path, monkeypatch):
         ({"replay": []}, {"steps": 4096}, "replay is a list"),
         ({"last": None}, {"last": np.ones(2), "steps": 4096}, "last became a ndarray"),
         ({}, {"count": 1, "steps": 4096}, "count became"),
+        ({"past": ()}, {"past": (1,), "steps": 4096}, r"past became a tuple of \(plain value"),
         ({}, {}, "made no step"),
     ],
 )
@@ -261,6 +330,8 @@ def test_a_tuned_afterstate_run_resumes_exactly_and_keeps_its_strength(tmp_path,
         ("quick", "lines", "Keep the same variations"),
         ("dqn", "td", "cannot train policy.kind value.*td"),
         ("quick", "quik", "Did you mean 'quick'"),
+        ("judge", "ppo", "policy.kind=afterstate.*the config has policy.kind=judge"),
+        ("judge", shipped("checkpoints") / "judge-lines", "Keep the same variations"),
     ],
 )
 def test_a_start_that_does_not_fit_is_refused(config, source, cause):

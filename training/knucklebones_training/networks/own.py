@@ -84,6 +84,9 @@ class OwnNetwork(nn.Module):
             arguments = (observations.clone(),)
             return _as_pair(torch.func.functional_call(module, named, arguments, tie_weights=False))
 
+        # Torch's fused attention fixes the size of the batch, and has no ONNX form.
+        fused = torch.backends.mha.get_fastpath_enabled()
+        torch.backends.mha.set_fastpath_enabled(False)
         try:
             module = copy.deepcopy(self.module).cpu().eval()
             return trace(forward, weights, self.rules)
@@ -93,6 +96,8 @@ class OwnNetwork(nn.Module):
                 f"The network {self._name} cannot be exported as ONNX, which is how it plays: "
                 f"{cause}. Keep forward() to torch operations, with no branch on a tensor's values."
             ) from error
+        finally:
+            torch.backends.mha.set_fastpath_enabled(fused)
 
     @torch.no_grad()
     def _compare(self, export: Export) -> None:

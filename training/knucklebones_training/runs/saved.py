@@ -43,11 +43,11 @@ class Keeper:
     def state(self) -> Arrays:
         arrays: Arrays = {}
         for name, value in self._kept().items():
-            if self._forms.get(name) is not _form(value):
+            if self._forms.get(name) != (form := _form(value)):
                 raise InputError(
-                    f"{self._name}.{name} became a {type(value).__name__} after __init__, so a "
-                    "resumed run would lack it. Give it such a value there, or if it need not "
-                    "last from round to round, begin its name with an underscore."
+                    f"{self._name}.{name} became a {form} after __init__, so a resumed run "
+                    "would lack it. Give it such a value there, or if it need not last from "
+                    "round to round, begin its name with an underscore."
                 )
             arrays |= _arrays(name, value)
         return arrays
@@ -61,10 +61,45 @@ class Keeper:
                     f"The checkpoint does not fit {self._name}.{name} as it now is "
                     f"({str(error)[:300]}). Undo the change to its code, or choose another --out."
                 ) from None
+        for name, array in self.state().items():
+            if not np.array_equal(array.ravel(), arrays.get(name, array).ravel(), equal_nan=True):
+                raise InputError(
+                    f"{self._name}.{name} did not come back from the checkpoint as it was saved. "
+                    "In __init__, give each attribute memory of its own, and its final precision."
+                )
 
 
-def _form(value: Any) -> Any:
-    return _SCALAR if isinstance(value, _SCALAR) else type(value)
+def _form(value: Any) -> str:
+    """What a restore takes from the new learner, and so what a run must not change."""
+    if isinstance(value, _SCALAR):
+        return "plain value"
+    if isinstance(value, tuple):
+        return f"{type(value).__name__} of ({', '.join(map(_form, value))})"
+    if isinstance(value, torch.optim.Optimizer):
+        sizes = [len(group["params"]) for group in value.param_groups]
+        return f"{type(value).__name__} over groups of {sizes} parameters"
+    half = isinstance(value, Tensor) and value.dtype == torch.bfloat16
+    return "bfloat16 " * half + type(value).__name__
+
+
+def _settings(value: Any) -> list[dict[str, Any]]:
+    """What a learner may change in a module or an optimizer, beside its tensors."""
+    if isinstance(value, torch.optim.Optimizer):
+        return [{k: v for k, v in g.items() if k != "params"} for g in value.param_groups]
+    modes = [{"training": part.training} for part in value.modules()]
+    return modes + [{"requires_grad": weight.requires_grad} for weight in value.parameters()]
+
+
+def _restore_settings(value: Any, settings: list[dict[str, Any]]) -> None:
+    if isinstance(value, nn.Module):
+        for part, own in zip([*value.modules(), *value.parameters()], settings, strict=True):
+            setattr(part, *own.popitem())
+        return
+    for group, own in zip(value.param_groups, settings, strict=True):
+        for key, setting in own.items():
+            if isinstance(like := group.get(key), Tensor):
+                setting = like.new_tensor(setting)
+            group[key] = tuple(setting) if isinstance(like, tuple) else setting
 
 
 def _arrays(name: str, value: Any) -> Arrays:
@@ -78,7 +113,10 @@ def _arrays(name: str, value: Any) -> Arrays:
     if isinstance(value, np.random.Generator):
         return {name: as_json(value.bit_generator.state)}
     parts = _parts(name, value).items()
-    return {k: a for key, part in parts for k, a in _arrays(f"{name}/{key}", part).items()}
+    arrays = {k: a for key, part in parts for k, a in _arrays(f"{name}/{key}", part).items()}
+    if isinstance(value, nn.Module | torch.optim.Optimizer):
+        arrays[f"{name}.settings"] = as_json(_settings(value))
+    return arrays
 
 
 def _parts(name: str, value: Any) -> dict[Any, Any]:
@@ -106,15 +144,18 @@ def _restored(name: str, like: Any, arrays: Arrays) -> Any:
     """What `arrays` hold under `name`, in the form of `like`, and in `like` itself if it can be."""
     if isinstance(like, Tensor):
         stored = torch.tensor(arrays[name])
-        if stored.numel() == like.numel() == 1 or stored.shape == like.shape:
+        stored = stored.to(like.device, like.dtype if like.dtype == torch.bfloat16 else None)
+        fits = stored.numel() == like.numel() == 1 or stored.shape == like.shape
+        if fits and stored.dtype == like.dtype:
             like.detach().copy_(stored.reshape(like.shape))
             return like
-        return stored.to(like)
+        return stored
     if isinstance(like, np.ndarray):
-        if like.shape == arrays[name].shape and like.flags.writeable:
-            np.copyto(like, arrays[name])
+        array = arrays[name]
+        if (like.shape, like.dtype) == (array.shape, array.dtype) and like.flags.writeable:
+            np.copyto(like, array)
             return like
-        return arrays[name].copy()
+        return array.copy()
     if isinstance(like, _SCALAR):
         if f"{name}.json" in arrays:
             return json.loads(arrays[f"{name}.json"].tobytes())
@@ -135,15 +176,20 @@ def _restored(name: str, like: Any, arrays: Arrays) -> Any:
             _games(like).states[field] = array
     else:
         like.restore(parts)
+    if f"{name}.settings" in arrays:  # older checkpoints have none
+        _restore_settings(like, json.loads(arrays[f"{name}.settings"].tobytes()))
     return like
 
 
 def _restore_optimizer(optimizer: torch.optim.Optimizer, arrays: Arrays) -> None:
-    state: dict[int, dict[str, Tensor]] = {}
+    state: dict[int, dict[str, Any]] = {}
     for key, array in arrays.items():
         number, name = key.split("/")
-        stored = torch.tensor(array.reshape(()) if name == "step" else array)
-        state.setdefault(int(number), {})[name] = stored
+        own = state.setdefault(int(number), {})
+        if name.endswith(".json"):
+            own[name.removesuffix(".json")] = json.loads(array.tobytes())
+        else:
+            own[name] = torch.tensor(array.reshape(()) if name == "step" else array)
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
 
