@@ -13,16 +13,18 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import InputError, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
-from ..game.observation import as_numbers, moves_next, read_states
+from ..game.observation import as_masks, as_numbers, moves_next, read_states
 from ..game.options import Rules
 from .choices import Chances, pick_best, share_best
 from .choices import Ratings as Ratings
+from .origin import Origin
+from .oversight import tell_of_agent
 
 _NO_MOVE = "the episode is over, it is the other player's turn, or a die is not yet rolled"
 
 
 def games_of(rules: Rules, states: States) -> Games:
-    """A batch around records that exist already. They are not copied."""
+    """A batch around structs that exist already. They are not copied."""
     games = Games(rules, 0)
     games.states, games.everyone = states, np.arange(len(states), dtype=np.int64)
     return games
@@ -41,6 +43,7 @@ class Opponent(ABC):
     """A player under one set of rules. Get one from `load_opponent`."""
 
     has_critic = False
+    origin = Origin()
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
         self.name = name
@@ -84,14 +87,10 @@ class Opponent(ABC):
 
     def _read(self, observations: ArrayLike, masks: ArrayLike | None) -> tuple[Games, Ints, Masks]:
         """The games shown, those that ask for a move, and the moves that each of those allows."""
+        tell_of_agent(self.name, self.origin)
         games = read_games(observations, self.rules, self.name)
         legal = games.observe(0)[1] * moves_next(games.states)[:, None]
-        asked = legal if masks is None else as_numbers(masks, "masks", self.name)
-        if asked.shape != legal.shape:
-            raise InputError(
-                f"Expected masks of shape {legal.shape} for the rules '{self.rules}', not "
-                f"{asked.shape}. Give one mask for each observation."
-            )
+        asked = legal if masks is None else as_masks(masks, len(games), self.rules, self.name)
         index = np.flatnonzero(asked.any(axis=1))
         allowed = (legal * (asked != 0))[index]
         if not (fits := allowed.any(axis=1)).all():

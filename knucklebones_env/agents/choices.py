@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..game.batch import Games
 from ..game.chance import draw_choice
 from ..game.jit import inlined, kernel
-from ..game.layout import Ints, Record, States
+from ..game.layout import Ints, States, Struct
 
 Ratings: TypeAlias = NDArray[np.float64]  # [game, action]: higher is better; -inf is illegal
 Chances: TypeAlias = NDArray[np.float64]  # [game, action]: a row sums to 1, or to 0 for a forfeit
@@ -37,7 +37,7 @@ def _best(ratings: Ratings, k: int) -> tuple[float, int]:
 @kernel
 def _pick_best(states: States, index: Ints, ratings: Ratings, out: Ints) -> None:
     for k in range(len(index)):
-        s: Record = states[index[k]]
+        s: Struct = states[index[k]]
         bar, tied = _best(ratings, k)
         skip = draw_choice(s, tied) if bar > -np.inf else 0
         out[k] = 0

@@ -16,6 +16,7 @@ from .base import Opponent, RatingOpponent
 from .choices import Chances, Ratings, sample, softmax
 from .external.onnx_file import OnnxExport
 from .identity import derived_fingerprint
+from .origin import Origin
 
 
 class Exported(RatingOpponent):
@@ -31,6 +32,8 @@ class Exported(RatingOpponent):
         super().__init__(name, export.rules, seed)
         self.export: Any = export
         self.has_critic, self._sha256 = export.has_critic, sha256
+        if isinstance(export, Export):
+            self.origin = _origin_of(export)
 
     def rate(self, games: Games, index: Ints) -> Ratings:
         observations, masks = games.observe(index=index)
@@ -64,6 +67,7 @@ class Sampled(Opponent):
     def __init__(self, policy: Opponent, seed: int | None = None) -> None:
         super().__init__(f"sample:{policy.name}", policy.rules, seed)
         self.policy, self.has_critic = policy, policy.has_critic
+        self.origin = policy.origin
 
     def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
         chances = self.policy.preferences(games, index)
@@ -83,6 +87,14 @@ class Sampled(Opponent):
 
     def fingerprint(self) -> str | None:
         return derived_fingerprint("sample", self.policy)
+
+
+def _origin_of(export: Export) -> Origin:
+    """An export that a training run saved holds its config."""
+    config = export.origin.get("config")
+    fitted = isinstance(config, dict) and config.get("algorithm") == "fit"
+    by_rules = export.architecture.uses_rules
+    return Origin(answer_key=fitted, rules=by_rules, trained=config is not None)
 
 
 def check_fit(name: str, fits: Rules, asked: Rules) -> None:

@@ -18,6 +18,7 @@ class Mixed(Opponent):
     def __init__(self, inner: Opponent, share: float | str, seed: int | None = None) -> None:
         self.inner, self.share = inner, _share(share)
         super().__init__(f"mixed:{self.share:.15g}:{inner.name}", inner.rules, seed)
+        self.origin = inner.origin
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         # The coin comes from a stream on the side, so that a move still takes just one number.

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from ..game.batch import Games
 from ..game.chance import draw_choice
 from ..game.jit import inlined, kernel
-from ..game.layout import RECORD, Ints, Masks, Record, States
+from ..game.layout import STRUCT, Ints, Masks, States, Struct
 from ..game.options import Rules
 from ..game.rules import give_roll, is_legal, play, score, worth
 from .base import RatingOpponent
 from .choices import Ratings
 from .identity import derived_fingerprint
+from .origin import Origin
 
 # Each further move costs about 15 times more. Seven would take most of a second a move.
 MAX_DEPTH = 6
@@ -24,7 +25,7 @@ _WIN = 1e6  # more than any lead in worth
 @kernel
 def _random_moves(states: States, index: Ints, actions: int, out: Ints) -> None:
     for k in range(len(index)):
-        s: Record = states[index[k]]
+        s: Struct = states[index[k]]
         legal = 0
         for action in range(actions):
             legal += is_legal(s, action)
@@ -37,7 +38,7 @@ def _random_moves(states: States, index: Ints, actions: int, out: Ints) -> None:
 
 
 @inlined
-def _measure(s: Record, player: int, sees_wins: bool) -> float:
+def _measure(s: Struct, player: int, sees_wins: bool) -> float:
     if sees_wins and s.over:
         result: int = s.result
         return _WIN * (result if player == 0 else -result)
@@ -62,11 +63,11 @@ def _search(
     """Depth-first over moves and rolls, on a stack since Numba cannot cache recursion safely."""
     for k in range(len(index)):
         stack[0] = states[index[k]]
-        root: Record = stack[0]
+        root: Struct = stack[0]
         me = root.turn
         top, cursor[0], moves_left[0] = 0, 0, depth
         while True:
-            s: Record = stack[top]
+            s: Struct = stack[top]
             rolling = s.unrolled[s.turn] > 0
             choices = s.faces if rolling else out.shape[1]
             choice = cursor[top]
@@ -76,7 +77,7 @@ def _search(
             if choice < choices:
                 cursor[top] = choice + 1
                 stack[top + 1] = s
-                child: Record = stack[top + 1]
+                child: Struct = stack[top + 1]
                 if rolling:
                     give_roll(child, s.turn, choice + 1)
                 else:
@@ -96,7 +97,7 @@ def _search(
                 found = value[top] / s.faces if rolling else value[top]
                 top -= 1
 
-            parent: Record = stack[top]
+            parent: Struct = stack[top]
             if top == 0:
                 out[k, cursor[0] - 1] = found
             elif parent.unrolled[parent.turn] > 0:
@@ -125,6 +126,8 @@ class Random(RatingOpponent):
 class Search(RatingOpponent):
     """Expectimax on the lead. `greedy` is one move of it that does not look for wins."""
 
+    origin = Origin(rules=True)
+
     def __init__(
         self, name: str, rules: Rules, seed: int | None, *, depth: int, sees_wins: bool
     ) -> None:
@@ -133,7 +136,7 @@ class Search(RatingOpponent):
 
     def rate(self, games: Games, index: Ints) -> Ratings:
         levels = 2 * self.depth + 1
-        stack, value = np.empty(levels, RECORD), np.empty(levels)
+        stack, value = np.empty(levels, STRUCT), np.empty(levels)
         cursor, left = np.empty(levels, np.int64), np.empty(levels, np.int64)
         out = np.full((len(index), self.rules.actions), -np.inf)
         # Compiled code cannot see Ctrl-C, so deep searches return to Python often.

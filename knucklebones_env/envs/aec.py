@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from ..errors import InputError
-from ..game.batch import Games
 from ..game.layout import AGENTS, Floats
 from ..game.position import Start
 from .common import game_seeds, observation_box, reseed, step_limit
 from .one_game import OneGame
+from .overseen import OverseenGames
 from .rendering import RENDER_METADATA
 
 Observation = dict[str, NDArray[Any]]
@@ -37,7 +37,7 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         super().__init__()
         self._set_up(rule_options, render_mode, illegal)
         self.max_cycles = step_limit("max_cycles", max_cycles)
-        self._games = Games(self.rules, 1)
+        self._games = OverseenGames(self.rules, 1)
         self._games.seed(game_seeds(None, 1))
 
         self.possible_agents = list(AGENTS)

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..game.batch import Games
 from ..game.layout import Flags, Floats, Ints, Masks, States
 from ..game.position import Start
 from ..game.state import State, snapshot
 from ..game.transitions import copied, roll_all
 from .common import game_count, game_seeds, not_reset, observation_box, reseed
 from .model import BatchModel, model_of, records_in
+from .overseen import OverseenGames
 from .settings import Settings
 
 
@@ -37,7 +37,7 @@ class BatchEnv(Settings):
         self.num_envs = game_count(num_envs)
         self.num_actions = self.rules.actions
         self.single_observation_space = observation_box(self.rules)
-        self._games = Games(self.rules, self.num_envs)
+        self._games = OverseenGames(self.rules, self.num_envs)
         self._games.seed(game_seeds(None, self.num_envs))
         self._begun = False
 

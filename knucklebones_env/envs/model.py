@@ -15,7 +15,7 @@ from ..game.chance import consecutive_seeds, seed_streams
 from ..game.layout import NOBODY, Flags, Floats, Ints, Masks, States
 from ..game.observation import Layout, read_states
 from ..game.options import Rules
-from ..game.state import State, records_of, state_of
+from ..game.state import State, state_of, structs_of
 from ..game.threads import by_rows
 
 
@@ -43,7 +43,7 @@ class BatchModel:
                 "For observations, use BatchModel.from_observations."
             )
         self.rules = listed[0].rules
-        self._states = records_of(listed, self.rules)
+        self._states = structs_of(listed, self.rules)
 
     @classmethod
     def from_observations(cls, observations: ArrayLike, **rule_options: Any) -> BatchModel:
@@ -185,4 +185,4 @@ def records_in(states: BatchModel | Iterable[State], rules: Rules) -> States:
         return model.copied(states._states)
     if not isinstance(states, Iterable):
         raise InputError(f"Expected a list of States or a BatchModel, not {brief(states)}.")
-    return records_of(states, rules)
+    return structs_of(states, rules)

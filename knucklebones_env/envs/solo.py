@@ -8,20 +8,21 @@ import numpy as np
 
 from ..agents.base import Opponent
 from ..agents.load import as_opponent
+from ..agents.oversight import tell_of_agent
 from ..agents.scripted import Random, Search
 from ..errors import InputError
-from ..game.batch import Games
 from ..game.layout import Ints
 from ..game.options import Rules
 from ..game.position import Start
 from ..game.state import snapshot
 from ..game.threads import in_parts
+from .overseen import OverseenGames
 
 LEARNER = 0
 _SHAREABLE = (Random, Search)  # they keep all that they change in the games, so threads can share
 
 
-class SoloGames(Games):
+class SoloGames(OverseenGames):
     """After `begin` or `move`, every game is over or waits for the learner.
 
     With `strict`, a masked move by an opponent raises, where it would otherwise forfeit.
@@ -37,11 +38,18 @@ class SoloGames(Games):
     def seat(self, agent: Any, index: Ints | None = None) -> None:
         """Let `agent` play in these games, from its next move on."""
         known = [k for k, (given, _) in enumerate(self._seats) if given is agent]
-        seats = [*self._seats, (agent, as_opponent(agent, self.rules))]
+        opponent = as_opponent(agent, self.rules)
+        if self.overseer:
+            self.overseer.admit(opponent.name, opponent.origin)
+        seats = [*self._seats, (agent, opponent)]
         self._seated[slice(None) if index is None else index] = len(self._seats)
         self._seated[np.isin(self._seated, known)] = len(self._seats)
         kept, self._seated = np.unique(self._seated, return_inverse=True)
         self._seats = [seats[k] for k in kept]
+
+    def opponents(self) -> list[Opponent]:
+        """All that are seated, as they play."""
+        return [opponent for _, opponent in self._seats]
 
     def opponent_in(self, game: int) -> Any:
         """A game's opponent, as it was given."""
@@ -88,7 +96,11 @@ class SoloGames(Games):
                     self._refuse_masked(opponent, waiting, actions)
                 self.step(actions, waiting)
 
-        if type(opponent) in _SHAREABLE and not self.meter:
+        if self.overseer:
+            with self.overseer.replying():
+                return play(0, len(index))
+        tell_of_agent(opponent.name, opponent.origin)
+        if type(opponent) in _SHAREABLE and not self._meter:
             in_parts(len(index), play)
         else:
             play(0, len(index))
