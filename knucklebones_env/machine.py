@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,23 +20,15 @@ _MEMORY_FILES = (("memory.max", "anon"), ("memory.limit_in_bytes", "total_rss"))
 
 def cores() -> int:
     """How many cores this process may use, within a container's quota if there is one."""
-    if hasattr(os, "sched_getaffinity"):
-        count = len(os.sched_getaffinity(0))
-    else:
-        count = os.cpu_count() or 1
-    for group in _groups("cpu"):
-        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
-            with suppress(*_NO_LIMIT):
-                quota, period = map(int, " ".join((group / n).read_text() for n in names).split())
-                if quota > 0:
-                    count = min(count, math.ceil(quota / period))
-    return count
+    from joblib import cpu_count  # slow to import, and few commands ask
+
+    return int(cpu_count())
 
 
 def free_memory() -> int:
     """Bytes that can be allocated without swapping, within a container's and `ulimit`'s limits."""
     room: list[int] = [psutil.virtual_memory().available, *ulimit_room()]
-    for group in _groups("memory"):
+    for group in _memory_groups():
         for limit, held in _MEMORY_FILES:
             with suppress(*_NO_LIMIT):
                 usage = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
@@ -56,7 +46,7 @@ def ulimit_room() -> Iterator[int]:
                 yield limit - taken
 
 
-def _groups(controller: str) -> Iterator[Path]:
+def _memory_groups() -> Iterator[Path]:
     """The folders of this process's control groups and of all above them, whose limits bind too.
 
     A container may see its own group as the root, so that the deeper folders do not exist.
@@ -66,8 +56,8 @@ def _groups(controller: str) -> Iterator[Path]:
         lines = _MEMBERSHIP.read_text().splitlines()
     for line in lines or ["0::/"]:
         _, controllers, place = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):
-            root, group = _CGROUP / (controller if controllers else ""), Path(place.lstrip("/"))
+        if not controllers or "memory" in controllers.split(","):
+            root, group = _CGROUP / ("memory" if controllers else ""), Path(place.lstrip("/"))
             yield from (root / each for each in (group, *group.parents))
 
 

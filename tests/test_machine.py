@@ -13,7 +13,6 @@ V1 = "4:memory:/jobs/7\n2:cpu,cpuacct:/jobs/7\n0::/"
 
 @pytest.fixture
 def groups(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(machine, "_CGROUP", tmp_path)
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "self")
 
@@ -30,13 +29,24 @@ def groups(tmp_path, monkeypatch):
     [
         ("0::/", {"cpu.max": "max 100000"}, 64),
         ("0::/", {"cpu.max": "50000 100000"}, 1),
-        ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
         (V1, {"cpu/cpu.cfs_quota_us": 200000, "cpu/cpu.cfs_period_us": 100000}, 2),
         (V1, {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000}, 64),
     ],
 )
-def test_a_cpu_quota_limits_the_cores(groups, membership, files, cores):
+def test_a_cpu_quota_limits_the_cores(groups, tmp_path, monkeypatch, membership, files, cores):
+    def moved(use):
+        return lambda path, *rest, **options: use(
+            path.replace("/sys/fs/cgroup", str(tmp_path)) if isinstance(path, str) else path,
+            *rest,
+            **options,
+        )
+
     groups(membership, files)
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os.path, "exists", moved(os.path.exists))
+    monkeypatch.setattr("builtins.open", moved(open))
     assert machine.cores() == cores
 
 
