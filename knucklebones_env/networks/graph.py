@@ -21,13 +21,18 @@ WEIGHT_INPUT = "weights/"  # and a weight's name: that of the graph's input for 
 MAX_BYTES = 256 * 2**20
 
 
-@functools.lru_cache(maxsize=16)
-def _session(graph: bytes) -> tuple[Any, list[str]]:
+def open_session(model: bytes | str) -> Any:
+    """A quiet onnxruntime session on one thread of the CPU, for a graph's bytes or its path."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@functools.lru_cache(maxsize=16)
+def _session(graph: bytes) -> tuple[Any, list[str]]:
+    session = open_session(graph)
     return session, [given.name for given in session.get_inputs()]
 
 

@@ -14,7 +14,7 @@ pytest.importorskip("onnxruntime")
 WEIGHTS = np.random.default_rng(0).normal(size=(43, 3)).astype(np.float32)
 
 
-def write(path, weights=WEIGHTS, last="Identity", metadata=None, **saving):
+def write(path, weights=WEIGHTS, last="Identity", metadata=None, batch="n", **saving):
     """A linear policy, whose critic is a sigmoid of its mean logit."""
     helper = onnx.helper
     nodes = [
@@ -24,7 +24,7 @@ def write(path, weights=WEIGHTS, last="Identity", metadata=None, **saving):
         helper.make_node("Sigmoid", ["mean"], ["value"]),
     ]
     given, *outputs = (
-        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", size])
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [batch, size])
         for name, size in (("x", 43), ("out", 3), ("value", 1))
     )
     stored = [onnx.numpy_helper.from_array(weights, "w")]
@@ -61,6 +61,15 @@ def test_a_users_file_gives_logits_or_probabilities_and_values(tmp_path, last):
     np.testing.assert_allclose(sampled, weights / weights.sum(axis=1, keepdims=True), atol=1e-4)
     expected = 1 / (1 + np.exp(-logits.mean(axis=1)))
     np.testing.assert_allclose(agent.values(observations, masks), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("batch", [1, 32])
+@pytest.mark.parametrize("count", [1, 32, 70])
+def test_a_file_with_a_fixed_batch_plays_batches_of_any_size(tmp_path, batch, count):
+    fixed, free = (kb.load_opponent(write(tmp_path / f"{n}.onnx", batch=n)) for n in (batch, "n"))
+    seen = [each[:count] for each in probe_games(Rules()).observe()]
+    np.testing.assert_array_equal(fixed.act_batch(*seen), free.act_batch(*seen))
+    np.testing.assert_allclose(fixed.values(*seen), free.values(*seen), atol=1e-5)
 
 
 def test_a_nan_is_an_error_and_weights_kept_elsewhere_leave_the_hash_unknown(tmp_path):

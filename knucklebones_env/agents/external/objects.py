@@ -131,7 +131,7 @@ class Foreign(Opponent):
         for k in range(len(index)):
             try:
                 answer = act({"observation": observations[k], "action_mask": legal[k]})
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise self._raised(error, games, index[k : k + 1]) from error
             try:
                 actions[k] = as_action(answer, k)
@@ -154,7 +154,7 @@ class Foreign(Opponent):
             masks = legal if masks is None else masks
         try:
             answer = getattr(self._agent, method)(seen, masks.copy())
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if len(index) > 1:  # halve the batch to find the position that it fails on
                 for half in np.array_split(index, 2):
                     self._ask(method, lambda *_: None, games, half)
@@ -164,7 +164,7 @@ class Foreign(Opponent):
         except BadAnswerError as bad:
             raise self._returned(bad, games, index) from None
 
-    def _raised(self, error: Exception, games: Games, index: Ints) -> AgentError:
+    def _raised(self, error: BaseException, games: Games, index: Ints) -> AgentError:
         return AgentError(
             f"The agent {self.name} raised {type(error).__name__}: {error} "
             f"{_where(games, index)}. Fix the agent and run it again."

@@ -13,10 +13,10 @@ from ...game.layout import Floats, Masks
 from ...game.observation import Layout
 from ...game.options import Rules
 from ...networks.export import METADATA_KEY, read_metadata
+from ...networks.graph import MAX_BYTES, open_session
 from ..choices import Chances, softmax
 from .probe import probe_games
 
-MAX_BYTES = 256 * 2**20
 _CHUNK = 1024
 _VALUE = "value"
 _MASK_TYPES = {
@@ -34,17 +34,11 @@ class OnnxFile:
 
     def __init__(self, file: Path) -> None:
         require_extra("onnx", "Running an ONNX file", "onnxruntime")
-        import onnxruntime
-
         self.file = file
         if file.stat().st_size > MAX_BYTES:
             raise InputError(f"{file} is over the limit of {MAX_BYTES >> 20} MiB for an agent.")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
-            self._session = onnxruntime.InferenceSession(
-                str(file), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = open_session(str(file))
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(
                 f"{file} is cut off, damaged or not an ONNX file ({error}). Export it again."
@@ -70,18 +64,20 @@ class OnnxFile:
 
     def run(self, observations: Floats, masks: Masks, output: str | None = None) -> NDArray[Any]:
         """The output of that name, or else the first."""
-        size = 1 if self._inputs[0].shape[0] == 1 else _CHUNK  # 1: traced with a fixed batch
-        parts = []
+        # A file that was traced with a fixed batch has a number there, and otherwise a name.
+        fixed = self._inputs[0].shape[0] if isinstance(self._inputs[0].shape[0], int) else 0
+        size, parts = fixed or _CHUNK, []
         for at in range(0, len(observations), size):
-            feed: dict[str, Any] = {self._inputs[0].name: observations[at : at + size]}
+            count = min(size, len(observations) - at)
+            rows = at + np.arange(fixed or count) % count  # a short batch is filled with repeats
+            feed: dict[str, Any] = {self._inputs[0].name: observations[rows]}
             for given in self._inputs[1:]:
-                kind = _MASK_TYPES.get(given.type, np.float32)
-                feed[given.name] = masks[at : at + size].astype(kind)
+                feed[given.name] = masks[rows].astype(_MASK_TYPES.get(given.type, np.float32))
             try:
                 answer = self._session.run([output or self._outputs[0]], feed)[0]
             except Exception as error:
                 raise InputError(f"{self.file} did not run ({error}). Export it again.") from None
-            parts.append(np.atleast_1d(answer))
+            parts.append(np.atleast_1d(answer)[: count if count < fixed else None])
         return np.concatenate(parts) if parts else np.zeros(0, np.float32)
 
     def __reduce__(self) -> tuple[Any, ...]:
