@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import codecs
+import itertools
 import logging
 import os
+import shutil
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import charset_normalizer
 import filelock
 import platformdirs
 
-from . import drafts
 from .errors import InputError, LockedFileError
 
 PathLike = str | os.PathLike[str]
+DRAFTS = ".*.????????.tmp*"  # the hidden files of a write that is under way, or was killed
+_PAUSES = (0.01, 0.03, 0.1, 0.3)  # virus scanners and indexers let go of a file within moments
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _stand_ins: dict[str, Path] = {}  # where `refresh` last put each file that was locked
 
 
@@ -38,7 +44,7 @@ def naming(path: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno and (error.filename is None or drafts.is_draft(str(error.filename))):
+        if error.errno and (error.filename is None or Path(str(error.filename)).match(DRAFTS)):
             error.filename, error.filename2 = os.fspath(path), None
         raise
 
@@ -59,11 +65,54 @@ def atomic_write(path: PathLike, *, if_exists: str | None = None) -> Iterator[Bi
         return
     target = Path(os.path.realpath(given))
     target.parent.mkdir(parents=True, exist_ok=True)
-    with naming(given), drafts.Draft(target) as draft:
+    with naming(given), _draft_of(target) as draft:
         if if_exists and target.exists():
             raise InputError(if_exists)
-        yield draft.stream
-        draft.publish()
+        with draft.open("xb") as stream:
+            with suppress(OSError):
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        _replace(draft, target)
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    """The one hidden name under which `target` is written, so a retry clears up after a kill."""
+    # At 4 bytes a character, 50 of them still fit in a name.
+    name = f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}.tmp"
+    draft, lock = target.with_name(name), target.with_name(f"{name}.lock")
+    busy = (
+        f"Another process is already writing {target}. "
+        "Wait for it to finish, or choose another name."
+    )
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):  # some network file systems have no locks
+            held.enter_context(exclusive(lock, busy))
+        try:
+            draft.unlink(missing_ok=True)
+            yield draft
+        finally:
+            for file in (draft, lock):
+                with suppress(OSError):
+                    file.unlink()
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """On Windows a file that is open cannot be replaced. The new one is then kept beside it."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(draft, target)
+        time.sleep(pause)
+    names = (target.with_stem(f"{target.stem}-new{n}") for n in itertools.count(1))
+    spare = draft.replace(next(name for name in names if not name.exists()))
+    error = LockedFileError(
+        f"{target} cannot be replaced: another program has it open, or it is protected. "
+        f"The new version is {spare}. Close that program."
+    )
+    error.kept = spare
+    raise error
 
 
 def write_bytes(path: PathLike, data: bytes) -> None:
@@ -124,29 +173,23 @@ def claim(folder: Path, kind: str, marker: str, *, lock: str, busy: str | None) 
         yield
 
 
-def text_encoding(head: bytes) -> str:
-    """The codec for a text file that begins with `head` (4 bytes or more, where it has them)."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(head) >= 2 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
-
-
-def read_text(path: PathLike, *, limit: int) -> str:
-    """Read a text file of at most `limit` bytes, however an editor encoded it."""
+def read_bytes(path: PathLike, *, limit: int) -> bytes:
+    """Read a file of at most `limit` bytes. `json.loads` takes them in any Unicode encoding."""
     with Path(path).open("rb") as stream:
         data = stream.read(limit + 1)
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit:,} bytes. Is it the right file?")
-    encoding = text_encoding(data)
-    # Older Windows editors save in the Western code page, with no mark.
-    for candidate in (encoding, "cp1252") if encoding == "utf-8-sig" else (encoding,):
-        with suppress(UnicodeDecodeError):
-            return data.decode(candidate).replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{path} is not a text file. Save it as UTF-8.")
+    return data
+
+
+def read_text(path: PathLike, *, limit: int) -> str:
+    """Read a text file of at most `limit` bytes, however an editor encoded it."""
+    data = read_bytes(path, limit=limit)
+    # A config has more symbols than prose does, so no amount of them rules an encoding out.
+    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9).best()
+    if text is None:
+        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def stamp(path: Path) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError, brief, refuse_newer, suggest
-from .files import read_text
+from .files import read_bytes, read_text
 from .networks.export import POLICY_FILE, policy_file
 
 RUN_FORMAT = 1
@@ -24,9 +24,9 @@ def read_run(folder: Path) -> dict[str, Any]:
     file = folder / RUN_FILE
     if not file.is_file():
         raise InputError(f"{folder} is not a run: it has no {RUN_FILE}. Give train's --out folder.")
-    text = read_text(file, limit=2**20)
+    data = read_bytes(file, limit=2**20)
     try:
-        run: dict[str, Any] = json.loads(text)
+        run: dict[str, Any] = json.loads(data)
         version = run["format"] + 0
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{file} is damaged. Copy it again from the original run.") from None

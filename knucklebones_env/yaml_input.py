@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, events
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.constructor import DuplicateKeyError, RoundTripConstructor
+from ruamel.yaml.representer import SafeRepresenter
 
 from .errors import InputError, brief
 from .files import PathLike, read_text
@@ -20,7 +24,10 @@ KeyPath = tuple[str | int, ...]
 _NUMBER = re.compile(r"[-+]?([0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9]{1,2})?")
 _WORDS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _NOTHING = ("", "~", "null")
-_KNOWN_TAGS = ("str", "int", "float", "bool", "null", "map", "seq")
+_SCALARS = [
+    f"tag:yaml.org,2002:{kind}"
+    for kind in ("str", "int", "float", "bool", "null", "timestamp", "merge", "value", "yaml")
+]
 
 
 @dataclass
@@ -48,20 +55,27 @@ def parse_yaml(text: str, source: str) -> Document:
     # Text pasted from a web page or a word processor brings these along.
     text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{ZERO WIDTH NO-BREAK SPACE}", "")
     # The parser takes no tabs even after a value, where they cannot be mistaken for indentation.
-    text = re.sub(r"(?<=\S)[ \t]+|^[ \t]+(?=#|$)", _tabs_to_spaces, text, flags=re.MULTILINE)
+    text = re.sub(r"(?m)(?<=\S)[ \t]+|^[ \t]+(?=#|$)", lambda gap: gap[0].replace("\t", " "), text)
+    reader = YAML()
+    reader.Constructor = _Constructor
     try:
-        _check_depth(text, source)
-        roots = [root for root in yaml.compose_all(text, yaml.BaseLoader) if root.value]
-    except yaml.YAMLError as error:
+        _check_limits(text, source)
+        roots = [root for root in reader.load_all(text) if root is not None]
+    except InputError:
+        raise
+    except Exception as error:  # a bad escape, version or key is no YAMLError
         raise _syntax_error(error, text, source) from None
-    if len(roots) > 1:
-        raise InputError(
-            f"{source}, line {roots[1].start_mark.line + 1}: a second YAML document begins here. "
-            "Remove the --- line, or split the file."
-        )
-    if roots:
-        document.data = _Builder(document).build(roots[0], ())
+    document.data = _plain(roots[0], (), document) if roots else None
     return document
+
+
+def to_yaml(data: dict[str, Any]) -> str:
+    """Text that `parse_yaml` reads back as `data`."""
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.Representer, writer.default_flow_style = _Representer, False
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(data, text)
+    return text.getvalue()
 
 
 def as_number(value: Any) -> Any:
@@ -89,87 +103,88 @@ def parse_assignment(text: str, example: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(value, f"The value of {key.strip()}").data
 
 
-def _tabs_to_spaces(match: re.Match[str]) -> str:
-    return match[0].replace("\t", " ")
+def _unquoted(text: str) -> Any:
+    return None if text.lower() in _NOTHING else as_typed(text)
 
 
-def _check_depth(text: str, source: str) -> None:
-    depth = 0
-    for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH or count > 4 * MAX_VALUES:
-            raise _too_large(source, event.start_mark.line + 1 if event.start_mark else 1)
+class _Constructor(RoundTripConstructor):
+    """Reads a value as the command line does: `yes` is true, and a date or 0x10 stays text."""
 
 
-def _too_large(source: str, line: int) -> InputError:
+class _Representer(SafeRepresenter):
+    """Quotes the text that would be read as something else."""
+
+
+for _tag in _SCALARS:
+    _Constructor.add_constructor(_tag, lambda _, n: n.value if n.style else _unquoted(n.value))
+_Representer.add_representer(
+    str, lambda to, s: to.represent_scalar(_SCALARS[0], s, None if _unquoted(s) == s else "'")
+)
+
+
+def _check_limits(text: str, source: str) -> None:
+    """Go through the parser's events, before anything is built or any alias is expanded."""
+    values, inside = 0.0, dict[str, float]()  # the values so far, and those under each anchor
+    opened: list[tuple[Any, float]] = []  # each open block, and the values before its first
+    for event in YAML().parse(text):
+        place = f"{source}, line {event.start_mark.line + 1}"
+        if isinstance(event, events.CollectionEndEvent):
+            start, before = opened.pop()
+            inside[start.anchor] = values - before
+        scalar, tag = isinstance(event, events.ScalarEvent), getattr(event, "tag", None)
+        if tag and not (scalar and tag in _SCALARS):
+            raise InputError(f"{place}: the tag {brief(tag)} is not read. Give a plain value.")
+        if not isinstance(event, events.NodeEvent) or (scalar and not (opened or event.value)):
+            continue
+        if values and not opened:
+            raise InputError(
+                f"{place}: a second YAML document begins here. "
+                "Remove the --- line, or split the file."
+            )
+        paired = opened and isinstance(opened[-1][0], events.MappingStartEvent)
+        values += 0.5 if paired else 1  # a key and its value count as one
+        if isinstance(event, events.AliasEvent):
+            values += inside.get(event.anchor, 0)
+        elif not scalar:
+            inside[event.anchor] = MAX_VALUES  # until it ends, so that it cannot hold itself
+            opened.append((event, values))
+        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            raise _too_large(place)
+
+
+def _plain(value: Any, path: KeyPath, document: Document) -> Any:
+    """`value` in dicts and lists of its own. The line of each key goes into `document`."""
+    if len(path) > MAX_DEPTH:
+        raise _too_large(document.place(path))
+    if isinstance(value, list):
+        return [_plain(item, (*path, k), document) for k, item in enumerate(value)]
+    if not isinstance(value, CommentedMap):
+        return value
+    document.lines |= {(*path, str(key)): at[0] + 1 for key, at in (value.lc.data or {}).items()}
+    return {str(key): _plain(item, (*path, str(key)), document) for key, item in value.items()}
+
+
+def _too_large(place: str) -> InputError:
     return InputError(
-        f"{source}, line {line}: this is past the limit of {MAX_DEPTH} levels of nesting or "
+        f"{place}: this is past the limit of {MAX_DEPTH} levels of nesting or "
         f"{MAX_VALUES:,} values, with aliases expanded. Simplify the file."
     )
 
 
-def _syntax_error(error: yaml.YAMLError, text: str, source: str) -> InputError:
-    mark = getattr(error, "problem_mark", None)
-    if mark is None:
+def _syntax_error(error: Any, text: str, source: str) -> InputError:
+    if (mark := getattr(error, "problem_mark", None)) is None:
         return InputError(f"{source} is not a text file in YAML. Is it the right file?")
-    line = [*text.split("\n"), ""][mark.line]
-    if "\t" in line:
-        key = brief(line.partition(":")[0].strip())
-        return InputError(
-            f"{source}, line {mark.line + 1}: {key} is indented with a tab. Use spaces instead."
+    lines = [*text.split("\n"), ""]
+    line, key = lines[mark.line], lines[mark.line][mark.column :].partition(":")[0]
+    if isinstance(error, DuplicateKeyError):
+        above = range(error.context_mark.line, mark.line + 1)
+        first = next(n for n in above if lines[n][mark.column :].partition(":")[0] == key)
+        cause = f"the key {brief(key)} is repeated from line {first + 1}. Keep one of the two."
+    elif "\t" in line:
+        cause = f"{brief(key.strip())} is indented with a tab. Use spaces instead."
+    else:
+        cause = (
+            f"this is not valid YAML ({error.problem}) near {brief(line.strip())}. "
+            "Write `key: value`, and check the indentation and brackets."
         )
-    return InputError(
-        f"{source}, line {mark.line + 1}: this is not valid YAML ({getattr(error, 'problem', '')}) "
-        f"near {brief(line.strip())}. Write `key: value`, and check the indentation and brackets."
-    )
-
-
-class _Builder:
-    def __init__(self, document: Document) -> None:
-        self._document, self._values = document, 0
-
-    def build(self, node: yaml.Node, path: KeyPath) -> Any:
-        self._values += 1
-        if self._values > MAX_VALUES or len(path) > MAX_DEPTH:
-            raise _too_large(self._document.source, node.start_mark.line + 1)
-        if node.tag.removeprefix("tag:yaml.org,2002:") not in _KNOWN_TAGS:
-            raise self._refuse(node, f"the tag {brief(node.tag)} is not read. Give a plain value.")
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, path, 0)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.build(item, (*path, k)) for k, item in enumerate(node.value)]
-        if getattr(node, "style", None):  # quoted
-            return node.value
-        return None if node.value.lower() in _NOTHING else as_typed(node.value)
-
-    def _mapping(self, node: yaml.Node, path: KeyPath, merges: int) -> dict[str, Any]:
-        self._values += 1
-        if self._values > MAX_VALUES or merges > MAX_DEPTH:
-            raise _too_large(self._document.source, node.start_mark.line + 1)
-        if not isinstance(node, yaml.MappingNode):
-            raise self._refuse(node, "<< merges mappings alone. Point it at a block of keys.")
-        built: dict[str, Any] = {}
-        seen: dict[str, int] = {}
-        # Merged keys go in first, so that the mapping's own replace them.
-        for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
-            if not isinstance(key, yaml.ScalarNode):
-                raise self._refuse(key, "a key must be a plain name.")
-            if key.value == "<<":
-                for merged in (
-                    value.value[::-1] if isinstance(value, yaml.SequenceNode) else [value]
-                ):
-                    built |= self._mapping(merged, path, merges + 1)
-                continue
-            if key.value in seen:
-                raise self._refuse(
-                    key,
-                    f"the key {brief(key.value)} is repeated from line {seen[key.value]}. "
-                    "Keep one of the two.",
-                )
-            seen[key.value] = self._document.lines[*path, key.value] = key.start_mark.line + 1
-            built[key.value] = self.build(value, (*path, key.value))
-        return built
-
-    def _refuse(self, node: yaml.Node, cause: str) -> InputError:
-        return InputError(f"{self._document.source}, line {node.start_mark.line + 1}: {cause}")
+    return InputError(f"{source}, line {mark.line + 1}: {cause}")

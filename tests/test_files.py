@@ -4,11 +4,11 @@ import errno
 import os
 import stat
 import sys
+import time
 
 import numpy as np
 import pytest
 
-from knucklebones_env import drafts
 from knucklebones_env.errors import (
     InputError,
     LockedFileError,
@@ -16,7 +16,8 @@ from knucklebones_env.errors import (
     refuse_newer,
     whole_number,
 )
-from knucklebones_env.files import atomic_write, refresh, write_bytes
+from knucklebones_env.files import atomic_write, read_text, refresh, write_bytes
+from support import python
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
@@ -71,8 +72,10 @@ def test_a_second_writer_is_refused_and_the_first_finishes(tmp_path):
 
 def test_drafts_left_by_a_kill_are_tidied_and_other_files_are_not(tmp_path):
     long = "я" * 120
-    for name in (drafts._draft_name("other"), drafts._draft_name(long), ".theirs.0123abcd.tmp"):
-        (tmp_path / name).write_bytes(b"half")
+    (tmp_path / ".theirs.0123abcd.tmp").write_bytes(b"half")
+    code = "import os; from knucklebones_env.files import atomic_write\n"
+    python(f"{code}with atomic_write(sys.argv[1]): os._exit(9)", tmp_path / long)
+    assert len(os.listdir(tmp_path)) > 1 and not (tmp_path / long).exists()
     write_bytes(tmp_path / long, b"whole")
     assert sorted(os.listdir(tmp_path)) == [".theirs.0123abcd.tmp", long]
 
@@ -96,7 +99,7 @@ def refusals(monkeypatch):
         replace(source, target)
 
     monkeypatch.setattr(os, "replace", locked)
-    monkeypatch.setattr(drafts.time, "sleep", lambda _: None)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
     return left
 
 
@@ -118,3 +121,14 @@ def test_a_locked_log_warns_once_and_catches_up(tmp_path, refusals, caplog):
     refusals.clear()
     refresh(tmp_path / "metrics.csv", b"3")
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"metrics.csv": b"3"}
+
+
+@pytest.mark.parametrize(
+    "line", ["", "#" * 40, "# λ → 0.9, ±½ ²", "from: runs/Müller", "from: łódź", "from: 日本"]
+)
+def test_text_is_read_as_editors_save_it(tmp_path, line):
+    text = f"seed: 8\ntotal_steps: 1_000_000\nrules:\n  lines: true\n{line}\n"
+    western = ["cp1252"] * (max(text) <= "ÿ")
+    for encoding in ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *western]:
+        (tmp_path / "file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+        assert read_text(tmp_path / "file", limit=999) == text, encoding

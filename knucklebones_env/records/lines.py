@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
 from ..errors import InputError, brief, refuse_newer
-from ..files import PathLike, text_encoding
+from ..files import PathLike
 from ..game.options import Rules
 
 FORMAT = "knucklebones-record"
@@ -26,7 +26,7 @@ _ROUNDING = 1e-3  # how far from 1 a move's probabilities may add up
 def file_lines(path: PathLike) -> Iterator[tuple[Fields, str]]:
     """Each game's fields, with its place in the file for messages."""
     with Path(path).open("rb") as stream:
-        encoding = text_encoding(stream.peek(4)[:4])
+        encoding = json.detect_encoding(stream.peek(4)[:4])
         yield from stream_lines(io.TextIOWrapper(stream, encoding, errors="replace"), str(path))
 
 

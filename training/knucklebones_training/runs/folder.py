@@ -10,12 +10,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import yaml
-
-from knucklebones_env.drafts import is_draft
 from knucklebones_env.errors import InputError, LockedFileError, NewerFormatError
 from knucklebones_env.evaluation.card import versions
-from knucklebones_env.files import claim, refresh, write_bytes
+from knucklebones_env.files import DRAFTS, claim, refresh, write_bytes
 from knucklebones_env.networks.export import POLICY_FILE, Export
 from knucklebones_env.runs import (
     BEST_FILE,
@@ -27,6 +24,7 @@ from knucklebones_env.runs import (
     flattened,
     read_run,
 )
+from knucklebones_env.yaml_input import to_yaml
 
 from ..config.loading import load_config
 from ..config.schema import Config
@@ -47,9 +45,8 @@ class RunFolder:
             if (self.path / RUN_FILE).exists():
                 self._check_resume(config, resume)
             for folder in (self.path, checkpoint_path(self.path, 0).parent):
-                for draft in folder.glob(".*.tmp"):
-                    if is_draft(draft):
-                        draft.unlink()
+                for draft in folder.glob(DRAFTS):
+                    draft.unlink()
             yield
 
     def _check_resume(self, config: Config, resume: bool) -> None:
@@ -68,8 +65,7 @@ class RunFolder:
             found = versions("torch")
             run = {"format": RUN_FORMAT, "versions": found, "platform": platform.platform()}
             write_bytes(self.path / RUN_FILE, json.dumps(run, indent=2).encode() + b"\n")
-        text = yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
-        refresh(self.path / CONFIG_FILE, text.encode())
+        refresh(self.path / CONFIG_FILE, to_yaml(config.model_dump()).encode())
 
     def save(self, checkpoint: Export) -> None:
         checkpoint.save(checkpoint_path(self.path, checkpoint.origin["steps"]))

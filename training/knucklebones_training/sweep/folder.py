@@ -20,7 +20,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from knucklebones_env.errors import InputError, NewerFormatError, refuse_newer
-from knucklebones_env.files import claim, read_text, write_bytes
+from knucklebones_env.files import claim, read_bytes, write_bytes
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
 from ..config import keys
@@ -119,9 +119,9 @@ def _label(config: Config, key: str) -> str:
 
 
 def _read_settings(file: Path) -> list[Setting]:
-    text = read_text(file, limit=2**27)
+    data = read_bytes(file, limit=2**27)
     try:
-        state = json.loads(text)
+        state = json.loads(data)
         refuse_newer(file, state["format"], SWEEP_FORMAT)
         return [Setting.model_validate(each) for each in state["settings"]]
     except NewerFormatError:
