@@ -8,26 +8,40 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import pkgutil
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
 
 from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.user_code import UserCode
 
 from .. import learners as _folder
 
-if TYPE_CHECKING:
-    from ..learners.base import Learner
+
+@runtime_checkable
+class LearnerClass(Protocol):
+    """What a config asks of a subclass of `Learner`, which in its turn is built on configs."""
+
+    __name__: str
+    name: str
+    sections: Mapping[str, Any]
+    networks: Mapping[str, Sequence[int]]
+
+    def check(self, config: Any) -> None: ...
+    def track(self, config: Any) -> str | None: ...
+    def __call__(self, config: Any) -> Any: ...
+
 
 # Released names of learners and configs, and what each is called now.
 ALIASES = {"judge": "piece-td"}
-_own_learners: dict[str, type[Learner]] = {}
+_own_learners: dict[str, LearnerClass] = {}
 _own_networks: dict[str, Any] = {}
 
 
 @functools.cache
-def _shipped() -> dict[str, type[Learner]]:
-    found: dict[str, type[Learner]] = {}
+def _shipped() -> dict[str, LearnerClass]:
+    found: dict[str, LearnerClass] = {}
     for _, name, _ in pkgutil.iter_modules(_folder.__path__):
         module = importlib.import_module(f"{_folder.__name__}.{name}")
         found |= {each.name: each for each in vars(module).values() if _is_learner(each)}
@@ -35,21 +49,20 @@ def _shipped() -> dict[str, type[Learner]]:
 
 
 def _is_learner(thing: Any) -> bool:
-    from ..learners.base import Learner
+    is_class = isinstance(thing, type) and not inspect.isabstract(thing)
+    return is_class and isinstance(thing, LearnerClass)
 
-    return isinstance(thing, type) and issubclass(thing, Learner) and not thing.__abstractmethods__
 
-
-def learners() -> dict[str, type[Learner]]:
+def learners() -> dict[str, LearnerClass]:
     return _shipped() | _own_learners
 
 
-def learner_named(name: str) -> type[Learner] | None:
+def learner_named(name: str) -> LearnerClass | None:
     known, name = learners(), name.strip().lower()
     return known.get(name) or known.get(ALIASES.get(name, name))
 
 
-def find_learner(name: str) -> type[Learner]:
+def find_learner(name: str) -> LearnerClass:
     if (learner := learner_named(name)) is None:
         raise InputError(
             f"there is no algorithm {brief(name)}. {suggest(name, learners())} A config never "
