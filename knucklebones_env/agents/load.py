@@ -1,4 +1,4 @@
-"""Finds an opponent from a name, a path or an object."""
+"""Finds an agent from a name, a path or an object."""
 
 from __future__ import annotations
 
@@ -9,19 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, brief, suggest
-from ..files import PathLike, shipped, stamp
+from ..files import PathLike, shipped
 from ..game.options import Rules
-from ..networks.export import POLICY_FILE, Export, policy_file
+from ..networks.export import POLICY_FILE, policy_file
 from .base import Opponent
-from .exported import Exported, Sampled, check_fit
+from .exported import Sampled, check_fit
 from .external.frameworks import Framework, add_framework, framework_of
 from .external.objects import Foreign
-from .external.onnx_file import OnnxAgent, OnnxExport, OnnxFile
 from .external.sb3 import agent as sb3
-from .identity import file_fingerprint
 from .mcts.search import TreeSearch as TreeSearch
 from .mixed import Mixed
 from .scripted import MAX_DEPTH, Random, Search
+from .stored import read_model, stored_agent
 from .valued import judged_opponent
 
 _BUILT_IN = ("random", "greedy", "expectimax:N", "champion", "perfect")
@@ -32,7 +31,7 @@ add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
 
 
 def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:
-    """An opponent by name or path, for the rules that `rule_options` describe.
+    """An agent by name or path, for the rules that `rule_options` describe.
 
     `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `perfect`, the name of a shipped
     checkpoint, or the path of an exported file or of a run folder. Any of them may follow
@@ -49,7 +48,7 @@ def checkpoint_names() -> list[str]:
 
 
 def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
-    """Like `load_opponent`, but also takes an opponent, or a user's own object or function."""
+    """Like `load_opponent`, but also takes an `Opponent`, or a user's own object or function."""
     if isinstance(agent, str):
         prefixes, spec = split_prefixes(agent)
         inner = _by_name(spec.strip().lower(), rules, seed) or _by_path(spec, rules, seed)
@@ -77,7 +76,7 @@ def rules_for(agent: Any, options: Mapping[str, Any] | Rules | None) -> Rules:
 
 
 def rules_of(agent: Any) -> Rules | None:
-    """The rules of a loaded opponent or model, an export, a run folder or a shipped checkpoint."""
+    """The rules of a loaded agent or model, an export, a run folder or a shipped checkpoint."""
     if isinstance(agent, Opponent):
         return agent.rules
     if not isinstance(agent, str | os.PathLike):
@@ -90,8 +89,7 @@ def rules_of(agent: Any) -> Rules | None:
             return None
     if not os.path.exists(os.path.expanduser(agent)):
         return None
-    file = policy_file(Path(agent).expanduser())
-    return (OnnxFile(file) if _is_onnx(file) else Export.load(file)).rules
+    return read_model(policy_file(Path(agent).expanduser())).rules
 
 
 def first_rules(agents: Iterable[Any]) -> Rules | None:
@@ -132,7 +130,7 @@ def with_prefixes(prefixes: list[str], agent: Opponent, seed: int | None = None)
 
 
 def is_name(spec: str) -> bool:
-    """Whether `spec` names a built-in opponent or a shipped checkpoint."""
+    """Whether `spec` names a built-in agent or a shipped checkpoint."""
     name = spec.strip().lower()
     return name in (*_BUILT_IN, *checkpoint_names()) or name.partition(":")[0] == "expectimax"
 
@@ -147,7 +145,7 @@ def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent | None:
     if name in ("champion", "perfect"):
         return judged_opponent(name, rules, seed)
     if name in checkpoint_names():
-        return _from_file(name, shipped("checkpoints") / name / POLICY_FILE, rules, seed)
+        return stored_agent(name, shipped("checkpoints") / name / POLICY_FILE, rules, seed)
     return None
 
 
@@ -173,25 +171,4 @@ def _by_path(spec: str, rules: Rules, seed: int | None) -> Opponent:
             f"{spec[:300]!r} is neither the name of an opponent nor a file or folder that exists. "
             f"{suggest(spec, [*names, 'mixed:SHARE:AGENT'])}"
         )
-    return _from_file(spec, policy_file(Path(path)), rules, seed)
-
-
-def _from_file(name: str, file: Path, rules: Rules, seed: int | None) -> Opponent:
-    before = stamp(file)
-    model = OnnxFile(file) if _is_onnx(file) else Export.load(file)
-    whole = isinstance(model, Export) or model.is_whole()
-    # A run that is still training replaces its policy, so the hash is taken now and not later.
-    sha256 = file_fingerprint(file) if whole else None
-    sha256 = sha256 if stamp(file) == before else None
-    if isinstance(model, Export):
-        return Exported(name, model, seed, sha256)
-    if model.rules:
-        check_fit(name, model.rules, rules)
-    model.check_inputs(rules)
-    if model.rules:
-        return Exported(name, OnnxExport(model, rules), seed, sha256)
-    return Foreign(OnnxAgent(model, rules), rules, name, seed, sha256)
-
-
-def _is_onnx(file: Path) -> bool:
-    return file.suffix.lower() == ".onnx"
+    return stored_agent(spec, policy_file(Path(path)), rules, seed)

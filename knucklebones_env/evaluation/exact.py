@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from ..agents.base import Opponent, RatingOpponent, Ratings, games_of
 from ..agents.choices import Chances
 from ..agents.load import as_opponent, first_rules, rules_for
+from ..agents.origin import Origin
 from ..errors import InputError, brief, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
@@ -44,6 +45,7 @@ class Surveyed(Opponent):
     def __init__(self, agent: Opponent, space: Space, policy: Policy) -> None:
         super().__init__(agent.name, agent.rules)
         self.agent, self.space, self.policy = agent, space, policy
+        self.origin = agent.origin
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         return self.agent.choose(games, index, masks)
@@ -115,6 +117,8 @@ class PolicyValues(Judge, _Measured):
 
 class BestResponse(RatingOpponent, _Measured):
     """The opponent that scores most against one agent."""
+
+    origin = Origin(answer_key=True)
 
     def __init__(self, name: str, outcome: Outcome, asked: float) -> None:
         super().__init__(f"best response to {name}", outcome.space.rules)

@@ -121,6 +121,15 @@ def test_noise_and_masks_steer_the_root():
     assert np.isnan(found.values).tolist() == [False, False, True]
 
 
+@pytest.mark.parametrize("mask", [[0, 0, -np.inf], [1, 1, np.nan], [1, 1, -1]])
+def test_a_mask_that_is_not_of_zeros_and_ones_is_refused(mask):
+    observations = kb.BatchEnv(1).reset(seed=0).observations
+    search = kb.TreeSearch(lambda _, masks: (masks, np.full(len(masks), 0.5)), 4)
+    for ask in (search.search, search.act_batch, kb.load_opponent("greedy").act_batch):
+        with pytest.raises(ValueError, match="masks of 0s and 1s"):
+            ask(observations, [mask])
+
+
 def test_it_wraps_names_and_objects_alike():
     ppo = kb.load_opponent("ppo")
 

@@ -19,6 +19,7 @@ from ..base import Opponent, RatingOpponent, games_of
 from ..choices import Ratings, softmax
 from ..external.objects import takes_batches
 from ..identity import derived_fingerprint
+from ..origin import Origin
 from .trees import Trees
 
 Doubles: TypeAlias = NDArray[np.float64]
@@ -75,6 +76,7 @@ class TreeSearch(RatingOpponent):
                     "policy that has one, such as ppo, or give yours values(observations, masks)."
                 )
         super().__init__(f"mcts:{self.simulations}:{name}", rules, seed)
+        self.origin = Origin(rules=True) | getattr(self.guide, "origin", Origin())
         self.moves_searched = 0  # made inside the trees, so far
         self.positions_valued = 0  # by the guide, so far
 
