@@ -14,6 +14,7 @@ from ..judges.find import find_estimate, require_judge
 from ..judges.search import staged_options
 from .base import RatingOpponent, Ratings
 from .identity import derived_fingerprint, file_fingerprint
+from .origin import Origin
 
 _CLASSIC_STAGES = 2  # the classic champion's play is frozen
 
@@ -22,6 +23,7 @@ class Valued(RatingOpponent):
     """Takes the move with the best value, after searching through `stages`."""
 
     has_critic = True
+    origin = Origin(answer_key=True)
 
     def __init__(
         self, name: str, judge: Judge, seed: int | None = None, stages: Stages = ()
