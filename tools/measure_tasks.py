@@ -1,6 +1,6 @@
 """Measures the benchmark's tasks: how long and lucky they are, and the references' gaps.
 
-    python tools/measure_tasks.py              # prints the table of docs/benchmark.md
+    python tools/measure_tasks.py              # prints the table of docs/protocol.md
     python tools/measure_tasks.py --write      # and adds any task that tasks-1.json lacks
 
 Scores are normalised by the stored gaps, so a task that is already there is never written again.
@@ -13,7 +13,7 @@ import numpy as np
 
 from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.agents.playout import batches
-from knucklebones_env.benchmark import protocol
+from knucklebones_env.benchmark.protocol import CURRENT
 from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.files import write_bytes
 
@@ -32,8 +32,8 @@ def length(perfect) -> float:
 
 
 def measure(task: str) -> dict:
-    judge, gaps = protocol.answer_key(task), {}
-    for name in protocol.REFERENCES:
+    judge, gaps = CURRENT.answer_key(task), {}
+    for name in CURRENT.references:
         gap = measure_gap(as_opponent(name, judge.rules), judge, GAMES[name], SEED)
         gaps[name] = {key: round(gap[key], 3) for key in ("points", "low", "high", "games")}
     return {"moves": round(length(as_opponent("perfect", judge.rules)), 1), "gaps": gaps}
@@ -41,12 +41,12 @@ def measure(task: str) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", default=sorted(protocol.TASKS))
+    parser.add_argument("tasks", nargs="*", default=sorted(CURRENT.tasks))
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    file = protocol.MEASURED_FILE
+    file = CURRENT.measured_file
     stored = json.loads(file.read_bytes()) if file.exists() else {"seed": SEED, "tasks": {}}
-    print("| Task | Moves |", " | ".join(f"`{name}`" for name in protocol.REFERENCES), "|")
+    print("| Task | Moves |", " | ".join(f"`{name}`" for name in CURRENT.references), "|")
     for task in arguments.tasks:
         found = measure(task)
         gaps = [

@@ -5,16 +5,21 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ..files import exclusive
+from ..user_code import UserCode
 from .folder import FINISHED, Folder, Run
 from .harness import Learn
-from .workers import CarryOut, Job
+from .job import CarryOut, Job
 
 Report = Callable[[float, float, str], None]  # runs done, runs in all, and a remark
+CHANGED = (
+    "The learner has changed since some of these runs were made. They are kept as they are: to "
+    "measure the new one, choose another --out."
+)
 _log = logging.getLogger("knucklebones_env")
 
 
@@ -24,6 +29,14 @@ class Entry:
 
     load: Callable[[], Learn]
     about: Mapping[str, Any]  # kept with each run. `source` is a hash of the code or config
+    code: tuple[UserCode, ...] = ()  # the user's, which `load` imports
+    flat: bool | None = None
+
+    def made(self, run: Run) -> bool:
+        """Whether this is the version that made `run`, as far as the hashes tell."""
+        then, now = run.get("code", {}), self.about["code"]
+        same = all(then[part] == now[part] for part in then.keys() & now.keys())
+        return same and run.get("source") == self.about["source"]
 
 
 def complete(
@@ -40,12 +53,15 @@ def complete(
     with exclusive(folder.path / ".lock", refusal):
         runs = {(task, seed): folder.run(task, seed) for seed in seeds for task in entries}
         kept = {key: run for key, run in runs.items() if run and run["status"] == FINISHED}
-        _tell_of(kept, len(runs), entries)
+        if kept:
+            _log.warning("%s of the %s runs are already finished.", len(kept), len(runs))
+        if not all(entries[task].made(run) for (task, _), run in kept.items()):
+            _log.warning(CHANGED)
         jobs = []
         for task, seed in (key for key in runs if key not in kept):
-            log = folder.file(task, seed).with_suffix(".log").absolute()
-            settings = folder.budget, folder.track, patience
-            jobs.append(Job(entries[task].load, task, seed, *settings, log))
+            entry, log = entries[task], folder.file(task, seed).with_suffix(".log").absolute()
+            limits = folder.budget, folder.track, patience
+            jobs.append(Job(entry.load, task, seed, *limits, log, entry.code, folder.protocol))
 
         shares, telling = dict.fromkeys(kept, 1.0), threading.Lock()
 
@@ -57,23 +73,21 @@ def complete(
         if jobs:
             with closing(carry_out(jobs, moved)) as results:
                 for job, run in results:
-                    kept[job.task, job.seed] = _keep(folder, job, run | {**entries[job.task].about})
+                    kept[job.task, job.seed] = _keep(folder, job, run, entries[job.task])
                     moved(job, job.budget)
     return [kept[task, seed] for task in entries for seed in seeds]
 
 
-def _tell_of(kept: dict[tuple[str, int], Run], total: int, entries: Mapping[str, Entry]) -> None:
-    if kept:
-        _log.warning("%s of the %s runs are already finished.", len(kept), total)
-    if any(run.get("source") != entries[task].about["source"] for (task, _), run in kept.items()):
-        _log.warning(
-            "The learner has changed since some of them were made. They are kept as they are: "
-            "to measure the new one, choose another --out."
-        )
-
-
-def _keep(folder: Folder, job: Job, run: Run) -> Run:
+def _keep(folder: Folder, job: Job, found: Run, entry: Entry) -> Run:
+    """The worker's hashes win over the command's: they are of the code that ran."""
+    about, code = entry.about, found.get("code", {})
+    run = found | {**about, "settings": folder.settings, "code": about["code"] | code}
+    run["notes"] = [*about.get("notes", []), *found.get("notes", [])]
+    if "config" not in about and entry.code:
+        run["source"] = code.get(entry.code[0].module, about["source"])
     folder.save(run)
+    with suppress(OSError):
+        job.folder.rmdir()  # if nothing was saved in it
     printed = job.log.exists() and job.log.stat().st_size > 0
     if not printed:
         job.log.unlink(missing_ok=True)

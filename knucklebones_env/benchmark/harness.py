@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import random
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,19 +14,22 @@ import numpy as np
 from ..agents.load import as_opponent
 from ..envs.batch import BatchEnv
 from ..errors import InputError, brief
+from ..game.layout import Ints
 from .folder import FAILED, FINISHED, Run
-from .protocol import answer_key
+from .protocol import CURRENT, Protocol
 from .scoring import Scorer
+from .streams import seed_global_generators, torch_is_unseeded
 from .task import Task
 
 Learn: TypeAlias = Callable[[Task], Iterator[Any]]
 _IDLE_YIELDS = 1000  # in a row with no move between them, before the first move
 _IDLE_YIELDS_LATER = 100_000  # after it: a learner may yield at every step of a long update
+_STALE = 1 / 8  # of the budget: an agent that was yielded so long ago must show that it changed
 _HOW_TO_STEP = "Step an environment that the task makes, such as task.batch_env(1024)."
 
 
-class _Stop(BaseException):
-    """Ends a learner from inside a step. No `except Exception` of the learner's can catch it."""
+class _Stop(SystemExit):
+    """Ends a learner from inside a step, past its `except Exception`, and a thread in silence."""
 
 
 class Harness:
@@ -34,14 +38,28 @@ class Harness:
     So no agent has had more moves than its mark, however seldom the learner yields.
     """
 
-    def __init__(self, name: str, seed: int, budget: int, track: str) -> None:
-        self.task = Task(name, seed, budget, track, self._before_moves)
+    def __init__(
+        self,
+        name: str,
+        seed: int,
+        budget: int,
+        track: str,
+        *,
+        folder: Path | None = None,
+        protocol: Protocol = CURRENT,
+    ) -> None:
+        self.task = Task(
+            name, seed, budget, track, self._before_moves, folder=folder, protocol=protocol
+        )
         warm = BatchEnv(1, **self.task.rules)  # so that no first run is charged for compiling
         warm.step(warm.reset().masks.argmax(axis=1))
-        self._scorer = Scorer(name, seed, budget, answer_key(name))
+        self._scorer = Scorer(self.task)
         self._agent: Any = None
-        self._measuring = False
+        self._yielded_at = 0
+        self._samples: list[Ints | None] = []  # its moves, once a while has passed with no yield
         self._fault: BaseException | None = None
+        self.outcome: Run | None = None  # as soon as it is known, though the learner may go on
+        self.stopped_a_thread = False  # in which case the main one may wait for it for ever
 
     def activity(self) -> tuple[int, int]:
         """The moves so far, and a number that rises while the agent is measured."""
@@ -49,20 +67,34 @@ class Harness:
 
     def run(self, learn: Learn) -> Run:
         """Whatever goes wrong fails this run alone, with its traceback on standard error."""
-        _seed_global_generators(self.task.seed)
+        ledger, had_torch = self.task.ledger, "torch" in sys.modules
+        seed_global_generators(self.task.seed)
+        ledger.open()
         try:
             self._follow(learn(self.task))
         except _Stop:
             pass
         except (Exception, SystemExit) as error:
-            if self._scorer.due:  # otherwise it was only tidying up, after its last measurement
+            if self._scorer.due:
                 self._fault = self._fault or error
-        self._measure(self.task.budget)
-        counts = {"steps": self.task.steps, "searched": int(self.task.searched)}
-        if self._fault is None:
-            return self._scorer.run(FINISHED, **counts)
-        traceback.print_exception(self._fault)
-        return self._scorer.run(FAILED, error=_cause(self._fault), **counts)
+            elif not self.stopped_a_thread:
+                traceback.print_exception(error)
+                ledger.note(f"The run was measured, but it did not end well. {_cause(error)}")
+        finally:
+            ledger.close()
+        if not had_torch and torch_is_unseeded():
+            ledger.note(
+                "The learner imported torch after the run began and did not seed it, so the run "
+                "cannot be repeated. Call torch.manual_seed(task.seed)."
+            )
+        if self._fault:
+            traceback.print_exception(self._fault)
+        return self._outcome()
+
+    def _outcome(self) -> Run:
+        if self._fault:
+            return self._scorer.run(FAILED, error=_cause(self._fault))
+        return self._scorer.run(FINISHED)
 
     def _follow(self, agents: Iterator[Any]) -> None:
         if not isinstance(agents, Iterator):
@@ -70,63 +102,69 @@ class Harness:
                 f"The learner returned {brief(agents)}. It must be a generator function: "
                 "write `yield agent` in its loop."
             )
-        task, idle, steps = self.task, 0, 0
+        task, idle = self.task, 0
         for agent in agents:
             if self._agent is None or agent is None:
-                as_opponent(agent, self._scorer.judge.rules)  # refuse it before a long wait
-            self._agent = agent
-            self._measure(task.steps)  # if that is just on a mark
-            if self._fault or not self._scorer.due:
-                return
-            idle, steps = idle + 1 if task.steps == steps else 0, task.steps
-            if idle == (_IDLE_YIELDS_LATER if steps else _IDLE_YIELDS):
+                with task.ledger.measuring():
+                    as_opponent(agent, self._scorer.judge.rules)  # refuse it before a long wait
+            with task.ledger.lock:
+                idle = idle + 1 if task.steps == self._yielded_at else 0
+                self._agent, self._yielded_at, self._samples = agent, task.steps, []
+                self._measure(task.steps)  # if that is just on a mark
+            if self.outcome:
+                break
+            if idle == (_IDLE_YIELDS_LATER if task.steps else _IDLE_YIELDS):
                 raise InputError(
                     f"The learner yielded {idle:,} times in a row with no move. {_HOW_TO_STEP}"
                 )
+        with task.ledger.lock:
+            self._measure(task.budget)
+        if isinstance(agents, Generator):
+            agents.close()  # so that its `finally` saves the agent
 
     def _before_moves(self, steps: int, moves: int) -> None:
-        if self._measuring:
-            raise InputError(
-                "The agent stepped one of the task's environments while it was being measured. "
-                "To look ahead, use kb.BatchModel or kb.State."
-            )
-        due = self._scorer.due
-        if due and steps + moves > due[0]:
-            self._measure(steps + moves - 1)
-        if self._fault or not due:
+        self._measure(steps + moves - 1)
+        if self.outcome:
+            self.stopped_a_thread |= threading.current_thread() is not threading.main_thread()
             raise _Stop
 
     def _measure(self, up_to: int) -> None:
-        if self._fault or not self._scorer.due:
+        if self.outcome:
             return
-        self._measuring = True
+        scorer, final = self._scorer, up_to >= self.task.budget
+        silence = (self.task.steps - self._yielded_at) / self.task.budget
         try:
-            if up_to >= self.task.budget:
-                self._check_the_end()
-            self._scorer.measure(self._agent, self.task.steps, up_to)
+            if self._agent is not None and not self._samples and silence > _STALE / 2:
+                self._samples.append(scorer.sample(self._agent))
+            if final:
+                self._check_the_end(silence)
+            if up_to >= scorer.due[0]:
+                row = None if self._agent is None else scorer.measure(self._agent, final=final)
+                scorer.settle(row, up_to)
         except Exception as error:
             self._fault = error
-        finally:
-            self._measuring = False
+        if self._fault or not scorer.due:
+            self.outcome = self._outcome()
 
-    def _check_the_end(self) -> None:
-        if not self.task.steps:
+    def _check_the_end(self, silence: float) -> None:
+        task = self.task
+        if not task.steps:
             raise InputError(
-                f"The learner made no move within its budget of {self.task.budget:,}. "
-                f"{_HOW_TO_STEP}"
+                f"The learner made no move within its budget of {task.budget:,}. {_HOW_TO_STEP}"
             )
         if self._agent is None:
             raise InputError(
-                f"The learner yielded no agent in its {self.task.steps:,} moves. It is stopped at "
+                f"The learner yielded no agent in its {task.steps:,} moves. It is stopped at "
                 "the budget, so yield the agent as training goes on, or once before it."
             )
-
-
-def _seed_global_generators(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+        if silence > _STALE:
+            then, now = self._samples[0], self._scorer.sample(self._agent)
+            if then is None or now is None or np.array_equal(then, now):
+                task.ledger.note(
+                    f"The agent that was scored was yielded after {self._yielded_at:,} moves, and "
+                    "shows no sign of having learned since. A learner is stopped inside the step "
+                    "that would pass the budget, so yield the agent after every update."
+                )
 
 
 def _cause(error: BaseException) -> str:

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import logging
+import weakref
+from collections import deque
+from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from ..errors import InputError, whole_number
-from ..files import PathLike
+from ..files import PathLike, exclusive
 from .folder import FAILED, FINISHED, UNFINISHED, Folder
-from .protocol import BUDGET, UNDECLARED, answer_key, checked_budget, checked_track, task_rules
-from .scoring import Scorer
+from .notes import notes_on_run
+from .protocol import CURRENT, MAX_SEED, UNDECLARED
+from .scoring import Row, Scorer
+from .settings import as_stored, checked_flat
+from .task import Task
+
+_STRIDES = 8  # the latest calls, from which the next one's moves are foreseen
+_log = logging.getLogger("knucklebones_env")
 
 
 class RunLogger:
@@ -21,8 +31,10 @@ class RunLogger:
                 ...
                 logger.log(agent, steps)
 
-    `rules` holds the task's rule options, and `budget` its moves. `method` names the algorithm in
-    reports, and is by default the folder's name.
+    `rules` holds the task's rule options, `budget` its moves, and `folder` is the run's own, to
+    save in. `method` names the algorithm in reports, and is by default the name of `out`.
+    `settings` are stored, and must be the same for every run in `out`. `flat` says whether the
+    network is flat.
     """
 
     def __init__(
@@ -33,22 +45,34 @@ class RunLogger:
         *,
         method: str | None = None,
         track: str = UNDECLARED,
-        budget: int = BUDGET,
+        budget: int = CURRENT.budget,
+        settings: dict[str, Any] | None = None,
+        flat: bool | None = None,
     ) -> None:
-        self.rules, self.budget = task_rules(task).options(), checked_budget(budget)
-        seed, path = whole_number("seed", seed, 0, 2**32 - 1), Path(out).expanduser()
-        name = str(method or path.resolve().name)
-        self._folder = Folder(path, name, checked_track(track), self.budget, "RunLogger")
+        self.rules, self.budget = CURRENT.rules(task).options(), CURRENT.checked_budget(budget)
+        seed, path = whole_number("seed", seed, 0, MAX_SEED), Path(out).expanduser().resolve()
+        track, name = CURRENT.checked_track(track), str(method or path.name)
+        about = as_stored(settings or {}), checked_flat(flat), CURRENT
+        self._folder = Folder(path, name, track, self.budget, "RunLogger", *about)
         self._folder.begin()
-        if (earlier := self._folder.run(task, seed)) and earlier["status"] == FINISHED:
-            raise InputError(
-                f"{self._folder.file(task, seed)} is a finished run. Choose another seed or "
-                "folder, or remove that file."
-            )
-        self._scorer = Scorer(task, seed, self.budget, answer_key(task))
-        self._agent: Any = None
-        self._steps = 0
-        self._save(UNFINISHED)
+        file, self.folder = self._folder.file(task, seed), self._folder.place(task, seed)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        busy = f"Another logger is writing {file}. Close that one, or choose another seed."
+        with ExitStack() as held:
+            held.enter_context(exclusive(file.with_name(f".{file.stem}.lock"), busy))
+            if (earlier := self._folder.run(task, seed)) and earlier["status"] == FINISHED:
+                raise InputError(
+                    f"{file} is a finished run. Choose another seed or folder, or remove that file."
+                )
+            self._task = Task(task, seed, self.budget, track, folder=self.folder, protocol=CURRENT)
+            self._scorer = Scorer(self._task)
+            self._agent: Any = None
+            self._row: Row | None = None  # the latest agent that was measured
+            self._strides = deque[int](maxlen=_STRIDES)
+            self._save(UNFINISHED)
+            self._task.ledger.open()
+            held.callback(self._task.ledger.close)
+            self._release = weakref.finalize(self, held.pop_all().close)
 
     @property
     def done(self) -> bool:
@@ -58,27 +82,52 @@ class RunLogger:
     def log(self, agent: Any, steps: int) -> float | None:
         """Say that `agent` has had `steps` moves, by both players. Call it after every update.
 
-        At the first call on or past a mark, the agent is measured, and its gap is returned.
+        The first call on or past a mark returns a gap. No agent stands at a mark that it has
+        passed, so the agent is measured at the last call before one, as the calls so far foretell.
         """
-        self._agent, self._steps = agent, whole_number("steps", steps, self._steps)
-        return self._measure(self._steps)
+        before, due = self._task.steps, self._scorer.due
+        steps = whole_number("steps", steps, before)
+        if self.done:
+            return None
+        if not self._release.alive:
+            raise InputError("This logger is closed. Make a new one to begin the run again.")
+        if agent is None:
+            raise InputError("The logger was given None for an agent. Call log(agent, steps).")
+        self._agent, reached = agent, steps >= due[0]
+        self._task.count(steps - before)
+        self._strides.append(steps - before)
+
+        foreseen = self._row is not None and self._row["steps"] == before
+        last_in_time = foreseen and self._is_final(self._row)
+        self._scorer.settle(self._row, steps - 1 if last_in_time else min(steps, self.budget) - 1)
+        reach = steps + max(1, *self._strides) - 1
+        if due and (reach >= due[0] or (reached and not foreseen)):
+            self._row = self._scorer.measure(agent, final=reach >= self.budget)
+            self._scorer.settle(self._row, steps)
+        if not reached or self._row is None:
+            return None
+        self._save(FINISHED if self.done else UNFINISHED)
+        return float(self._row["gap"])
 
     def close(self) -> None:
         """End a run that stops short of the budget. Its last agent stands for the marks to come."""
-        if self._steps:
-            self._measure(self.budget)
+        try:
+            if self._release.alive and self._task.steps:
+                self._scorer.settle(self._scorer.measure(self._agent, final=True), self.budget)
+                self._save(FINISHED)
+        finally:
+            self._release()
 
-    def _measure(self, up_to: int) -> float | None:
-        if self.done or up_to < self._scorer.due[0]:
-            return None
-        if self._agent is None:
-            raise InputError("The logger was given None for an agent. Call log(agent, steps).")
-        self._scorer.measure(self._agent, self._steps, up_to)
-        self._save(FINISHED if self.done else UNFINISHED)
-        return float(self._scorer.rows[-1]["gap"])
+    def _is_final(self, row: Row | None) -> bool:
+        return row is not None and row["games"] == self._task.protocol.final_games
 
     def _save(self, status: str, **more: Any) -> None:
-        self._folder.save(self._scorer.run(status, steps=self._steps, **more))
+        run = self._scorer.run(status, settings=self._folder.settings, **more)
+        self._folder.save(run)
+        if status == FINISHED:
+            self._release()
+            for note in notes_on_run(run, self.budget):
+                _log.warning("%s, seed %s: %s", run["task"], run["seed"], note)
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +135,10 @@ class RunLogger:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        if error is None:
-            self.close()
-        elif isinstance(error, Exception) and not self.done:
-            self._save(FAILED, error=f"{type(error).__name__}: {str(error)[:2000]}")
+        try:
+            if error is None:
+                self.close()
+            elif isinstance(error, Exception) and self._release.alive:
+                self._save(FAILED, error=f"{type(error).__name__}: {str(error)[:2000]}")
+        finally:
+            self._release()

@@ -1,105 +1,154 @@
-"""The frozen protocol: its tasks, budget, marks and score. docs/benchmark.md gives the reasons."""
+"""A protocol: the tasks, budget, marks, dice and score. docs/protocol.md gives the reasons."""
 
 from __future__ import annotations
 
 import functools
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
+import numpy as np
+from numpy.typing import NDArray
 
+from ..envs.common import training_seeds
 from ..errors import InputError, brief, suggest, whole_number
-from ..files import home
+from ..files import exclusive, home
 from ..game.options import Rules
 from ..judges.base import Judge
 from ..judges.find import find_judge, require_judge
 from ..progress import progress_bar
 from ..solver.solve import solve
 
-# Papers compare results, so none of this changes. Another protocol gets another version.
-VERSION = 1
-SUITE = ("classic-2", "classic-3", "classic-4", "classic-6", "lines-3", "open_hand-2", "betting-2")
-QUICK = tuple(name for name in SUITE if name != "classic-6")
-TASKS = (*SUITE, "classic-5", "lines-2")  # all that were measured, and so can be scored
-BUDGET = 2**20  # moves in a run
-SEEDS = 5
-MARK_GAMES = 500
-FINAL_GAMES = 4000
-_HALVINGS = 5  # of the budget, down to the first mark
-_FIRST_DICE = 2**40  # the seed of the games that measure seed 0, far from any that trains
-
-MODEL_FREE, PLANNING, UNDECLARED = TRACKS = ("model-free", "planning", "undeclared")
-REFERENCES = ("random", "greedy", "expectimax:3")
-MEASURED_FILE = Path(__file__).with_name("tasks-1.json")
-MAX_SEEDS = 100
+MODEL_FREE, PLANNING, UNDECLARED = "model-free", "planning", "undeclared"
+MAX_SEED = 2**32 - 1
 
 
-def task_rules(name: str) -> Rules:
-    if name not in TASKS:
-        raise InputError(f"{brief(name)} is not a task. {suggest(name, TASKS)}")
-    kind, faces = name.split("-")
-    return Rules.from_options({"faces": int(faces)} | ({} if kind == "classic" else {kind: True}))
+@dataclass(frozen=True)
+class Protocol:
+    """Papers compare results, so a protocol never changes. A change is another one, beside it."""
+
+    version: int
+    suite: tuple[str, ...]  # the tasks that are reported
+    small: tuple[str, ...]  # those of them whose tables fit a laptop
+    tuning: tuple[str, ...]  # the tasks to tune on
+    budget: int  # moves in a run
+    seeds: int  # reported on each task, counting from 0
+    first_tuning_seed: int
+    halvings: int  # of the budget, down to the first mark
+    mark_games: int
+    final_games: int
+    first_dice: int  # the seed of the games that measure seed 0
+    tracks: tuple[str, ...]
+    references: tuple[str, ...]  # agents that learn nothing. The first scores 0
+    studies: tuple[Path, ...]  # its baselines' runs, with a benchmark folder for each
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """All that were measured, and so can be scored."""
+        return (*self.suite, *self.tuning)
+
+    @property
+    def measured_file(self) -> Path:
+        """The references' gaps, as tools/measure_tasks.py found them."""
+        return Path(__file__).with_name(f"tasks-{self.version}.json")
+
+    def rules(self, task: str) -> Rules:
+        if task not in self.tasks:
+            raise InputError(f"{brief(task)} is not a task. {suggest(task, self.tasks)}")
+        kind, faces = task.split("-")
+        switch = {} if kind == "classic" else {kind: True}
+        return Rules.from_options({"faces": int(faces), **switch})
+
+    def chosen(self, names: Sequence[str] | None) -> list[str]:
+        """Each task once, from names that may hold commas and groups. By default, the suite."""
+        groups = {"all": self.suite, "small": self.small, "tuning": self.tuning}
+        groups["quick"] = self.small  # its released name
+        words = [word.strip().lower() for name in names or ["all"] for word in name.split(",")]
+        tasks = list(dict.fromkeys(task for word in words for task in groups.get(word, [word])))
+        for task in tasks:
+            if task not in self.tasks:
+                known = [*self.tasks, "all", "small", "tuning"]
+                raise InputError(f"{brief(task)} is not a task. {suggest(task, known)}")
+        return tasks
+
+    def checked_budget(self, budget: Any) -> int:
+        return whole_number("budget", budget, 2**self.halvings, 10**12)
+
+    def checked_track(self, track: Any) -> str:
+        name = str(track).strip().lower().replace("_", "-")
+        if name not in (*self.tracks, UNDECLARED):
+            raise InputError(f"{brief(track)} is not a track. {suggest(name, self.tracks)}")
+        return name
+
+    def marks(self, budget: int) -> list[int]:
+        """The numbers of moves at which the gap is measured. The last is the budget."""
+        return [budget >> halvings for halvings in range(self.halvings, -1, -1)]
+
+    def measuring_seed(self, seed: int) -> int:
+        return self.first_dice + seed
+
+    def training_seeds(self, seed: int, stream: int, count: int = 1) -> NDArray[np.uint64]:
+        """Each of a run's streams is unrelated to the rest, and to any dice that measure."""
+        return training_seeds(seed, count, stream)
+
+    def reference_gaps(self) -> dict[str, dict[str, float]]:
+        """[agent][task], in points."""
+        tasks = _measured(self.measured_file)
+        return {
+            agent: {name: task["gaps"][agent]["points"] for name, task in tasks.items()}
+            for agent in self.references
+        }
+
+    def score(self, task: str, gap: float) -> float:
+        """The share of a random player's gap that is closed: 0 for random play, 1 for perfect."""
+        return 1 - gap / float(_measured(self.measured_file)[task]["gaps"]["random"]["points"])
+
+    def answer_key(self, task: str) -> Judge:
+        """The task's exact judge. Its table is solved on first use."""
+        rules = self.rules(task)
+        if not _is_solved(rules):
+            home().mkdir(parents=True, exist_ok=True)
+            with exclusive(home() / "benchmark.lock", None):  # runs that start together take turns
+                if not _is_solved(rules):
+                    with progress_bar(f"Solving {task}, on first use only") as advance:
+                        solve(rules, report=advance)
+        return require_judge(rules, exact=True)
 
 
-def chosen_tasks(names: Sequence[str] | None) -> list[str]:
-    """Each once, from names that may hold commas, `quick` and `all`. By default, the suite."""
-    groups = {"all": SUITE, "quick": QUICK}
-    words = [word.strip().lower() for name in names or ["all"] for word in name.split(",")]
-    tasks = list(dict.fromkeys(task for word in words for task in groups.get(word, [word])))
-    for task in tasks:
-        task_rules(task)
-    return tasks
-
-
-def checked_budget(budget: Any) -> int:
-    return whole_number("budget", budget, 2**_HALVINGS, 10**12)
-
-
-def checked_track(track: Any) -> str:
-    name = str(track).strip().lower().replace("_", "-")
-    if name not in TRACKS:
-        raise InputError(f"{brief(track)} is not a track. {suggest(name, TRACKS[:2])}")
-    return name
-
-
-def marks(budget: int) -> list[int]:
-    """The numbers of moves at which the gap is measured. The last is the budget."""
-    return [budget >> halvings for halvings in range(_HALVINGS, -1, -1)]
-
-
-def measuring_seed(seed: int) -> int:
-    return _FIRST_DICE + seed
+def _is_solved(rules: Rules) -> bool:
+    judge = find_judge(rules)
+    return judge is not None and judge.exact
 
 
 @functools.cache
-def reference_gaps() -> dict[str, dict[str, float]]:
-    """[agent][task], as tools/measure_tasks.py found them."""
-    tasks = json.loads(MEASURED_FILE.read_bytes())["tasks"]
-    return {
-        agent: {name: task["gaps"][agent]["points"] for name, task in tasks.items()}
-        for agent in REFERENCES
-    }
+def _measured(file: Path) -> Any:
+    return json.loads(file.read_bytes())["tasks"]
 
 
-def score(task: str, gap: float) -> float:
-    """The share of a random player's gap that is closed: 0 for random play, and 1 for perfect."""
-    return 1 - gap / reference_gaps()["random"][task]
+_SMALL = ("classic-2", "classic-3", "classic-4", "lines-3", "open_hand-2", "betting-2")
+CURRENT = Protocol(
+    version=1,
+    suite=(*_SMALL[:3], "classic-6", *_SMALL[3:]),
+    small=_SMALL,
+    tuning=("classic-5", "lines-2"),
+    budget=2**20,
+    seeds=5,
+    first_tuning_seed=100,
+    halvings=5,
+    mark_games=500,
+    final_games=4000,
+    first_dice=2**40,
+    tracks=(MODEL_FREE, PLANNING),
+    references=("random", "greedy", "expectimax:3"),
+    studies=(Path(__file__).with_name("study-1"), Path(__file__).with_name("study-2")),
+)
+PROTOCOLS = {protocol.version: protocol for protocol in [CURRENT]}
 
-
-def answer_key(task: str) -> Judge:
-    """The task's exact judge. Its table is solved on first use."""
-    rules = task_rules(task)
-
-    def solved() -> bool:
-        judge = find_judge(rules)
-        return judge is not None and judge.exact
-
-    if not solved():
-        home().mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(home() / "benchmark.lock"):  # runs that start together take turns
-            if not solved():
-                with progress_bar(f"Solving {task}, on first use only") as advance:
-                    solve(rules, report=advance)
-    return require_judge(rules, exact=True)
+# The names that the reports still use.
+VERSION, SUITE, QUICK, TASKS = CURRENT.version, CURRENT.suite, CURRENT.small, CURRENT.tasks
+BUDGET, SEEDS, REFERENCES = CURRENT.budget, CURRENT.seeds, CURRENT.references
+task_rules, chosen_tasks, marks, score = CURRENT.rules, CURRENT.chosen, CURRENT.marks, CURRENT.score
+reference_gaps, measuring_seed = CURRENT.reference_gaps, CURRENT.measuring_seed
+answer_key = CURRENT.answer_key

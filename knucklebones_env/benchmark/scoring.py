@@ -2,100 +2,104 @@
 
 from __future__ import annotations
 
-import gc
-import random
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import __version__
 from ..agents.base import Opponent
+from ..agents.exported import Exported
+from ..agents.external.probe import probe_games
 from ..agents.load import as_opponent
+from ..errors import as_whole
 from ..evaluation.gap import measure_gap
 from ..game.batch import Games
 from ..game.layout import Ints, Masks
-from ..judges.base import Judge
-from .folder import FINISHED, Run
-from .protocol import FINAL_GAMES, MARK_GAMES, marks, measuring_seed
+from .folder import Run
+from .streams import streams_kept
+from .task import Task
+
+Row: TypeAlias = dict[str, Any]
 
 
 class Scorer:
-    """The learner's clock starts when this is made."""
+    """The learner's clock starts when this is made. `due` lists the marks still to come."""
 
-    def __init__(self, task: str, seed: int, budget: int, judge: Judge) -> None:
-        self.task, self.seed, self.budget, self.judge = task, seed, budget, judge
-        self.due = marks(budget)
-        self.rows: list[dict[str, Any]] = []
+    def __init__(self, task: Task) -> None:
+        self._task, self.judge = task, task.protocol.answer_key(task.name)
+        self.due = task.protocol.marks(task.budget)
+        self.rows: list[Row] = []
         self.questions = 0  # batches put to the agent, as a sign of life
         self._began = _clocks()
 
-    def measure(self, agent: Any, steps: int, up_to: int) -> None:
-        """Give `agent`, which has had `steps` moves, every mark that is due up to `up_to`."""
-        reached = [mark for mark in self.due if mark <= up_to]
-        if not reached:
-            return
-        spent = _clocks() - self._began
-        if agent is not None:
-            games = FINAL_GAMES if reached[-1] == self.budget else MARK_GAMES
-            with streams_kept():
-                player = _Watched(as_opponent(agent, self.judge.rules), self._asked)
-                gap = measure_gap(player, self.judge, games, measuring_seed(self.seed))
-            row = {"steps": steps, "seconds": round(spent[0], 2), "cpu_seconds": round(spent[1], 2)}
-            row |= {"gap": gap["points"], "low": gap["low"], "high": gap["high"], "games": games}
-            self.rows += [{"mark": mark, **row} for mark in reached]
-        del self.due[: len(reached)]
+    def measure(self, agent: Any, *, final: bool) -> Row:
+        """The figures of `agent`, which has had the moves that are counted so far."""
+        task, spent = self._task, _clocks() - self._began
+        games = task.protocol.final_games if final else task.protocol.mark_games
+        with self._aside(agent) as player:
+            gap = measure_gap(player, self.judge, games, task.protocol.measuring_seed(task.seed))
+        row = {
+            "steps": task.steps,
+            "seconds": round(spent[0], 2),
+            "cpu_seconds": round(spent[1], 2),
+        }
+        row |= {"gap": gap["points"], "low": gap["low"], "high": gap["high"], "games": games}
+        return row | {"forfeits": player.forfeits}
+
+    def settle(self, row: Row | None, up_to: int) -> None:
+        """Give `row` every mark that is due up to `up_to`. With None, they stay empty."""
+        while self.due and self.due[0] <= up_to:
+            if row:
+                self.rows.append({"mark": self.due[0], **row})
+            del self.due[0]
+
+    def sample(self, agent: Any) -> Ints | None:
+        """The agent's moves in some fixed positions, or None if they vary by chance."""
+        with self._aside(agent) as player:
+            one, other = (probe_games(player.rules) for _ in range(2))
+            moves = player.choose(one, one.everyone)
+            return moves if np.array_equal(moves, player.choose(other, other.everyone)) else None
+
+    def run(self, status: str, **more: Any) -> Run:
+        task, searched = self._task, as_whole(np.floor(self._task.searched))
+        named = {"task": task.name, "seed": task.seed, "status": status, "version": __version__}
+        counts = {"steps": task.steps, "searched": searched and max(0, searched)}
+        about = {"device": _device(), "notes": task.ledger.notes()}
+        return named | counts | about | more | {"marks": list(self.rows)}
+
+    @contextmanager
+    def _aside(self, agent: Any) -> Iterator[_Watched]:
+        """The agent as a player, at no cost to the learner's clock, count or generators."""
+        spent, ledger = _clocks() - self._began, self._task.ledger
+        # An export draws on no generator, and the search for them is slow.
+        with ledger.measuring(), nullcontext() if type(agent) is Exported else streams_kept():
+            player = as_opponent(agent, self.judge.rules)
+            ledger.asked(player.name, player.origin)
+            yield _Watched(player, self)
         self._began = _clocks() - spent
-
-    def run(self, status: str = FINISHED, **more: Any) -> Run:
-        named = {"task": self.task, "seed": self.seed, "status": status, "version": __version__}
-        return named | more | {"marks": self.rows}
-
-    def _asked(self) -> None:
-        self.questions += 1
 
 
 def _clocks() -> Any:
     return np.array([time.perf_counter(), time.process_time()])
 
 
+def _device() -> str:
+    torch = sys.modules.get("torch")
+    return "cuda" if torch and torch.cuda.is_initialized() else "cpu"
+
+
 class _Watched(Opponent):
-    def __init__(self, inner: Opponent, asked: Callable[[], None]) -> None:
+    def __init__(self, inner: Opponent, scorer: Scorer) -> None:
         super().__init__(inner.name, inner.rules, 0)
-        self._inner, self._asked = inner, asked
+        self._inner, self._scorer, self.forfeits = inner, scorer, 0
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
-        self._asked()
-        return self._inner.choose(games, index, masks)
-
-
-@contextmanager
-def streams_kept() -> Iterator[None]:
-    """Put every random generator of Python, NumPy and torch back as it was.
-
-    An agent often shares a generator with its learner, in a closure or deep in a library. So they
-    are found through the garbage collector, the global ones among them.
-    """
-    objects, torch = gc.get_objects(), sys.modules.get("torch")
-    kinds: tuple[type, ...] = (random.Random, np.random.RandomState, np.random.BitGenerator)
-    wanted = {kind for kind in set(map(type, objects)) if issubclass(kind, kinds)}
-    wanted.discard(random.SystemRandom)
-    with ExitStack() as undo:
-        for found in [each for each in objects if type(each) in wanted]:
-            if isinstance(found, random.Random):
-                undo.callback(found.setstate, found.getstate())
-            elif isinstance(found, np.random.RandomState):
-                undo.callback(found.set_state, found.get_state(legacy=False))
-            else:
-                undo.callback(setattr, found, "state", found.state)
-        if torch is not None:
-            # The collector does not list torch's generators, but it lists what holds them.
-            held, kind = gc.get_referents(*objects), torch.Generator
-            for own in [each for each in held if type(each) is kind]:
-                undo.callback(own.set_state, own.get_state())
-            if torch.cuda.is_initialized():
-                undo.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
-        yield
+        self._scorer.questions += 1
+        actions = self._inner.choose(games, index, masks)
+        legal = games.observe(index=index)[1] * (actions[:, None] == np.arange(self.rules.actions))
+        self.forfeits += len(index) - int(legal.sum())
+        return actions

@@ -1,124 +1,133 @@
-"""Gives each run a process of its own, so that a crash or a hang costs that run alone."""
+"""Runs jobs in processes apart from the command, so that a crash or a hang costs one run alone."""
 
 from __future__ import annotations
 
-import multiprocessing
+import json
 import os
-import signal
+import pickle
+import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
-from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from ..files import write_bytes
 from ..machine import cores
-from .folder import FAILED, Run
-from .harness import Harness, Learn
+from . import worker
+from .folder import FINISHED, Run
+from .job import Job, Moved, Results
 
-_BEAT = 0.5  # seconds between a worker's reports
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-
-
-@dataclass(frozen=True)
-class Job:
-    load: Callable[[], Learn]  # called in the worker, so it must be one that can be sent there
-    task: str
-    seed: int
-    budget: int
-    track: str
-    patience: float  # seconds without a move or a measurement, after which the run fails
-    log: Path  # for all that the learner prints
-
-    def failed(self, cause: str) -> Run:
-        return {"task": self.task, "seed": self.seed, "status": FAILED, "error": cause, "marks": []}
-
-
-Moved = Callable[[Job, int], None]  # hears a run's moves so far
-Results = Generator[tuple[Job, Run], None, None]  # each run, as it ends
-CarryOut = Callable[[Sequence[Job], Moved], Results]
+_POLL = 0.1  # seconds
+_TO_EXIT = 5  # seconds for a worker's files to close, or its main thread to see that another ended
+# Runs fill the cores, and libraries read these as they load.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def on_this_machine(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Results:
     """Closing the generator stops the runs that are under way."""
-    stop, pool = threading.Event(), ThreadPoolExecutor(parallel or cores())
-    try:
-        futures = {pool.submit(run_job, job, moved, stop.is_set): job for job in jobs}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    stop, own = threading.Event(), threading.local()
+
+    def carry_out(job: Job) -> Run:
+        if not hasattr(own, "worker"):
+            own.worker = workers.enter_context(closing(_Worker()))
+        run: Run = own.worker.run(job, moved, stop.is_set)
+        return run
+
+    with ExitStack() as workers:
+        pool = ThreadPoolExecutor(parallel or cores())
+        try:
+            futures = {pool.submit(carry_out, job): job for job in jobs}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
 
 
-def run_job(
-    job: Job, moved: Moved = lambda *_: None, stopping: Callable[[], bool] = lambda: False
-) -> Run:
-    for name in _ONE_THREAD:  # runs fill the cores, and libraries read these as they load
-        os.environ.setdefault(name, "1")
-    job.log.parent.mkdir(parents=True, exist_ok=True)
-    job.log.write_bytes(b"")
-    context = multiprocessing.get_context("spawn")  # a fork would not survive torch or JAX
-    reports, sender = context.Pipe(duplex=False)
-    worker = context.Process(target=_work, args=(job, sender))
-    worker.start()
-    sender.close()
-    activity, active_at = None, time.monotonic()
-    try:
+def run_job(job: Job) -> Run:
+    with closing(_Worker()) as alone:
+        return alone.run(job, lambda *_: None, lambda: False)
+
+
+class _Worker:
+    """A user's code gets a new process for each run. A config's runs share one, and its imports.
+
+    Jobs and reports pass through files, which outlast a crash and behave alike on every system.
+    """
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._held = ExitStack()
+
+    def run(self, job: Job, moved: Moved, stopping: Callable[[], bool]) -> Run:
+        job.prepare()
+        process = self._process = self._process or self._start(job.log)
+        write_bytes(self._scratch / worker.JOB, pickle.dumps(job))
+        run, ended = self._follow(process, job, moved, stopping)
+        if ended and job.code:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_TO_EXIT)
+        if job.code or not ended or run["status"] != FINISHED:
+            self.close()
+        return run
+
+    def _start(self, log: Path) -> subprocess.Popen[bytes]:
+        scratch = tempfile.TemporaryDirectory(prefix="knucklebones-", ignore_cleanup_errors=True)
+        self._scratch = Path(self._held.enter_context(scratch))
+        self._reports = self._held.enter_context((self._scratch / worker.REPORTS).open("w+b"))
+        settings = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
+        settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+        with log.open("ab") as printed:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", worker.__name__, self._scratch, str(os.getpid())],
+                stdin=subprocess.DEVNULL,
+                stdout=printed,
+                stderr=printed,
+                env=_ONE_THREAD | dict(os.environ) | settings,
+                # Apart from the terminal, so that Ctrl-C reaches the command alone.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+
+    def _follow(
+        self, process: subprocess.Popen[bytes], job: Job, moved: Moved, stopping: Callable[[], bool]
+    ) -> tuple[Run, bool]:
+        """The run, and whether its learner came to an end."""
+        known: Run | None = None
+        activity, active_at, patience, unread = None, time.monotonic(), job.patience, b""
         while not stopping():
-            if reports.poll(_BEAT):
-                report = reports.recv()
-                if isinstance(report, dict):
-                    worker.join(5)  # time for its own files to close
-                    return report
-                moved(job, report[0])
-                if report != activity:
-                    activity, active_at = report, time.monotonic()
-            elif not worker.is_alive():  # a process that it began still holds the pipe
-                raise EOFError
-            if time.monotonic() - active_at > job.patience:
-                return job.failed(
+            code = process.poll()
+            *lines, unread = (unread + self._reports.read()).split(b"\n")
+            for report in map(json.loads, lines):
+                known = report.get("run", known)
+                if known and report["ended"]:
+                    return known, True
+                moved(job, report["activity"][0])
+                if report["activity"] != activity:
+                    activity, active_at = report["activity"], time.monotonic()
+                patience = min(job.patience, _TO_EXIT) if report["stranded"] else job.patience
+            if code is not None:
+                crash = f"signal {-code}, as after a crash or out of memory"
+                cause = f"The learner's process ended with {crash if code < 0 else f'code {code}'}."
+                return known or job.failed(cause), False
+            if time.monotonic() - active_at > patience:
+                return known or job.failed(
                     f"The learner made no move for {job.patience:g} seconds. If it is meant to "
                     "pause that long, raise --patience."
-                )
-        return job.failed("It was stopped.")
-    except EOFError:
-        worker.join(5)
-        code = worker.exitcode or 0
-        how = f"signal {-code}, as after a crash or out of memory" if code < 0 else f"code {code}"
-        return job.failed(f"The learner's process ended with {how}.")
-    finally:
-        worker.kill()
-        worker.join()
-        reports.close()
+                ), False
+            time.sleep(_POLL)
+        return job.failed("It was stopped."), False
 
-
-def _work(job: Job, reports: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which stops this
-    with job.log.open("ab") as log:
-        for descriptor in (1, 2):
-            os.dup2(log.fileno(), descriptor)
-    harness: Harness | None = None
-    sending = threading.Lock()
-
-    def beat() -> None:
-        with suppress(OSError):
-            while True:
-                with sending:
-                    reports.send(harness.activity() if harness else (0, -1))
-                time.sleep(_BEAT)
-        os._exit(1)  # the command is gone, and nobody is left to take the result
-
-    threading.Thread(target=beat, daemon=True).start()
-    try:
-        learn = job.load()
-        harness = Harness(job.task, job.seed, job.budget, job.track)
-        run = harness.run(learn)
-    except Exception as error:
-        run = job.failed(f"The run could not begin. {type(error).__name__}: {error}")
-    sys.stdout.flush()
-    with sending:
-        reports.send(run)
+    def close(self) -> None:
+        if process := self._process:
+            if process.poll() is None:
+                worker.end_descendants(process.pid)
+                process.kill()
+            worker.end_group(process.pid)
+            process.wait()
+        self._process = None
+        self._held.close()

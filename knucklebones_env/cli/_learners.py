@@ -1,82 +1,108 @@
-"""Learners named on the command line: `module:function`, or a config.
-
-Importing runs a module's code, so this is for what the user types and never for a file's content.
-"""
+"""Learners named on the command line: `module:function`, or a config."""
 
 from __future__ import annotations
 
-import hashlib
-import importlib
-import operator
 import os
-import re
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from ..benchmark.baselines import config_for
+from ..benchmark.code import CodeWatch, digest
 from ..benchmark.driver import Entry
 from ..benchmark.harness import Learn
-from ..benchmark.protocol import MODEL_FREE, PLANNING, UNDECLARED, checked_track, task_rules
-from ..errors import InputError, require_extra
-
-_FUNCTION = re.compile(r"(?:(.*)[/\\])?([^\W\d][\w.-]*?)(?:\.py)?:([^\W\d][\w.]*)")
+from ..benchmark.protocol import CURRENT, MODEL_FREE, PLANNING, UNDECLARED
+from ..benchmark.settings import as_arguments, checked_flat, read_settings
+from ..errors import InputError, brief, require_extra
+from ..user_code import UserCode
 
 
 def find_learner(
-    spec: str, overrides: Sequence[str], tasks: Sequence[str], budget: int, track: str | None
+    spec: str,
+    overrides: Sequence[str],
+    tasks: Sequence[str],
+    budget: int,
+    track: str | None,
+    own: Mapping[str, str] | None = None,
 ) -> tuple[dict[str, Entry], str]:
-    """The learner for each task, and its track. What can be refused before any run, is."""
-    parts = None if os.path.isfile(spec) else _FUNCTION.fullmatch(spec)
-    if not parts:
+    """The learner for each task, and its track. What can be refused before any run, is.
+
+    `own` may name a `network` and a `learner` for a config, as `train` takes them.
+    """
+    code = None if os.path.isfile(spec) else UserCode.parse(spec)
+    if not code:
         if spec.endswith(".py"):
             raise InputError(f"Name the function in {spec} too, as in {spec}:learn.")
-        return _config_entries(spec, overrides, tasks, budget, track)
-    if overrides:
-        raise InputError(f"{overrides[0]} would change a config, and {spec} is not one. Drop it.")
-    folder = os.path.abspath(os.path.expanduser(parts[1] or "."))
-    load = partial(_function, spec, folder, parts[2], parts[3])
-    declared = getattr(load(), "track", UNDECLARED)
-    file = Path(getattr(sys.modules[parts[2]], "__file__", None) or "")
-    entry = Entry(load, {"source": _hash(file.read_bytes()) if file.is_file() else None})
-    return dict.fromkeys(tasks, entry), checked_track(track or declared)
+        return _config_entries(spec, overrides, tasks, budget, track, own or {})
+    if own:
+        raise InputError(f"--{next(iter(own))} is for a config, and {spec} is not one. Drop it.")
+    learn = _function(code)
+    arguments = as_arguments(learn, read_settings(overrides))
+    hashes = _hashes([code])
+    about = {"source": hashes.get(code.module), "code": hashes}
+    flat = checked_flat(getattr(learn, "flat", None))
+    entry = Entry(partial(_bound, code, arguments), about, (code,), flat)
+    declared = track or getattr(learn, "track", UNDECLARED)
+    return dict.fromkeys(tasks, entry), CURRENT.checked_track(declared)
 
 
-def _function(spec: str, folder: str, module: str, name: str) -> Learn:
-    if folder not in sys.path:  # as under `python -m`
-        sys.path.insert(0, folder)
-    try:
-        learn: Learn = operator.attrgetter(name)(importlib.import_module(module))
-        if not callable(learn):
-            raise TypeError(f"{name} is no function")
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"The learner {spec} did not load: {type(error).__name__}: {error}. The module must "
-            "import from this folder, and name a generator function that takes the task."
-        ) from error
+def _function(code: UserCode) -> Learn:
+    with code.loading("learner", "a generator function that takes the task") as found:
+        if not callable(found):
+            raise TypeError(f"{code.attribute} is no function")
+        learn: Learn = found
     return learn
 
 
+def _bound(code: UserCode, arguments: dict[str, Any]) -> Learn:
+    return partial(_function(code), **arguments)
+
+
+def _hashes(code: Sequence[UserCode]) -> dict[str, str]:
+    watch = CodeWatch(code)
+    watch.look()
+    return watch.hashes
+
+
 def _config_entries(
-    spec: str, overrides: Sequence[str], tasks: Sequence[str], budget: int, asked: str | None
+    spec: str,
+    overrides: Sequence[str],
+    tasks: Sequence[str],
+    budget: int,
+    asked: str | None,
+    own: Mapping[str, str],
 ) -> tuple[dict[str, Entry], str]:
     require_extra("train", "Training a config", "torch", "sb3_contrib", "pydantic")
-    from knucklebones_training.benchmark import config_learner, task_config
+    from knucklebones_training.benchmark import config_learner, config_track, task_config
+    from knucklebones_training.config.loading import read_config
 
-    entries, tracks = {}, set()
+    code, entries, tracks = {}, {}, set()
+    for what, named in own.items():
+        if not (parsed := UserCode.parse(named)):
+            raise InputError(f"{brief(named)} does not name a {what}. Write module:Class.")
+        code[what] = parsed
     for task in tasks:
         name = spec if os.path.isfile(spec) else config_for(spec, task)
-        config = task_config(name, overrides, task, task_rules(task), budget)
-        text = config.model_dump_json()
-        about = {"source": _hash(text.encode()), "config": config.model_dump(exclude={"seed"})}
-        entries[task] = Entry(partial(config_learner, text), about)
-        tracks.add(config.track)
+        config = task_config(name, overrides, task, CURRENT.rules(task), budget, **own)
+        text, used = config.model_dump_json(), tuple(code.values())
+        written = {
+            f"the config {os.path.basename(name)}": digest(repr(read_config(name).data).encode())
+        }
+        about: dict[str, Any] = {"source": digest(text.encode()), "code": written | _hashes(used)}
+        about["config"] = config.model_dump(exclude={"seed"})
+        if config.device != "auto":
+            about["device"] = config.device
+        if name != spec:
+            about["notes"] = [f"{spec} fits the classic rules alone, so the config {name} ran."]
+        load = partial(config_learner, text, **code)
+        entries[task] = Entry(load, about, used, config.architecture().flat)
+        tracks.add(config_track(config))
     track = MODEL_FREE if tracks == {MODEL_FREE} else PLANNING
-    if asked and checked_track(asked) != track:
-        raise InputError(f"{spec} is in the {track} track, by what it uses. Drop --track.")
+    if asked and CURRENT.checked_track(asked) != track:
+        if not own or CURRENT.checked_track(asked) != PLANNING:
+            fix = "give it a track() that says otherwise" if "learner" in own else "change that"
+            raise InputError(
+                f"{spec} is in the {track} track, by what it uses. Drop --track, or {fix}."
+            )
+        track = PLANNING  # only its author knows whether a network computes with the rules
     return entries, track
-
-
-def _hash(source: bytes) -> str:
-    return hashlib.sha256(source).hexdigest()[:16]

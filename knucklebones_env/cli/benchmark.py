@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,29 +16,42 @@ import typer
 from ..errors import InputError, require_extra, whole_number
 from .common import JsonOption, agents_print_aside, print_json, progress_bar
 from .report import of_benchmarks, write_report
+from .train import NetworkOption
 
 if TYPE_CHECKING:
-    from ..benchmark.workers import CarryOut
+    from ..benchmark.job import CarryOut
 
 _STUDY = "baselines"
+_MOST_SEEDS = 100
 
 
 def benchmark(
     learner: Annotated[
         str,
-        typer.Argument(help=f"module:function, a config, or {_STUDY} for the baseline study."),
+        typer.Argument(help=f"module:function, a config, a baseline, or {_STUDY} for them all."),
     ],
     out: Annotated[Path, typer.Option(help="A new folder, or one to go on with.")],
     overrides: Annotated[
-        list[str] | None, typer.Argument(help="key=value for a config, such as ppo.epochs=2.")
+        list[str] | None, typer.Argument(help="Settings, such as lam=0.8 or ppo.epochs=2.")
     ] = None,
     tasks: Annotated[
         list[str] | None,
-        typer.Option(help="A task such as classic-3, or quick. Repeatable.  [default: all]"),
+        typer.Option(
+            help="A task such as classic-3; small; or tuning. Repeatable.  [default: all]"
+        ),
     ] = None,
-    seeds: Annotated[int, typer.Option(help="How many, counting from 0.")] = 5,
+    seeds: Annotated[int | None, typer.Option(help="How many.  [default: 5]")] = None,
+    first_seed: Annotated[int, typer.Option(help="Where the seeds begin. Tune from 100.")] = 0,
     track: Annotated[str | None, typer.Option(help="model-free or planning.")] = None,
+    flat: Annotated[
+        bool | None, typer.Option("--flat/--not-flat", help="Whether your own network is flat.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The method's name in reports.")] = None,
+    network: NetworkOption = None,
+    own_learner: Annotated[
+        str | None,
+        typer.Option("--learner", metavar="MODULE:CLASS", help="Train with this Learner."),
+    ] = None,
     budget: Annotated[
         float | None, typer.Option(metavar="MOVES", help="For a trial, in place of the protocol's.")
     ] = None,
@@ -51,50 +65,71 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Train a learner on the benchmark's tasks and seeds, and measure its exact gap."""
-    from ..benchmark import protocol
     from ..benchmark.baselines import STUDY
-    from ..benchmark.driver import complete
-    from ..benchmark.folder import Folder
+    from ..benchmark.driver import CHANGED, complete
+    from ..benchmark.folder import FINISHED, Folder
+    from ..benchmark.protocol import CURRENT, MAX_SEED
     from ..benchmark.results import Results
+    from ..benchmark.settings import read_settings
     from ._learners import find_learner
 
-    chosen, out = protocol.chosen_tasks(tasks), out.expanduser()
-    numbers = range(whole_number("--seeds", seeds, 1, protocol.MAX_SEEDS))
-    moves = protocol.BUDGET if budget is None else protocol.checked_budget(budget)
-    if learner == _STUDY and (overrides or track or name):
-        raise InputError("The baseline study is fixed. Drop the overrides, --track and --name.")
-    methods = STUDY if learner == _STUDY else {name: (learner, tuple(overrides or ()))}
+    chosen, out, typed = CURRENT.chosen(tasks), out.expanduser(), tuple(overrides or ())
+    first = whole_number("--first-seed", first_seed, 0, MAX_SEED - _MOST_SEEDS)
+    own = {key: code for key, code in (("learner", own_learner), ("network", network)) if code}
+    if learner == _STUDY and (typed or own or track or name or flat is not None):
+        raise InputError("The baseline study is fixed. Drop what would change or rename it.")
     plans = []
-    for method, (spec, changes) in methods.items():
+    for method in STUDY if learner == _STUDY else [learner]:
+        row = None if os.path.isfile(method) else STUDY.get(method)
+        spec, fixed, its_budget, its_seeds = (*(row or (method, ())), None, None)[:4]
+        moves = CURRENT.checked_budget(_first(budget, its_budget, CURRENT.budget))
+        count = whole_number("--seeds", _first(seeds, its_seeds, CURRENT.seeds), 1, _MOST_SEEDS)
+        changes = (*fixed, *typed)
         with agents_print_aside():
-            entries, its_track = find_learner(spec, changes, chosen, moves, track)
-        path = out / str(method) if learner == _STUDY else out
-        label = method or " ".join([Path(spec).name, *changes])
-        plans.append((Folder(path, label, its_track, moves, " ".join([spec, *changes])), entries))
+            entries, its_track = find_learner(spec, changes, chosen, moves, track, own)
+        its_flat = _flatness(spec, {entry.flat for entry in entries.values()}, flat)
+        label = name or " ".join([Path(method).name, *(Path(c).name for c in own.values()), *typed])
+        named = " ".join([spec, *(f"--{key} {code}" for key, code in own.items())])
+        path = out / method if learner == _STUDY else out
+        folder = Folder(path, label, its_track, moves, named, read_settings(changes), its_flat)
+        plans.append((folder, entries, range(first, first + count)))
 
     summaries = []
     with _workers(address, parallel) as carry_out:
-        for folder, _ in plans:
+        for folder, *_ in plans:
             folder.begin()
         if address is None:  # on a cluster, each node solves what it needs
             _solve(chosen)
-        for folder, entries in plans:
+        for folder, entries, numbers in plans:
             with progress_bar(f"Training {folder.method}" if len(plans) > 1 else "Training") as bar:
                 settings: dict[str, Any] = {"patience": patience, "carry_out": carry_out}
                 runs = complete(folder, entries, numbers, report=bar, **settings)
             summaries.append(Results(folder, runs).summary())
+            if not all(entries[r["task"]].made(r) for r in runs if r["status"] == FINISHED):
+                summaries[-1]["notes"].append(CHANGED)
     _finish(summaries, out, as_json)
 
 
+def _first(*choices: Any) -> Any:
+    return next(choice for choice in choices if choice is not None)
+
+
+def _flatness(spec: str, known: set[bool | None], said: bool | None) -> bool | None:
+    found = known.pop() if len(known) == 1 else None
+    if None not in (found, said) and found != said:
+        raise InputError(f"The network of {spec} is {'' if found else 'not '}flat. Drop the flag.")
+    return said if found is None else found
+
+
 def _solve(tasks: list[str]) -> None:
-    from ..benchmark.protocol import answer_key
+    from ..benchmark.protocol import CURRENT
 
     for task in tasks:
         try:
-            answer_key(task)
+            CURRENT.answer_key(task)
         except InputError as error:
             raise InputError(
-                f"{task} needs its table. {error} Or leave it out, as with --tasks quick."
+                f"{task} needs its table. {error} Or leave it out, as with --tasks small."
             ) from None
 
 
@@ -120,17 +155,18 @@ def _workers(address: str | None, parallel: int | None) -> Iterator[CarryOut]:
 def _finish(summaries: list[dict[str, Any]], out: Path, as_json: bool) -> None:
     from ..reports.benchmark_tables import summary_text
 
+    if as_json:
+        print_json(summaries[0] if len(summaries) == 1 else {"methods": summaries})
+    else:
+        print("\n\n".join(map(summary_text, summaries)))
+    sys.stdout.flush()  # the results stand, whatever becomes of the report
     remark = 'For plots and tables, install the "views" extra and run `knucklebones report`.'
     if find_spec("matplotlib"):
         try:
             drawn = of_benchmarks([out])
             remark = f"The report is {write_report(out / 'report', *drawn)}" if drawn else ""
-        except InputError as error:  # the results still stand
+        except (InputError, OSError) as error:
             remark = f"There is no report. {error}"
-    if as_json:
-        print_json(summaries[0] if len(summaries) == 1 else {"methods": summaries})
-    else:
-        print("\n\n".join(map(summary_text, summaries)))
     print(remark, file=sys.stderr)
     if failed := sum(len(summary["failed"]) for summary in summaries):
         print(f"{failed:,} of the runs failed. The same command tries them again.", file=sys.stderr)

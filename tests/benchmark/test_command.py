@@ -8,8 +8,9 @@ from functools import partial
 import psutil
 import pytest
 
-from knucklebones_env.benchmark import protocol
-from knucklebones_env.benchmark.workers import Job, run_job
+from knucklebones_env.benchmark.job import Job
+from knucklebones_env.benchmark.protocol import CURRENT
+from knucklebones_env.benchmark.workers import run_job
 from support import ROOT, command_line
 
 pytestmark = pytest.mark.usefixtures("small_tables")
@@ -84,7 +85,7 @@ def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, l
 
 
 def test_a_learner_that_hangs_fails(tmp_path):
-    job = Job(partial(time.sleep, 600), "classic-3", 0, 32, "planning", 1, tmp_path / "log")
+    job = Job(partial(time.sleep, 600), "classic-3", 0, 32, "planning", 1, tmp_path / "a.log")
     assert "no move for 1 seconds" in run_job(job)["error"]
 
 
@@ -95,7 +96,7 @@ def test_a_learner_that_hangs_fails(tmp_path):
         (["quick", "--seeds", 0], "--seeds must be"),
         (["nowhere:learn"], "No module named 'nowhere'"),
         (["mine.py"], "mine.py:learn"),
-        (["json:loads", "seed=1"], "is not one"),
+        (["math:sqrt", "seed=1"], "is not one"),
         (["json:loads", "--track", "modelfree"], "Did you mean 'model-free'"),
         (["ppo", "--track", "model-free"], "in the planning track"),
         (["ppo", "seed=3"], "Use --seeds"),
@@ -123,5 +124,5 @@ def test_the_example_learns_and_gets_a_report(cli, tmp_path, name, budget):
     found = json.loads(cli("benchmark", f"{file}:learn", *options).out)
     (run,) = found["runs"]
     assert found["track"] == "model-free" and 0.99 * budget < run["steps"] <= budget
-    assert run["high"] < protocol.reference_gaps()["random"]["classic-3"]
+    assert run["high"] < CURRENT.reference_gaps()["random"]["classic-3"]
     assert "expectimax:3" in (tmp_path / "report/report.html").read_text()

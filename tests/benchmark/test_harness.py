@@ -1,28 +1,30 @@
 import copy
 import pickle
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.benchmark import protocol, scoring
+from knucklebones_env.benchmark import logger, scoring
 from knucklebones_env.benchmark.harness import Harness
+from knucklebones_env.benchmark.protocol import CURRENT
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("small_tables", "few_games")
 BUDGET = 640  # with marks at 20, 40, 80, 160 and 320
+BRIEF = replace(CURRENT, mark_games=4, final_games=20)
 
 
 @pytest.fixture
 def few_games(monkeypatch):
-    monkeypatch.setattr(scoring, "MARK_GAMES", 4)
-    monkeypatch.setattr(scoring, "FINAL_GAMES", 20)
+    monkeypatch.setattr(logger, "CURRENT", BRIEF)
 
 
 def run(learn, seed=0):
-    return Harness("classic-3", seed, BUDGET, "model-free").run(learn)
+    return Harness("classic-3", seed, BUDGET, "model-free", protocol=BRIEF).run(learn)
 
 
 def moving(task, games):
@@ -93,7 +95,7 @@ def test_a_mark_gets_the_last_agent_from_before_it():
     rows = run(learn, seed=3)["marks"]
     pairs = [(row["mark"], row["steps"]) for row in rows]
     assert pairs == [(40, 30), (80, 60), (160, 150), (320, 300), (640, 630)]
-    greedy = kb.gap("greedy", rules={"faces": 3}, games=4, seed=protocol.measuring_seed(3))
+    greedy = kb.gap("greedy", rules={"faces": 3}, games=4, seed=CURRENT.measuring_seed(3))
     assert [row["gap"] for row in rows] == pytest.approx([greedy["points"]] * 3 + [0, 0], abs=1e-4)
 
 

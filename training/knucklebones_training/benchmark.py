@@ -4,15 +4,26 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from typing import Any
 
+import torch
+
+from knucklebones_env import __version__
 from knucklebones_env.agents.base import Opponent
+from knucklebones_env.agents.exported import Exported
+from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.benchmark.harness import Learn
+from knucklebones_env.benchmark.ledger import refuse
+from knucklebones_env.benchmark.protocol import PLANNING
+from knucklebones_env.benchmark.settings import read_settings
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.options import Rules
-from knucklebones_env.yaml_input import parse_assignment
+from knucklebones_env.networks.export import POLICY_FILE
+from knucklebones_env.user_code import UserCode
 
+from .config.known import hand_over
 from .config.loading import load_config
 from .config.schema import Config
 from .learners.base import make_learner
@@ -21,35 +32,64 @@ _SET_BY_THE_BENCHMARK = {"rules": "--tasks", "seed": "--seeds", "total_steps": "
 
 
 def task_config(
-    name: str, overrides: Sequence[str], task: str, rules: Rules, budget: int
+    name: str, overrides: Sequence[str], task: str, rules: Rules, budget: int, **own: Any
 ) -> Config:
-    """The config under a task's rules, with its schedules spread over the budget."""
-    changes = dict(parse_assignment(text, "ppo.epochs=2") for text in overrides)
+    """The config under a task's rules and budget. `own` is a user's `learner` and `network`."""
+    changes = read_settings(overrides)
     for key in changes:
         if flag := _SET_BY_THE_BENCHMARK.get(key.partition(".")[0]):
             raise InputError(f"The benchmark sets {key} itself. Use {flag}.")
-    load_config(name, changes)  # so that a fault of its own is not blamed on the task
+    as_given = load_config(name, changes, **own)  # so that its faults are not blamed on the task
+    if as_given.start_from:
+        raise InputError(f"{name} starts from moves made outside the budget. Drop start_from.")
+    # Runs go side by side, and would all take the one GPU.
+    alone = {"threads": 1, "device": "cpu" if as_given.device == "auto" else as_given.device}
     options = asdict(rules) | rules.options()  # with None for what a config must not keep
-    settings = {"threads": 1} | changes | {"rules": options, "total_steps": budget}
     try:
-        config = load_config(name, settings)
+        config = load_config(
+            name, alone | changes | {"rules": options, "total_steps": budget}, **own
+        )
     except InputError as error:
         raise InputError(f"{name} does not fit {task}. {error} Or name other --tasks.") from None
+    for opponent in _fixed_opponents(config):
+        refuse(opponent.name, opponent.origin, PLANNING)
     if config.track is None:
         raise InputError(f"{name} trains on an answer key, which no track may. Choose another.")
-    if config.start_from:
-        raise InputError(f"{name} starts from moves made outside the budget. Drop start_from.")
     return config
 
 
-def config_learner(config_json: str) -> Learn:
+def config_track(config: Config) -> str | None:
+    """The learner's own track, unless it trains against an opponent that uses the rules."""
+    searching = any(opponent.origin.rules for opponent in _fixed_opponents(config))
+    return PLANNING if searching else config.track
+
+
+def _fixed_opponents(config: Config) -> list[Opponent]:
+    named = getattr(getattr(config, "opponents", None), "fixed", [])
+    return [as_opponent(spec, config.rules.build()) for spec in named]
+
+
+def config_learner(config_json: str, **own: UserCode) -> Learn:
+    for what, code in own.items():
+        with code.loading(what, f"a {what}'s class") as found:
+            hand_over(**{what: found})
+    torch.optim.SGD([torch.zeros(1)])  # the first optimizer imports for seconds: not on the clock
+
     def learn(task: Task) -> Iterator[Opponent]:
-        learner = make_learner(Config.model_validate(json.loads(config_json) | {"seed": task.seed}))
-        while True:
-            yield learner.agent()
-            learner.play_round()
-            # An agent is a frozen copy, so a mark that this round passed gets the one before it.
-            task.count(learner.moves - task.steps)
-            task.searched = learner.searched
+        config = Config.model_validate(json.loads(config_json) | {"seed": task.seed})
+        learner = make_learner(config)
+        learner.move_budget = task.budget
+        agent, steps = learner.agent(), 0
+        try:
+            while True:
+                yield agent
+                learner.play_round()
+                # An agent is a frozen copy, so a mark that this round passed gets the one before.
+                task.count(learner.moves - task.steps)
+                agent, steps, task.searched = learner.agent(), learner.steps, learner.searched
+        finally:
+            if task.folder and isinstance(agent, Exported):
+                origin = {"steps": steps, "config": config.model_dump(), "version": __version__}
+                replace(agent.export, origin=origin).save(task.folder / POLICY_FILE)
 
     return learn

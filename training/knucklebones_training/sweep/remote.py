@@ -13,8 +13,8 @@ from typing import Any
 import ray
 
 from knucklebones_env.benchmark.folder import Run
-from knucklebones_env.benchmark.protocol import answer_key
-from knucklebones_env.benchmark.workers import Job, Moved, Results, run_job
+from knucklebones_env.benchmark.job import Job, Moved, Results
+from knucklebones_env.benchmark.workers import run_job
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import write_bytes
 
@@ -34,20 +34,28 @@ def on_ray(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Re
         for ended in ray.wait(list(running), timeout=1)[0]:
             job = running.pop(ended)
             try:
-                run, printed = ray.get(ended)
+                run, printed, saved = ray.get(ended)
             except ray.exceptions.RayError as error:
                 run, printed = job.failed("Its worker failed or was lost."), str(error).encode()
+                saved = {}
+            job.prepare()
             write_bytes(job.log, printed)
+            for name, data in saved.items():
+                write_bytes(job.folder / name, data)
             yield job, run
 
 
-def _on_a_node(job: Job, directory: str) -> tuple[Run, bytes]:
+def _on_a_node(job: Job, directory: str) -> tuple[Run, bytes, dict[str, bytes]]:
+    """The run, the end of its log, and the files that its learner saved."""
     with suppress(OSError):  # a learner may read files by paths from the command's directory
         os.chdir(directory)
-    try:
-        answer_key(job.task)  # here, where the time that it takes is not held against the learner
+    try:  # here, where the time that it takes is not held against the learner
+        job.protocol.answer_key(job.task)
     except InputError as error:
-        return job.failed(f"Its node could not solve {job.task}. {error}"), b""
+        return job.failed(f"Its node could not solve {job.task}. {error}"), b"", {}
     with tempfile.TemporaryDirectory(prefix="knucklebones-") as scratch:
-        log = Path(scratch, "log")
-        return run_job(replace(job, log=log)), log.read_bytes()[-_LOG_BYTES:]
+        job = replace(job, log=Path(scratch, job.log.name))
+        run = run_job(job)
+        files = [file for file in job.folder.rglob("*") if file.is_file()]
+        saved = {file.relative_to(job.folder).as_posix(): file.read_bytes() for file in files}
+        return run, job.log.read_bytes()[-_LOG_BYTES:], saved

@@ -1,0 +1,49 @@
+"""One run, as it is sent to a worker."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..user_code import UserCode
+from .folder import FAILED, Run
+from .harness import Learn
+from .protocol import CURRENT, Protocol
+
+
+@dataclass(frozen=True)
+class Job:
+    load: Callable[[], Learn]  # called in the worker, so it must be one that can be sent there
+    task: str
+    seed: int
+    budget: int
+    track: str
+    patience: float  # seconds without a move or a measurement, after which the run fails
+    log: Path  # for all that the learner prints
+    code: tuple[UserCode, ...] = ()  # the user's, which `load` imports
+    protocol: Protocol = CURRENT
+
+    @property
+    def folder(self) -> Path:
+        return self.log.with_suffix("")
+
+    def prepare(self) -> None:
+        """Begin with an empty log and folder. A learner must not go on from an earlier attempt."""
+        with suppress(OSError):
+            self.folder.rmdir()
+        if self.folder.exists():
+            shutil.rmtree(earlier := self.folder.with_suffix(".earlier"), ignore_errors=True)
+            self.folder.rename(earlier)
+        self.folder.mkdir(parents=True)
+        self.log.write_bytes(b"")
+
+    def failed(self, cause: str) -> Run:
+        return {"task": self.task, "seed": self.seed, "status": FAILED, "error": cause, "marks": []}
+
+
+Moved = Callable[[Job, int], None]  # hears a run's moves so far
+Results = Generator[tuple[Job, Run], None, None]  # each run, as it ends
+CarryOut = Callable[[Sequence[Job], Moved], Results]

@@ -1,0 +1,72 @@
+"""What makes a method's figures doubtful, as far as its stored runs show."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from .folder import Folder, Run
+
+_NEARLY_ALL = 0.95  # of the budget. A batch of moves seldom divides it
+
+
+def notes_on(folder: Folder, runs: Sequence[Run]) -> list[str]:
+    """Sentences for a reader of these finished runs. A note that several have is given once."""
+    alike: dict[str, list[tuple[Run, str]]] = defaultdict(list)
+    for run in runs:
+        for note in notes_on_run(run, folder.budget):
+            alike[re.sub(r"(?<= )\d[\d,]*(?= |\.|,)", "", note)].append((run, note))
+    notes = []
+    for (run, note), *others in alike.values():
+        more = f", and likewise {len(others)} more of the runs" if others else ""
+        notes.append(f"{note.removesuffix('.')} ({run['task']}, seed {run['seed']}{more}).")
+    return [*notes, *_mixtures(runs), *_seeds(folder, runs)]
+
+
+def notes_on_run(run: Run, budget: int) -> list[str]:
+    notes, last = list(run.get("notes", [])), run["marks"][-1]
+    if last["steps"] > budget:
+        notes.append(f"A run was measured after {last['steps']:,} moves, which is past the budget.")
+    elif last["steps"] < _NEARLY_ALL * budget:
+        notes.append(
+            f"The agent that was scored had only {last['steps']:,} moves of the {budget:,} in the "
+            "budget."
+        )
+    if last.get("forfeits"):
+        notes.append(
+            f"The agent forfeited {last['forfeits']:,} of the games that measured it, by illegal "
+            "moves. Make it follow the action mask."
+        )
+    return notes
+
+
+def _mixtures(runs: Sequence[Run]) -> Iterator[str]:
+    hashes: dict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        # A config is resolved for each task, so its hash is comparable within a task alone.
+        hashes[run["task"] if "config" in run else ""].add(run.get("source", ""))
+        for part, digest in run.get("code", {}).items():
+            hashes[f"/{part}"].add(digest)
+    if changed := [part for part, seen in hashes.items() if len(seen) > 1]:
+        named = ", ".join(part[1:] for part in changed if part.startswith("/"))
+        yield (
+            f"The learner's code or config changed between runs{f' ({named})' if named else ''}, "
+            "so these figures mix its versions. Run it again in a new folder."
+        )
+    for key, what in (("version", "versions of knucklebones-env"), ("device", "devices")):
+        if len(seen := sorted({run[key] for run in runs if key in run})) > 1:
+            yield f"The runs were made with different {what}: {', '.join(seen)}."
+
+
+def _seeds(folder: Folder, runs: Sequence[Run]) -> Iterator[str]:
+    protocol = folder.protocol
+    seeds = sorted({run["seed"] for run in runs if run["task"] in protocol.suite})
+    if seeds and seeds[-1] >= protocol.first_tuning_seed:
+        yield (
+            f"Seeds from {protocol.first_tuning_seed} are for tuning, on "
+            f"{' and '.join(protocol.tuning)}. The suite is reported on seeds from 0."
+        )
+    elif seeds != list(range(len(seeds))):
+        listed = ", ".join(map(str, seeds))
+        yield f"The seeds are {listed}, and the protocol reports every seed from 0."

@@ -1,0 +1,76 @@
+"""What a user says about a learner: its `key=value` settings, and whether its network is flat."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, brief, suggest
+from ..yaml_input import parse_assignment
+
+_KINDS = {bool: "true or false", int: "a number", float: "a number"}
+
+
+def read_settings(typed: Sequence[str]) -> dict[str, Any]:
+    """As a config's overrides are read: a value is YAML, and of two for a key the later wins."""
+    return dict(parse_assignment(text, "lam=0.8") for text in typed)
+
+
+def as_arguments(learn: Callable[..., Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`settings` as keywords for `learn(task, ...)`. A default shows what kind of value fits."""
+    signature = inspect.signature(learn)
+    _, *parameters = [*signature.parameters.values()] or [None]
+    named = {p.name: p for p in parameters if p and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    try:
+        signature.bind("task", **settings)
+    except TypeError as error:
+        unknown = next((key for key in settings if key not in named), None)
+        if unknown is None:
+            raise InputError(
+                f"The learner cannot be called with a task and its settings ({error}). It takes "
+                "the task first. Give each other parameter as key=value, or give it a default."
+            ) from None
+        fix = suggest(unknown, named) if named else f"Add it, as in def learn(task, {unknown}=...)."
+        raise InputError(f"{brief(unknown)} is not one of the learner's settings. {fix}") from None
+    return {
+        key: _like(named[key].default, key, value) if key in named else value
+        for key, value in settings.items()
+    }
+
+
+def _like(default: Any, key: str, value: Any) -> Any:
+    wanted = _KINDS.get(type(default))
+    if wanted and value is not None and _KINDS.get(type(value)) != wanted:
+        raise InputError(f"{key} must be {wanted}, as its default is, not {brief(value)}.")
+    if type(value) is int and type(default) in (float, str):
+        return type(default)(value)
+    return value
+
+
+def as_stored(settings: Any) -> dict[str, Any]:
+    """A logger's settings, as they come back from a file."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
+        raise TypeError
+
+    try:
+        stored: dict[str, Any] = json.loads(
+            json.dumps({**settings}, allow_nan=False, default=plain)
+        )
+    except (TypeError, ValueError):
+        raise InputError(
+            f"settings must be a dict of numbers, text and lists, not {brief(settings)}."
+        ) from None
+    return stored
+
+
+def checked_flat(flat: Any) -> bool | None:
+    if not isinstance(flat, bool | None):
+        raise InputError(f"flat must be True or False, not {brief(flat)}.")
+    return flat
