@@ -26,16 +26,17 @@ def draw(random, kind: str, tasks: int, seeds: int) -> np.ndarray:
 def truths(random, kind: str, tasks: int) -> list[float]:
     ours, theirs = (draw(random, kind, tasks, 10**6 // tasks) for _ in range(2))
     middle = np.sort(ours, axis=None)[ours.size // 4 : -(ours.size // 4)]
-    return [middle.mean(), (ours > THRESHOLD).mean(), (ours > theirs - LEAD).mean()]
+    return [middle.mean(), ours.mean(), (ours > THRESHOLD).mean(), (ours > theirs - LEAD).mean()]
 
 
 def coverage(kind: str, tasks: int, seeds: int, studies: int) -> np.ndarray:
     random = np.random.default_rng(0)
-    truth, held = truths(random, kind, tasks), np.zeros(3)
+    truth, held = truths(random, kind, tasks), np.zeros(4)
     for _ in range(studies):
         ours, theirs = (list(draw(random, kind, tasks, seeds) - lag) for lag in (0, LEAD))
         found = (
             statistics.iqm(ours),
+            statistics.mean(ours),
             statistics.profile(ours, THRESHOLD),
             statistics.improvement(ours, theirs),
         )
@@ -49,7 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=400)
     studies = parser.parse_args().studies
-    print("Coverage in % of the IQM, a profile and the probability of improvement: ours (plain)")
+    print("Coverage in % of the IQM, mean, profile and probability of improvement: ours (plain)")
     for case in CASES:
         ours = coverage(*case, studies)
         with mock.patch.object(statistics, "tail", return_value=0.025):

@@ -34,3 +34,8 @@ def config_for(config: str, task: str) -> str:
 
 def shipped_baselines() -> list[Folder]:
     return [folder for method in STUDY for folder in folders_below(SHIPPED / method)]
+
+
+def longer_baselines() -> list[Folder]:
+    """The shipped runs that had more than the protocol's budget."""
+    return [folder for folder in folders_below(SHIPPED) if folder.budget > 2**20]

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from . import protocol, statistics
+from ..views.scene import printable
+from . import statistics
 from .folder import FINISHED, Folder, Run
+from .notes import notes_on
+from .protocol import UNDECLARED, Protocol
 
 
 class Results:
@@ -27,13 +31,15 @@ class Results:
         return np.array([gaps.get(mark or self.folder.budget, np.nan) for gaps in by_mark], float)
 
     def scores(self, tasks: Sequence[str], mark: int | None = None) -> statistics.Scores:
-        return [np.array([protocol.score(t, gap) for gap in self.gaps(t, mark)]) for t in tasks]
+        score = self.folder.protocol.score
+        return [np.array([score(t, gap) for gap in self.gaps(t, mark)]) for t in tasks]
 
     def aggregate(self, tasks: Sequence[str], mark: int | None = None) -> dict[str, float | None]:
         scores = self.scores(tasks, mark)
         known = scores and not np.isnan(np.concatenate(scores)).any()
-        figures = statistics.iqm(scores) if known else (None, None, None)
-        return dict(zip(("iqm", "low", "high"), figures, strict=True))
+        figures = (*statistics.iqm(scores), *statistics.mean(scores)) if known else [None] * 6
+        keys = ("iqm", "low", "high", "mean", "mean_low", "mean_high")
+        return dict(zip(keys, figures, strict=True))
 
     def summary(self) -> dict[str, Any]:
         """What `knucklebones benchmark --json` prints."""
@@ -41,20 +47,24 @@ class Results:
         return {
             "method": folder.method,
             "track": folder.track,
-            "protocol": protocol.VERSION,
+            "learner": folder.learner,
+            "settings": dict(folder.settings),
+            "flat": folder.flat,
+            "protocol": folder.protocol.version,
             "budget": folder.budget,
-            "runs": [_final(run) for run in self.finished],
+            "runs": [_final(folder.protocol, run) for run in self.finished],
             "failed": [
                 {"task": r["task"], "seed": r["seed"], "error": r.get("error", "It is unfinished.")}
                 for r in self.failed
             ],
             "aggregate": self.aggregate(self.tasks),
-            "notes": departures(self.tasks, folder.budget) + self.warnings(self.tasks),
+            "notes": departures(folder.protocol, self.tasks, folder.budget)
+            + self.warnings(self.tasks),
         }
 
     def warnings(self, tasks: Sequence[str]) -> list[str]:
         """What a reader must know before comparing this method's aggregate with another."""
-        notes, budget = [], self.folder.budget
+        notes, wanted = [], self.folder.protocol.seeds
         runs = [run for run in self.finished if run["task"] in tasks]
         seeds = {len(self.gaps(task)) for task in tasks}
         if self.failed:
@@ -63,32 +73,49 @@ class Results:
                 "flatter the method."
             )
         if 1 in seeds:
-            notes.append("One seed gives no interval, so low and high span the whole scale.")
-        elif seeds and min(seeds) < protocol.SEEDS:
-            notes.append(f"A task has {min(seeds)} seeds, and the protocol has {protocol.SEEDS}.")
+            notes.append("One seed gives no interval.")
+        elif seeds and min(seeds) < wanted:
+            notes.append(f"A task has {min(seeds)} seeds, and the protocol has {wanted}.")
         if len(seeds) > 1:
             notes.append("Tasks with more seeds weigh more in the interquartile mean.")
-        if (most := max((run["marks"][-1]["steps"] for run in runs), default=0)) > budget:
-            notes.append(f"A run was measured after {most:,} moves, which is past the budget.")
-        if len({(r["task"], str(r.get("source"))) for r in runs}) > len(tasks):
-            notes.append("The learner's code or config changed between the seeds of a task.")
-        if self.folder.track == protocol.UNDECLARED:
+        if self.folder.track == UNDECLARED:
             notes.append("No track is declared: model-free or planning.")
-        return notes
+        return notes + notes_on(self.folder, runs)
 
 
-def departures(tasks: Sequence[str], budget: int) -> list[str]:
+def with_interval(figures: dict[str, Any], key: str, prefix: str = "") -> str:
+    low, high = figures[f"{prefix}low"], figures[f"{prefix}high"]
+    return f"{figures[key]:.3f}" + ("" if low is None else f" [{low:.3f}, {high:.3f}]")
+
+
+def summary_text(summary: dict[str, Any]) -> str:
+    """One method's runs, as `knucklebones benchmark` prints them."""
+    track = summary["track"] + (", flat" if summary["flat"] else "")
+    lines = [f"{summary['method']} ({track}), {summary['budget']:,} moves"]
+    if summary["runs"]:
+        lines.append(f"{'task':12} {'seeds':>5} {'gap':>6} {'score':>6} {'CPU s':>6}  gap by seed")
+        for task in dict.fromkeys(run["task"] for run in summary["runs"]):
+            runs = [run for run in summary["runs"] if run["task"] == task]
+            gap, score, cpu = (fmean(r[k] for r in runs) for k in ("gap", "score", "cpu_seconds"))
+            each = " ".join(f"{run['gap']:.2f}" for run in runs)
+            lines.append(f"{task:12} {len(runs):5} {gap:6.2f} {score:6.3f} {cpu:6.0f}  {each}")
+        lines.append(f"Interquartile mean score: {with_interval(summary['aggregate'], 'iqm')}")
+        lines.append(f"Mean score: {with_interval(summary['aggregate'], 'mean', 'mean_')}")
+    return "\n".join(map(printable, lines + [f"Note: {note}" for note in summary["notes"]]))
+
+
+def departures(protocol: Protocol, tasks: Sequence[str], budget: int) -> list[str]:
     """How a comparison differs from the protocol."""
     notes = []
-    if tasks and set(tasks) != set(protocol.SUITE):
-        part = "the quick subset" if set(tasks) == set(protocol.QUICK) else ", ".join(tasks)
+    if tasks and set(tasks) != set(protocol.suite):
+        part = "the small subset" if set(tasks) == set(protocol.small) else ", ".join(tasks)
         notes.append(f"Aggregates cover {part}, which is not the protocol's suite.")
-    if budget != protocol.BUDGET:
-        notes.append(f"The budget is {budget:,} moves, and the protocol's is {protocol.BUDGET:,}.")
+    if budget != protocol.budget:
+        notes.append(f"The budget is {budget:,} moves, and the protocol's is {protocol.budget:,}.")
     return notes
 
 
-def _final(run: Run) -> dict[str, Any]:
+def _final(protocol: Protocol, run: Run) -> dict[str, Any]:
     last = run["marks"][-1]
     return {
         "task": run["task"],

@@ -20,7 +20,10 @@ _FEWER_RESAMPLES = 2000  # where each takes a comparison of every pair
 
 
 class Interval(NamedTuple):
-    """95%. Each part is a number, or for a profile a list with one for each threshold."""
+    """95%. Each part is a number, or for a profile a list with one for each threshold.
+
+    One seed says nothing of the next, so with one there are no bounds.
+    """
 
     value: Any
     low: Any
@@ -36,6 +39,11 @@ def iqm(scores: Scores) -> Interval:
         return pooled[..., cut : pooled.shape[-1] - cut].mean(axis=-1)
 
     return _bootstrap(middle, [scores], _RESAMPLES)
+
+
+def mean(scores: Scores) -> Interval:
+    """With every task counting the same. Unlike the IQM, it keeps the hardest task."""
+    return _bootstrap(lambda t: np.mean([r.mean(axis=-1) for r in t], axis=0), [scores], _RESAMPLES)
 
 
 def profile(scores: Scores, thresholds: Numbers) -> Interval:
@@ -65,11 +73,11 @@ def improvement(scores: Scores, rival: Scores | Numbers) -> Interval:
 
 def task_mean(runs: Numbers) -> Interval:
     """Student's interval over one task's seeds. One seed gives none."""
-    mean, count = float(runs.mean()), len(runs)
+    middle, count = float(runs.mean()), len(runs)
     if count < 2:
-        return Interval(mean, None, None)
+        return Interval(middle, None, None)
     reach = float(stdtrit(count - 1, 0.975) * runs.std(ddof=1) / count**0.5)
-    return Interval(mean, mean - reach, mean + reach)
+    return Interval(middle, middle - reach, middle + reach)
 
 
 def tail(seeds: int, tasks: int) -> float:
@@ -86,11 +94,10 @@ def tail(seeds: int, tasks: int) -> float:
 def _bootstrap(statistic: Callable[..., Any], methods: list[Scores], resamples: int) -> Interval:
     value = statistic(*methods)
     seeds = min(len(runs) for scores in methods for runs in scores)
-    if seeds < 2:  # one run says nothing of the next, so the interval is the whole scale
-        low, high = np.zeros_like(value), np.ones_like(value)
-    else:
-        random = np.random.default_rng(0)
-        drawn = [[random.choice(r, (resamples, len(r))) for r in scores] for scores in methods]
-        share = tail(seeds, len(methods[0]))
-        low, high = np.quantile(statistic(*drawn), [share, 1 - share], axis=0)
+    if seeds < 2:
+        return Interval(value.tolist(), None, None)
+    random = np.random.default_rng(0)
+    drawn = [[random.choice(r, (resamples, len(r))) for r in scores] for scores in methods]
+    share = tail(seeds, len(methods[0]))
+    low, high = np.quantile(statistic(*drawn), [share, 1 - share], axis=0)
     return Interval(*(x.tolist() for x in (value, np.minimum(low, value), np.maximum(high, value))))

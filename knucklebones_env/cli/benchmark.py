@@ -153,7 +153,7 @@ def _workers(address: str | None, parallel: int | None) -> Iterator[CarryOut]:
 
 
 def _finish(summaries: list[dict[str, Any]], out: Path, as_json: bool) -> None:
-    from ..reports.benchmark_tables import summary_text
+    from ..benchmark.results import summary_text
 
     if as_json:
         print_json(summaries[0] if len(summaries) == 1 else {"methods": summaries})
@@ -163,8 +163,7 @@ def _finish(summaries: list[dict[str, Any]], out: Path, as_json: bool) -> None:
     remark = 'For plots and tables, install the "views" extra and run `knucklebones report`.'
     if find_spec("matplotlib"):
         try:
-            drawn = of_benchmarks([out])
-            remark = f"The report is {write_report(out / 'report', *drawn)}" if drawn else ""
+            remark = f"The report is {write_report(out / 'report', *of_benchmarks([out]))}"
         except (InputError, OSError) as error:
             remark = f"There is no report. {error}"
     print(remark, file=sys.stderr)

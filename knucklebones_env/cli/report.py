@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..errors import require_extra
+from ..errors import InputError, require_extra
 from .common import SeedOption, progress_bar
+
+
+class Format(StrEnum):
+    PDF = "pdf"
+    SVG = "svg"
+    PNG = "png"
 
 
 def report(
@@ -17,16 +25,43 @@ def report(
         list[Path], typer.Argument(help="Run or benchmark folders, or folders that hold them.")
     ],
     out: Annotated[
-        Path, typer.Option(help="A folder, or an .html file. PNGs and tables go beside the page.")
+        Path,
+        typer.Option(help="A folder, or an .html file. Figures and tables go beside the page."),
     ] = Path("report"),
     games: Annotated[int, typer.Option(help="In each match between training runs.")] = 2000,
     seed: SeedOption = 0,
+    baselines: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Which to show beside a benchmark: names, model-free, planning, flat, all or "
+            "none. Repeat it, or use commas."
+        ),
+    ] = None,
+    formats: Annotated[
+        list[Format] | None,
+        typer.Option("--format", help="Of the figures, beside PNG. Repeatable.  [default: pdf]"),
+    ] = None,
 ) -> None:
-    """Plot runs against each other and the baselines, as one HTML page and PNGs."""
+    """Plot runs against each other and the baselines, as one HTML page, figures and tables."""
     require_extra("views", "A report", "matplotlib")
-    paths = [run.expanduser() for run in runs]
-    drawn = of_benchmarks(paths) or _of_training_runs(paths, games, seed)
-    print(f"Wrote {write_report(out.expanduser(), *drawn)}")
+    from ..reports.benchmark import benchmark_report
+    from ..reports.comparison import compare
+    from ..reports.runs import find_folders, measure
+    from ..reports.training import training_report
+    from ..views.scene import printable
+
+    benchmarks, trained = find_folders([run.expanduser() for run in runs])
+    if benchmarks:
+        made = benchmark_report(compare(benchmarks, trained, baselines or ()))
+    elif baselines:
+        raise InputError("--baselines is for benchmark folders, and these are none. Drop it.")
+    else:
+        with progress_bar("Measuring") as advance:
+            made = training_report(measure(trained, games, seed, advance))
+    page = write_report(out.expanduser(), *made.rendered(formats or [Format.PDF]))
+    for note in made.notes:
+        print(f"Note: {printable(note)}", file=sys.stderr)
+    print(f"Wrote {page}")
 
 
 def write_report(out: Path, html: str, files: dict[str, bytes]) -> Path:
@@ -39,28 +74,10 @@ def write_report(out: Path, html: str, files: dict[str, bytes]) -> Path:
     return page
 
 
-def of_benchmarks(paths: Sequence[Path]) -> tuple[str, dict[str, bytes]] | None:
-    """The page and its files, if there is a benchmark folder among `paths` or below them."""
-    from ..benchmark.folder import folders_below
-    from ..reports.benchmark_page import benchmark_report
+def of_benchmarks(paths: Sequence[Path]) -> tuple[str, dict[str, bytes]]:
+    """The page and its files, as `report` draws them by default."""
+    from ..reports.benchmark import benchmark_report
     from ..reports.comparison import compare
-    from ..reports.runs import find_runs
-    from ..runs import RUN_FILE
+    from ..reports.runs import find_folders
 
-    found = {path: list(folders_below(path)) for path in paths}
-    folders = {folder.path.resolve(): folder for some in found.values() for folder in some}
-    if not folders:
-        return None
-    others = [path for path, some in found.items() if not some or any(path.rglob(RUN_FILE))]
-    return benchmark_report(compare(list(folders.values()), find_runs(others)))
-
-
-def _of_training_runs(paths: list[Path], games: int, seed: int) -> tuple[str, dict[str, bytes]]:
-    from ..reports.run_page import report_csv, report_page
-    from ..reports.run_plots import report_plots
-    from ..reports.runs import study
-
-    with progress_bar("Measuring") as advance:
-        found = study(paths, games=games, seed=seed, progress=advance)
-    plots = report_plots(found)
-    return report_page(found, plots), plots | {"runs.csv": report_csv(found)}
+    return benchmark_report(compare(*find_folders(paths))).rendered([Format.PDF])

@@ -5,37 +5,47 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from .. import __version__
-from ..benchmark import protocol, statistics
-from ..benchmark.baselines import shipped_baselines
+from ..benchmark import statistics
+from ..benchmark.baselines import longer_baselines, shipped_baselines
 from ..benchmark.folder import Folder
+from ..benchmark.protocol import MODEL_FREE, PLANNING, Protocol
 from ..benchmark.results import Results, departures
-from ..errors import InputError
+from ..errors import InputError, brief, suggest
 from ..networks.export import Export
 from ..runs import read_metrics
 
+Comparison = dict[str, Any]  # as statistics.json holds it
 MAX_METHODS = 20
 _THRESHOLDS = np.linspace(-0.25, 1, 251)
 
 
-def compare(folders: Sequence[Folder], training_runs: Sequence[Path] = ()) -> dict[str, Any]:
+def compare(
+    folders: Sequence[Folder], training_runs: Sequence[Path] = (), baselines: Sequence[str] = ()
+) -> Comparison:
     """Methods beside the shipped baselines and the references, on the tasks that all have.
 
     `training_runs` are folders of `knucklebones train`. They join the curves, and no aggregate.
+    `baselines` has names, tracks, `flat`, `all` or `none`. By default they are those whose budget
+    is no larger than the largest of `folders`.
     """
     methods, notes = _given(folders)
-    budget = folders[0].budget
-    shown = [t for t in protocol.TASKS if any(t in each.tasks for each in methods.values())]
+    protocol = folders[0].protocol
+    shown = [t for t in protocol.tasks if any(t in each.tasks for each in methods.values())]
     tasks = [task for task in shown if all(task in each.tasks for each in methods.values())]
     if not tasks:
         raise InputError("These methods have no finished task in common. Report each by itself.")
-    notes += departures(tasks, budget)
-    baselines = _baselines(folders, tasks, notes)
-    everyone = methods | baselines
+    given = [each.folder.budget for each in methods.values()]
+    notes += dict.fromkeys(note for budget in given for note in departures(protocol, tasks, budget))
+    everyone = methods | _baselines(folders, baselines, tasks, notes)
+    budgets = {label: each.folder.budget for label, each in everyone.items()}
+    if len(set(budgets.values())) > 1:
+        notes.append("Budgets differ. Each method's score is at the end of its own.")
     for label, results in everyone.items():
         notes += [f"{label}: {note}" for note in results.warnings(tasks)]
 
@@ -43,21 +53,28 @@ def compare(folders: Sequence[Folder], training_runs: Sequence[Path] = ()) -> di
     fixed = {n: np.array([protocol.score(t, gaps[n][t]) for t in tasks]) for n in gaps}
     rivals: dict[str, Any] = {label: each.scores(tasks) for label, each in everyone.items()} | fixed
     return {
-        "protocol": protocol.VERSION,
+        "protocol": protocol.version,
         "version": __version__,
-        "budget": budget,
+        "budget": Counter(budgets.values()).most_common(1)[0][0],
+        "budgets": sorted(set(budgets.values())),
         "tasks": shown,
         "aggregated": tasks,
         "thresholds": _THRESHOLDS.round(3).tolist(),
         "methods": [
-            {"label": label, "baseline": label in baselines, **_figures(results, shown, tasks)}
-            for label, results in everyone.items()
+            {
+                "label": label,
+                "name": label if {label, each.folder.method} & {*methods} else each.folder.method,
+                "baseline": label not in methods,
+                **_figures(each, shown, tasks),
+            }
+            for label, each in everyone.items()
         ],
         "references": [
             {
                 "label": name,
                 "gaps": {task: gaps[name][task] for task in shown},
                 "iqm": statistics.iqm(list(scores[:, None])).value,
+                "mean": scores.mean(),
             }
             for name, scores in fixed.items()
         ],
@@ -66,8 +83,9 @@ def compare(folders: Sequence[Folder], training_runs: Sequence[Path] = ()) -> di
             | _named("probability", statistics.improvement(rivals[label], rival))
             for place, label in enumerate(methods)
             for other, rival in list(rivals.items())[place + 1 :]
+            if other in fixed or budgets[other] == budgets[label]
         ],
-        "training_runs": _training_curves(training_runs, shown, notes),
+        "training_runs": _training_curves(protocol, training_runs, shown, notes),
         "notes": notes,
     }
 
@@ -76,40 +94,67 @@ def _given(folders: Sequence[Folder]) -> tuple[dict[str, Results], list[str]]:
     """The methods that have a finished run, each under a label that nothing else has."""
     if len(folders) > MAX_METHODS:
         raise InputError(f"A report takes {MAX_METHODS} methods, not {len(folders)}. Name fewer.")
-    names = Counter([*protocol.REFERENCES, *(folder.method for folder in folders)])
-    methods, notes = {}, []
+    first, methods, notes = folders[0], {}, []
     for folder in folders:
-        if folder.budget != folders[0].budget:
+        if folder.protocol.version != first.protocol.version:
             raise InputError(
-                f"{folders[0].path} has a budget of {folders[0].budget:,} moves, and "
-                f"{folder.path} has {folder.budget:,}. Make one report for each budget."
+                f"{first.path} and {folder.path} follow different protocols. "
+                "Make one report for each."
             )
-        label = folder.method if names[folder.method] == 1 else f"{folder.method} in {folder.path}"
         if (results := Results(folder)).finished:
-            methods[label] = results
+            methods[_label(folder, folders)] = results
         else:
-            notes.append(f"{label} has no finished run.")
+            notes.append(f"{_label(folder, folders)} has no finished run.")
     if not methods:
-        raise InputError(f"{folders[0].path} has no finished run. Run its benchmark to the end.")
+        raise InputError(f"{first.path} has no finished run. Run its benchmark to the end.")
     return methods, notes
 
 
-def _baselines(given: Sequence[Folder], tasks: list[str], notes: list[str]) -> dict[str, Results]:
-    named, found, unfit = {folder.path.resolve() for folder in given}, {}, []
-    for folder in shipped_baselines():
+def _label(folder: Folder, folders: Sequence[Folder]) -> str:
+    """Its name, and if others share that, the settings or else the path that set it apart."""
+    twins = [each for each in folders if each.method == folder.method and each is not folder]
+    if folder.method in folder.protocol.references or any(
+        (each.settings, each.budget) == (folder.settings, folder.budget) for each in twins
+    ):
+        return f"{folder.method} in {folder.path}"
+    own = [
+        f"{key}={value}"
+        for key, value in folder.settings.items()
+        if any((key, value) not in each.settings.items() for each in twins)
+    ]
+    moves = [f"at {folder.budget:,}"] * any(each.budget != folder.budget for each in twins)
+    return " ".join([folder.method, *own, *moves])
+
+
+def _baselines(
+    given: Sequence[Folder], choices: Sequence[str], tasks: list[str], notes: list[str]
+) -> dict[str, Results]:
+    most, protocol = max(folder.budget for folder in given), given[0].protocol
+    usual, longer = shipped_baselines(), longer_baselines()
+    known = {folder.method: [folder] for folder in usual + longer}
+    known |= {track: [f for f in usual if f.track == track] for track in (MODEL_FREE, PLANNING)}
+    known |= {"flat": [f for f in usual if f.flat], "all": usual + longer, "none": []}
+    words = [word for choice in choices for word in choice.lower().replace(",", " ").split()]
+    if strays := [word for word in words if word not in known]:
+        raise InputError(f"{brief(strays[0])} is not a baseline. {suggest(strays[0], known)}")
+    chosen = [f for word in words for f in known[word]]
+    named, found, unfit = {folder.path.resolve() for folder in given}, {}, {}
+    for folder in chosen if words else usual + [f for f in longer if f.budget <= most]:
         results = Results(folder)
-        if folder.budget != given[0].budget or not set(tasks) <= set(results.tasks):
-            unfit.append(folder.method)
+        fits = folder.protocol.version == protocol.version and set(tasks) <= set(results.tasks)
+        if not fits or not (words or folder.budget <= most):
+            unfit[folder.method] = fits
         elif folder.path.resolve() not in named:
             found[f"{folder.method} (baseline)"] = results
     if unfit:
         notes.append(f"Baselines with no runs of these tasks and budget: {', '.join(unfit)}.")
+    if any(unfit.values()):
+        notes.append("`knucklebones report --baselines all` overlays those of larger budgets.")
     return found
 
 
 def _figures(results: Results, shown: list[str], tasks: list[str]) -> dict[str, Any]:
-    marks, own = protocol.marks(results.folder.budget), [t for t in shown if t in results.tasks]
-    summary = results.summary()
+    summary, marks = results.summary(), results.folder.protocol.marks(results.folder.budget)
 
     def curve(task: str) -> list[dict[str, Any]]:
         known = [(mark, results.gaps(task, mark)) for mark in marks]
@@ -119,17 +164,21 @@ def _figures(results: Results, shown: list[str], tasks: list[str]) -> dict[str, 
             if not np.isnan(gaps).any()
         ]
 
+    runs = [run for run in summary["runs"] if run["task"] in shown]
     return {
-        "track": results.folder.track,
+        **{key: summary[key] for key in ("track", "learner", "settings", "flat", "budget")},
+        "seeds": min(len(results.gaps(task)) for task in tasks),
+        "cpu_seconds": fmean(run["cpu_seconds"] for run in runs if run["task"] in tasks),
         "aggregate": results.aggregate(tasks),
         "curve": [{"mark": mark, **results.aggregate(tasks, mark)} for mark in marks],
         "profile": _named("share", statistics.profile(results.scores(tasks), _THRESHOLDS)),
         "by_task": {
             task: _named("gap", statistics.task_mean(results.gaps(task)))
             | {"score": float(results.scores([task])[0].mean()), "curve": curve(task)}
-            for task in own
+            for task in shown
+            if task in results.tasks
         },
-        "runs": [run for run in summary["runs"] if run["task"] in shown],
+        "runs": runs,
         "failed": summary["failed"],
     }
 
@@ -138,8 +187,10 @@ def _named(name: str, interval: statistics.Interval) -> dict[str, Any]:
     return dict(zip((name, "low", "high"), interval, strict=True))
 
 
-def _training_curves(runs: Sequence[Path], tasks: list[str], notes: list[str]) -> list[Any]:
-    by_rules, curves = {protocol.task_rules(task): task for task in tasks}, []
+def _training_curves(
+    protocol: Protocol, runs: Sequence[Path], tasks: list[str], notes: list[str]
+) -> list[Any]:
+    by_rules, curves = {protocol.rules(task): task for task in tasks}, []
     for run in runs:
         task = by_rules.get(Export.load(run).rules)
         rows = [r for r in read_metrics(run) if r.get("judge_exact") and r["steps"] and "gap" in r]

@@ -34,12 +34,18 @@ def test_tasks_count_the_same_in_a_profile_and_against_a_fixed_rival():
     assert statistics.improvement(scores, np.array([0.2, 0.8])).value == 0.625
 
 
+def test_the_mean_keeps_the_hardest_task_and_weighs_tasks_alike():
+    scores = [np.zeros(2), np.full(2, 0.8), np.full(4, 0.7)]
+    assert statistics.iqm(scores).value == pytest.approx(0.7)
+    assert statistics.mean(scores) == pytest.approx((0.5, 0.5, 0.5))
+
+
 def test_tasks_are_never_drawn_again():
     assert statistics.iqm([np.full(5, level) for level in (0.0, 0.5, 0.5, 1.0)]) == (0.5, 0.5, 0.5)
 
 
 def test_one_seed_claims_no_certainty():
-    assert statistics.iqm([np.array([0.4]), np.array([0.6])]) == (0.5, 0, 1)
+    assert statistics.iqm([np.array([0.4]), np.array([0.6])]) == (0.5, None, None)
 
 
 def test_the_interval_covers_the_truth(monkeypatch):

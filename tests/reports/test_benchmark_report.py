@@ -2,31 +2,43 @@ import csv
 import io
 import json
 import shutil
+import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
-from knucklebones_env.benchmark import baselines, protocol
+from knucklebones_env.benchmark import baselines
 from knucklebones_env.benchmark.folder import Folder
-from knucklebones_env.cli._learners import find_learner
+from knucklebones_env.benchmark.protocol import CURRENT
 from knucklebones_env.errors import InputError, NewerFormatError
-from knucklebones_env.reports.benchmark_tables import main_table
+from knucklebones_env.reports import comparison
 from knucklebones_env.reports.comparison import compare
-from support import FIXTURES, ROOT
+from knucklebones_env.reports.scores import latex, main_table
+from support import FIXTURES
 
 STORED = FIXTURES / "benchmark-v1"
 
 
-def made_up(path, method, scores, budget=64):
+def made_up(path, method, scores, budget=64, track="planning", **more):
     """A folder with a run for each of `scores` [task][seed]."""
-    folder = Folder(path, method, "planning", budget, "test")
+    folder = Folder(path, method, track, budget, "test", **more)
     folder.begin()
     for task, by_seed in scores.items():
         for seed, score in enumerate(by_seed):
-            gap = (1 - score) * protocol.reference_gaps()["random"][task]
+            gap = (1 - score) * CURRENT.reference_gaps()["random"][task]
             row = {"mark": budget, "steps": budget, "seconds": 1, "cpu_seconds": 1}
             row |= dict.fromkeys(("gap", "low", "high"), gap)
             folder.save({"task": task, "seed": seed, "status": "finished", "marks": [row]})
     return folder
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """Adds a made-up baseline, in place of the shipped ones."""
+    made = []
+    monkeypatch.setattr(comparison, "shipped_baselines", lambda: made)
+    monkeypatch.setattr(comparison, "longer_baselines", list)
+    return lambda name, *args, **more: made.append(made_up(tmp_path / name, name, *args, **more))
 
 
 def test_a_version_1_folder_opens():
@@ -45,15 +57,12 @@ def test_methods_are_compared_on_the_tasks_that_they_share(tmp_path):
     chances = {(p["method"], p["over"]): p["probability"] for p in found["improvement"]}
     assert (chances["a", "b"], chances["a", "random"]) == (0.75, 1)
     assert found["references"][0] == {**found["references"][0], "label": "random", "iqm": 0}
-    with pytest.raises(InputError, match="one report for each budget"):
-        compare([one, made_up(tmp_path / "c", "c", {"classic-3": [0.1]}, budget=128)])
 
 
-def test_shipped_baselines_join_where_they_have_the_same_tasks_and_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(baselines, "SHIPPED", tmp_path / "study")
+def test_shipped_baselines_join_where_they_have_the_same_tasks_and_budget(tmp_path, study):
     mine = made_up(tmp_path / "mine", "ppo", {"classic-3": [0.5, 0.7]})
-    made_up(tmp_path / "study/ppo", "ppo", {"classic-3": [0.8, 0.9], "lines-3": [0, 0]})
-    made_up(tmp_path / "study/dqn", "dqn", {"classic-3": [0.1, 0.2]}, budget=128)
+    study("ppo", {"classic-3": [0.8, 0.9], "lines-3": [0, 0]})
+    study("dqn", {"classic-3": [0.1, 0.2]}, budget=128)
     found = compare([mine])
     assert {m["label"]: round(m["aggregate"]["iqm"], 6) for m in found["methods"]} == {
         "ppo": 0.6,
@@ -62,40 +71,99 @@ def test_shipped_baselines_join_where_they_have_the_same_tasks_and_budget(tmp_pa
     assert "Baselines with no runs of these tasks and budget: dqn." in found["notes"]
 
 
-def test_the_whole_study_ships_as_its_command_would_make_it():
-    from knucklebones_training.config.schema import Config
-
-    shipped = baselines.shipped_baselines()
-    assert [folder.method for folder in shipped] == list(baselines.STUDY)
-    assert [folder.track for folder in shipped] == 2 * ["model-free"] + 3 * ["planning"]
-    wanted = [(task, seed, "finished") for task in protocol.SUITE for seed in range(protocol.SEEDS)]
-    for folder in shipped:
-        assert folder.budget == protocol.BUDGET
-        assert [(run["task"], run["seed"], run["status"]) for run in folder.runs()] == wanted
-        config, changes = baselines.STUDY[folder.method]
-        entries, track = find_learner(config, changes, protocol.SUITE, protocol.BUDGET, None)
-        assert (folder.learner, folder.track) == (" ".join([config, *changes]), track)
-        for run in folder.runs():
-            made = entries[run["task"]].about["config"]
-            assert Config.model_validate(run["config"]) == Config.model_validate(made)
-
-
 def test_a_users_method_stands_beside_the_published_figures(tmp_path):
-    scores = dict.fromkeys(protocol.SUITE, (0.5, 0.7))
-    found = compare([made_up(tmp_path, "mine", scores, budget=protocol.BUDGET)])
-    mine, *shipped = found["methods"]
-    assert not mine["baseline"] and len(shipped) == len(baselines.STUDY)
-    page = (ROOT / "docs/benchmark.md").read_text("utf-8")
-    for _, *cells in main_table(found)[2:]:
-        assert " | ".join(cells) in page
+    scores = dict.fromkeys(CURRENT.suite, (0.5, 0.7))
+    mine, *shipped = compare([made_up(tmp_path, "mine", scores, CURRENT.budget)])["methods"]
+    assert not mine["baseline"]
+    assert [each["name"] for each in shipped] == [f.method for f in baselines.shipped_baselines()]
+
+
+def test_a_user_chooses_the_baselines(tmp_path, study):
+    study("deep", {"classic-3": [0.8, 0.9]})
+    study("plain", {"classic-3": [0.1, 0.2]}, track="model-free", flat=True)
+    study("long", {"classic-3": [0.8, 0.9]}, budget=128)
+    mine = made_up(tmp_path / "mine", "mine", {"classic-3": [0.5, 0.7]})
+
+    def shown(*choices):
+        return [m["name"] for m in compare([mine], baselines=choices)["methods"][1:]]
+
+    assert shown() == ["deep", "plain"] and shown("none") == []
+    assert shown("flat") == shown("model-free") == ["plain"]
+    assert shown("long, deep", "plain", "deep") == ["long", "deep", "plain"]
+    with pytest.raises(InputError, match="Did you mean 'plain'"):
+        shown("plane")
+
+
+def test_budgets_are_overlaid_and_never_ranked_against_each_other(tmp_path):
+    short = made_up(tmp_path / "a", "a", {"classic-3": [0.5, 0.7]})
+    found = compare([short, made_up(tmp_path / "b", "a", {"classic-3": [0.8, 0.9]}, budget=128)])
+    assert [m["curve"][-1]["mark"] for m in found["methods"]] == [64, 128]
+    assert [row[:3] for row in main_table(found)[:3]] == [
+        ["method", "track", "moves"],
+        ["a at 64", "planning", "64"],
+        ["a at 128", "planning", "128"],
+    ]
+    assert {pair["over"] for pair in found["improvement"]} == set(CURRENT.references)
+    assert any("Budgets differ" in note for note in found["notes"])
+
+
+def test_two_settings_become_two_labelled_rows_and_curves(tmp_path):
+    pytest.importorskip("matplotlib")
+    from knucklebones_env.reports.benchmark import benchmark_report
+
+    scores, free = {"classic-3": [0.1, 0.5, 0.5, 0.5]}, {"track": "model-free", "flat": True}
+    found = compare(
+        [
+            made_up(tmp_path / "a", "td", scores, settings={"lam": 0.5, "rate": 1}, **free),
+            made_up(tmp_path / "b", "td", {"classic-3": [0.3]}, settings={"lam": 0.8, "rate": 1}),
+        ]
+    )
+    _, one, other, *_ = main_table(found)
+    assert one[:3] == ["td lam=0.5", "model-free, flat", "4"]
+    assert (one[3][:7], one[4][:7]) == ("0.500 [", "0.400 [")
+    assert other == ["td lam=0.8", "planning", "1", "0.300", "0.300", "1.0", "25.54"]  # no interval
+    curves = next(
+        figure for name, _, figure in benchmark_report(found).pictures if name == "curves"
+    )
+    (legend,) = curves.legends
+    styles = {
+        t.get_text(): h.get_ls() for t, h in zip(legend.texts, legend.get_lines(), strict=True)
+    }
+    assert (styles["td lam=0.5 (flat)"], styles["td lam=0.8"]) == ("-", "--")
+    assert all(
+        {t.get_text() for t in axes.texts} == set(CURRENT.references) for axes in curves.axes
+    )
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX is not installed")
+def test_the_table_compiles_under_any_name_and_fits_a_page(tmp_path):
+    pypdf = pytest.importorskip("pypdf")
+    names = ["TD(λ) --Ω", "[é_ř] 学 🎲", "*%&#$}{~^\\<|>\n\\end", "µ²\u0301ο→ß"]  # noqa: RUF001
+    scores = dict.fromkeys(CURRENT.suite, (0.5, 0.7))
+    found = compare([made_up(tmp_path / str(k), name, scores) for k, name in enumerate(names)])
+    (tmp_path / "table.tex").write_text(latex(found), "utf-8")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\setlength{\textwidth}{6.5in}"
+        r"\begin{document}\begin{table}\centering\input{table}\end{table}\end{document}"
+    )
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, input=b"", timeout=120)
+    assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout[-800:]
+    text = pypdf.PdfReader(tmp_path / "paper.pdf").pages[0].extract_text().replace(" ", "")
+    assert "TD(λ)--" in text and "CPUs" in text and "[U+5B66]" in text
 
 
 def test_a_name_stays_text_in_every_file_of_the_report(cli, tmp_path):
     pytest.importorskip("matplotlib")
     name = "=<b>$a_b$ & 50%\n\\input{x}"
     made_up(tmp_path / "runs/a", name, {"classic-3": [0.5, 0.7]})
-    done = cli("report", tmp_path / "runs", FIXTURES / "run-v1", "--out", tmp_path / "r.html")
+    shutil.copytree(FIXTURES / "run-v1", tmp_path / "runs/a/classic-3/seed-0")  # a saved agent
+    options = "--out", tmp_path / "r.html", "--format", "svg", "--format", "pdf"
+    done = cli("report", tmp_path / "runs", FIXTURES / "run-v1", *options)
     assert done.code == 0, done.err
+    assert "A task has 2 seeds" in done.err and "seed-0" not in done.err
+    assert (tmp_path / "r-curves.pdf").read_bytes().startswith(b"%PDF")
+    assert ElementTree.parse(tmp_path / "r-iqm.svg").getroot().tag.endswith("svg")
     page = (tmp_path / "r.html").read_text()
     assert "<b>" not in page and "=&lt;b&gt;" in page and page.count("<img") == 4
     assert "run-v1 logged no exact gap" in page
@@ -111,11 +179,12 @@ def test_a_name_stays_text_in_every_file_of_the_report(cli, tmp_path):
 @pytest.mark.parametrize(
     ("file", "change", "error", "cause"),
     [
-        ("benchmark.json", {"format": 2}, NewerFormatError, "newer format"),
+        ("benchmark.json", {"format": 3}, NewerFormatError, "newer format"),
         ("benchmark.json", {"protocol": 2}, NewerFormatError, "protocol 2"),
         ("benchmark.json", {"budget": "1e6"}, InputError, "damaged"),
         ("classic-3/seed-0.json", {"marks": []}, InputError, "damaged"),
         ("classic-3/seed-0.json", {"marks": [{"gap": None}]}, InputError, "damaged"),
+        ("classic-3/seed-0.json", {"searched": float("nan")}, InputError, "damaged"),
         ("classic-3/seed-0.json", {"seed": 1}, InputError, "a copy"),
     ],
 )

@@ -1,0 +1,62 @@
+"""A table's rows as HTML and as LaTeX. In both, a user's text stays text."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from ..views.scene import printable
+
+Table = list[list[Any]]  # the first row is its head
+_LETTERS = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho
+varsigma sigma tau upsilon phi chi psi omega"""  # in Unicode's order; TeX has no omicron
+_GREEK = {chr(0x3B1 + k): name for k, name in enumerate(_LETTERS.split()) if name != "-"}
+_MATHS = _GREEK | {c.upper(): _GREEK[c].title() for c in "γδθλξπσυφψω"}
+_MATHS |= {"±": "pm", "\N{MULTIPLICATION SIGN}": "times", "→": "to", "∞": "infty", "·": "cdot"}
+_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater"}
+_WORDS |= {"|": "bar", "\N{EN DASH}": "endash", "\N{EM DASH}": "emdash"}
+_LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"}
+_LATEX |= {mark: f"$\\{name}$" for mark, name in _MATHS.items()}
+_LATEX |= {mark: f"\\text{name}{{}}" for mark, name in _WORDS.items()}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", strict=True))
+
+
+def html_table(rows: Table) -> str:
+    def row(cells: Sequence[Any], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>\n"
+
+    body = "".join(row(cells, "td") for cells in rows[1:])
+    return f"<div><table>\n{row(rows[0], 'th')}{body}</table></div>"
+
+
+def latex_text(text: str) -> str:
+    """In ASCII, for pdfLaTeX with no package. A letter that it lacks is shown by its code point."""
+
+    def letter(mark: str) -> str:
+        base, *rest = unicodedata.normalize("NFKD", mark)
+        if len(rest) == 1 and rest[0] in _ACCENTS and base.isascii() and base.isalpha():
+            return f"\\{_ACCENTS[rest[0]]}{{{base}}}"
+        parts = (base, *rest)
+        return "".join(_LATEX.get(c, c if c.isascii() else f"[U+{ord(c):04X}]") for c in parts)
+
+    escaped = "".join(map(letter, unicodedata.normalize("NFC", printable(text))))
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
+
+
+def latex_table(groups: Sequence[Table], words: int) -> str:
+    """A booktabs table with a rule between `groups`. Its first `words` columns are not numbers."""
+
+    def line(cells: Sequence[Any]) -> str:
+        texts = [latex_text(str(cell)) for cell in cells]
+        numbers = (re.sub(r"(?<![\w}])-(?=\d)", "$-$", text) for text in texts[words:])
+        small = (re.sub(r" (\$\\pm\$) (.*)", r"{\\tiny\\,\1\2}", text) for text in numbers)
+        # In braces, or a leading [ or * would belong to the \\ of the line before.
+        return " & ".join([f"{{{texts[0]}}}", *texts[1:words], *small]) + " \\\\\n"
+
+    columns = "l" * words + "r" * (len(groups[0][0]) - words)
+    body = "\\midrule\n".join("".join(map(line, group)) for group in groups if group)
+    ruled = f"\\toprule\n{body}\\bottomrule"
+    return f"\\begin{{tabular}}{{@{{}}{columns}@{{}}}}\n{ruled}\n\\end{{tabular}}"
