@@ -1,4 +1,4 @@
-"""The learners that stand beside our PPO: DQN, PQN, SB3's PPO and AlphaZero-style self-play."""
+"""The learners that stand beside our PPO: DQN, Q(λ), SB3's PPO and AlphaZero-style self-play."""
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from knucklebones_training.runs.saved import Keeper
 SMALL = {
     "dqn": {"dqn": {"n_envs": 16, "batch_size": 32, "memory": 160, "target_every": 6}},
     "alphazero": {"alphazero": {"n_envs": 16, "batch_size": 32, "window": 2, "updates": 2}},
+    "q-lambda": {"q": {"n_envs": 16, "batch_size": 32}},
     "sb3": {
         "sb3": {"n_envs": 16, "n_steps": 16, "batch_size": 128},
         "opponents": {"snapshot_every": 512, "max_snapshots": 2},
@@ -21,8 +22,10 @@ SMALL = {
 EVERYTHING = {"lines": True, "open_hand": True, "betting": True, "faces": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "steps", "width"), [("dqn", 60_000, 64), ("alphazero", 20_000, 24)]
+    ("name", "steps", "width"),
+    [("dqn", 60_000, 64), ("alphazero", 20_000, 24), ("q-lambda", 200_000, 64)],
 )
 def test_it_learns_a_small_game(name, steps, width):
     overrides = {"total_steps": steps, "rules.faces": 2, "policy.hidden": width, "threads": 1}
@@ -49,6 +52,19 @@ def test_it_resumes_exactly_under_any_rules(name, rules):
     assert (whole.moves == whole.steps) == (name != "sb3")
 
 
+@pytest.mark.parametrize("kind", ["flat", "equivariant"])
+def test_q_lambda_exports_the_policy_that_takes_its_best_value(kind):
+    changes = {"policy.kind": kind, "policy.hidden": 8, "rules.open_hand": True, "total_steps": 512}
+    learner = make_learner(load_config("q-lambda", SMALL["q-lambda"] | changes))
+    learner.play_round()
+    observations, masks = learner.games.observe()
+    values = learner.network(torch.tensor(observations))[1].detach().numpy()
+    best = np.where(masks, values, -1).max(axis=1)
+    np.testing.assert_allclose(
+        2 * learner.export().values(observations, masks) - 1, best, atol=2e-3
+    )
+
+
 def test_sb3_exports_its_own_policy_and_leaves_numpys_generator_alone():
     learner = make_learner(load_config("sb3", SMALL["sb3"] | {"policy.activation": "tanh"}))
     before = np.random.get_state()[1].copy()  # noqa: NPY002
@@ -64,7 +80,7 @@ def test_sb3_exports_its_own_policy_and_leaves_numpys_generator_alone():
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [("opponents.latest=1", "one seat"), ("sb3.batch_size=8191", "of one")]
+    ("change", "cause"), [("opponents.latest=1", "one seat"), ("sb3.batch_size=4095", "of one")]
 )
 def test_sb3_refuses_what_it_cannot_train(change, cause):
     with pytest.raises(InputError, match=cause):

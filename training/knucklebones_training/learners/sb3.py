@@ -31,7 +31,7 @@ _STATISTICS = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl"
 
 
 class Sb3Config(Section):
-    n_envs: Annotated[int, Field(ge=2, le=2**22)] = 1024
+    n_envs: Annotated[int, Field(ge=2, le=2**22)] = 512
     n_steps: Count = 8
     batch_size: Annotated[int, Field(ge=2, le=2**22)] = 1024
     epochs: Annotated[int, Field(ge=1, le=100)] = 2
