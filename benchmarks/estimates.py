@@ -23,7 +23,7 @@ from knucklebones_env.evaluation.gap import shortfalls
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.review import regrets
 from knucklebones_env.game.options import SWITCHES
-from knucklebones_env.game.state import records_of
+from knucklebones_env.game.state import structs_of
 from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.find import find_estimate, find_judge, require_judge
@@ -108,7 +108,7 @@ def values(name: str, games: int, seed: int) -> None:
     for move in range(60):
         step = env.step(player.act_batch(step.observations, step.masks))
         states += map(env.snapshot, range(move, games, 60))
-    records = records_of(states, judge.rules)
+    records = structs_of(states, judge.rules)
     exact = require_judge(judge.rules, exact=True).options(records)
     for how, by in (("bare", judge), ("as in analyze", judge.searching(3))):
         errors = abs(by.options(records) - exact)

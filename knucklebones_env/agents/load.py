@@ -21,9 +21,9 @@ from .mcts.search import TreeSearch as TreeSearch
 from .mixed import Mixed
 from .scripted import MAX_DEPTH, Random, Search
 from .stored import read_model, stored_agent
-from .valued import judged_opponent
+from .valued import JUDGED, judged_opponent
 
-_BUILT_IN = ("random", "greedy", "expectimax:N", "champion", "perfect")
+_BUILT_IN = ("random", "greedy", "expectimax:N", *JUDGED)
 _PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
 _MOST_PREFIXES = 3
 
@@ -33,8 +33,8 @@ add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
 def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:
     """An agent by name or path, for the rules that `rule_options` describe.
 
-    `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `perfect`, the name of a shipped
-    checkpoint, or the path of an exported file or of a run folder. Any of them may follow
+    `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `champion-2`, `perfect`, the name of
+    a shipped checkpoint, or the path of an exported file or of a run folder. Any of them may follow
     `sample:`, `mcts:N:` or `mixed:SHARE:`. A name wins over a path that is spelled the same;
     write `./name` for that. `seed` fixes its random choices.
     """
@@ -142,7 +142,7 @@ def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent | None:
         return Search(name, rules, seed, depth=1, sees_wins=False)
     if name.partition(":")[0] == "expectimax":
         return Search(name, rules, seed, depth=_depth(name), sees_wins=True)
-    if name in ("champion", "perfect"):
+    if name in JUDGED:
         return judged_opponent(name, rules, seed)
     if name in checkpoint_names():
         return stored_agent(name, shipped("checkpoints") / name / POLICY_FILE, rules, seed)

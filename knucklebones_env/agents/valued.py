@@ -1,4 +1,4 @@
-"""Opponents that move by a judge's values: `perfect` and `champion`."""
+"""Opponents that move by a judge's values: `perfect` and the champions."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from .base import RatingOpponent, Ratings
 from .identity import derived_fingerprint, file_fingerprint
 from .origin import Origin
 
+JUDGED = ("champion", "champion-2", "perfect")
 _CLASSIC_STAGES = 2  # the classic champion's play is frozen
 
 
@@ -46,10 +47,11 @@ class Valued(RatingOpponent):
 
 
 def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:
-    """`perfect` or `champion`. A champion with no learned judge plays by the table."""
+    """One of `JUDGED`. A champion with no learned judge plays by the table."""
     if name == "perfect":
         return Valued(name, require_judge(rules, exact=True), seed)
-    return champion(find_estimate(rules) or require_judge(rules), seed)
+    judge = find_estimate(rules) or require_judge(rules)
+    return champion(judge, seed) if name == "champion" else Valued(name, judge, seed, judge.stages)
 
 
 def champion(judge: Judge, seed: int | None = None) -> Valued:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..game.layout import Floats
 from ..game.options import MAX_FACES, Rules
-from ..game.state import State, records_of
+from ..game.state import State, structs_of
 from ..judges.find import find_estimate, require_judge
 from .review import best_actions, listed
 
@@ -49,7 +49,7 @@ def analyze_state(state: State) -> Analysis:
     if not state.legal_actions:
         raise InputError("There is no move to make: the game is over, or a die is still to roll.")
     judge = require_judge(state.rules).searching(_DEPTH)
-    options = judge.options(records_of([state], state.rules))[0]
+    options = judge.options(structs_of([state], state.rules))[0]
     return Analysis(listed(options), judge.exact, best_actions(options))
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, brief
 from ..game.branches import after_next_die, after_sampled_rolls, dice_due
 from ..game.layout import Flags, Floats, Ints, States
-from ..game.state import State, records_of
+from ..game.state import State, structs_of
 from ..game.transitions import copied
 from ..judges.base import Judge, best, for_player
 from ..judges.find import require_judge
@@ -127,7 +127,7 @@ def review(record: GameRecord) -> Review:
     states = record.replay()[:count]
     opening = State.start(record.position, first=record.first, **record.rules.options())
     if not states:
-        start = float(judge.scores(records_of([opening], judge.rules))[0])
+        start = float(judge.scores(structs_of([opening], judge.rules))[0])
         return Review((), judge.exact, start, start, (0.0, 0.0), (0.0, 0.0), 0.0)
     if states[-1].roller is not None:
         raise InputError("This game's last move comes before its roll. Add the dice to the record.")
@@ -135,7 +135,7 @@ def review(record: GameRecord) -> Review:
         judge = judge.searching(2)
 
     played = [state.play(a) for state, a in zip(states[:-1], record.actions, strict=False)]
-    before, after = (records_of(part, judge.rules) for part in ([opening, *played], states))
+    before, after = (structs_of(part, judge.rules) for part in ([opening, *played], states))
     rolls, luck, movers = np.flatnonzero(dice_due(before)), np.zeros(count), after["turn"]
     luck[rolls], means = roll_luck(
         judge, copied(before, rolls), copied(after, rolls), rolls.astype(np.uint64)

@@ -8,7 +8,7 @@ from knucklebones_env.agents.valued import Valued
 from knucklebones_env.evaluation.gap import measure_gap, settled_regrets
 from knucklebones_env.evaluation.positions import SOURCES, suite
 from knucklebones_env.evaluation.review import regrets
-from knucklebones_env.game.state import records_of
+from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import STAGES, Judge
 from knucklebones_env.judges.find import find_estimate
 from knucklebones_env.judges.search import Searching, against_rivals
@@ -52,7 +52,7 @@ def test_an_estimate_does_not_depend_on_the_batch(table):
 
 def test_a_move_is_searched_while_it_may_be_the_best_and_no_longer():
     judge = find_estimate(kb.Rules())
-    states = records_of([kb.State.at("111,2,-/-,666,1", die=6)] * 3, judge.rules)
+    states = structs_of([kb.State.at("111,2,-/-,666,1", die=6)] * 3, judge.rules)
     bare, first, *_, last = against_rivals(judge, states, np.arange(3), 4)
     assert np.isnan(bare[0, 0]) and bare[0, 1] > bare[0, 2] + 0.2
     np.testing.assert_array_equal(last[0], bare[0])  # an illegal move gives up everything anyway

@@ -8,7 +8,7 @@ import pytest
 import knucklebones_env as kb
 from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
-from knucklebones_env.game.state import records_of
+from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.search import Searching
 from knucklebones_env.solver.solve import solve
@@ -85,7 +85,7 @@ def test_a_masked_move_and_a_waiting_observer_have_no_value(solved):
 
 def test_search_changes_no_exact_value(solved):
     judge, (env, _) = kb.load_judge(**solved), wandering(solved)
-    states = records_of(map(env.snapshot, range(64)), judge.rules)
+    states = structs_of(map(env.snapshot, range(64)), judge.rules)
     np.testing.assert_allclose(
         Searching(judge, 36).options(states), judge.options(states), atol=1e-5
     )
@@ -93,7 +93,7 @@ def test_search_changes_no_exact_value(solved):
 
 def test_search_finds_the_end_of_a_game_whatever_the_judge():
     state = kb.State.at("111,111,1/22,-,-", hands=([1, 2], []), faces=2, open_hand=True)
-    found = Searching(Poor(state.rules), 6).options(records_of([state], state.rules))
+    found = Searching(Poor(state.rules), 6).options(structs_of([state], state.rules))
     assert found[0, [2, 5]].tolist() == [1, 1]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.game.state import records_of
+from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.learned import LearnedJudge
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.piece_net.pieces import Splitter
@@ -24,7 +24,7 @@ def some_games(rules, moves):
     step = env.reset(seed=0)
     for _ in range(moves):
         step = env.step(random_legal(step.masks, random))
-    return records_of(map(env.snapshot, range(200)), env.rules)
+    return structs_of(map(env.snapshot, range(200)), env.rules)
 
 
 @every_combination
