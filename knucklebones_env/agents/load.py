@@ -168,7 +168,7 @@ def _by_path(spec: str, rules: Rules, seed: int | None) -> Opponent:
     if not os.path.exists(path):
         names = [*_BUILT_IN, *checkpoint_names(), "sample:AGENT", "mcts:N:AGENT"]
         raise InputError(
-            f"{spec[:300]!r} is neither the name of an opponent nor a file or folder that exists. "
+            f"{spec[:300]!r} is neither the name of an agent nor a file or folder that exists. "
             f"{suggest(spec, [*names, 'mixed:SHARE:AGENT'])}"
         )
     return stored_agent(spec, policy_file(Path(path)), rules, seed)

@@ -13,7 +13,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.solver.general.space import Space
 from knucklebones_env.solver.policies.contest import play_out
 from knucklebones_env.solver.policies.survey import recall, survey
-from knucklebones_env.solver.solve import solve
+from support import solve_once
 
 TWO = {"faces": 2}
 
@@ -124,7 +124,7 @@ def test_an_illegal_move_is_a_forfeit(naive):
 def test_the_bounds_hold_for_hands_and_matches(options):
     """With rows merged and few sweeps, which is all that is quick enough here."""
     rules = Rules(faces=2, **options)
-    space, table = Space(rules, merged=True), solve(rules)
+    space, table = Space(rules, merged=True), solve_once(faces=2, **options)
     perfect = kb.load_opponent("perfect", **rules.options())
 
     def ask(states):

@@ -20,7 +20,7 @@ from knucklebones_env.solver.size import Size
 from knucklebones_env.solver.solve import solve
 from knucklebones_env.solver.storage import HEADER_BYTES, Header, draft_path, table_path
 from oracle import Oracle
-from support import FIXTURES
+from support import FIXTURES, solve_once
 
 LINES = Rules(faces=2, lines=True)
 FLAGS = ("--rules", "lines=true", "--rules", "faces=2")
@@ -29,7 +29,7 @@ MIXED_PURSE = {"betting": True, "purse": (1,) * 8 + (5,), "games": 1, "stake": 2
 
 
 def solved_judge(**options):
-    solve(Rules(faces=2, **options))
+    solve_once(faces=2, **options)
     return kb.load_judge(faces=2, **options)
 
 
@@ -41,7 +41,7 @@ def assert_same_values(one, other):
 
 @pytest.fixture(scope="module")
 def lines_table(home):
-    return solve(LINES)
+    return solve_once(faces=2, lines=True)
 
 
 @pytest.mark.parametrize("options", [{"lines": True}, {"open_hand": True}, SHORT_MATCH], ids=str)
@@ -137,8 +137,8 @@ def test_any_position_that_can_be_set_up_has_the_value_that_the_oracle_implies(o
         (SHORT_MATCH, "purses", [[18] + [0] * 8, [0] * 9]),
     ],
 )
-def test_a_record_that_is_no_position_of_the_rules_is_refused(options, field, value):
-    table = solve(Rules(faces=2, **options))
+def test_a_struct_that_is_no_position_of_the_rules_is_refused(options, field, value):
+    table = solve_once(faces=2, **options)
     states = openings(table.rules)
     assert table.expected(states).sum() == pytest.approx(1)
     states[field][1] = value

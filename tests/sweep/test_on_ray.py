@@ -24,6 +24,7 @@ from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import read_metrics
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(
         not (find_spec("ray") and find_spec("optuna")), reason="needs the ray extra"
     ),

@@ -6,11 +6,11 @@ import sys
 from contextlib import suppress
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from knucklebones_env.errors import InputError
+from knucklebones_env.yaml_input import to_yaml
 from knucklebones_training.sweep.plan import Plan
 
 GRID = "seeds: [0, 1]\ngrid:\n  policy.kind: [mlp, rows]\n  ppo.entropy: [0.001, 0.03]\n"
@@ -155,6 +155,6 @@ _PARTS = {"set": _BLOCKS, "grid": _BLOCKS, "search": _SEARCHES | _VALUES}
 @given(st.fixed_dictionaries({}, optional=_PARTS))
 def test_any_file_is_a_plan_or_a_clear_refusal(tmp_path, data):
     file = tmp_path / "any.yaml"
-    file.write_text(yaml.safe_dump(data))
+    file.write_text(to_yaml(data), "utf-8")
     with suppress(InputError):
         assert json.loads(json.dumps(Plan(file).describe()))["runs"] >= 1

@@ -5,6 +5,7 @@ from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.cli._learners import find_learner
 
 pytest.importorskip("ray")
+pytestmark = pytest.mark.slow
 LEARNER = """
 def learn(task):
     print("seed", 1 // task.seed)

@@ -23,20 +23,20 @@ Overrides = Sequence[str] | Mapping[str, Any]
 _MOST_FAULTS = 5
 
 
-def find_config(name: PathLike) -> Path:
-    """A file, or else the shipped config of that name."""
+def find_config(name: PathLike, kind: str = "config", folder: str = "configs") -> Path:
+    """A file, or else the `kind` of that name that is shipped in `folder`."""
     path = Path(os.path.expanduser(name))
     if os.path.exists(path) and not path.is_dir():
         return path
-    known = {file.stem: file for file in sorted(shipped("configs").glob("*.yaml"))}
+    known = {file.stem: file for file in sorted(shipped(folder).glob("*.yaml"))}
     stem = path.name.lower().removesuffix(".yaml").removesuffix(".yml")
-    if path.parent in (Path(), Path("configs")):
+    if path.parent in (Path(), Path(folder)):
         spelled = {each.replace("_", "-"): file for each, file in known.items()}
         wanted = stem.replace("_", "-")
         if file := spelled.get(wanted) or spelled.get(ALIASES.get(wanted, wanted)):
             return file
     raise InputError(
-        f"{os.fspath(name)[:300]!r} is neither a config file nor the name of a shipped config. "
+        f"{os.fspath(name)[:300]!r} is neither a {kind} file nor the name of a shipped {kind}. "
         f"{suggest(stem, known)}"
     )
 

@@ -60,7 +60,7 @@ class RunFolder:
             _check_same(load_config(self.path / CONFIG_FILE), config, self.path)
 
     def describe(self, config: Config) -> None:
-        """Record the format, the versions that began the run, and the resolved config."""
+        """Store the format, the versions that began the run, and the resolved config."""
         if not (self.path / RUN_FILE).exists():
             found = versions("torch")
             run = {"format": RUN_FORMAT, "versions": found, "platform": platform.platform()}

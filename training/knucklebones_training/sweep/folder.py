@@ -68,7 +68,7 @@ class SweepFolder:
             yield
 
     def add(self, new: Iterable[tuple[dict[str, Any], Config]]) -> None:
-        """Record settings, each as the values that vary and its config."""
+        """Store settings, each as the values that vary and its config."""
         for values, config in new:
             name = "_".join([f"{len(self.settings) + 1:03d}", *(_label(config, k) for k in values)])
             name = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name)[:100].rstrip(".-")

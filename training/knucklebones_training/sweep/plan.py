@@ -34,7 +34,7 @@ class Plan:
 
     def __init__(self, name: PathLike, overrides: Sequence[str] = (), **code: str | None) -> None:
         self.code, chosen = code, hand_over(**code)
-        path = _find(name)
+        path = find_config(name, "sweep", "configs/sweeps")
         self._document = document = read_yaml(path)
         if not isinstance(document.data, dict):
             raise InputError(
@@ -196,8 +196,8 @@ class Plan:
 
     def _metric(self, asked: str, configs: list[Config]) -> str:
         """`asked`, or else the best of the figures that every run will report."""
-        suite_applies = all(config.rules.build() == SUITE_RULES for config in configs)
-        shared = ["regret", "best_moves"] if suite_applies else []
+        has_positions = all(config.rules.build() == SUITE_RULES for config in configs)
+        shared = ["regret", "best_moves"] if has_positions else []
         for name in reversed(configs[0].evaluation.against):
             if all(name in config.evaluation.against for config in configs):
                 shared.append(f"score/{name}")
@@ -220,18 +220,3 @@ class Plan:
 
 def _plain(number: float) -> float:
     return int(number) if number.is_integer() else number
-
-
-def _find(name: PathLike) -> Path:
-    """A file, or else the shipped sweep of that name."""
-    path = Path(os.path.expanduser(name))
-    if os.path.exists(path) and not path.is_dir():
-        return path
-    known = {file.stem: file for file in sorted((shipped("configs") / "sweeps").glob("*.yaml"))}
-    stem = path.name.lower().removesuffix(".yaml").removesuffix(".yml")
-    if stem in known and path.parent in (Path(), Path("configs/sweeps")):
-        return known[stem]
-    raise InputError(
-        f"{os.fspath(name)[:300]!r} is neither a sweep file nor the name of a shipped sweep. "
-        f"{suggest(stem, known)}"
-    )

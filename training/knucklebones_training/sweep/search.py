@@ -1,7 +1,7 @@
 """Asks Optuna which setting to try next.
 
-The study is built anew from the results each time. So it needs no store of its own, and a sweep
-that goes on after a stop knows all that the first one knew.
+Optuna's state is built anew from the results each time. So it needs no store of its own, and a
+sweep that goes on after a stop knows all that the first one knew.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 model as an opponent. Torch is imported only once there is a model."""
+"""A Stable-Baselines3 model as an agent. Torch is imported only once there is a model."""
 
 from __future__ import annotations
 

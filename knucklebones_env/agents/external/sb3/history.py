@@ -1,7 +1,8 @@
 """What a Stable-Baselines3 model was trained on: its rules, and whether it saw the raw game.
 
 A saved model keeps neither its environment nor VecNormalize's statistics. It does keep its spaces,
-its last observations, and its optimiser's record of the gradient at each input.
+its last observations, and its optimiser's mean square gradient at each input. Only that last shows
+the faces of a model that trained on a few games at a time, or that an off-policy one was scaled.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ def trained_rules(model: Any) -> Rules:
     if found:
         unknown = "its environments have different rules"
     elif shaped.betting:
-        unknown = "it has no open environment, and does not record the betting options"
+        unknown = "it has no open environment, and does not store the betting options"
     elif faces := _faces(model, shaped):
         return Rules.from_options(shaped.options() | {"faces": faces})
     else:
