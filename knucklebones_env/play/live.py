@@ -71,7 +71,8 @@ class LiveGame:
     def play(self, action: int) -> Move:
         """Make the mover's move, and roll whatever dice follow."""
         move = move_of(self.state, action, self.names)
-        moved = replace(self.record, actions=(*self.record.actions, action))
+        # Whoever goes on with an opened record may not be who began it.
+        moved = replace(self.record, actions=(*self.record.actions, action), fingerprints=None)
         self._arrive(self.state.play(action), moved)
         self.last_move = move
         return move

@@ -64,12 +64,12 @@ class Api:
         rules = read_rules(body, self._rules)
         agents = [
             {
-                "name": name,
+                "name": entry.name,
                 "fits": entry.fits(rules),
                 "own": entry.own,
                 "rules": entry.plays and entry.plays.options(),
             }
-            for name, entry in self._roster.entries.items()
+            for entry in self._roster.listed(rules)
         ]
         return {"agents": agents, **_coaching(rules)}
 
@@ -124,7 +124,12 @@ class Api:
 
     def _seats_in(self, record: GameRecord) -> list[str | None]:
         """A seat goes to the agent that the record names, if there is one for its rules here."""
-        return [self._agent_called(name, record.rules) for name in record.players]
+        # An agent without a fingerprint is someone's own, whatever name it shares with one here.
+        prints = record.fingerprints or ("", "")
+        return [
+            None if fingerprint is None else self._agent_called(name, record.rules)
+            for name, fingerprint in zip(record.players, prints, strict=True)
+        ]
 
     def _agent_called(self, name: str, rules: Rules) -> str | None:
         for known in (name, name.removesuffix(" (1)").removesuffix(" (2)")):

@@ -64,5 +64,6 @@ def read_record(body: Json) -> GameRecord:
             players=(one, other),
             position=record.position,
             rewards=None if forfeit else record.rewards,
+            fingerprints=record.fingerprints,
         )
     raise InputError("The record holds no game. Open a file that was saved from a game.")

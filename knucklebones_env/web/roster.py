@@ -9,18 +9,15 @@ from pathlib import Path
 
 from ..agents.base import Opponent
 from ..agents.load import as_opponent, checkpoint_names, rules_of
+from ..agents.valued import JUDGED
 from ..errors import InputError, brief, suggest
 from ..game.options import Rules
-from ..judges.find import CHAMPION_NET, require_judge
+from ..judges.find import require_judge
 from ..networks.export import POLICY_FILE
 from ..views.scene import printable
 from . import limits
+from .ladder import SCRIPTED, weakest_first
 
-# Weakest first. Checkpoints that are not named here, such as those for variations, follow these.
-_LADDER = (
-    *("random", "beginner", "greedy", "expectimax:2", "expectimax:3"),
-    *("mlp", "quick", "ppo", "td", CHAMPION_NET, "champion", "perfect"),
-)
 _DEFAULT = "greedy"  # it plays all rules
 _STEM = limits.NAME_LENGTH - 10  # leaves room for numbers that tell twins and seats apart
 _POLICY = Path(POLICY_FILE).stem
@@ -35,7 +32,7 @@ class Entry:
 
     def objection(self, rules: Rules) -> str | None:
         """Why it cannot play `rules`, if it cannot."""
-        if self.name in ("champion", "perfect"):
+        if self.name in JUDGED:
             try:
                 require_judge(rules, exact=self.name == "perfect")
             except InputError as error:
@@ -55,11 +52,8 @@ class Roster:
     """The ladder, and then `specs`. One that does not name its own rules is loaded for `rules`."""
 
     def __init__(self, specs: Sequence[str], rules: Rules) -> None:
-        checkpoints = checkpoint_names()
-        self.entries = {
-            name: _loaded(name, name, rules) if name in checkpoints else _named(name)
-            for name in dict.fromkeys([*_LADDER, *checkpoints])
-        }
+        self.entries = {name: _named(name) for name in (*SCRIPTED, *JUDGED)}
+        self.entries |= {name: _loaded(name, name, rules) for name in checkpoint_names()}
         added = [self._add(spec, rules) for spec in specs]
 
         # A first visit plays the first agent named, under its own rules unless others were given.
@@ -71,6 +65,12 @@ class Roster:
         if objection := first.objection(self.rules):
             self.favourite = _DEFAULT
             self.remark = f"A first visit plays {_DEFAULT}. {objection}"
+
+    def listed(self, rules: Rules) -> list[Entry]:
+        """The ladder for `rules`, weakest first, and then all the others."""
+        trained = (e.name for e in self.entries.values() if e.plays == rules and not e.own)
+        names = dict.fromkeys([*weakest_first(trained, rules), *self.entries])
+        return [self.entries[name] for name in names]
 
     def make(self, name: object, rules: Rules, seed: int | None) -> Opponent:
         if not isinstance(name, str) or name not in self.entries:

@@ -122,6 +122,13 @@ def test_a_path_in_a_record_is_only_a_name(client):
     assert client.post("api/records", json={"record": record}).json()["agents"] == [None, None]
 
 
+def test_someones_own_agent_does_not_lend_its_seat_to_a_namesake(client):
+    record = GameRecord(Rules(), 0, (1,), (), ("greedy", "random"), fingerprints=(None, "ab"))
+    game = client.post("api/records", json={"record": record.to_json()}).json()
+    assert game["agents"] == [None, "random"]
+    assert "fingerprints" not in advance(client, game)["record"]
+
+
 def test_a_forfeited_game_opens_before_its_illegal_move(client):
     record = GameRecord(Rules(), 0, (1,), (0,), position="234,-,-/-,-,-", forfeit=True)
     game = client.post("api/records", json={"record": record.to_json()}).json()
