@@ -16,6 +16,8 @@ from web.browser.steps import (
     show,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("faces", "kind"), [(6, "Estimate"), (3, "Exact")])
 def test_the_coach_shows_each_rows_expected_score(visit, faces, kind):

@@ -2,13 +2,17 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from knucklebones_env import analyze
 from web.browser.steps import (
+    PHONE,
     button,
     show,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_editor_answers_where_a_die_should_go(visit):
@@ -102,3 +106,52 @@ def test_hands_are_played_out_and_then_rolled_again(visit):
     button(page, "Roll").click()
     expect(page.locator("#editor-board .far .hand .die")).to_have_count(8)
     expect(page.locator("#answer")).to_contain_text("The opponent's expected score")
+
+
+def test_whatever_is_set_after_a_game_of_a_match_belongs_to_the_next_game(visit):
+    page = visit(**PHONE)
+    show(page, "Position")
+    text = page.get_by_label("Position text")
+    page.locator("[name=editor-betting]").check()
+    text.fill("123,123,12/4,5,66")
+    page.get_by_role("radio", name="6").check()
+    button(page, "Place it in Row 3").tap()
+    expect(button(page, "Next game")).to_be_visible()
+    text.fill("1,-,-/-,2,-")
+    page.keyboard.press("Enter")
+    match = {"purses": [[1] * 25, [1] * 11], "games_left": 1, "starts_next": 0}
+    values = analyze("1,-,-/-,2,-", 6, betting=True, **match).values
+    expect(page.locator("#answer .figure")).to_have_text([f"{value:.1%}" for value in values])
+
+    for change, position in [
+        (lambda: page.get_by_label("You, row 2, cell 1").select_option("3"), "-,3,-/-,-,-"),
+        (button(page, "Clear").tap, "-,-,-/-,-,-"),
+    ]:
+        button(page, "Undo").tap()
+        change()
+        expect(text).to_have_value(position)
+        expect(page.locator("#editor-board .near .facts")).to_contain_text("25 dice")
+        expect(page.get_by_label("Games after this one")).to_have_value("1")
+
+
+def test_a_paste_replaces_the_text_and_typing_outlasts_setting_a_cell(visit):
+    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    show(page, "Position")
+    text = page.get_by_label("Position text")
+    for pasted in ("455,-,12/-,66,3", "1,-,-/-,2,-"):  # the second time, it has the focus already
+        page.evaluate("text => navigator.clipboard.writeText(text)", pasted)
+        text.click()
+        page.keyboard.press("ControlOrMeta+v")
+        expect(text).to_have_value(pasted)
+
+    for typed, face, then in [
+        ("45,-,-/-,6,-", "1", "45,-,1/-,6,-"),
+        ("3, 2, / , , 4", "2", "3,2,2/-,-,4"),
+        ("3,2", "5", "3,2"),
+    ]:
+        text.blur()
+        text.click()
+        page.keyboard.type(typed)
+        page.get_by_label("You, row 3, cell 1").select_option(face)
+        expect(text).to_have_value(then)
+    expect(page.locator("#answer")).to_contain_text("does not have three rows")

@@ -1,5 +1,6 @@
 """Games are counted once and never lost, whatever becomes of the page or the server."""
 
+import pytest
 from playwright.sync_api import expect
 
 from knucklebones_env.game.options import Rules
@@ -17,6 +18,8 @@ from web.browser.steps import (
     take_turn,
     waiting,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_scorecard_counts_each_game_once_across_tabs_and_a_reload(visit):
@@ -60,7 +63,11 @@ def test_a_saved_game_opens_again_and_names_stay_text(visit):
         button(page, "Save").click()
     assert list(read_records(download.value.path())) == [named]
 
+    for name, data in [("zeros", bytes(100_000)), ("long", b"x" * 300_000)]:
+        page.locator("#file").set_input_files({"name": name, "mimeType": "", "buffer": data})
+        expect(page.locator("#notice")).to_contain_text(f"{name} was not opened. It is not a Kn")
     open_game(page, b"a shopping list", "list.txt")
+    expect(page.locator("#notice")).to_contain_text("list.txt was not opened")
     expect(page.locator("#notice")).to_contain_text("not a Knucklebones game record")
     assert record_in(page) == named
 

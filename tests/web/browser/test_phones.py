@@ -18,7 +18,16 @@ from web.browser.steps import (
     new_game,
     open_game,
     play_out,
+    take_turn,
+    waiting,
 )
+
+pytestmark = pytest.mark.slow
+
+COVERED = """[...document.querySelectorAll("#pause, #step, #play-board .cell")].filter((each) => {
+    const { x, y, width, height } = each.getBoundingClientRect();
+    return !each.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}).map((each) => each.id || each.className)"""
 
 
 def test_every_view_fits_a_small_phone_and_names_its_controls(visit):
@@ -49,12 +58,29 @@ def test_the_dialog_objects_in_view_and_never_moves_a_seat(visit):
     in_view(page, "#setup-error", "[name=purse]")
     expect(page.locator("[name=seat1]")).to_have_value("ppo")
 
+    page.locator("[name=betting]").uncheck()
+    page.locator("[name=lines]").check()
+    page.locator("[name=seat1]").select_option("perfect")
+    expect(page.locator("#setup-error code")).to_have_text("knucklebones solve")
+    ladder = page.locator("[name=seat1] [label='The ladder'] option").all_inner_texts()
+    assert ladder.index("expectimax:3") < ladder.index("lines") < ladder.index("champion")
+
 
 @pytest.mark.parametrize("device", [PHONE, SIDEWAYS], ids=["upright", "sideways"])
 def test_the_board_and_its_words_are_in_view_together(visit, device):
     page = visit(**device)
     new_game(page, "lines", "open_hand", "betting")
     in_view(page, "#status", "#play-board .board")
+    take_turn(page, waiting(page))
+    page.get_by_label("Pace").select_option("slow")
+    columns = page.get_by_role("checkbox", name="Draw rows as columns")
+    columns.check()
+    new_game(page, "lines", "open_hand", "betting", seats=("greedy", "random"))
+    expect(page.locator("#notice")).to_contain_text("The unfinished game is kept")
+    in_view(page, "#status", "#pause", "#play-board .board")
+    assert page.evaluate(COVERED) == []
+    button(page, "Pause").tap()
+    columns.uncheck()
     open_game(page, match_record(faces=3))
     page.locator("#mistakes button").last.tap()
     in_view(page, "#review-step", "#review-board")

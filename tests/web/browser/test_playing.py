@@ -21,6 +21,8 @@ from web.browser.steps import (
     waiting,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("switches", "by"),
@@ -61,6 +63,50 @@ def test_two_agents_can_be_watched_paused_and_stepped(visit):
     assert record_in(page).players == ("champion", "random")
 
 
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["mouse", "touch"])
+def test_pause_keeps_its_place_and_every_quick_press_counts(visit, device):
+    page = visit("slow", **device)
+    new_game(page, seats=("random", "greedy"))
+
+    def presses(query, times):
+        box = page.locator(query).bounding_box()
+        spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.mouse.move(*spot)
+        for clicks in range(1, times + 1):
+            if device:
+                page.touchscreen.tap(*spot)
+            else:
+                page.mouse.down(click_count=clicks)
+                page.mouse.up(click_count=clicks)
+            yield page.locator(query).inner_text()
+
+    assert list(presses("#pause", 3)) == ["Resume", "Pause", "Resume"]
+    page.get_by_label("Pace").select_option("fast")
+    expect(page.locator("#play-board")).to_have_attribute("aria-busy", "false")
+    made = page.locator("#moves li").count()
+    page.locator("#step").scroll_into_view_if_needed()
+    assert list(presses("#step", 4)) == ["One move"] * 4
+    expect(page.locator("#moves li")).to_have_count(made + 4)
+    expect(page.locator("#pause")).to_have_text("Resume")
+
+
+def test_with_open_hand_every_key_and_tap_gets_a_move_or_a_hint(visit):
+    page = visit(**PHONE)
+    rules, position = Rules(open_hand=True), "123,45,1/65,112,33"
+    open_game(page, GameRecord(rules, 0, (2, 6, 6, 4, 5), (), ("You", "greedy"), position))
+    for row, hint in [(2, "First choose a die."), (1, "Row 1 is full.")]:
+        page.locator(f"#play-board .near .row[data-number='{row}']").tap(force=True)
+        expect(page.locator("#status")).to_have_text(hint)
+    page.keyboard.press("3")
+    expect(page.locator("#status")).to_have_text("You hold no 3.")
+
+    # A face that is also a row's number picks the die first, as it does in a mixed hand.
+    for face, keys in [(6, "3"), (2, "23")]:
+        open_game(page, GameRecord(rules, 0, (face, face, face, 4, 5), (), position=position))
+        page.keyboard.type(keys)
+        expect(page.locator("#moves li")).to_contain_text([f"puts a {face} in row 3"])
+
+
 @pytest.mark.parametrize(("motion", "removals"), [("no-preference", ["4", "4"]), ("reduce", [])])
 def test_removals_are_animated_unless_motion_is_unwanted(visit, motion, removals):
     page = visit("fast", reduced_motion=motion)
@@ -98,8 +144,14 @@ def test_a_match_says_why_a_game_ended_and_what_the_purses_hold(visit):
         expect(page.get_by_role("log")).to_contain_text("The stake: 2 dice, worth 2, from player_1")
         in_view(page, "#reason", "#next-game")
         page.reload()
+    button(page, "Next game").tap()
+    page.reload()
+    expect(page.locator("#status")).to_contain_text("Game 2 of 3")
+    assert grids_in(page) == (((), (), ()),) * 2
 
     button(page, "How to play").tap()
+    for rule in ("A die scores its face", "the sum of your three rows", "your opponent's dice"):
+        expect(page.locator("#rules")).to_contain_text(rule)
     expect(page.locator("#rules h3")).to_have_text(["The game", "Betting"])
     expect(page.locator("#rules")).to_contain_text("or a player has no dice left to place")
     expect(page.locator("#rules")).to_contain_text("a stake of 2 dice")

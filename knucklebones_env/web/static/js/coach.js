@@ -1,12 +1,12 @@
 // The coach's panel beside a game in play.
 
 import { drawAdvice } from "./advice.js";
-import { callGame } from "./api.js";
-import { byId, quiet } from "./dom.js";
+import { callGame, Latest } from "./api.js";
+import { byId, prose, quiet } from "./dom.js";
 import { whose } from "./format.js";
 import { settings } from "./settings.js";
 
-let latest = 0;
+const asking = new Latest();
 
 /** What the figures of some advice are. */
 export function adviceTitle({ name, hand }, rules) {
@@ -14,39 +14,33 @@ export function adviceTitle({ name, hand }, rules) {
   return quiet(`${whose(name)} expected score${rules.betting ? " for the match" : ""}${die}`);
 }
 
+/** Drops any advice that is on its way. What is shown stays, faded, so that the page does not jump. */
+export function interruptCoach() {
+  asking.cancel();
+  byId("coach").classList.toggle("stale", Boolean(byId("coach").querySelector(".advice")));
+}
+
+export const clearCoach = () => byId("coach").replaceChildren();
+
 /** Fills the panel for the mover of `game`. Resolves to the advice, if there is any to draw. */
 export async function consult(game, betweenGames) {
-  const request = ++latest;
+  interruptCoach();
   const panel = byId("coach");
-  const say = (text) => panel.textContent === text || panel.replaceChildren(quiet(text));
-  const watching = game.agents.every(Boolean);
-  byId("coach-on").disabled = !game.coach;
-  if (!game.coach) {
-    say(`There is no coach for this game. ${game.no_coach}`);
-  } else if (!settings.coach) {
-    say("Shows each move's expected score: a win counts 100% and a draw 50%.");
-  } else if (game.over) {
-    say("The game is over. The review shows where it turned.");
-  } else if (betweenGames) {
-    say("Advice comes with the next game.");
-  } else if (game.choices.length || watching) {
-    panel.classList.add("stale");
-    const advice = await callGame(game, "coach").catch((error) => error);
-    if (request !== latest) return null;
+  const fill = (...children) => {
     panel.classList.remove("stale");
-    if (advice instanceof Error) {
-      say(advice.message);
-      return null;
-    }
-    panel.replaceChildren(adviceTitle(game.board.sides[game.board.mover], game.rules), ...drawAdvice(advice));
-    return advice;
-  } else if (panel.querySelector(".advice")) {
-    // The last advice stays, faded, so that the page does not jump on every turn.
-    panel.classList.add("stale");
-    return null;
-  } else {
-    say("Advice comes on your turn.");
-  }
-  panel.classList.remove("stale");
-  return null;
+    panel.replaceChildren(...children);
+  };
+  const say = (text) => void (panel.textContent === text || fill(quiet(prose(text))));
+  const filler = (text) => void (panel.querySelector(".advice") || say(text));
+  byId("coach-on").disabled = !game.coach;
+  if (!game.coach) return say(`There is no coach for this game. ${game.no_coach}`);
+  if (!settings.coach) return say("Shows each move's expected score: a win counts 100% and a draw 50%.");
+  if (game.over) return say("The game is over. The review shows where it turned.");
+  if (betweenGames) return say("Advice comes with the next game.");
+  if (!game.choices.length && !game.agents.every(Boolean)) return filler("Advice comes on your turn.");
+  filler("Thinking…");
+  const advice = await callGame(game, "coach", null, asking.next()).catch((error) => error);
+  if (advice instanceof Error) return say(advice.message);
+  fill(adviceTitle(game.board.sides[game.board.mover], game.rules), ...drawAdvice(advice));
+  return advice;
 }

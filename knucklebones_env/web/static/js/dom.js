@@ -27,6 +27,9 @@ export function table(headings, rows) {
 
 export const quiet = (...children) => html("p", { class: "quiet" }, ...children);
 
+/** A message, with what it has between backticks set as code. */
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? html("code", {}, part) : part));
+
 /** Leaves an unchanged text alone, or a screen reader would say it again. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;

@@ -13,19 +13,26 @@ const checked = (id) => Number(byId(id).querySelector(":checked").value);
 const check = (id, value) => (byId(id).querySelector(`[value="${value}"]`).checked = true);
 
 export class EditorFields {
-  /** `edit(changes)` takes each change, and `complain(error)` one that makes no sense. */
-  constructor(betting, edit, complain) {
+  /** `editor` takes each change by `edit` or `setCell`, and by `complain` one that makes no sense. */
+  constructor(betting, editor) {
     this.board = new Board(byId("editor-board"));
     this.rules = new RuleFields(byId("editor-rules"), betting, "editor-");
     this.hands = [byId("editor-hand-0"), byId("editor-hand-1")];
+    // Each holds one whole value, which a paste or a first key replaces.
+    for (const field of [byId("editor-text"), ...this.hands]) field.addEventListener("focus", () => field.select());
+    byId("editor-text").addEventListener("paste", (event) => {
+      if (event.clipboardData.getData("text").includes("/")) event.target.select();
+    });
     // [seat][row][cell]. A native menu over each cell serves mouse, touch, keys and screen readers.
-    this.cells = this.board.sides.map((side) =>
-      side.rows.map(({ element, slots }) => {
+    this.cells = this.board.sides.map((side, seat) =>
+      side.rows.map(({ element, slots }, row) => {
         element.setAttribute("role", "group");
-        return slots.map((slot) => {
+        return slots.map((slot, cell) => {
           const options = FACES.map((face) => html("option", {}, face));
-          slot.after(html("select", {}, html("option", { value: "" }, "Empty"), options));
-          return slot.nextSibling;
+          const select = html("select", {}, html("option", { value: "" }, "Empty"), options);
+          select.addEventListener("change", () => editor.setCell([seat, row, cell], Number(select.value)));
+          slot.after(select);
+          return select;
         });
       }),
     );
@@ -37,21 +44,16 @@ export class EditorFields {
     const on = (id, type, changes) =>
       byId(id).addEventListener(type, () => {
         try {
-          edit(changes());
+          editor.edit(changes());
         } catch (error) {
-          complain(error);
+          editor.complain(error);
         }
       });
-    on("editor-board", "change", () => ({ cells: this.readCells(), typed: null }));
     on("editor-die", "change", () => ({ die: checked("editor-die") }));
     on("editor-mover", "change", () => ({ mover: checked("editor-mover") }));
     on("editor-hands", "input", () => ({ hands: this.hands.map((field) => field.value) }));
     on("editor-rules", "change", () => underRules(this.now, this.rules.read()));
     on("editor-match", "change", () => this.readMatch());
-  }
-
-  readCells() {
-    return this.cells.map((grid) => grid.map((row) => row.map((select) => Number(select.value))));
   }
 
   /** Dice only change hands, so the opponent has whatever the user does not. */
@@ -87,7 +89,7 @@ export class EditorFields {
     byId("editor-question").textContent = rules.open_hand ? "Which die should go where?" : "Where should this die go?";
     byId("editor-text").value = textOf(now);
     this.rules.show(rules);
-    if (rules.betting) this.showMatch(now);
+    if (rules.betting) this.showMatch({ ...now, ...now.next });
   }
 
   showMatch({ rules, purses, games_left, starts_next }) {

@@ -1,9 +1,9 @@
 // The position editor. Any dice can be set; the server says whether they make a position.
 
 import { bestMoves, drawAdvice } from "./advice.js";
-import { call, onReturn } from "./api.js";
+import { call, Latest, onReturn } from "./api.js";
 import { adviceTitle } from "./coach.js";
-import { byId, html, quiet } from "./dom.js";
+import { byId, html, prose, quiet } from "./dom.js";
 import { EditorFields } from "./editor-fields.js";
 import { count, either, turned } from "./format.js";
 import { onSettings, settings } from "./settings.js";
@@ -15,7 +15,7 @@ const PLACES = { rows: ["top", "middle", "bottom"], columns: ["left", "middle", 
 const UNDO_STEPS = 200;
 
 export class Editor {
-  latest = 0;
+  asking = new Latest();
 
   /** `inPlay()` gives the game on the table. */
   constructor(betting, inPlay) {
@@ -23,11 +23,11 @@ export class Editor {
     const kept = thisTab.read("editor");
     const sound = Array.isArray(kept) && kept.length && kept.every(situation.isSituation);
     this.history = sound ? kept : [situation.BLANK];
-    this.fields = new EditorFields(betting, (changes) => this.edit(changes), (error) => this.complain(error));
+    this.fields = new EditorFields(betting, this);
 
     const on = (id, work) => byId(id).addEventListener("click", work);
     on("editor-undo", () => this.undo());
-    on("editor-clear", () => this.edit({ ...situation.BLANK, rules: this.now.rules }));
+    on("editor-clear", () => this.edit(this.now.next ?? { ...situation.BLANK, rules: this.now.rules }));
     on("editor-roll", () => this.roll());
     on("editor-copy", () => {
       const { rules, side, situation: found } = inPlay();
@@ -51,17 +51,31 @@ export class Editor {
     return this.history.at(-1);
   }
 
-  /** One step, which Undo takes back. */
+  /** What the next change applies to: any typed text, and between the games of a match the next game. */
+  get base() {
+    const { next, mover } = this.now;
+    // A typed position is past the opening, so the turn stays as it is shown.
+    const typed = this.draft == null ? {} : { ...situation.fromText(this.draft), mover };
+    return { ...this.now, move: null, next: null, ...next, ...typed };
+  }
+
+  /** One step, which Undo takes back. Resolves once it has been answered. */
   edit(changes) {
-    const typed = this.draft == null ? {} : situation.fromText(this.draft);
-    // Between the games of a match, a roll belongs to the next one.
-    const onward = "die" in changes || "hands" in changes ? this.now.next : null;
-    const next = { ...this.now, move: null, next: null, ...onward, ...typed, ...changes };
+    const next = { ...this.base, ...changes };
     // Under Lines a die's cell counts, and a row has no gaps.
     if (next.rules.lines) Object.assign(next, situation.fromText(situation.textOf(next)));
     this.draft = null;
     if (JSON.stringify(next) !== JSON.stringify(this.now)) this.history = [...this.history.slice(-UNDO_STEPS), next];
-    this.update();
+    return this.update();
+  }
+
+  async setCell(place, face) {
+    // Only the server can make cells of loosely typed text. If it objects, the text stays.
+    if (this.draft != null && this.base.typed !== null) {
+      await this.edit({});
+      if (this.now.typed !== null) return;
+    }
+    this.edit({ ...situation.withCell(this.base, place, face), mover: this.now.mover });
   }
 
   undo() {
@@ -72,8 +86,8 @@ export class Editor {
 
   async roll() {
     try {
-      const { rolled } = await call("position", situation.positionRequest(this.now));
-      this.edit({ hands: turned(rolled, this.now.mover).map((hand) => hand.join(" ")) });
+      const { rolled } = await call("position", situation.positionRequest(this.base), this.asking.next());
+      this.edit({ hands: turned(rolled, this.base.mover).map((hand) => hand.join(" ")) });
     } catch (error) {
       this.complain(error);
     }
@@ -81,16 +95,14 @@ export class Editor {
 
   async update() {
     if (this.draft != null) return this.edit({});
-    const request = ++this.latest;
-    const stale = () => request !== this.latest;
+    const signal = this.asking.next();
     this.show();
     if (this.now.move?.reason) return this.conclude();
     byId("answer").setAttribute("aria-busy", true);
     let sides;
     try {
       const { mover, rules, typed } = this.now;
-      const found = await call("position", situation.positionRequest(this.now));
-      if (stale()) return;
+      const found = await call("position", situation.positionRequest(this.now), signal);
       if (typed !== null) {
         this.history.push({ ...this.history.pop(), ...situation.fromText(situation.turnedText(found.position, mover)) });
         this.show();
@@ -98,15 +110,13 @@ export class Editor {
       sides = turned(found.board.sides, mover);
       this.fields.draw(sides);
       if (rules.open_hand && !situation.handsOf(this.now).flat().length) return this.askForHands(found.rolled);
-      const answer = await call("analysis", situation.analysisRequest(this.now));
-      if (stale()) return;
+      const answer = await call("analysis", situation.analysisRequest(this.now), signal);
       this.fields.draw(sides, answer);
-      const place = (action) => stale() || this.place(answer.moves[action], answer.next[action]);
+      const place = (action) => signal.aborted || this.place(answer.moves[action], answer.next[action]);
       const title = adviceTitle({ ...answer.board.sides[0], name: mover ? "The opponent" : "You" }, rules);
       byId("answer").setAttribute("aria-busy", false);
       byId("answer").replaceChildren(html("h2", {}, headline(answer)), title, ...drawAdvice(answer, place));
     } catch (error) {
-      if (stale()) return;
       this.fields.draw(sides);
       this.complain(error);
     }
@@ -151,7 +161,7 @@ export class Editor {
   complain(error) {
     // The server quotes a position with the mover's side first, which is not how it was typed.
     const message = worded(error.message.replace(/^Position (['"]).*?\1 /, "This position "));
-    this.say("No answer yet", html("p", { class: "problem" }, message));
+    this.say("No answer yet", html("p", { class: "problem" }, prose(message)));
     error.field?.setCustomValidity(error.message);
     error.field?.reportValidity();
     error.field?.setCustomValidity("");
@@ -159,7 +169,7 @@ export class Editor {
 
   /** Takes the place of the answer, and of any that is still on its way. */
   say(title, ...rest) {
-    this.latest += 1;
+    this.asking.cancel();
     for (const figure of byId("editor-board").querySelectorAll(".value")) figure.remove();
     byId("answer").setAttribute("aria-busy", false);
     byId("answer").replaceChildren(html("h2", {}, title), ...rest);

@@ -17,8 +17,11 @@ export function drawHelp(rules) {
 
 const basics = ({ faces, open_hand, betting }) => [
   "The game",
-  `${open_hand ? "Take a die from your hand" : "Roll a die"} and put it in one of your rows. ` +
-    `Every die of that face in the facing row is removed.${faces < 6 ? ` These dice have ${faces} faces.` : ""}`,
+  "Each player has a grid of three rows, and each row holds three dice. On your turn, " +
+    `${open_hand ? "take a die from your hand" : "roll a die"} and put it in one of your rows that has room.` +
+    (faces < 6 ? ` These dice have ${faces} faces.` : ""),
+  "Your die removes all of your opponent's dice of the same face from their facing row. It never removes your own.",
+  "A die scores its face. A row scores the sum of its dice, and your score is the sum of your three rows.",
   "In a row, each die of a double (gold) counts twice, and each die of a triple (blue) three times. " +
     "So two 2s score 8, and three score 18.",
   `The game ends when either grid is full${betting ? ", or a player has no dice left to place" : ""}. ` +

@@ -30,18 +30,17 @@ let editor;
 initTabs(fill);
 sitDown();
 
-async function sitDown(retrying = false) {
+async function sitDown() {
   try {
     const answer = await call("setup");
-    if (retrying) notify();
     await seating.sitDown(answer);
     setup = answer;
   } catch (error) {
     report(error, "Your game is kept.");
-    setTimeout(() => sitDown(true), RETRY);
+    setTimeout(sitDown, RETRY);
     return;
   }
-  const dialog = new Setup(setup.betting, (request) => seating.start(request));
+  const dialog = new Setup(setup.betting, (request) => seating.start(request), () => seating.arriving.cancel());
   const on = (id, type, work) => {
     byId(id).disabled = false;
     byId(id).addEventListener(type, () => Promise.resolve(work()).catch(report));

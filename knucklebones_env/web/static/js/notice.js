@@ -1,24 +1,31 @@
-// The message that floats over the foot of the page.
+// The page's one message: an error, or a remark on the game that has just been opened.
 
-import { onReturn } from "./api.js";
-import { byId } from "./dom.js";
+import { onAnswer, onReturn } from "./api.js";
+import { byId, prose } from "./dom.js";
 
-let aboutTheServer = false;
+let cause = null;
 
-/** Shows a message, with a button for any `action`. With none, takes the last one away. */
-export function notify(message = "", action = null) {
-  aboutTheServer = false;
+/**
+ * Shows a message, with a button for any `action`. With none, takes the last one away.
+ * An `aside` asks for no attention, so it goes beside the game in play.
+ */
+export function notify(message = "", { action = null, aside = false } = {}) {
+  cause = null;
+  const home = aside ? byId("beside") : document.querySelector("main");
+  if (byId("notice").parentNode !== home) home.prepend(byId("notice"));
   byId("notice").hidden = !message;
-  byId("notice-text").textContent = message;
+  byId("notice-text").replaceChildren(...prose(message));
   byId("notice-action").hidden = !action;
   byId("notice-action").textContent = action?.label ?? "";
   byId("notice-action").onclick = action?.run;
 }
 
+/** Shows an error for as long as it holds: until the server is back, or a request like it succeeds. */
 export function report(error, preface = "") {
   notify(`${preface} ${error.message}`.trim());
-  aboutTheServer = error.status === 0;
+  cause = error;
 }
 
 byId("notice-close").addEventListener("click", () => notify());
-onReturn(() => aboutTheServer && notify());
+onReturn(() => cause?.status === 0 && notify());
+onAnswer((route) => cause?.route === route && notify());

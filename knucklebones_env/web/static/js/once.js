@@ -1,9 +1,8 @@
 // One gesture does one thing. The second half of a double click would otherwise land on whatever
 // the first half brought up: the next die, the other player's move, or the board under a dialog.
+// A button marked data-repeats counts every click, provided that the one before was on it too.
 
 const DOUBLE_TAP = { time: 350, distance: 24 }; // not every phone counts taps in `detail`
-
-const guarded = (event) => event.target.closest?.("button:not([data-repeats])");
 
 export function ignoreRepeats() {
   let touching = false;
@@ -13,21 +12,26 @@ export function ignoreRepeats() {
     "click",
     (event) => {
       if (!event.detail) return; // from the keyboard
+      const button = event.target.closest?.("button");
+      const { timeStamp, clientX, clientY } = event;
       const tappedAgain =
         touching &&
         last &&
-        event.timeStamp - last.timeStamp < DOUBLE_TAP.time &&
-        Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_TAP.distance;
-      if ((event.detail > 1 || tappedAgain) && guarded(event)) {
+        timeStamp - last.timeStamp < DOUBLE_TAP.time &&
+        Math.hypot(clientX - last.clientX, clientY - last.clientY) < DOUBLE_TAP.distance;
+      const meant = !button || (button === last?.button && button.matches("[data-repeats]"));
+      if ((event.detail > 1 || tappedAgain) && !meant) {
         event.preventDefault();
         event.stopPropagation();
       } else {
-        last = event;
+        last = { button, timeStamp, clientX, clientY };
       }
     },
     true,
   );
   addEventListener("keydown", (event) => {
-    if (event.repeat && event.key === "Enter" && guarded(event)) event.preventDefault();
+    if (event.repeat && event.key === "Enter" && event.target.closest?.("button:not([data-repeats])")) {
+      event.preventDefault();
+    }
   });
 }

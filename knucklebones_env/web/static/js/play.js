@@ -1,13 +1,14 @@
 // The game in play: takes people's moves, has agents make theirs, and shows both.
 
-import { callGame, onReturn } from "./api.js";
+import { callGame, Latest, onReturn } from "./api.js";
 import { Board } from "./board.js";
-import { consult } from "./coach.js";
+import { clearCoach, consult, interruptCoach } from "./coach.js";
 import { byId, html, setText } from "./dom.js";
 import { rulesTitle } from "./format.js";
 import { drawHelp } from "./help.js";
 import { animateMove, animateRoll } from "./motion.js";
 import { notify, report } from "./notice.js";
+import { chooseRow, instructions, placements, typeNumber } from "./picking.js";
 import { onSettings, paced } from "./settings.js";
 import { drawMove, result, worded } from "./words.js";
 
@@ -16,12 +17,16 @@ const BETWEEN_GAMES = 2500;
 
 export class Play {
   game = null;
+  moving = new Latest();
 
-  /** `onChange(game)` follows every new game and move, and `onFinish(game)` the last move. */
-  constructor({ onChange, onFinish }) {
-    Object.assign(this, { onChange, onFinish });
+  /**
+   * `onChange(game)` follows every new game and move, `onFinish(game)` the last move, and
+   * `onNextGame(game)` the clearing of the grids between the games of a match.
+   */
+  constructor(listeners) {
+    Object.assign(this, listeners);
     byId("pause").addEventListener("click", () => this.setPaused(!this.paused));
-    byId("step").addEventListener("click", () => (this.ended ? this.nextGame() : this.move()));
+    byId("step").addEventListener("click", () => this.step());
     byId("next-game").addEventListener("click", () => this.nextGame());
     document.addEventListener("keydown", (event) => this.onKey(event));
     byId("rules").addEventListener("toggle", (event) => (this.reading = event.newState === "open"));
@@ -33,15 +38,18 @@ export class Play {
     onReturn(() => this.game && this.setPaused(this.paused && !this.stalled));
   }
 
-  /** Leaves whatever was going on, and sits down at `game`. */
-  begin(game, { paused = false } = {}) {
+  /** Leaves whatever was going on, and sits down at `game`. `cleared`: Next game has been pressed. */
+  begin(game, { paused = false, cleared = false } = {}) {
+    this.moving.cancel();
+    clearCoach();
     // `ended` is the move that ended a game of a match, for as long as its grids stay in view.
-    const ended = game.last?.ending && !game.over ? game.last : null;
-    Object.assign(this, { game, paused, ended, busy: false, stalled: false, picked: null, log: game.history ?? [] });
+    const ended = game.last?.ending && !game.over && !cleared ? game.last : null;
+    Object.assign(this, { game, paused, ended, log: game.history ?? [] });
+    Object.assign(this, { busy: false, stalled: false, steps: 0, picked: null, hint: null });
     this.board = new Board(byId("play-board"), {
       playable: [0, 1].filter((seat) => !game.agents[seat]),
-      onRow: (seat, row) => seat === this.game.board.mover && this.place(row),
-      onFace: (face, at) => this.pick({ face, at }),
+      onRow: (seat, row) => seat === this.game.board.mover && this.take(chooseRow(this.choices, this.picked, row)),
+      onFace: (face, at) => this.take({ picked: { face, at } }),
     });
     this.board.seenFrom(game.side);
     byId("moves").start = game.turn - this.log.length + 1;
@@ -58,67 +66,54 @@ export class Play {
     return this.busy || this.ended ? [] : this.game.choices;
   }
 
-  /** The choices left by the picked die. A hand of one face needs no picking. */
-  get placements() {
-    const faces = new Set(this.choices.map((choice) => choice.face));
-    return this.choices.filter((choice) => faces.size === 1 || choice.face === this.picked?.face);
-  }
-
-  get open() {
-    return this.placements.map((choice) => choice.row);
-  }
-
   onKey(event) {
     const elsewhere = byId("play").hidden || byId("setup").open || this.reading;
     if (elsewhere || !this.game || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "Escape") this.pick(null);
+    if (event.key === "Escape") this.take({ picked: null });
     if (event.repeat || !/^[1-9]$/.test(event.key)) return;
-    const number = Number(event.key);
-    const isRow = number <= this.game.board.sides[0].rows.length;
-    if (this.game.rules.open_hand && !(this.picked && isRow)) this.pick({ face: number });
-    else this.place(number - 1);
+    this.take(typeNumber(this.choices, this.picked, Number(event.key), this.game.rules.open_hand));
   }
 
-  pick(die) {
-    if (!this.choices.some((choice) => !die || choice.face === die.face)) return;
-    this.picked = die;
+  /** Acts on a person's gesture, if it is a person's turn. */
+  take({ action, picked = this.picked, hint = null }) {
+    if (!this.choices.length) return;
+    Object.assign(this, { picked, hint });
     this.draw();
+    if (action !== undefined) this.move(action);
   }
 
-  place(row) {
-    const choice = this.placements.find((each) => each.row === row);
-    if (choice) this.move(choice.action);
+  /** Pauses, and goes on by one move. A press that comes during a move waits its turn. */
+  step() {
+    this.steps += 1;
+    this.setPaused(true);
   }
 
   /** Without an action, the agent whose turn it is moves. */
   async move(action) {
     if (this.busy || this.game.over) return;
     const { board, game } = this;
-    const left = () => this.board !== board; // another game has begun meanwhile
     clearTimeout(this.timer);
+    interruptCoach();
     this.busy = true;
     byId("play-board").setAttribute("aria-busy", true);
     let answer;
     try {
-      await this.consulting; // or the move could overtake it, and the advice be for the next one
-      answer = await callGame(game, "moves", { turn: game.turn, action });
+      answer = await callGame(game, "moves", { turn: game.turn, action }, this.moving.next());
     } catch (error) {
-      if (left()) return;
       report(error);
-      this.busy = false;
+      Object.assign(this, { busy: false, steps: 0 });
       const running = action === undefined && !this.paused;
       this.setPaused(action === undefined);
       this.stalled = running && error.status === 0; // so it goes on when the server does
       return;
     }
-    if (left()) return;
     if (action !== undefined) notify();
     const { move, game: next } = answer;
     this.game = next;
     if (next.over) this.onFinish(next);
     this.onChange(next);
     await animateMove(board, move);
-    if (left()) return;
+    if (this.board !== board) return; // another game has begun meanwhile
     this.log.push(move);
     byId("moves").append(logLine(move));
     const ended = move.ending && !next.over ? move : null;
@@ -134,13 +129,14 @@ export class Play {
     if (!this.ended) return;
     const before = this.ended.after;
     this.ended = null;
+    this.onNextGame(this.game);
     this.settle();
     animateRoll(this.board, before, this.game.board);
     byId("play-board").querySelector("button")?.focus({ preventScroll: true });
   }
 
   setPaused(paused) {
-    Object.assign(this, { paused, stalled: false });
+    Object.assign(this, { paused, stalled: false, steps: paused ? this.steps : 0 });
     if (this.busy) this.drawControls();
     else this.settle();
   }
@@ -151,38 +147,37 @@ export class Play {
     clearTimeout(this.timer);
     this.advice = null;
     this.draw();
-    if (this.ended) {
-      if (this.watching && !this.paused) this.after(BETWEEN_GAMES, () => this.nextGame());
-    } else if (!game.over && !game.choices.length && !this.paused) {
-      this.after(THINKING, () => this.move());
+    const goOn = () => (this.ended ? this.nextGame() : this.move());
+    if (this.steps && !game.over) {
+      this.steps -= 1;
+      return goOn();
     }
-    this.consulting = consult(game, this.ended);
-    const advice = await this.consulting;
-    if (advice && this.game === game && !this.busy) {
-      this.advice = advice;
-      this.draw();
+    // Agents who are being watched wait for the coach, or its advice would never be seen.
+    this.advice = await consult(game, this.ended);
+    if (this.advice) this.draw();
+    clearTimeout(this.timer);
+    if (!this.paused && !game.over && (this.ended ? this.watching : !game.choices.length)) {
+      this.timer = setTimeout(goOn, paced(this.ended ? BETWEEN_GAMES : THINKING));
     }
-  }
-
-  after(time, work) {
-    this.timer = setTimeout(work, paced(time));
   }
 
   draw() {
-    const { game, picked, advice } = this;
+    const { game, picked, advice, hint } = this;
     const scene = this.ended?.after ?? game.board;
     this.board.draw(scene, {
-      open: this.open,
+      open: placements(this.choices, picked).map((choice) => choice.row),
       faces: game.rules.open_hand ? this.choices.map((choice) => choice.face) : [],
       picked,
       advice,
     });
     byId("play-board").setAttribute("aria-busy", false);
     setText(byId("play-title"), rulesTitle(game.title + (game.seed === null ? "" : ` seed=${game.seed}`)));
-    setText(byId("status"), game.over ? result(scene) : scene.status);
+    setText(byId("status"), hint ? worded(hint) : game.over ? result(scene) : scene.status);
+    byId("status").classList.toggle("hint", Boolean(hint));
     const { reason, ending } = game.over || this.ended ? game.last : {};
     setText(byId("reason"), [game.over && ending, reason].filter(Boolean).join(" "));
-    setText(byId("help"), worded(this.help()));
+    const idle = game.over || this.watching || this.ended;
+    setText(byId("help"), idle ? "" : worded(instructions(this.choices, picked, game.rules.open_hand)));
     this.drawControls();
   }
 
@@ -196,16 +191,9 @@ export class Play {
     byId("next-game").hidden = !this.ended || this.watching;
     byId("to-review").hidden = byId("again").hidden = !over;
     byId("pause").hidden = over || !(this.watching || this.paused);
-    byId("step").hidden = over || !(this.watching && this.paused);
+    byId("step").hidden = over || !this.watching;
+    byId("play-headline").classList.toggle("watching", this.watching);
     setText(byId("pause"), this.paused ? "Resume" : "Pause");
-  }
-
-  help() {
-    if (this.game.over || this.watching || this.ended) return "";
-    if (!this.game.rules.open_hand) return "Choose one of your rows, or press 1, 2 or 3.";
-    return this.picked
-      ? `Choose a row for the ${this.picked.face}, or press 1, 2 or 3. Esc puts it back.`
-      : "Choose a die and then a row, or type a face and then a row.";
   }
 }
 

@@ -2,10 +2,10 @@
 // The server tells it from player 0's side, and the page from that of `side`.
 
 import { bestMoves, drawAdvice, exactness, tag } from "./advice.js";
-import { attempt, onReturn } from "./api.js";
+import { attempt, Latest, onReturn } from "./api.js";
 import { Board } from "./board.js";
 import { Chart } from "./chart.js";
-import { byId, html, quiet } from "./dom.js";
+import { byId, html, prose, quiet } from "./dom.js";
 import { either, points, rulesTitle, turned, whose } from "./format.js";
 import { expectedScores, leads } from "./plots.js";
 import { onSettings } from "./settings.js";
@@ -14,6 +14,8 @@ import { thisTab } from "./storage.js";
 import { drawMove, moveText, result, worded } from "./words.js";
 
 export class Review {
+  asking = new Latest();
+
   /** `usual()` gives the subject when none is chosen: a `record`, a `label`, and `live` if it may go on. */
   constructor(usual) {
     this.usual = usual;
@@ -52,9 +54,8 @@ export class Review {
     if (record && record === this.record) return;
     Object.assign(this, { record, game: null });
     this.say(record ? "Going over the game…" : "There is nothing to review yet. Play a game first.");
-    if (!record) return;
-    const answer = await attempt("review", { record });
-    if (this.record !== record) return;
+    if (!record) return this.asking.cancel();
+    const answer = await attempt("review", { record }, this.asking.next());
     if (answer instanceof Error) {
       this.record = null;
       this.say(answer.message);
@@ -66,7 +67,7 @@ export class Review {
   }
 
   say(message) {
-    byId("review-empty").textContent = message;
+    byId("review-empty").replaceChildren(...prose(message));
     byId("review-empty").hidden = !message;
     byId("review-body").hidden = byId("review-of").hidden = Boolean(message);
   }

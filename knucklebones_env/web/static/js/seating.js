@@ -1,7 +1,7 @@
 // Which game is on the table: a new one, one from a file, or one that was kept. None is ever dropped.
 
-import { call, reopen } from "./api.js";
-import { notify } from "./notice.js";
+import { call, Latest, reopen } from "./api.js";
+import { notify, report } from "./notice.js";
 import { Play } from "./play.js";
 import { readRecord } from "./records.js";
 import { namesOf } from "./scorecard.js";
@@ -13,18 +13,17 @@ const PERSON = /^(You|Player [12])$/;
 
 export class Seating {
   kept = null; // all that it takes to go on with the game on the table, or to play it again
+  arriving = new Latest(); // of the games that someone asks for, the last takes the table
 
   /** `onFinish(game)` follows a game's last move. */
   constructor(scorecard, onFinish) {
     this.unfinished = new Unfinished((kept) => this.goBack(kept));
     this.play = new Play({
       onFinish,
+      onNextGame: (game) => this.keep(game, { cleared: game.turn }),
       onChange: (game) => {
         // The record and not the id, so that a duplicated tab goes on with a game of its own.
-        const before = this.kept.record;
-        this.kept = { ...this.kept, record: game.record };
-        thisTab.write("game", this.kept);
-        this.unfinished.follow(game, this.kept, before);
+        this.keep(game, { record: game.record });
         scorecard.follow(game);
       },
     });
@@ -34,53 +33,65 @@ export class Seating {
     return this.play.game;
   }
 
+  keep(game, changes) {
+    const before = this.kept.record;
+    this.kept = { ...this.kept, ...changes };
+    thisTab.write("game", this.kept);
+    this.unfinished.follow(game, this.kept, before);
+  }
+
   /** This tab's game, or on a first visit a new one. Throws if it is worth trying again. */
   async sitDown({ rules, opponent }) {
     const kept = thisTab.read("game");
     const error = kept && (await this.resume(kept).catch((error) => error));
     if (this.game) return;
     if (error && error.status !== 400) throw error;
-    await this.start({ rules, agents: [null, opponent] });
+    this.begin(await call("games", { rules, agents: [null, opponent] }), {});
     if (error) notify(`The last game cannot go on here. ${error.message}`);
   }
 
   async start(request) {
-    this.begin(await call("games", request), { first: request.first });
+    this.begin(await call("games", request, this.arriving.next()), { first: request.first });
   }
 
   again() {
     return this.start({ rules: this.game.rules, agents: this.game.agents, first: this.kept.first });
   }
 
-  async resume(kept) {
-    let game = await reopen(kept).catch((error) => error);
+  async resume(kept, signal) {
+    let game = await reopen(kept, signal).catch((error) => error);
     const changed = game.status === 400; // this server may lack the agent
-    if (changed) game = await reopen({ ...kept, agents: null });
+    if (changed) game = await reopen({ ...kept, agents: null }, signal);
     if (game instanceof Error) throw game;
-    this.begin(game, { first: kept.first, agents: kept.agents, paused: true, remarks: changed ? standIns(game) : [] });
+    const { first, agents, cleared } = kept;
+    this.begin(game, { first, agents, cleared, paused: true, remarks: changed ? standIns(game) : [] });
   }
 
   goBack(kept) {
-    return this.resume(kept).then(() => showView("play", { focus: true }), (error) => notify(error.message));
+    return this.resume(kept, this.arriving.next()).then(() => showView("play", { focus: true }), report);
   }
 
   /** Resolves to the file's first game. A finished one does not take the place of a game in play. */
   async open(file, limit) {
     const { record, more } = await readRecord(file, limit);
-    const game = await call("records", { record });
+    const game = await call("records", { record }, this.arriving.next());
     const remarks = more ? [`${file.name} holds several games. This is the first.`] : [];
     if (game.over && underway(this.game)) notify(remarks[0]);
     else this.begin(game, { paused: true, remarks: [...remarks, ...standIns(game)] });
     return game;
   }
 
-  /** `agents` are those who should have the seats, even if a person stands in for now. */
-  begin(game, { first = null, agents = game.agents, paused = false, remarks = [] }) {
+  /**
+   * `agents` are those who should have the seats, even if a person stands in for now. `cleared` is
+   * the turn at which Next game was last pressed.
+   */
+  begin(game, { first = null, agents = game.agents, cleared = null, paused = false, remarks = [] }) {
     const left = underway(this.game) && this.game.record !== game.record ? this.kept : null;
-    this.kept = { first, agents, seed: game.seed };
-    this.play.begin(game, { paused: paused && game.agents.every(Boolean) });
+    this.kept = { first, agents, cleared, seed: game.seed };
+    this.play.begin(game, { paused: paused && game.agents.every(Boolean), cleared: cleared === game.turn });
     const said = [...remarks, ...(left ? ["The unfinished game is kept under Scorecard."] : [])];
-    notify(said.join(" "), left && { label: "Go back to it", run: () => this.goBack(left) });
+    const action = left && { label: "Go back to it", run: () => this.goBack(left) };
+    notify(said.join(" "), { action, aside: !remarks.length });
   }
 }
 

@@ -1,28 +1,45 @@
 // The dialog that chooses players and rules. The server says which agents fit the rules.
 
-import { call } from "./api.js";
-import { byId, html } from "./dom.js";
+import { call, Latest, onReturn } from "./api.js";
+import { byId, html, prose } from "./dom.js";
 import { fault, readNumber, RuleFields } from "./rules.js";
 
-const NEEDS = {
-  champion: "has nothing to judge these rules by. `knucklebones judge` makes that",
-  perfect: "plays only rules that have been solved, with `knucklebones solve`",
-};
+function objection({ name, rules }) {
+  if (rules) return "has not learned these rules";
+  if (name === "perfect") return "plays only rules that have been solved, with `knucklebones solve`";
+  return "has nothing to judge these rules by. `knucklebones judge` makes that";
+}
 
 export class Setup {
-  latest = 0;
+  asking = new Latest();
   agents = [];
 
-  /** `start(request)` begins a game, or throws the reason why it cannot. */
-  constructor(betting, start) {
+  /** `start(request)` begins a game, or throws the reason why it cannot. `cancel()` calls that off. */
+  constructor(betting, start, cancel) {
     this.rules = new RuleFields(byId("setup-rules"), betting);
     this.form = byId("setup-form");
     this.seats = [this.form.elements.seat0, this.form.elements.seat1];
-    this.form.addEventListener("change", () => this.check());
+    // A change calls off a start that is still on its way, which would ignore it.
+    const stop = () => {
+      if (this.starting) cancel();
+      this.asking.cancel();
+      this.setStarting(false);
+    };
+    this.form.addEventListener("change", () => {
+      stop();
+      this.check();
+    });
+    byId("setup").addEventListener("cancel", stop);
+    byId("setup-cancel").addEventListener("click", () => {
+      stop();
+      byId("setup").close();
+    });
+    onReturn(() => byId("setup").open && !this.starting && this.check());
     this.form.addEventListener("submit", async (event) => {
       event.preventDefault();
       if (this.starting) return;
-      this.starting = true;
+      this.setStarting(true);
+      this.complain(null);
       try {
         await start(await this.read());
         byId("setup").close();
@@ -32,43 +49,45 @@ export class Setup {
         error.field?.focus();
         error.field?.scrollIntoView({ block: "center" });
       }
-      this.starting = false;
+      this.setStarting(false);
     });
-    byId("setup-cancel").addEventListener("click", () => byId("setup").close());
+  }
+
+  setStarting(starting) {
+    this.starting = starting;
+    byId("setup-start").textContent = starting ? "Starting…" : "Start";
   }
 
   /** `underway` says that an unfinished game is about to be set aside. */
-  async open({ rules, agents, first }, underway) {
+  open({ rules, agents, first }, underway) {
     this.rules.show(rules);
     this.form.elements.first.value = first ?? "";
     this.form.elements.seed.value = "";
     byId("setup-kept").hidden = !underway;
     this.listAgents(agents);
-    await this.check();
+    this.complain(null);
     byId("setup").showModal();
+    this.check();
   }
 
   async check() {
-    const request = ++this.latest;
-    const error = await this.read().then(() => null, (error) => error);
-    if (request === this.latest) this.complain(error);
+    this.complain(await this.read().then(() => null, (error) => error));
   }
 
   /** The request for a game. It lists the agents for the rules on its way, and never moves a seat. */
   async read() {
-    const request = this.latest;
+    const signal = this.asking.next();
     const rules = this.rules.read();
-    const { agents } = await call("agents", { rules });
+    const { agents } = await call("agents", { rules }, signal);
     const seated = this.seats.map((seat) => seat.value || null);
-    if (request === this.latest && JSON.stringify(agents) !== JSON.stringify(this.agents)) {
+    if (JSON.stringify(agents) !== JSON.stringify(this.agents)) {
       this.agents = agents;
       this.listAgents(seated);
     }
     seated.forEach((name, seat) => {
       const agent = agents.find((each) => each.name === name);
       if (!agent || agent.fits) return;
-      const why = agent.rules ? "has not learned these rules" : NEEDS[name];
-      const error = fault(this.seats[seat], `${name} ${why}. Choose someone else for Player ${seat + 1}.`);
+      const error = fault(this.seats[seat], `${name} ${objection(agent)}. Choose someone else for Player ${seat + 1}.`);
       throw Object.assign(error, { rules: agent.rules });
     });
     const { first, seed } = this.form.elements;
@@ -101,7 +120,7 @@ export class Setup {
 
   complain(error) {
     for (const field of this.form.elements) field.ariaInvalid = field === error?.field ? "true" : null;
-    byId("setup-error").textContent = error?.message ?? "";
+    byId("setup-error").replaceChildren(...(error ? prose(error.message) : []));
     byId("its-rules").hidden = !error?.rules;
     byId("its-rules").onclick = () => {
       this.rules.show(error.rules);

@@ -33,6 +33,13 @@ export const textOf = ({ cells, typed }) =>
 /** The changes that put position text on the board. */
 export const fromText = (text) => (TIDY.test(text) ? { cells: cellsOf(text), typed: null } : { typed: text });
 
+/** The changes that put `face`, or with 0 nothing, in one cell. */
+export function withCell(now, [seat, row, cell], face) {
+  const cells = structuredClone(now.cells);
+  cells[seat][row][cell] = face;
+  return { cells, typed: null };
+}
+
 export const turnedText = (text, seat) => (seat ? text.split("/").reverse().join("/") : text);
 
 /** The changes that set up one of the server's situations, in which the user is player `seat`. */

@@ -1,11 +1,11 @@
 // How a game's result divides into luck and skill, from the side of player `side`.
 
 import { exactness } from "./advice.js";
-import { html, quiet, table } from "./dom.js";
+import { html, prose, quiet, table } from "./dom.js";
 import { percent, points, turned, whose } from "./format.js";
 
 export function drawSplit({ split, end, no_coach }, side) {
-  if (!split) return [quiet(`Without expected scores, this review plots the lead. ${no_coach}`)];
+  if (!split) return [quiet(prose(`Without expected scores, this review plots the lead. ${no_coach}`))];
   const names = end.sides.map((each) => whose(each.name));
   const [[own, other], luck, regret] = [names, split.luck, split.regret].map((pair) => turned(pair, side));
   const share = (value) => percent(side ? 1 - value : value);
