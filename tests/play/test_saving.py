@@ -10,6 +10,7 @@ from knucklebones_env.records.format import read_records
 from support import command_line
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize("ending", ["closed pipe", "SIGHUP", "SIGKILL"])
 def test_the_moves_so_far_are_kept(tmp_path, ending):

@@ -1,4 +1,4 @@
-"""A real server on a free loopback port, shared by the tests of a file."""
+"""A real server on a free loopback port, shared by all the tests."""
 
 import threading
 
@@ -9,7 +9,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.web.server import Server
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def url(small_tables):
     server = Server("127.0.0.1", 0, agents=[], rules=Rules(), names=[])
     thread = threading.Thread(target=server.run)
@@ -19,7 +19,7 @@ def url(small_tables):
     thread.join()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def client(url):
     with httpx.Client(base_url=url, trust_env=False, timeout=60) as opened:
         yield opened

@@ -23,6 +23,7 @@ def run_folder(tmp_path):
     return shutil.copytree(shipped("checkpoints") / "champion-net", tmp_path / "my-run")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_serve_offers_ones_own_agent_on_loopback_and_stops_cleanly(run_folder):
     command = [sys.executable, "-m", "knucklebones_env", "serve", "--port", "0"]

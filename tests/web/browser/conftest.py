@@ -15,8 +15,9 @@ REFUSED = re.compile(r"/api/\S+ Failed to load resource: (net::|.* status of 4)"
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
+    """One for this folder. It must close afterwards: its event loop would break `asyncio.run`."""
     if not CHROMIUM:
         pytest.skip("needs Chromium: apt-get install chromium, or set CHROMIUM to its path")
     expect.set_options(timeout=PATIENCE)
