@@ -25,7 +25,8 @@ _POLICY_ALONE = ("mlp", "rows", "module")
 
 # Identical rows get logits that differ only by rounding, which varies between backends. A slight
 # taste for earlier actions makes NumPy, torch and ONNX pick the same one.
-TIE_BREAK = {size: -1e-3 * np.arange(size, dtype=np.float32) for size in (3, 18)}
+TIE_STEP = 1e-3
+TIE_BREAK = {size: -TIE_STEP * np.arange(size, dtype=np.float32) for size in (3, 18)}
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,11 @@ def positions(**rules):
 @pytest.mark.parametrize(
     ("kind", "rules", "onnx"),
     [("rows", rules, len(rules) in (0, 3)) for rules in COMBINATIONS]
-    + [(kind, rules, False) for kind in ("flat", "equivariant") for rules in COMBINATIONS]
+    + [
+        (kind, rules, len(rules) in (0, 3))
+        for kind in ("flat", "equivariant")
+        for rules in COMBINATIONS
+    ]
     + [("mlp", COMBINATIONS[-1], True), ("afterstate", {"faces": 4}, True), ("value", {}, False)],
 )
 def test_an_export_has_the_torch_networks_moves_and_values(tmp_path, kind, rules, onnx):

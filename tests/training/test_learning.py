@@ -117,7 +117,7 @@ def test_the_quick_way_through_every_roll_agrees_with_the_network(tiny):
     learner = make_learner(load_config("ppo", [*tiny, "rules.faces=4", "precision=float32"]))
     for _ in range(3):
         learner.play_round()
-    games, network = learner.games, learner._divided
+    games, network = learner.games, learner._engine._divided
     with torch.no_grad():
         quick = under_every_roll(network, games, games.everyone)
         network.afterstate_weights = lambda: None

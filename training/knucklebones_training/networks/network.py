@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from knucklebones_env.errors import InputError
 from knucklebones_env.game.layout import Floats
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import Rules
@@ -17,7 +16,7 @@ from knucklebones_env.networks.piece_net.features import duel_features
 
 from .torch_ops import OUTPUT_LAYERS, TrainingOps
 
-_SHARPNESS_UNIT = 30.0  # so that the learned factor is near 1, like the other weights
+SHARPNESS_UNIT = 30.0  # so that the learned factor is near 1, like the other weights
 
 
 class Network(nn.Module):
@@ -47,7 +46,7 @@ class Network(nn.Module):
         self.weights = nn.ParameterList(
             torch.from_numpy(_initial(name, shape, random)) for name, shape in shapes.shapes.items()
         )
-        self._named: dict[str, Tensor] = dict(zip(shapes.shapes, self.weights, strict=True))
+        self.named: dict[str, Tensor] = dict(zip(shapes.shapes, self.weights, strict=True))
         self.first_codes: Tensor | None
         self.register_buffer("first_codes", torch.zeros(codes) if tuned and codes else None)
 
@@ -59,14 +58,14 @@ class Network(nn.Module):
         """Operations on the weights as they stand. `codes` saves encoding the duels again."""
         ops = self._bare_ops()
         if "sharpness" in ops.weights:
-            ops.weights["sharpness"] = ops.weights["sharpness"] * _SHARPNESS_UNIT
+            ops.weights["sharpness"] = ops.weights["sharpness"] * SHARPNESS_UNIT
         if "codes" in self._exported:
             ops.weights["codes"] = self._all_codes() if codes is None else codes
         return ops
 
     def encoder(self) -> list[Tensor]:
         """The weights that make the codes, if there are any."""
-        return [weight for name, weight in self._named.items() if name.startswith("encoder.")]
+        return [weight for name, weight in self.named.items() if name.startswith("encoder.")]
 
     def encode(self, duels: slice) -> Tensor:
         codes: Tensor = self._encode(self._bare_ops(), duels).float()
@@ -75,7 +74,7 @@ class Network(nn.Module):
     def _bare_ops(self) -> TrainingOps:
         if self._ops is None:
             self._ops = TrainingOps({}, self.weights[0].device, half=self._half)
-        return self._ops.on(self._named)
+        return self._ops.on(self.named)
 
     def _all_codes(self) -> Tensor:
         if torch.is_grad_enabled():  # an update follows, which outdates the codes
@@ -101,36 +100,18 @@ class Network(nn.Module):
     @torch.no_grad()
     def load(self, export: Export) -> None:
         """Take over an export's weights. If it has no critic, this one's stays as it is."""
-        self._check_fit(export)
         weights = dict(export.weights)
         if self.architecture.kind == "mlp":  # the first layers make up for any change of scale
             theirs = Layout.of(export.rules).high if export.architecture.scale_inputs else 1
             for name in {"hidden.0.weight", "critic_hidden.0.weight"} & set(weights):
                 weights[name] = weights[name] * (Layout.of(self.rules).high / theirs)[:, None]
         for name, array in weights.items():
-            target = self.first_codes if name == "codes" else self._named[name]
+            target = self.first_codes if name == "codes" else self.named[name]
             assert target is not None
-            target.copy_(torch.tensor(array) / (_SHARPNESS_UNIT if name == "sharpness" else 1))
-        for name in {"encoder.1.weight", "encoder.1.bias"} & set(self._named):
-            self._named[name].zero_()
+            target.copy_(torch.tensor(array) / (SHARPNESS_UNIT if name == "sharpness" else 1))
+        for name in {"encoder.1.weight", "encoder.1.bias"} & set(self.named):
+            self.named[name].zero_()
         self._frozen_codes = None
-
-    def _check_fit(self, export: Export) -> None:
-        ours, theirs = (
-            f"policy.kind={a.kind} policy.hidden=[{','.join(map(str, a.hidden))}]"
-            + f" policy.activation={a.activation}" * (a.activation != "relu")
-            for a in (self.architecture, export.architecture)
-        )
-        if ours != theirs:
-            raise InputError(
-                f"start_from holds a network with {theirs}, and the config has {ours}. "
-                "Set the first, or use a config that leaves policy out."
-            )
-        if any(self._exported.get(name) != weight.shape for name, weight in export.weights.items()):
-            raise InputError(
-                f"start_from plays the rules '{export.rules}', and its weights do not fit "
-                f"'{self.rules}'. Keep the same variations. The faces may differ."
-            )
 
 
 def _initial(name: str, shape: Shape, random: np.random.Generator) -> Floats:

@@ -12,10 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM = 0.9
-_MEMORY = 0.99  # of squared gradients
-_TURN_EVERY = 20  # steps between renewals of the eigenbases
-_EPSILON = 1e-12
+MOMENTUM = 0.9
+MEMORY = 0.99  # of squared gradients
+TURN_EVERY = 20  # steps between renewals of the eigenbases
+EPSILON = 1e-12
+LIMIT = 3  # on a step, as a new basis can briefly pair a large mean with a small square
 _LONGEST = 2048  # side of a matrix whose eigenbasis is still worth finding
 
 
@@ -39,20 +40,19 @@ def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
         state.update(step=torch.zeros((), dtype=torch.float64))
         state.update(mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
     step = int(state["step"].add_(1))
-    mean, square = state["mean"].lerp_(gradient, 1 - _MOMENTUM), state["square"]
-    correction: float = (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
+    mean, square = state["mean"].lerp_(gradient, 1 - MOMENTUM), state["square"]
+    correction: float = (1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step)
     if gradient.ndim != 2 or max(gradient.shape) > _LONGEST:
-        square.lerp_(gradient.square(), 1 - _MEMORY)
-        plain: Tensor = correction * mean / (square.sqrt() + _EPSILON)
+        square.lerp_(gradient.square(), 1 - MEMORY)
+        plain: Tensor = correction * mean / (square.sqrt() + EPSILON)
         return plain
 
     if step == 1:
         _track(state, gradient, step)
     left, right = state["basis_0"], state["basis_1"]
-    square.lerp_((left.T @ gradient @ right).square_(), 1 - _MEMORY)
-    turned = (left.T @ mean @ right).div_(square.sqrt().add_(_EPSILON))
-    # A new basis can briefly pair a large mean with a small square.
-    direction: Tensor = left @ turned.mul_(correction).clamp_(-3, 3) @ right.T
+    square.lerp_((left.T @ gradient @ right).square_(), 1 - MEMORY)
+    turned = (left.T @ mean @ right).div_(square.sqrt().add_(EPSILON))
+    direction: Tensor = left @ turned.mul_(correction).clamp_(-LIMIT, LIMIT) @ right.T
     if step > 1:
         _track(state, gradient, step)
     return direction
@@ -65,13 +65,17 @@ def _track(state: dict[str, Any], gradient: Tensor, step: int) -> None:
         if step == 1:
             state[f"covariance_{axis}"] = product
             state[f"basis_{axis}"] = torch.eye(len(side), device=side.device)
-        covariance = state[f"covariance_{axis}"].lerp_(product, 1 - _MEMORY)
-        if step == 1 or step % _TURN_EVERY == 0:
-            # One round of subspace iteration keeps each direction near its squared gradients.
-            basis = state[f"basis_{axis}"]
-            stretched = covariance @ basis
-            strength = (basis * stretched).sum(0)
-            order = strength.argsort(descending=True, stable=True)
-            state["square"].copy_(state["square"].index_select(axis, order))
-            steadied = stretched / (strength.max() + 1e-30) + 1e-7 * basis
-            basis.copy_(torch.linalg.qr(steadied[:, order].cpu()).Q)
+        state[f"covariance_{axis}"].lerp_(product, 1 - MEMORY)
+        if step == 1 or step % TURN_EVERY == 0:
+            turn(state, axis)
+
+
+def turn(state: dict[str, Any], axis: int) -> None:
+    """One round of subspace iteration, which keeps each direction near its squared gradients."""
+    basis = state[f"basis_{axis}"]
+    stretched = state[f"covariance_{axis}"] @ basis
+    strength = (basis * stretched).sum(0)
+    order = strength.argsort(descending=True, stable=True)
+    state["square"].copy_(state["square"].index_select(axis, order))
+    steadied = stretched / (strength.max() + 1e-30) + 1e-7 * basis
+    basis.copy_(torch.linalg.qr(steadied[:, order].cpu()).Q)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints, Masks
 
-from ...networks.divided import Divided
-from ...networks.every_roll import under_every_roll
 from .pool import Pool
 
 NEVER = -1e9  # the logit of a masked action; infinity would make the entropy NaN
@@ -54,7 +51,7 @@ def lambda_returns(
     return returns
 
 
-class _View(NamedTuple):
+class View(NamedTuple):
     """What the network makes of each game as it stands. Arrays are [action, game] or [game]."""
 
     log_chances: Floats
@@ -63,14 +60,17 @@ class _View(NamedTuple):
 
 
 class Rollout:
-    """Plays the games in `part`, and fills their columns of `samples`."""
+    """Plays one of the engine's parts of the games, and fills their columns of `samples`.
 
-    def __init__(self, network: Divided, games: Games, pool: Pool, part: slice) -> None:
-        self._network, self._games, self._pool, self._part = network, games, pool, part
-        self._index = games.everyone[part]
+    The engine runs the network: it is an `Autograd` or a `Compiled`.
+    """
+
+    def __init__(self, engine: Any, games: Games, pool: Pool, number: int) -> None:
+        self._engine, self._games, self._pool, self._number = engine, games, pool, number
+        self._part = engine.parts[number]
+        self._index = games.everyone[self._part]
         self._own = np.arange(len(self._index))
 
-    @torch.no_grad()
     def collect(
         self,
         samples: Samples,
@@ -83,7 +83,7 @@ class Rollout:
         out, own = Samples._make(array[:, self._part] for array in samples), self._own
         rewards, signs, before, taken, following = np.empty((5, *out.actions.shape), np.float32)
         observations, masks = self._games.observe(index=self._index)
-        view = self._look(observations, masks)
+        view = self._engine.look(self._number, observations, masks)
         for step in range(len(rewards)):
             # The highest, after Gumbel noise, is a draw from the policy.
             waits = random.standard_exponential(view.log_chances.shape, np.float32)
@@ -101,28 +101,14 @@ class Rollout:
             if average_rolls:
                 view, following[step] = self._before_roll(masks)
             else:
-                view = self._look(observations, masks)
+                view = self._engine.look(self._number, observations, masks)
                 following[step] = view.expected
         out.returns[:] = lambda_returns(rewards, signs, taken, following, decay)
         # What the critic expects the action to gain, and a share of what then happened.
         out.advantages[:] = taken - before + return_weight * (out.returns - taken)
 
-    def _look(self, observations: Floats, masks: Masks) -> _View:
-        logits, rewards = self._network(observations)
-        return _view(logits.cpu().numpy().T, rewards.cpu().numpy().T, masks.T)
-
-    def _before_roll(self, masks: Masks) -> tuple[_View, Floats]:
+    def _before_roll(self, masks: Masks) -> tuple[View, Floats]:
         """The view, and its mean value over the faces that the die could have shown."""
-        every = _view(*under_every_roll(self._network, self._games, self._index), masks.T[:, None])
+        every = self._engine.look_at_every_roll(self._games, self._index, masks)
         shown = self._games.states["die"][self._part] - 1
-        return _View(*(part[..., shown, self._own] for part in every)), every.expected.mean(axis=0)
-
-
-def _view(logits: Floats, rewards: Floats, masks: Masks) -> _View:
-    # With the actions on the first axis, NumPy's sums over so few are many times quicker.
-    masked = np.ascontiguousarray(np.where(masks, logits, np.float32(NEVER)))
-    masked -= masked.max(axis=0)
-    weights = np.exp(masked)
-    total = weights.sum(axis=0)
-    each = np.broadcast_to(rewards, masked.shape)
-    return _View(masked - np.log(total), each, (weights * each).sum(axis=0) / total)
+        return View(*(part[..., shown, self._own] for part in every)), every.expected.mean(axis=0)

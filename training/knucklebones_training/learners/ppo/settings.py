@@ -1,0 +1,35 @@
+"""PPO's config keys, its statistics, and how its work is divided among threads."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from typing import Annotated
+
+from pydantic import Field
+
+from ...config.schema import Count, Section, Share, Weight
+
+STATISTICS = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
+
+
+class PpoConfig(Section):
+    n_envs: Count = 2048
+    n_steps: Count = 16
+    batch_size: Annotated[int, Field(ge=2, le=2**22)] = 2048
+    epochs: Annotated[int, Field(ge=1, le=100)] = 1
+    gae_lambda: Share = 0.7
+    average_rolls: bool = False
+    return_weight: Share = 1.0
+    clip_range: Annotated[float, Field(gt=0, le=1)] = 0.2
+    entropy: Weight = 0.005
+    value_weight: Weight = 0.5
+    max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
+
+
+@functools.cache
+def divide(size: int, least: int, most: int) -> list[slice]:
+    """At most `most` even pieces of at least `least`. They never depend on the threads."""
+    count = min(max(1, size // least), most)
+    edges = [size * k // count for k in range(count + 1)]
+    return [slice(*ends) for ends in itertools.pairwise(edges)]

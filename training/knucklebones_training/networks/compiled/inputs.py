@@ -1,0 +1,110 @@
+"""The first layer, which adds up a few rows of its weight where a product would mostly meet zeros.
+
+A thermometer code is a run of inputs, of which the first few are on. So a table of running sums
+down each run gives the run's whole share in one look-up.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knucklebones_env.game.jit import inlined, kernel
+from knucklebones_env.game.layout import Flags, Floats, Ints
+from knucklebones_env.game.options import MAX_FACES, ROWS
+from knucklebones_env.networks.wiring import Wiring
+
+WHOLE, FIRST_ROW, FIRST_MOVE = 0, 1, 1 + ROWS  # slots; a move's is FIRST_MOVE + 3 * face + row
+
+
+class Runs(NamedTuple):
+    """A wiring, by runs. A run is on as far as its count: a sum of entries, plus a constant."""
+
+    entries: Ints  # [term, 2]: a count, and an entry of the observation that adds to it
+    constants: Floats  # [count]
+    runs: Ints  # [run, 2]: its count, and its first input
+    slots: Ints  # [slot + 1]: where each slot's runs begin
+    continues: Flags  # [input]: whether it belongs to the run of the input before
+
+    @classmethod
+    def of(cls, wiring: Wiring) -> Runs:
+        sizes = len(wiring.whole), wiring.rows.shape[-1], wiring.moves.shape[-1]
+        whole, row, move, *faces = np.split(
+            np.arange(wiring.inputs),
+            np.cumsum([*sizes, *[wiring.by_face.shape[-1]] * (MAX_FACES - 1)]),
+        )
+        slots = [(wiring.whole, whole), *((bits, row) for bits in wiring.rows)]
+        for face, own in enumerate(faces):
+            pairs = zip(wiring.moves[face], wiring.by_face[face], strict=True)
+            slots += [(np.concatenate(pair), np.concatenate([move, own])) for pair in pairs]
+        bits, inputs = (np.concatenate(part) for part in zip(*slots, strict=True))
+        begins = wiring.levels[bits] <= 0
+        continues = np.zeros(wiring.inputs, np.bool_)
+        continues[inputs] = ~begins
+        first_bits, counts = np.unique(bits[begins], return_inverse=True)
+        edges = np.cumsum([0, *(len(each) for each, _ in slots)])
+        return cls(
+            np.ascontiguousarray(np.argwhere(wiring.sums[:, first_bits])[:, ::-1]),
+            -wiring.levels[first_bits],
+            np.stack([counts, inputs[begins]], axis=1),
+            np.concatenate([[0], np.cumsum(begins)])[edges],
+            continues,
+        )
+
+
+@inlined
+def add_row(source: Floats, i: int, target: Floats, j: int) -> None:
+    for k in range(source.shape[1]):
+        target[np.uint64(j), k] += source[np.uint64(i), k]
+
+
+@kernel
+def running_sums(weight: Floats, continues: Flags, table: Floats) -> None:
+    for i in range(len(weight)):
+        for k in range(weight.shape[1]):
+            table[i, k] = weight[i, k]
+        if continues[i]:
+            add_row(table, i - 1, table, i)
+
+
+@kernel
+def through_running_sums(gradient: Floats, continues: Flags) -> None:
+    """Turn the table's gradient into the weight's."""
+    for i in range(len(gradient) - 1, 0, -1):
+        if continues[i]:
+            add_row(gradient, i, gradient, i - 1)
+
+
+@inlined
+def count(wired: Runs, observation: Floats, counts: Floats) -> None:
+    for c in range(len(counts)):
+        counts[c] = wired.constants[c]
+    for term in range(len(wired.entries)):
+        counts[np.uint64(wired.entries[term, 0])] += observation[np.uint64(wired.entries[term, 1])]
+
+
+@inlined
+def list_rows(wired: Runs, slot: int, counts: Floats, found: Ints, i: int) -> None:
+    """Put the number of the table's rows that `slot` adds in `found[i, 0]`, and then the rows."""
+    n = 1
+    for run in range(np.uint64(wired.slots[slot]), np.uint64(wired.slots[slot + 1])):
+        on = np.int64(counts[np.uint64(wired.runs[run, 0])])
+        found[i, np.uint64(n)] = wired.runs[run, 1] + on - 1
+        n += on > 0
+    found[i, 0] = n - 1
+
+
+@inlined
+def gather(table: Floats, found: Ints, i: int, base: Floats, j: int, out: Floats) -> None:
+    """out[i] = base[j] + the table's rows that `found[i]` lists."""
+    for k in range(out.shape[1]):
+        out[np.uint64(i), k] = base[np.uint64(j), k]
+    for n in range(found[i, 0]):
+        add_row(table, found[i, n + 1], out, i)
+
+
+@inlined
+def scatter(gradient: Floats, found: Ints, i: int, of_table: Floats) -> None:
+    for n in range(found[i, 0]):
+        add_row(gradient, i, of_table, found[i, n + 1])

@@ -1,0 +1,111 @@
+"""Holds the arrays that the kernels work on. The weights are the torch network's own memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from knucklebones_env.game.jit import kernel
+from knucklebones_env.game.layout import Floats
+from knucklebones_env.game.observation import Layout
+from knucklebones_env.game.options import ROWS
+from knucklebones_env.networks.model_free import WIRINGS
+
+from ..network import SHARPNESS_UNIT, Network
+from .inputs import FIRST_MOVE, Runs, running_sums, through_running_sums
+from .passes import BLOCK, Net, Weights, Work
+from .product import transpose
+
+_LINE = 16  # floats in a cache line
+
+
+def aligned(*shape: int) -> Floats:
+    """Zeros that begin on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    room = np.zeros(size + _LINE, np.float32)
+    start = -room.ctypes.data // 4 % _LINE
+    return room[start : start + size].reshape(shape)
+
+
+@kernel
+def _add_up(pieces: Floats, total: Floats) -> None:
+    """Leaves zeros in `pieces`."""
+    for k in range(len(total)):
+        total[k] = 0
+    for piece in range(len(pieces)):
+        for k in range(len(total)):
+            total[k] += pieces[piece, k]
+            pieces[piece, k] = 0
+
+
+class CompiledNetwork:
+    """For up to `pieces` threads at once. Call `prepare` whenever the weights have changed."""
+
+    def __init__(self, network: Network, pieces: int) -> None:
+        rules, named = network.rules, network.named
+        self._shapes = {name: tuple(weight.shape) for name, weight in named.items()}
+        self._values = values = {name: weight.detach().numpy() for name, weight in named.items()}
+        weights = self._grouped(values)._replace(
+            table=aligned(*values["inputs.weight"].shape), sharpness=aligned(1)
+        )
+        self.net = Net(
+            Runs.of(WIRINGS[network.architecture.kind](rules)),
+            weights,
+            tuple(aligned(*matrix.shape[::-1]) for matrix in weights.matrices),
+            not network.architecture.flat,
+            -1 if rules.open_hand else Layout.of(rules).dice.start,
+        )
+        self.work = [self._scratch(rules.actions) for _ in range(pieces)]
+        self._ends = np.cumsum([-(-value.size // _LINE) * _LINE for value in values.values()])
+        self._pieces, self._total = aligned(pieces, self._ends[-1]), aligned(self._ends[-1])
+        self.gradients = [self._grouped(self._split(piece)) for piece in self._pieces]
+        self._summed = self._split(self._total)
+        for name, weight in named.items():
+            weight.grad = torch.from_numpy(self._summed[name])
+
+    def prepare(self) -> None:
+        net, values = self.net, self._values
+        running_sums(values["inputs.weight"], net.wired.continues, net.weights.table)
+        net.weights.sharpness[0] = values["sharpness"][0] * SHARPNESS_UNIT
+        for matrix, out in zip(net.weights.matrices, net.transposes, strict=True):
+            transpose(matrix, out)
+
+    def set_gradients(self, pieces: int, max_norm: float) -> None:
+        """Sum the first `pieces` of `gradients` into the weights' own, and clip their norm."""
+        _add_up(self._pieces[:pieces], self._total)
+        through_running_sums(self._summed["inputs.weight"], self.net.wired.continues)
+        self._summed["sharpness"][0] *= SHARPNESS_UNIT
+        self._total *= min(1, max_norm / (math.sqrt(self._total @ self._total) + 1e-6))
+
+    def _split(self, flat: Floats) -> dict[str, Floats]:
+        parts: Sequence[Floats] = np.split(flat, self._ends[:-1])
+        pairs = zip(self._shapes.items(), parts, strict=True)
+        return {name: part[: math.prod(shape)].reshape(shape) for (name, shape), part in pairs}
+
+    @staticmethod
+    def _grouped(arrays: dict[str, Floats]) -> Weights:
+        layers = [name.removesuffix(".bias") for name in arrays if name.endswith(".bias")]
+        return Weights(
+            arrays["inputs.weight"],
+            tuple(arrays[f"{layer}.weight"] for layer in layers),
+            tuple(arrays[f"{layer}.bias"] for layer in layers),
+            arrays["sharpness"],
+        )
+
+    def _scratch(self, actions: int) -> Work:
+        wired, weights, items = self.net.wired, self.net.weights, BLOCK + actions
+        widths = [matrix.shape[1] for matrix in (weights.table, *weights.matrices)]
+        vectors = 1 + BLOCK * FIRST_MOVE + items
+        return Work(
+            np.zeros_like(wired.constants),
+            np.zeros((vectors, np.diff(wired.slots).max() + 2), np.int64),
+            aligned(vectors, widths[0]),
+            aligned(ROWS, widths[0]),
+            tuple(aligned(items, width) for width in widths),
+            np.zeros((BLOCK + 1, 2), np.int64),
+            np.zeros(items, np.int64),
+            np.zeros((BLOCK, actions, 2), np.int64),
+        )

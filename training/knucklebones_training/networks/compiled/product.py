@@ -1,0 +1,158 @@
+"""A matrix product that kernels can call, with a layer's bias and ReLU folded in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from knucklebones_env.game.jit import inlined, kernel
+from knucklebones_env.game.layout import Floats
+
+# What `product` leaves in `out`.
+SET = 0  # a @ b
+ADD = 1  # out + a @ b
+AFFINE = 2  # a @ b + bias
+RELU = 3  # max(a @ b + bias, 0)
+GATE = 4  # a @ b where out > 0, and 0 elsewhere: the gradient through a ReLU that gave `out`
+
+_ROWS, _LANES = 6, 16  # a tile of sums that fits the registers of common processors
+_VECTOR, _INT = ir.VectorType(ir.FloatType(), _LANES), ir.IntType(32)
+_ZEROS = ir.Constant(_VECTOR, None)
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, _LANES)(None), value, _INT(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_INT, _LANES)(None))
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _memory(builder: Any, lanes: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """A vector's load and store, of its first `lanes` entries alone unless that is None."""
+    if lanes is not None:
+        numbers = ir.VectorType(lanes.type, _LANES)(list(range(_LANES)))
+        mask = builder.icmp_signed("<", numbers, _splat(builder, lanes))
+
+    def load(cell: Any) -> Any:
+        at = builder.bitcast(cell, _VECTOR.as_pointer())
+        if lanes is None:
+            return builder.load(at, align=4)
+        return _call(
+            builder, f"llvm.masked.load.v{_LANES}f32.p0", _VECTOR, at, _INT(4), mask, _ZEROS
+        )
+
+    def store(value: Any, cell: Any) -> Any:
+        at = builder.bitcast(cell, _VECTOR.as_pointer())
+        if lanes is None:
+            return builder.store(value, at, align=4)
+        name = f"llvm.masked.store.v{_LANES}f32.p0"
+        return _call(builder, name, ir.VoidType(), value, at, _INT(4), mask)
+
+    return load, store
+
+
+def _emit_tile(
+    builder: Any, arrays: list[Any], mode: Any, row: Any, column: Any, lanes: Any
+) -> None:
+    a, b, bias, out = arrays
+    load, store = _memory(builder, lanes)
+    count, inner = cgutils.unpack_tuple(builder, a.shape)
+    four = count.type(4)
+    down, along = (builder.sdiv(s, four) for s in cgutils.unpack_tuple(builder, a.strides))
+    width = builder.extract_value(b.shape, 1)
+
+    def cell(array: Any, line: Any) -> Any:
+        return builder.gep(array.data, [builder.add(builder.mul(line, width), column)])
+
+    last = builder.sub(count, count.type(1))  # past the last row, a tile repeats it
+    rows = [builder.add(row, row.type(k)) for k in range(_ROWS)]
+    rows = [builder.select(builder.icmp_signed("<", r, last), r, last) for r in rows]
+    starts = [builder.gep(a.data, [builder.mul(r, down)]) for r in rows]
+    sums = [cgutils.alloca_once_value(builder, _ZEROS) for _ in rows]
+    with cgutils.for_range(builder, inner) as loop:
+        weights, at = load(cell(b, loop.index)), builder.mul(loop.index, along)
+        for start, total in zip(starts, sums, strict=True):
+            factor = _splat(builder, builder.load(builder.gep(start, [at])))
+            terms = factor, weights, builder.load(total)
+            builder.store(_call(builder, f"llvm.fmuladd.v{_LANES}f32", _VECTOR, *terms), total)
+
+    def where_positive(test: Any, value: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", test, _ZEROS), value, _ZEROS)
+
+    def with_bias(total: Any) -> Any:
+        return builder.fadd(total, load(builder.gep(bias.data, [column])))
+
+    endings = {
+        ADD: lambda total, r: builder.fadd(total, load(cell(out, r))),
+        AFFINE: lambda total, r: with_bias(total),
+        RELU: lambda total, r: where_positive(*[with_bias(total)] * 2),
+        GATE: lambda total, r: where_positive(load(cell(out, r)), total),
+    }
+    for name, ending in endings.items():
+        with builder.if_then(builder.icmp_signed("==", mode, mode.type(name))):
+            for r, total in zip(rows, sums, strict=True):
+                builder.store(ending(builder.load(total), r), total)
+    for r, total in zip(rows, sums, strict=True):
+        store(builder.load(total), cell(out, r))
+
+
+def _fill_tile(
+    typing_context: Any, a: Any, b: Any, bias: Any, out: Any, mode: Any, row: Any, column: Any
+) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pairs = zip(signature.args[:4], arguments, strict=False)
+        arrays = [context.make_array(kind)(context, builder, value) for kind, value in pairs]
+        mode, row, column = arguments[4:]
+        left = builder.sub(builder.extract_value(arrays[1].shape, 1), column)
+        with builder.if_else(builder.icmp_signed(">=", left, left.type(_LANES))) as (whole, part):
+            with whole:
+                _emit_tile(builder, arrays, mode, row, column, None)
+            with part:
+                _emit_tile(builder, arrays, mode, row, column, builder.trunc(left, _INT))
+
+    return types.void(a, b, bias, out, types.int64, types.int64, types.int64), generate
+
+
+_tile = intrinsic(_fill_tile)
+
+
+@kernel
+def _product(a: Floats, b: Floats, bias: Floats, out: Floats, mode: int) -> None:
+    for column in range(0, b.shape[1], _LANES):
+        for row in range(0, len(a), _ROWS):
+            _tile(a, b, bias, out, mode, row, column)
+
+
+def _any_order(typing_context: Any, a: Any, mode: Any) -> Any:
+    """The arguments in the one form that `_product` is compiled for."""
+    kinds = types.Tuple([a.copy(layout="A"), types.int64])
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_tuple(builder, kinds, arguments)
+
+    return kinds(a, types.int64), generate
+
+
+_general = intrinsic(_any_order)
+
+
+@inlined
+def product(a: Floats, b: Floats, bias: Floats, out: Floats, mode: int) -> None:
+    """Fill the first `len(a)` rows of `out`. All are contiguous, but `a` may be a transpose."""
+    general, plain = _general(a, mode)
+    _product(general, b, bias, out, plain)
+
+
+@kernel
+def transpose(matrix: Floats, out: Floats) -> None:
+    for column in range(matrix.shape[1]):
+        for row in range(len(matrix)):
+            out[column, row] = matrix[row, column]
