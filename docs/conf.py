@@ -14,6 +14,7 @@ html_show_copyright = False
 myst_heading_anchors = 4
 default_role = "code"  # docstrings mark code with one backtick, as Markdown does
 autodoc_default_options = {"members": True, "imported-members": True}
+autodoc_default_options["inherited-members"] = "ABC,BaseModel,tuple"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 

@@ -2,8 +2,8 @@
 
 from . import knucklebones_v0 as knucklebones_v0
 from .agents.base import Opponent as Opponent
+from .agents.load import TreeSearch as TreeSearch
 from .agents.load import load_opponent as load_opponent
-from .agents.mcts.search import TreeSearch as TreeSearch
 from .benchmark.logger import RunLogger as RunLogger
 from .envs.aec import env as env
 from .envs.aec import raw_env as raw_env

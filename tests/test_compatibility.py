@@ -27,6 +27,10 @@ def stored(name):
     return json.loads((FIXTURES / name).read_text())
 
 
+def own_members(cls):
+    return [m for base in cls.__mro__ if "knucklebones" in base.__module__ for m in vars(base)]
+
+
 def public_surface():
     """Each public name with its parameters, and each command with its flags."""
     found = {}
@@ -43,7 +47,7 @@ def public_surface():
         for name in package.__all__:
             value = getattr(package, name)
             add(f"{package.__name__}.{name}", value if name not in ("State", "Opponent") else None)
-            for member in vars(value) if inspect.isclass(value) else ():
+            for member in own_members(value) if inspect.isclass(value) else ():
                 if not member.startswith("_") and member not in ("choose", "file"):
                     add(f"{package.__name__}.{name}.{member}", getattr(value, member))
     for name, command in typer.main.get_command(app).commands.items():

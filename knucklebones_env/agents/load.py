@@ -17,7 +17,7 @@ from .exported import Sampled, check_fit
 from .external.frameworks import Framework, add_framework, framework_of
 from .external.objects import Foreign
 from .external.sb3 import agent as sb3
-from .mcts.search import TreeSearch as TreeSearch
+from .mcts.search import GuidedSearch, is_network
 from .mixed import Mixed
 from .scripted import MAX_DEPTH, Random, Search
 from .stored import read_model, stored_agent
@@ -39,6 +39,29 @@ def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) 
     write `./name` for that. `seed` fixes its random choices.
     """
     return as_opponent(spec, Rules.from_options(rule_options), seed)
+
+
+class TreeSearch(GuidedSearch):
+    """Looks ahead from a policy with a critic, and plays the likeliest move of `Found.policy`.
+
+    `guide` is an agent with a critic, or a function from `(observations, masks)` to probabilities
+    [game, action] and the movers' expected scores [game]. It is called once for the roots and once
+    a simulation. A simulation tries one move in each game, and values every face that can follow.
+    What is found for a game depends on its observation alone.
+    """
+
+    def __init__(
+        self,
+        guide: Any,
+        simulations: int = 32,
+        *,
+        exploration: float = 0.25,
+        seed: int | None = None,
+        **rule_options: Any,
+    ) -> None:
+        rules = rules_for(guide, rule_options or None)
+        loaded = guide if is_network(guide) else as_opponent(guide, rules, seed)
+        super().__init__(loaded, simulations, exploration, rules, seed)
 
 
 def checkpoint_names() -> list[str]:

@@ -43,14 +43,6 @@ def config_overrides(overrides: Sequence[str] | None, rules: Sequence[str] | Non
     return [*(overrides or ()), *(f"rules.{rule}" for rule in rules or ())]
 
 
-def require_classic(command: str, rules: Rules) -> None:
-    if not rules.classic:
-        raise InputError(
-            f"{command} covers the classic rules alone, but the rules asked for are '{rules}'. "
-            "Drop the variation."
-        )
-
-
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
 

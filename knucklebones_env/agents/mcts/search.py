@@ -39,38 +39,26 @@ class Found(NamedTuple):
     values: Doubles  # [game]: the mover's expected score
 
 
-class TreeSearch(RatingOpponent):
-    """Looks ahead from a policy with a critic, and plays the likeliest move of `Found.policy`.
-
-    `guide` is an agent with a critic, or a function from `(observations, masks)` to probabilities
-    [game, action] and the movers' expected scores [game]. It is called once for the roots and once
-    a simulation. A simulation tries one move in each game, and values every face that can follow.
-    What is found for a game depends on its observation alone.
-    """
+class GuidedSearch(RatingOpponent):
+    """`TreeSearch`, once its guide is loaded."""
 
     has_critic = True
 
     def __init__(
         self,
-        guide: Any,
-        simulations: int = 32,
-        *,
-        exploration: float = 0.25,
-        seed: int | None = None,
-        **rule_options: Any,
+        guide: Opponent | Network,
+        simulations: int,
+        exploration: float,
+        rules: Rules,
+        seed: int | None,
     ) -> None:
-        from ..load import as_opponent, rules_of  # which imports this module
-
+        self.guide = guide
         self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.exploration = _number("exploration", exploration, 100)
-        rules = (None if rule_options else rules_of(guide)) or Rules.from_options(rule_options)
-        self.guide: Opponent | Network
-        if _is_network(guide):
-            self.guide, name = guide, getattr(guide, "__name__", type(guide).__name__)
-        else:
-            self.guide = as_opponent(guide, rules, seed)
-            name = self.guide.name
-            if not self.guide.has_critic:
+        name = getattr(guide, "__name__", type(guide).__name__)
+        if isinstance(guide, Opponent):
+            name = guide.name
+            if not guide.has_critic:
                 raise InputError(
                     f"{name} has no critic, and a search needs one to value positions. Use a "
                     "policy that has one, such as ppo, or give yours values(observations, masks)."
@@ -182,7 +170,7 @@ class TreeSearch(RatingOpponent):
         return array
 
 
-def _is_network(guide: Any) -> bool:
+def is_network(guide: Any) -> bool:
     """Whether it is a plain function of observations and masks, and no agent."""
     return takes_batches(guide) and not any(hasattr(guide, name) for name in _OF_AGENTS)
 
