@@ -11,6 +11,7 @@ from `knucklebones solve`. The study's table and picture come from the shipped r
 import argparse
 import json
 import re
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -119,7 +120,9 @@ def variations(kept: Rows, wanted: Wanted) -> Rows:
 
 def study(kept: Rows, wanted: Wanted) -> Rows:
     comparison = compare([*shipped_baselines(), *longer_baselines()], baselines=["none"])
-    picture = benchmark_report(comparison).rendered()[1]["curves.png"]
+    with tempfile.TemporaryDirectory() as folder:
+        page = benchmark_report(comparison).write(Path(folder))
+        picture = page.with_name("report-curves.png").read_bytes()
     write_bytes(ROOT / "docs/images/baselines.png", picture)
     head, *rows = main_table(comparison)
     head = [f"`{c}`" if c in comparison["tasks"] else c[0].upper() + c[1:] for c in head]

@@ -15,7 +15,7 @@ import typer
 
 from ..errors import InputError, require_extra, whole_number
 from .common import JsonOption, agents_print_aside, print_json, progress_bar
-from .report import of_benchmarks, write_report
+from .report import report_on_benchmark
 from .train import NetworkOption
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ def _finish(summaries: list[dict[str, Any]], out: Path, as_json: bool) -> None:
     remark = 'For plots and tables, install the "views" extra and run `knucklebones report`.'
     if find_spec("matplotlib"):
         try:
-            remark = f"The report is {write_report(out / 'report', *of_benchmarks([out]))}"
+            remark = f"The report is {report_on_benchmark(out)}"
         except (InputError, OSError) as error:
             remark = f"There is no report. {error}"
     print(remark, file=sys.stderr)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +10,6 @@ import typer
 
 from ..errors import InputError, require_extra
 from .common import SeedOption, progress_bar
-
-
-class Format(StrEnum):
-    PDF = "pdf"
-    SVG = "svg"
-    PNG = "png"
 
 
 def report(
@@ -37,16 +29,13 @@ def report(
             "none. Repeat it, or use commas."
         ),
     ] = None,
-    formats: Annotated[
-        list[Format] | None,
-        typer.Option("--format", help="Of the figures, beside PNG. Repeatable.  [default: pdf]"),
-    ] = None,
 ) -> None:
     """Plot runs against each other and the baselines, as one HTML page, figures and tables."""
     require_extra("views", "A report", "matplotlib")
     from ..reports.benchmark import benchmark_report
     from ..reports.comparison import compare
-    from ..reports.runs import find_folders, measure
+    from ..reports.folders import find_folders
+    from ..reports.runs import measure
     from ..reports.training import training_report
     from ..views.scene import printable
 
@@ -58,26 +47,16 @@ def report(
     else:
         with progress_bar("Measuring") as advance:
             made = training_report(measure(trained, games, seed, advance))
-    page = write_report(out.expanduser(), *made.rendered(formats or [Format.PDF]))
+    page = made.write(out.expanduser())
     for note in made.notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
     print(f"Wrote {page}")
 
 
-def write_report(out: Path, html: str, files: dict[str, bytes]) -> Path:
-    from ..files import write_bytes
-
-    page = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
-    for name, data in files.items():
-        write_bytes(page.with_name(f"{page.stem}-{name}"), data)
-    write_bytes(page, html.encode(errors="replace"))
-    return page
-
-
-def of_benchmarks(paths: Sequence[Path]) -> tuple[str, dict[str, bytes]]:
-    """The page and its files, as `report` draws them by default."""
+def report_on_benchmark(folder: Path) -> Path:
+    """Write the default report into a benchmark's own folder, and give the page."""
     from ..reports.benchmark import benchmark_report
     from ..reports.comparison import compare
-    from ..reports.runs import find_folders
+    from ..reports.folders import find_folders
 
-    return benchmark_report(compare(*find_folders(paths))).rendered([Format.PDF])
+    return benchmark_report(compare(*find_folders([folder]))).write(folder / "report")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from math import inf
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -19,9 +20,10 @@ from ..benchmark.results import Results, departures
 from ..errors import InputError, brief, suggest
 from ..networks.export import Export
 from ..runs import read_metrics
+from .folders import labels
 
 Comparison = dict[str, Any]  # as statistics.json holds it
-MAX_METHODS = 20
+_SHIPPED = " (baseline)"
 _THRESHOLDS = np.linspace(-0.25, 1, 251)
 
 
@@ -34,8 +36,8 @@ def compare(
     `baselines` has names, tracks, `flat`, `all` or `none`. By default they are those whose budget
     is no larger than the largest of `folders`.
     """
-    methods, notes = _given(folders)
-    protocol = folders[0].protocol
+    notes: list[str] = []
+    methods, protocol = _given(folders, notes), folders[0].protocol
     shown = [t for t in protocol.tasks if any(t in each.tasks for each in methods.values())]
     tasks = [task for task in shown if all(task in each.tasks for each in methods.values())]
     if not tasks:
@@ -90,66 +92,44 @@ def compare(
     }
 
 
-def _given(folders: Sequence[Folder]) -> tuple[dict[str, Results], list[str]]:
-    """The methods that have a finished run, each under a label that nothing else has."""
-    if len(folders) > MAX_METHODS:
-        raise InputError(f"A report takes {MAX_METHODS} methods, not {len(folders)}. Name fewer.")
-    first, methods, notes = folders[0], {}, []
-    for folder in folders:
-        if folder.protocol.version != first.protocol.version:
-            raise InputError(
-                f"{first.path} and {folder.path} follow different protocols. "
-                "Make one report for each."
-            )
+def _given(folders: Sequence[Folder], notes: list[str]) -> dict[str, Results]:
+    """The methods that have a finished run, by label."""
+    first, methods = folders[0], {}
+    entries = [(f.method, f.settings | {"moves": f.budget}, f.path) for f in folders]
+    taken = [*first.protocol.references, *(f.method for f in folders if _SHIPPED in f.method)]
+    for label, folder in zip(labels(entries, taken), folders, strict=True):
+        if folder.protocol != first.protocol:
+            raise InputError(f"{first.path} and {folder.path} differ in protocol. Report each.")
         if (results := Results(folder)).finished:
-            methods[_label(folder, folders)] = results
+            methods[label] = results
         else:
-            notes.append(f"{_label(folder, folders)} has no finished run.")
+            notes.append(f"{label} has no finished run.")
     if not methods:
         raise InputError(f"{first.path} has no finished run. Run its benchmark to the end.")
-    return methods, notes
-
-
-def _label(folder: Folder, folders: Sequence[Folder]) -> str:
-    """Its name, and if others share that, the settings or else the path that set it apart."""
-    twins = [each for each in folders if each.method == folder.method and each is not folder]
-    if folder.method in folder.protocol.references or any(
-        (each.settings, each.budget) == (folder.settings, folder.budget) for each in twins
-    ):
-        return f"{folder.method} in {folder.path}"
-    own = [
-        f"{key}={value}"
-        for key, value in folder.settings.items()
-        if any((key, value) not in each.settings.items() for each in twins)
-    ]
-    moves = [f"at {folder.budget:,}"] * any(each.budget != folder.budget for each in twins)
-    return " ".join([folder.method, *own, *moves])
+    return methods
 
 
 def _baselines(
     given: Sequence[Folder], choices: Sequence[str], tasks: list[str], notes: list[str]
 ) -> dict[str, Results]:
-    most, protocol = max(folder.budget for folder in given), given[0].protocol
     usual, longer = shipped_baselines(), longer_baselines()
     known = {folder.method: [folder] for folder in usual + longer}
     known |= {track: [f for f in usual if f.track == track] for track in (MODEL_FREE, PLANNING)}
     known |= {"flat": [f for f in usual if f.flat], "all": usual + longer, "none": []}
-    words = [word for choice in choices for word in choice.lower().replace(",", " ").split()]
+    words = " ".join(choices).lower().replace(",", " ").split()
     if strays := [word for word in words if word not in known]:
         raise InputError(f"{brief(strays[0])} is not a baseline. {suggest(strays[0], known)}")
-    chosen = [f for word in words for f in known[word]]
-    named, found, unfit = {folder.path.resolve() for folder in given}, {}, {}
-    for folder in chosen if words else usual + [f for f in longer if f.budget <= most]:
+    most = inf if words else max(folder.budget for folder in given)
+    named, found, unfit = {folder.path.resolve() for folder in given}, {}, []
+    for folder in dict.fromkeys(f for word in words or ["all"] for f in known[word]):
         results = Results(folder)
-        fits = folder.protocol.version == protocol.version and set(tasks) <= set(results.tasks)
-        if not fits or not (words or folder.budget <= most):
-            unfit[folder.method] = fits
-        elif folder.path.resolve() not in named:
-            found[f"{folder.method} (baseline)"] = results
+        fits = folder.protocol == given[0].protocol and set(tasks) <= set(results.tasks)
+        if fits and folder.budget <= most and folder.path.resolve() not in named:
+            found[folder.method + _SHIPPED] = results
+        elif folder.path.resolve() not in named and (words or folder in usual):
+            unfit.append(folder.method)
     if unfit:
         notes.append(f"Baselines with no runs of these tasks and budget: {', '.join(unfit)}.")
-    if any(unfit.values()):
-        notes.append("`knucklebones report --baselines all` overlays those of larger budgets.")
     return found
 
 

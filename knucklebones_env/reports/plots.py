@@ -1,20 +1,19 @@
-"""What every figure is made of: curves with bands, points with intervals, and labelled levels."""
+"""Draws any report's lines: curves with bands, values with intervals, and labelled levels."""
 
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from ..views.scene import printable
 
-Pen = dict[str, Any]  # a line's properties, in Matplotlib's terms
 WIDTH = 7  # inches: the two columns of a paper
 GREY = "#666666"
 STYLE: Any = {
@@ -24,6 +23,7 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "legend.fontsize": "small",
     "legend.handlelength": 3.5,
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "savefig.dpi": 200,
@@ -37,27 +37,23 @@ _COLOURS = (
 _MARKERS = "osD^vP<X>*h"
 
 
-class Series(NamedTuple):
+class Line(NamedTuple):
+    """A method, a setting or a reference agent, with all that can be drawn of it.
+
+    `data` is by statistic: a curve is a list of (x, y, low, high), and a value is one tuple
+    (y, low, high). Bounds may be None.
+    """
+
     label: str
-    pen: Pen
-    points: Any = ()  # [point]: x, y, and the low and high ends of its band, or None for none
+    data: Mapping[str, Any]
+    pen: Mapping[str, Any] = {"color": GREY, "ls": ":", "lw": 0.8}  # in Matplotlib's terms
 
 
-def pen(number: int, linestyle: str = "-", *, bold: bool = True) -> Pen:
+def pen(number: int, dashes: str = "-", *, bold: bool = True) -> dict[str, Any]:
     """A colour and a marker of its own, so that the line can be found in grey print too."""
     weight = {"lw": 1.5, "ms": 3.5, "zorder": 3} if bold else {"lw": 0.9, "ms": 2.5}
     colour, marker = _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
-    return {"color": colour, "marker": marker, "linestyle": linestyle, **weight}
-
-
-def over_seeds(seeds: Iterable[Sequence[tuple[float, float]]]) -> Any:
-    """The mean of each seed's (x, y) points, inside their range. A seed counts as far as it got."""
-    known = [np.array(points, float).T for points in seeds if points]
-    if not known:
-        return ()
-    x = np.unique(np.concatenate([xs for xs, _ in known]))
-    y = np.array([np.interp(x, xs, ys, np.nan, np.nan) for xs, ys in known])
-    return np.column_stack([x, np.nanmean(y, 0), np.nanmin(y, 0), np.nanmax(y, 0)])
+    return {"color": colour, "marker": marker, "ls": dashes, **weight}
 
 
 def wrapped(label: str, width: int = 36) -> str:
@@ -65,60 +61,67 @@ def wrapped(label: str, width: int = 36) -> str:
     return textwrap.fill(printable(label), width, break_on_hyphens=False, max_lines=6)
 
 
-def grid(
-    panels: int, height: float, across: int = 2, key: Sequence[Series] = ()
-) -> tuple[Figure, list[Axes]]:
-    """Panels of that height in inches, above a legend of `key`."""
-    across, labels = min(across, panels), [wrapped(series.label) for series in key]
-    down, key_height = -(-panels // across), 0.055 * sum(2 + s.count("\n") for s in labels)
-    figure = Figure((WIDTH, down * height + key_height / 2), layout="constrained")
-    if key:
-        handles = [Line2D([], [], **series.pen) for series in key]
-        figure.legend(handles, labels, loc="outside lower center", ncols=3, fontsize="small")
-    return figure, [figure.add_subplot(down, across, k + 1) for k in range(panels)]
+def figure(
+    lines: Sequence[Line], panels: Mapping[str, Mapping[str, Any]], key: Sequence[Line] = ()
+) -> Figure | None:
+    """A panel for each statistic that any line has, with the axes' settings that it is given.
+
+    Values are levels among curves, and get a row each where there is no curve. `key` adds to the
+    legend.
+    """
+    drawn = {name: some for name in panels if (some := [x for x in lines if x.data.get(name)])}
+    if not drawn:
+        return None
+    down, height = (len(drawn) + 1) // 2, 2.8 if len(drawn) < 5 else 1.9
+    made = Figure(layout="constrained")
+    for place, (name, some) in enumerate(drawn.items(), 1):
+        axes = made.add_subplot(down, min(2, len(drawn)), place)
+        if any(isinstance(line.data[name], list) for line in some):
+            _curves(axes, some, name, panels[name])
+        else:
+            _rows(axes, some, name, panels[name])
+            height = max(height, 0.6 + _height(some))
+    curved = [x for x in lines if any(isinstance(x.data.get(name), list) for name in drawn)]
+    if listed := [*curved, *key]:
+        handles = [Line2D([], [], **x.pen) for x in listed]
+        labels = [wrapped(x.label) for x in listed]
+        made.legend(handles, labels, loc="outside lower center", ncols=3)
+    made.set_size_inches(WIDTH, down * height + _height(listed) / 3)
+    return made
 
 
-def curves(
-    axes: Axes, series: Iterable[Series], levels: Mapping[str, float] = {}, **settings: Any
-) -> None:
-    """Lines in their bands, and a dotted line at each of `levels`, named in the margin."""
-    for _, style, points in series:
-        x, y, low, high = np.array(points, float).reshape(-1, 4).T
-        axes.fill_between(x, low, high, color=style["color"], alpha=0.13, lw=0)
-        axes.plot(x, y, **style)
-    for level in levels.values():
-        axes.axhline(level, color=GREY, linestyle=":", lw=0.8, zorder=1)
+def _height(rows: Sequence[Line]) -> float:
+    return len(rows) * (0.17 + 0.09 * max((len(row.label) // 36 for row in rows), default=0))
+
+
+def _curves(axes: Axes, lines: Sequence[Line], name: str, settings: Mapping[str, Any]) -> None:
+    levels = []
+    for label, data, style in lines:
+        if isinstance(data[name], list):
+            x, y, low, high = np.array(data[name], float).T
+            axes.fill_between(x, low, high, color=style["color"], alpha=0.12 * style["lw"], lw=0)
+            axes.plot(x, y, markevery=1 + len(x) // 15, **style)
+        else:
+            axes.axhline(data[name][0], color=GREY, ls=":", lw=0.8, zorder=1)
+            levels.append((data[name][0], label))
     axes.set(**settings)
-    for axis, subs in ((axes.xaxis, (1,)), (axes.yaxis, (1, 2, 5))):
-        if axis.get_scale() == "log":
-            axis.set(major_locator=LogLocator(subs=subs), minor_locator=NullLocator())
-            axis.set_major_formatter("{x:g}")
-    if settings.get("xlabel") in ("moves", "steps"):
+    if axes.get_yscale() == "log":
+        axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
+    if axes.get_xlabel() in ("moves", "steps"):
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-
+    axes.minorticks_off()
     axes.autoscale_view()
-    free, to_height = 0.0, axes.transScale + axes.transLimits
-    for name, level in sorted(levels.items(), key=lambda item: item[1]):
-        height = max(free, to_height.transform((1, level))[1])
-        place: Any = {"xycoords": axes.get_yaxis_transform(), "textcoords": axes.transAxes}
-        axes.annotate(name, (1, level), (1.01, height), size=6, c=GREY, va="center", **place)
-        free = height + 0.065  # names that would overlap are stacked
+    height = -1.0
+    for level, label in sorted(levels):  # in the margin, and stacked where they would overlap
+        height = max(height + 0.07, (axes.transScale + axes.transLimits).transform((1, level))[1])
+        axes.text(1.01, height, label, transform=axes.transAxes, size=6, c=GREY, va="center")
 
 
-def intervals(axes: Axes, series: Sequence[Series], **settings: Any) -> None:
-    """A row for each series' one point, on a bar from its low to its high."""
-    for row, (_, style, points) in enumerate(series):
-        ((_, value, low, high),) = np.array(points, float)
-        axes.plot(
-            [low, high], [row, row], color=style["color"], lw=6, alpha=0.35, solid_capstyle="butt"
-        )
-        axes.plot(value, row, **style | {"ms": 4})
-    axes.set_yticks(range(len(series)), [wrapped(each.label, 48) for each in series], size="small")
-    axes.grid(color="#eeeeee")
-    axes.set(ylim=(len(series) - 0.5, -0.5), axisbelow=True, **settings)
-
-
-def rows_height(series: Sequence[Series]) -> float:
-    """In inches, of a panel of `intervals`."""
-    lines = max(wrapped(each.label, 48).count("\n") for each in series)
-    return 0.7 + len(series) * (0.17 + 0.09 * lines)
+def _rows(axes: Axes, lines: Sequence[Line], name: str, settings: Mapping[str, Any]) -> None:
+    for row, (_, data, style) in enumerate(lines):
+        value, low, high = np.array(data[name], float)
+        axes.hlines(row, low, high, style["color"], lw=6, alpha=0.45)
+        axes.plot(value, row, "|", color=style["color"], ms=9, mew=1.5)
+    axes.set_yticks(range(len(lines)), [wrapped(line.label, 44) for line in lines], size="small")
+    axes.grid(color="#e8e8e8")
+    axes.set(ylim=(len(lines) - 0.5, -0.5), axisbelow=True, **settings)

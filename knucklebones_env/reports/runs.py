@@ -1,11 +1,10 @@
-"""Finds run folders, groups training runs across seeds, and measures their last policies."""
+"""Groups training runs across seeds, and measures their last policies."""
 
 from __future__ import annotations
 
 import json
-import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -13,7 +12,6 @@ from typing import Any, NamedTuple
 from ..agents.base import Opponent
 from ..agents.exported import Exported
 from ..agents.load import as_opponent
-from ..benchmark.folder import MANIFEST, Folder
 from ..errors import InputError
 from ..evaluation.card import PROTOCOL_BASELINES
 from ..evaluation.critic import measure_critic
@@ -23,13 +21,13 @@ from ..evaluation.positions import SUITE_RULES, selection, suite
 from ..evaluation.ratings import tournament
 from ..judges.find import find_judge, how_to_get_one
 from ..networks.export import Export
-from ..runs import RUN_FILE, flattened, read_metrics
+from ..runs import flattened, read_metrics
+from .folders import labels, varied
 
-MAX_RUNS = 1000
 MAX_SHOWN = 8  # settings in the pictures; the table lists them all
 RIVAL = "greedy"
 _JUDGED_GAMES = 500  # the most for a run's gap or critic, which cost far more than a match
-_SEED_SUFFIX = re.compile(r"[-_ ,]*(seed)?[-_ =]*[0-9]+$")
+_SEED_SUFFIX = re.compile(r"(?<=\D)[-_ ,]*(seed)?[-_ =]*[0-9]+$")
 _NOT_SETTINGS = ("seed", "threads", "device", "checkpoint_every", "evaluation.")
 Entry = tuple[str, list[dict[str, Any]]]  # a label, and the measurements of each run under it
 
@@ -38,32 +36,8 @@ class Measured(NamedTuple):
     conditions: str
     notes: list[str]
     settings: list[Entry]  # best first. A setting is a config apart from its seed
-    shown: list[Entry]
     references: list[Entry]
     tournament: dict[str, Any]
-
-
-def find_folders(paths: Sequence[Path]) -> tuple[list[Folder], list[Path]]:
-    """The benchmark folders and the training runs among `paths` and below them, each once."""
-    found: dict[Path, Path] = {}
-    for path in paths:
-        if not (some := list(_below(path))):
-            raise InputError(
-                f"There is no run in {path}. Give the --out folder of benchmark, train or sweep."
-            )
-        found |= {each.resolve(): each for each in some}
-    runs = [each for each in found.values() if not (each / MANIFEST).exists()]
-    if len(runs) > MAX_RUNS:
-        raise InputError(f"A report takes up to {MAX_RUNS:,} runs, not {len(runs):,}. Name fewer.")
-    return [Folder.open(each) for each in found.values() if each not in runs], runs
-
-
-def _below(path: Path) -> Iterator[Path]:
-    for folder, below, files in os.walk(path):
-        ours = RUN_FILE in files or MANIFEST in files
-        below[:] = [] if ours else sorted(name for name in below if not name.startswith("."))
-        if ours:
-            yield Path(folder)
 
 
 def measure(
@@ -78,10 +52,8 @@ def measure(
         levels = {f"score/{RIVAL}": match["score"]}  # as a run logs them
         found: dict[str, Any] = {"match": match, "levels": levels, "suite": None, "gap": None}
         if has_suite:
-            found["suite"], levels["regret"] = (
-                suite().score(agent),
-                selection().score(agent)["regret"],
-            )
+            found["suite"] = suite().score(agent)
+            levels["regret"] = selection().score(agent)["regret"]
         elif judge:
             found["gap"] = measure_gap(agent, judge, judged, seed)
             levels["gap"] = found["gap"]["points"]
@@ -98,33 +70,28 @@ def measure(
                 "Make one report for each."
             )
         config = flattened(export.origin.get("config", {}))
-        setting = {
-            key: value
-            for key, value in config.items()
-            # An older run lacks the keys that a newer one leaves empty.
-            if not key.startswith(_NOT_SETTINGS) and value not in (None, "", [], {})
-        }
+        # An older run lacks the keys that a newer one leaves empty.
+        filled = {key: value for key, value in config.items() if value not in (None, "", [], {})}
+        setting = {key: value for key, value in filled.items() if not key.startswith(_NOT_SETTINGS)}
         run = {"folder": folder, "seed": config.get("seed"), "steps": export.origin.get("steps")}
         run |= {"metrics": metrics, **measured(Exported(str(folder), export))}
         by_setting.setdefault(json.dumps(setting, sort_keys=True), []).append(run)
 
     progress(len(folders), len(folders) + 1)
-    labels = _labels(by_setting)
-    settings = sorted(((labels[key], runs) for key, runs in by_setting.items()), key=_standing)
-    shown, references = settings[:MAX_SHOWN], [as_opponent(n, rules) for n in PROTOCOL_BASELINES]
-    entrants = [Exported(label, Export.load(runs[0]["folder"])) for label, runs in shown]
+    settings = sorted(zip(_labels(by_setting), by_setting.values(), strict=True), key=_standing)
+    references = [as_opponent(name, rules) for name in PROTOCOL_BASELINES]
+    entrants = [Exported(name, Export.load(r[0]["folder"])) for name, r in settings[:MAX_SHOWN]]
     notes = [] if judge else [f"The gap needs a judge. {how_to_get_one(rules)}"]
     if judge and not judge.exact:
         notes.append(f"Estimates are by the judge {judge.name}.")
-    if len(shown) < len(settings):
-        notes.append(f"The pictures show the best {len(shown)} settings.")
+    if len(settings) > MAX_SHOWN:
+        notes.append(f"The pictures show the best {MAX_SHOWN} settings.")
     if not has_suite:
         notes.append("Regret needs the test positions, which the six-face classic game alone has.")
     return Measured(
         f"Rules: {rules}. Matches have {games:,} games, from seed {seed}.",
         notes,
         settings,
-        shown,
         [(agent.name, [measured(agent)]) for agent in references],
         tournament([*entrants, *references], games=games, seed=seed),
     )
@@ -136,23 +103,12 @@ def _standing(setting: Entry) -> float:
     return fmean(each.get("regret", each.get("gap", -each[f"score/{RIVAL}"])) for each in levels)
 
 
-def _labels(by_setting: dict[str, list[dict[str, Any]]]) -> dict[str, str]:
-    """The keys that differ if they are few, and otherwise the folders' names."""
-    settings = {key: json.loads(key) for key in by_setting}
-    keys = sorted({name for setting in settings.values() for name in setting})
-    varied = [k for k in keys if len({repr(s.get(k)) for s in settings.values()}) > 1]
-    labels = {}
-    for key, runs in by_setting.items():
-        name = runs[0]["folder"].resolve().name
-        labels[key] = _SEED_SUFFIX.sub("", name) if len(runs) > 1 and not name.isdigit() else name
-    named = all(len(runs) == 1 for runs in by_setting.values()) or len(varied) > 3
-    if varied and not (named and len(set(labels.values())) == len(labels)):
-        labels = {
-            key: " ".join(f"{k.rpartition('.')[2]}={_short(setting.get(k))}" for k in varied)
-            for key, setting in settings.items()
-        }
-    return labels
-
-
-def _short(value: Any) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value).replace(" ", "")
+def _labels(by_setting: dict[str, list[dict[str, Any]]]) -> list[str]:
+    """The keys that differ, if they are few and there are seeds. Otherwise the folders' names."""
+    settings, groups = list(map(json.loads, by_setting)), list(by_setting.values())
+    by_keys = 0 < len(varied(settings)) <= 3 and any(len(runs) > 1 for runs in groups)
+    entries = []
+    for setting, (first, *others) in zip(settings, groups, strict=True):
+        name = "" if by_keys else first["folder"].resolve().name
+        entries.append((_SEED_SUFFIX.sub("", name) if others else name, setting, first["folder"]))
+    return labels(entries, PROTOCOL_BASELINES)

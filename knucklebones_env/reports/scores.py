@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Any
 
 from ..benchmark.results import with_interval
-from ..views.card import spreadsheet
 from ..views.scene import printable
 from .comparison import Comparison
-from .tables import Table, latex_table
+from .tables import Table, latex_table, table
 
 _RUN_KEYS = ("task", "seed", "steps", "gap", "low", "high", "score", "cpu_seconds", "searched")
 
@@ -49,6 +50,10 @@ def latex(found: Comparison) -> str:
     remarks = [
         f"Needs booktabs. Knucklebones protocol {found['protocol']}, after {found['budget']:,} "
         "moves unless a column says otherwise. Intervals are 95%, over seeds.",
+        *(
+            f"{m['label']} is {m['learner']} {m['settings'] or ''}"
+            for m in found["methods"][:given]
+        ),
         *found["notes"],
     ]
     return "".join(f"% {printable(remark)}\n" for remark in remarks) + (
@@ -57,38 +62,44 @@ def latex(found: Comparison) -> str:
     )
 
 
-def run_rows(found: Comparison) -> Table:
-    return [["method", "track", *_RUN_KEYS, "budget", "flat"]] + [
-        _rounded(m["label"], m["track"], *(run[key] for key in _RUN_KEYS), m["budget"], m["flat"])
-        for m in found["methods"]
-        for run in m["runs"]
-    ]
+def run_table(found: Comparison) -> Table:
+    return table(
+        [
+            {"method": m["label"], "track": m["track"]}
+            | {key: (m | run)[key] for key in (*_RUN_KEYS, "budget", "flat")}
+            for m in found["methods"]
+            for run in m["runs"]
+        ]
+    )
 
 
-def _rounded(*cells: Any) -> list[Any]:
-    return [round(c, 4) if isinstance(c, float) else "" if c is None else c for c in cells]
+def statistics(found: Comparison) -> dict[str, dict[str, list[tuple[Any, ...]]]]:
+    """[label][statistic]: its points, each as what it is of, a value, a low and a high."""
 
+    def points(rows: Iterable[dict[str, Any]], *keys: str) -> list[tuple[Any, ...]]:
+        return [tuple(row.get(key) for key in keys) for row in rows]
 
-def csv_files(found: Comparison) -> dict[str, bytes]:
-    """The runs, and every statistic in long form."""
-    rows: Table = [["method", "statistic", "of", "value", "low", "high"]]
-
-    def add(label: str, name: str, of: Any, figures: dict[str, Any], *keys: str) -> None:
-        rows.append(_rounded(label, name, of, *map(figures.get, [*keys, "low", "high"][:3])))
-
+    known = {}
     for each in found["methods"] + found["references"]:
-        label = each["label"]
-        for point in each.get("curve", [{"mark": 0, **each}]):
-            add(label, "iqm at moves", point["mark"], point, "iqm")
-            add(label, "mean at moves", point["mark"], point, "mean", "mean_low", "mean_high")
-        for task, gap in each.get("gaps", {}).items():
-            add(label, "gap on task", task, {"gap": gap}, "gap")
-        for task, figures in each.get("by_task", {}).items():
-            add(label, "gap on task", task, figures, "gap")
-            add(label, "score on task", task, {"score": figures["score"]}, "score")
-        for k, threshold in enumerate(found["thresholds"] if "profile" in each else ()):
-            at = {key: part[k] for key, part in each["profile"].items() if part}
-            add(label, "share above", threshold, at, "share")
-    for pair in found["improvement"]:
-        add(pair["method"], "probability of beating", pair["over"], pair, "probability")
-    return {"runs.csv": spreadsheet(run_rows(found)), "statistics.csv": spreadsheet(rows)}
+        curve = each.get("curve") or [{"mark": 0, **each}]
+        by_task = each.get("by_task") or {task: {"gap": gap} for task, gap in each["gaps"].items()}
+        tasks = [{"task": task, **figures} for task, figures in by_task.items()]
+        pairs = [pair for pair in found["improvement"] if pair["method"] == each["label"]]
+        known[each["label"]] = own = {
+            "iqm at moves": points(curve, "mark", "iqm", "low", "high"),
+            "mean at moves": points(curve, "mark", "mean", "mean_low", "mean_high"),
+            "gap on task": points(tasks, "task", "gap", "low", "high"),
+            "probability of beating": points(pairs, "over", "probability", "low", "high"),
+        }
+        if "profile" in each:
+            parts = (part or [] for part in each["profile"].values())
+            own["share above"] = list(zip_longest(found["thresholds"], *parts))
+            own["score on task"] = points(tasks, "task", "score", "", "")
+    return known
+
+
+def statistics_table(found: Comparison) -> Table:
+    head = "method", "statistic", "of", "value", "low", "high"
+    known = statistics(found).items()
+    rows = ((label, name, *at) for label, own in known for name in own for at in own[name])
+    return table([dict(zip(head, row, strict=True)) for row in rows])

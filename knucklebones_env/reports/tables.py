@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -24,12 +24,22 @@ _LATEX |= {mark: f"\\text{name}{{}}" for mark, name in _WORDS.items()}
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", strict=True))
 
 
-def html_table(rows: Table) -> str:
-    def row(cells: Sequence[Any], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>\n"
+def table(rows: Sequence[Mapping[str, Any]]) -> Table:
+    """With a column for each key that any row has, and numbers to four places."""
+    head = list({key: None for row in rows for key in row})
+    cells = ([row.get(key) for key in head] for row in rows)
+    return [head, *([round(c, 4) if isinstance(c, float) else c for c in row] for row in cells)]
 
-    body = "".join(row(cells, "td") for cells in rows[1:])
-    return f"<div><table>\n{row(rows[0], 'th')}{body}</table></div>"
+
+def html_table(heading: str, rows: Table) -> str:
+    """Nothing, if it has only a head."""
+
+    def row(cells: Sequence[Any], tag: str = "td") -> str:
+        texts = ("" if cell is None else escape(str(cell)) for cell in cells)
+        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>\n"
+
+    body = "".join(map(row, rows[1:]))
+    return body and f"<h2>{heading}</h2>\n<div><table>\n{row(rows[0], 'th')}{body}</table></div>"
 
 
 def latex_text(text: str) -> str:

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from ..evaluation.card import versions
 from ..views.card import spreadsheet
-from . import plots
 from .page import Picture, Report
-from .plots import Series, over_seeds
-from .runs import RIVAL, Entry, Measured
-from .tables import Table
+from .plots import WIDTH, Line, figure, pen, wrapped
+from .runs import MAX_SHOWN, RIVAL, Measured
+from .tables import table
 
 _LOGGED = {"regret": "regret a move", "gap": "gap", "critic_error": "critic error"}  # in points
-_TRUTHS = {"optimal": ("the optimal values", "-"), "own": ("its own values", ":")}
-Lines = list[tuple[Series, list[dict[str, Any]]]]  # each with its runs
+_TRUTHS = {"optimal": "the optimal values", "own": "its own values"}
 
 
 def training_report(found: Measured) -> Report:
-    runs = _run_rows(found.settings)
+    runs = table([_row(label, run) for label, runs in found.settings for run in runs])
     ratings = [
-        [entry["agent"], *(f"{entry[key]:+.0f}" for key in ("rating", "low", "high"))]
+        {"agent": entry["agent"]} | {key: f"{entry[key]:+.0f}" for key in ("rating", "low", "high")}
         for entry in found.tournament["ratings"]
     ]
     return Report(
@@ -32,126 +32,110 @@ def training_report(found: Measured) -> Report:
         "Elo points around a mean of 0.",
         found.notes,
         _pictures(found),
-        {"Ratings": [["agent", "rating", "low", "high"], *ratings], "Runs": runs},
+        {"Ratings": table(ratings), "Runs": runs},
         {"runs.csv": spreadsheet(runs)},
         ", ".join(f"{name} {version}" for name, version in versions().items()),
     )
 
 
-def _columns(run: dict[str, Any]) -> dict[str, float]:
+def _row(label: str, run: dict[str, Any]) -> dict[str, Any]:
     """Whatever rests on an estimate says so."""
-    match, suite, gap = (run[key] for key in ("match", "suite", "gap"))
-    found = {f"score against {RIVAL}": match["score"], "low": match["low"], "high": match["high"]}
-    if suite:
-        found |= {"regret a move": suite["regret"], "best moves": suite["best_moves"]}
-    if gap:
+    match, name = run["match"], run["folder"].resolve().name
+    row = {"setting": label, "run": name, "seed": run["seed"], "steps": run["steps"]}
+    row |= {f"score against {RIVAL}": match["score"], "low": match["low"], "high": match["high"]}
+    if suite := run["suite"]:
+        row |= {"regret a move": suite["regret"], "best moves": suite["best_moves"]}
+    if gap := run["gap"]:
         name = "gap" if gap["exact"] else "estimated gap"
-        found |= {name: gap["points"], "gap low": gap["low"], "gap high": gap["high"]}
+        row |= {name: gap["points"], "gap low": gap["low"], "gap high": gap["high"]}
     for key, name in (("optimal", "critic error"), ("own", "critic error on its own values")):
         if critic := run["critic"].get(key):
-            found[name if critic["exact"] else f"estimated {name}"] = critic["rmse"]
+            row[name if critic["exact"] else f"estimated {name}"] = critic["rmse"]
+    return row
+
+
+def _curves(run: dict[str, Any]) -> dict[str, list[tuple[float, float]]]:
+    """By statistic: one run's (x, y) points."""
+    found = defaultdict(list)
+    for row in run.get("metrics", ()):
+        for column in (c for c in row if c in _LOGGED or c.startswith("score/")):
+            found[column].append((row["steps"], row[column]))
+    if run["suite"]:
+        found["stages"] = list(enumerate(s["regret"] for s in run["suite"]["by_stage"].values()))
+    for key in (key for key in _TRUTHS if run["critic"].get(key)):
+        bins = run["critic"][key]["calibration"]
+        found[key] = [(b["predicted"], 100 * (b["predicted"] - b["true"])) for b in bins]
     return found
 
 
-def _run_rows(settings: list[Entry]) -> Table:
-    runs = [(label, run, _columns(run)) for label, runs in settings for run in runs]
-    names = list({name: None for _, _, columns in runs for name in columns})
-    return [["setting", "run", "seed", "steps", *names]] + [
-        [label, run["folder"].resolve().name, run["seed"], run["steps"]]
-        + [round(columns[name], 4) if name in columns else "" for name in names]
-        for label, run, columns in runs
-    ]
+def _over_seeds(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each statistic's mean, inside its range. A seed counts as far as it got."""
+    data: dict[str, Any] = {}
+    curves = list(map(_curves, runs))
+    for name in {name: None for each in curves for name in each}:
+        known = [np.transpose(each[name]) for each in curves if each.get(name)]
+        known = known[:1] if name in _TRUTHS else known  # each run has bins of its own
+        x = np.unique(np.concatenate([xs for xs, _ in known]))
+        y = np.array([np.interp(x, xs, ys, np.nan, np.nan) for xs, ys in known])
+        data[name] = np.c_[x, np.nanmean(y, 0), np.nanmin(y, 0), np.nanmax(y, 0)].tolist()
+    for key in _TRUTHS:
+        if errors := [critic["rmse"] for run in runs if (critic := run["critic"].get(key))]:
+            data[f"{key} error"] = np.mean(errors), min(errors), max(errors)
+    return data
 
 
 def _pictures(found: Measured) -> Iterator[Picture]:
-    shown = [
-        (Series(label + f" ({len(runs)} seeds)" * (len(runs) > 1), plots.pen(number)), runs)
-        for number, (label, runs) in enumerate(found.shown)
-    ]
-    yield _curves(shown, found.references)
-    yield _cross_table(found.tournament)
-    if shown[0][1][0]["suite"]:
-        numbered = enumerate(found.references, len(shown))
-        yield _stages(
-            shown + [(Series(n, plots.pen(k, ":", bold=False)), r) for k, (n, r) in numbered]
-        )
-    if any(run["critic"].get(key) for _, runs in shown for run in runs for key in _TRUTHS):
-        yield _critics(shown)
+    shown, lines = found.settings[:MAX_SHOWN], []
+    for number, (label, runs) in enumerate(shown):
+        seeds = f" ({len(runs)} seeds)" * (len(runs) > 1)
+        lines.append(Line(label + seeds, _over_seeds(runs), pen(number)))
+    logged = [name for line in lines for name in line.data]
+    for number, (name, (run,)) in enumerate(found.references, len(shown)):
+        levels = {key: (y, None, None) for key, y in run["levels"].items() if key in logged}
+        lines.append(Line(name, _over_seeds([run]) | levels, pen(number, ":", bold=False)))
 
-
-def _curves(shown: Lines, references: list[Entry]) -> Picture:
+    rival = f"score/{RIVAL}"
+    scores = [rival] if rival in logged else [k for k in logged if k.startswith("score/")][-1:]
+    panels: dict[str, dict[str, Any]] = {
+        column: {"title": wrapped(column.replace("score/", "Score against ")), "xlabel": "steps"}
+        for column in scores
+    }
     rows = [row for _, runs in shown for run in runs for row in run["metrics"]]
-    logged, rival = list({key: None for row in rows for key in row}), f"score/{RIVAL}"
-    columns = [rival] if rival in logged else [k for k in logged if k.startswith("score/")][-1:]
-    columns += [column for column in _LOGGED if column in logged]
-    figure, panels = plots.grid(max(1, len(columns)), 2.5, key=[line for line, _ in shown])
-    for axes, column in zip(panels, columns, strict=False):
-        series = []
-        for line, runs in shown:
-            seeds = (
-                [(r["steps"], r[column]) for r in run["metrics"] if column in r] for run in runs
-            )
-            series.append(line._replace(points=over_seeds(seeds)))
-        levels = {n: run["levels"][column] for n, (run,) in references if column in run["levels"]}
-        title, scale = plots.wrapped(column.replace("score/", "Score against ")), "linear"
-        if column in _LOGGED:
-            exact = column == "regret" or all(r.get("judge_exact") for r in rows if column in r)
-            title = f"{'' if exact else 'estimated '}{_LOGGED[column]}, in points".capitalize()
-            scale = "log"
-        plots.curves(axes, series, levels, title=title, xlabel="steps", yscale=scale)
+    for column, name in _LOGGED.items():
+        exact = column == "regret" or all(row.get("judge_exact") for row in rows if column in row)
+        title = f"{'' if exact else 'estimated '}{name}, in points".capitalize()
+        panels[column] = {"title": title, "xlabel": "steps", "yscale": "log"}
     caption = "Learning curves: the mean over seeds, inside their range."
-    return "learning-curves", caption, figure
+    yield "learning-curves", caption, figure(lines, panels)
+    yield _cross_table(found.tournament)
+
+    axes = {"title": "Regret a move by stage of the game, in points", "yscale": "log"}
+    stages = list((shown[0][1][0]["suite"] or {}).get("by_stage", ()))
+    panels = {"stages": axes | {"xticks": range(len(stages)), "xticklabels": stages}}
+    caption = "The final policies on the test positions. Lower is better."
+    yield "regret-by-stage", caption, figure(lines, panels)
+
+    panels = {}
+    for key, truth in _TRUTHS.items():
+        critics = [
+            critic for _, runs in shown for run in runs if (critic := run["critic"].get(key))
+        ]
+        title = f"Against {truth}" + " (estimated)" * (not all(c["exact"] for c in critics))
+        panels[f"{key} error"] = {"title": title, "xlabel": "RMS error, in points", "xlim": 0}
+        panels[key] = {"xlabel": "predicted value", "ylabel": "predicted minus true, in points"}
+    caption = "The final critics in self-play: their error, and each first run's calibration."
+    yield "critic", caption, figure(lines, panels)
 
 
 def _cross_table(result: dict[str, Any]) -> Picture:
     order = [result["agents"].index(entry["agent"]) for entry in result["ratings"]]
     scores = np.array(result["cross_table"], float)[np.ix_(order, order)]
-    names = [plots.wrapped(result["agents"][k]) for k in order]
-    figure, (axes,) = plots.grid(1, 1.5 + 0.35 * len(order))
-    figure.colorbar(axes.imshow(scores, cmap="RdBu", vmin=0, vmax=1, aspect="auto"))
+    names = [wrapped(result["agents"][k]) for k in order]
+    made = Figure((WIDTH, 1.5 + 0.35 * len(order)), layout="constrained")
+    axes = made.add_subplot(title="Each row's score against each column")
+    axes.imshow(scores, cmap="RdBu", vmin=-0.2, vmax=1.2, aspect="auto")  # pale behind the text
     for (row, column), score in np.ndenumerate(scores):
-        if row != column:
-            colour = "white" if abs(score - 0.5) > 0.28 else "black"
-            axes.text(column, row, f"{score:.3f}", ha="center", va="center", color=colour)
+        axes.text(column, row, f"{score:.3f}" * (row != column), ha="center", va="center")
     axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
     axes.set_yticks(range(len(names)), names)
-    axes.set_title("Each row's score against each column")
-    return "cross-table", "A round robin, with the first run of each setting.", figure
-
-
-def _stages(lines: Lines) -> Picture:
-    stages, series = list(lines[0][1][0]["suite"]["by_stage"]), []
-    for line, runs in lines:
-        seeds = ([run["suite"]["by_stage"][stage]["regret"] for stage in stages] for run in runs)
-        series.append(line._replace(points=over_seeds([*enumerate(each)] for each in seeds)))
-    figure, (axes,) = plots.grid(1, 3, key=series)
-    plots.curves(axes, series, title="Regret a move by stage of the game, in points", yscale="log")
-    axes.set_xticks(range(len(stages)), stages)
-    return "regret-by-stage", "The final policies on the test positions. Lower is better.", figure
-
-
-def _critics(shown: Lines) -> Picture:
-    """Each setting's error over its seeds, and the calibration of its first run."""
-    errors, calibrations = [], []
-    for line, runs in shown:
-        for key, (truth, dashes) in _TRUTHS.items():
-            if found := [critic for run in runs if (critic := run["critic"].get(key))]:
-                label = (
-                    f"{line.label}, against {truth}{'' if found[0]['exact'] else ' (estimated)'}"
-                )
-                style, bins = line.pen | {"linestyle": dashes}, found[0]["calibration"]
-                errors.append(Series(label, style, over_seeds([(0, f["rmse"])] for f in found)))
-                excess = [(b["predicted"], 100 * (b["predicted"] - b["true"])) for b in bins]
-                calibrations.append(Series(label, style, over_seeds([excess])))
-    figure, (left, right) = plots.grid(2, max(2.5, plots.rows_height(errors)))
-    plots.intervals(left, errors, title="RMS error, in points", xlim=(0, None))
-    titles: dict[str, Any] = {
-        "title": "Predicted minus true, in points",
-        "xlabel": "predicted value",
-    }
-    plots.curves(right, calibrations, {"calibrated": 0}, **titles)
-    caption = (
-        "The final critics, on positions from each policy's games against itself. On the right, "
-        "solid lines are against the optimal values, and dotted ones against the policy's own."
-    )
-    return "critic", caption, figure
+    return "cross-table", "A round robin, with the first run of each setting.", made

@@ -3,7 +3,7 @@ import io
 import json
 import shutil
 import subprocess
-from xml.etree import ElementTree
+from dataclasses import replace
 
 import pytest
 
@@ -100,11 +100,44 @@ def test_budgets_are_overlaid_and_never_ranked_against_each_other(tmp_path):
     assert [m["curve"][-1]["mark"] for m in found["methods"]] == [64, 128]
     assert [row[:3] for row in main_table(found)[:3]] == [
         ["method", "track", "moves"],
-        ["a at 64", "planning", "64"],
-        ["a at 128", "planning", "128"],
+        ["a moves=64", "planning", "64"],
+        ["a moves=128", "planning", "128"],
     ]
     assert {pair["over"] for pair in found["improvement"]} == set(CURRENT.references)
     assert any("Budgets differ" in note for note in found["notes"])
+
+
+def test_no_two_methods_share_a_label(tmp_path, study):
+    study("ppo", {"classic-3": [0.9]})
+    names = ["a", "a", "greedy", "ppo (baseline)"]
+    given = [
+        made_up(tmp_path / str(k), name, {"classic-3": [k / 10]}) for k, name in enumerate(names)
+    ]
+    scores = {m["label"]: m["aggregate"]["mean"] for m in compare(given)["methods"]}
+    own = {f"{name} in {tmp_path / str(k)}": k / 10 for k, name in enumerate(names)}
+    assert scores == pytest.approx(own | {"ppo (baseline)": 0.9})
+
+
+def test_settings_and_a_runs_notes_reach_the_page_and_the_table(tmp_path):
+    pytest.importorskip("matplotlib")
+    from knucklebones_env.reports.benchmark import benchmark_report
+
+    folder = made_up(tmp_path / "a", "mine", {"classic-3": [0.5]}, settings={"lam": 0.25})
+    folder.save(folder.run("classic-3", 0) | {"notes": ["It peeked."]})
+    report = replace(benchmark_report(compare([folder])), pictures=[])
+    page = report.write(tmp_path / "out").read_text()
+    for text in (page, report.files["table.tex"].decode()):
+        assert all(part in text for part in ("0.25}", "mine: It peeked", "One seed gives no"))
+    rows = list(csv.reader(io.StringIO(report.files["statistics.csv"].decode("utf-8-sig"))))
+    assert ["mine", "mean at moves", "64", "0.5", "", ""] in rows
+    assert {cell for row in rows[1:] for cell in row[4:]} == {""}
+
+
+def test_a_run_with_an_impossible_gap_is_refused(cli, tmp_path):
+    pytest.importorskip("matplotlib")
+    made_up(tmp_path, "a", {"classic-3": [0.5, -23.7]})  # a gap of 900
+    done = cli("report", tmp_path, "--out", tmp_path / "out")
+    assert done.code == 2 and "seed-1.json is damaged" in done.err
 
 
 def test_two_settings_become_two_labelled_rows_and_curves(tmp_path):
@@ -153,19 +186,18 @@ def test_the_table_compiles_under_any_name_and_fits_a_page(tmp_path):
     assert "TD(λ)--" in text and "CPUs" in text and "[U+5B66]" in text
 
 
+@pytest.mark.slow
 def test_a_name_stays_text_in_every_file_of_the_report(cli, tmp_path):
     pytest.importorskip("matplotlib")
     name = "=<b>$a_b$ & 50%\n\\input{x}"
     made_up(tmp_path / "runs/a", name, {"classic-3": [0.5, 0.7]})
     shutil.copytree(FIXTURES / "run-v1", tmp_path / "runs/a/classic-3/seed-0")  # a saved agent
-    options = "--out", tmp_path / "r.html", "--format", "svg", "--format", "pdf"
-    done = cli("report", tmp_path / "runs", FIXTURES / "run-v1", *options)
+    done = cli("report", tmp_path / "runs", FIXTURES / "run-v1", "--out", tmp_path / "r.html")
     assert done.code == 0, done.err
     assert "A task has 2 seeds" in done.err and "seed-0" not in done.err
     assert (tmp_path / "r-curves.pdf").read_bytes().startswith(b"%PDF")
-    assert ElementTree.parse(tmp_path / "r-iqm.svg").getroot().tag.endswith("svg")
     page = (tmp_path / "r.html").read_text()
-    assert "<b>" not in page and "=&lt;b&gt;" in page and page.count("<img") == 4
+    assert "<b>" not in page and "=&lt;b&gt;" in page and page.count("<img") == 5
     assert "run-v1 logged no exact gap" in page
     latex = (tmp_path / "r-table.tex").read_text()
     assert r"\$a\_b\$ \& 50\%" in latex and "0.600 [0.500, 0.700]" in latex

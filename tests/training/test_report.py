@@ -1,6 +1,8 @@
 import csv
 import shutil
 
+import pytest
+
 import knucklebones_training as training
 
 
@@ -9,6 +11,7 @@ def table(file):
         return list(csv.DictReader(stream))
 
 
+@pytest.mark.slow
 def test_a_report_groups_seeds_and_keeps_names_as_text(cli, tiny_run, tiny, tmp_path):
     name = "=<img src=x>$a_$"
     shutil.copytree(tiny_run, tmp_path / "runs" / f"{name}-0")
@@ -24,6 +27,7 @@ def test_a_report_groups_seeds_and_keeps_names_as_text(cli, tiny_run, tiny, tmp_
     assert "no run in" in cli("report", tmp_path / "out").err
 
 
+@pytest.mark.slow
 def test_a_report_on_other_rules_has_the_gap(cli, tiny_run, tiny, tmp_path, small_tables):
     run = training.train("quick", tmp_path / "small", [*tiny, "rules.faces=2"])
     cli("report", run, "--out", tmp_path / "page.html", "--games", 10)

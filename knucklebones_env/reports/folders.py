@@ -1,0 +1,63 @@
+"""Finds the folders of a report, and gives each method or setting a label of its own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..benchmark.folder import MANIFEST, Folder
+from ..errors import InputError
+from ..runs import RUN_FILE
+
+MAX_METHODS, MAX_RUNS = 20, 1000
+
+
+def find_folders(paths: Sequence[Path]) -> tuple[list[Folder], list[Path]]:
+    """The benchmark folders and the training runs among `paths` and below them, each once."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not (some := list(_below(path))):
+            raise InputError(
+                f"There is no run in {path}. Give the --out folder of benchmark, train or sweep."
+            )
+        found |= {each.resolve(): each for each in some}
+    methods = [each for each in found.values() if (each / MANIFEST).exists()]
+    runs = [each for each in found.values() if each not in methods]
+    for some, most, kind in ((methods, MAX_METHODS, "methods"), (runs, MAX_RUNS, "runs")):
+        if len(some) > most:
+            raise InputError(f"A report takes {most:,} {kind}, not {len(some):,}. Name fewer.")
+    return list(map(Folder.open, methods)), runs
+
+
+def _below(path: Path) -> Iterator[Path]:
+    for folder, below, files in os.walk(path):
+        ours = RUN_FILE in files or MANIFEST in files
+        below[:] = [] if ours else sorted(name for name in below if not name.startswith("."))
+        if ours:
+            yield Path(folder)
+
+
+def varied(settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    keys = {key: None for each in settings for key in each}
+    return [key for key in keys if len({repr(each.get(key)) for each in settings}) > 1]
+
+
+def labels(
+    entries: Sequence[tuple[str, Mapping[str, Any], Path]], taken: Sequence[str]
+) -> list[str]:
+    """Each name, with the settings in which its namesakes differ, or failing that its folder."""
+    found = []
+    for name, settings, _ in entries:
+        keys = varied([theirs for other, theirs, _ in entries if other == name])
+        own = (f"{k.rpartition('.')[2]}={_short(settings[k])}" for k in keys if k in settings)
+        found.append(" ".join([name, *own]).strip() or "defaults")
+    return [
+        label if [*found, *taken].count(label) == 1 else f"{label} in {path}"
+        for label, (_, _, path) in zip(found, entries, strict=True)
+    ]
+
+
+def _short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value).replace(" ", "")
