@@ -15,11 +15,11 @@ from ..errors import InputError, whole_number
 from ..files import PathLike
 from ..game.batch import MOVER, observe
 from ..game.jit import inlined, kernel
-from ..game.layout import NOBODY, RECORD, Flags, Floats, Ints, Masks, Record, States
+from ..game.layout import NOBODY, STRUCT, Flags, Floats, Ints, Masks, States, Struct
 from ..game.observation import Layout
 from ..game.options import Rules
 from ..game.rules import forfeit, give_roll, is_legal, play, roller
-from ..game.state import State, records_of
+from ..game.state import State, structs_of
 from ..machine import require_memory
 from .format import BY_MOVE, GameRecord, checked, parsed, refusal
 from .lines import file_lines
@@ -45,6 +45,7 @@ class Replay:
 
     rules: Rules
     players: set[tuple[int, str, str | None]]  # each one's seat, name and fingerprint
+    judges: set[str]  # that gave the estimates
     before: States  # [move]
     last: States  # [game]: as its record leaves it
     moves: Arrays  # [move]: `games`, `actions`, and whichever of BY_MOVE any game has
@@ -107,6 +108,7 @@ def replay_files(paths: Paths, player: int | None) -> Replay:
     return Replay(
         rules,
         set().union(*(part.players for part in parts)),
+        set().union(*(part.judges for part in parts)),
         _joined([part.before for part in parts]),
         _joined([part.last for part in parts]),
         moves,
@@ -132,7 +134,7 @@ def _replay(batch: list[tuple[GameRecord, str]], seats: Sequence[int], numbered:
     dice, dice_ends = _flat([record.dice for record in records])
     actions, ends = _flat([record.actions for record in records])
     forfeits = np.array([record.forfeit for record in records])
-    before, sound = np.empty(len(actions), RECORD), np.empty(len(batch), np.bool_)
+    before, sound = np.empty(len(actions), STRUCT), np.empty(len(batch), np.bool_)
     _play_through(states, dice, dice_ends, actions, ends, forfeits, rules.actions, before, sound)
 
     results = np.where(states["over"], states["result"], _UNKNOWN).tolist()
@@ -158,7 +160,8 @@ def _replay(batch: list[tuple[GameRecord, str]], seats: Sequence[int], numbered:
         before, moves = before[kept], {key: column[kept] for key, column in moves.items()}
     pairs = {(record.players, record.fingerprints or (None, None)) for record in records}
     players = {(seat, names[seat], hashes[seat]) for names, hashes in pairs for seat in range(2)}
-    return Replay(rules, players, before, states, moves)
+    judges = {record.judge or "an unnamed judge" for record in records if record.estimates}
+    return Replay(rules, players, judges, before, states, moves)
 
 
 def _starts(batch: list[tuple[GameRecord, str]]) -> States:
@@ -173,7 +176,7 @@ def _starts(batch: list[tuple[GameRecord, str]]) -> States:
             except InputError as error:
                 raise refusal(place, error) from None
         starts.append(known[key])
-    return records_of(starts, starts[0].rules)
+    return structs_of(starts, starts[0].rules)
 
 
 def _flat(lists: list[tuple[int, ...]]) -> tuple[Ints, Ints]:
@@ -190,12 +193,12 @@ def _missing(count: int, rules: Rules) -> Floats:
 
 
 def _joined(parts: list[States]) -> States:
-    """As bytes, since NumPy would copy records field by field."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(RECORD)
+    """As bytes, since NumPy would copy structs field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(STRUCT)
 
 
 @inlined
-def _roll(s: Record, dice: Ints, at: int, end: int) -> int:
+def _roll(s: Struct, dice: Ints, at: int, end: int) -> int:
     while at < end and roller(s) != NOBODY and 1 <= dice[at] <= s.faces:
         give_roll(s, roller(s), dice[at])
         at += 1
@@ -215,7 +218,7 @@ def _play_through(
     sound: Flags,
 ) -> None:
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         at, move = (dice_ends[i - 1], ends[i - 1]) if i else (0, 0)
         while True:
             at = _roll(s, dice, at, dice_ends[i])

@@ -90,6 +90,7 @@ def play_records(
                 dice=tuple(rolls[game].tolist()),
                 players=(agent.name, opponent.name),
                 fingerprints=fingerprints,
+                judge=judge.name if judge and not judge.exact else None,
                 forfeit=bool(states["forfeiter"][game] != NOBODY),
                 rewards=(result, -result),
                 **moves,

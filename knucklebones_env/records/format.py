@@ -49,6 +49,7 @@ class GameRecord:
     probabilities: ByMove | None = None  # with which the mover chose
     # The start of each player's hash, or None for one that has none. Anyone can take a name.
     fingerprints: tuple[str | None, str | None] | None = None
+    judge: str | None = None  # the name of the one that gave `estimates`
 
     def replay(self) -> list[State]:
         """The state before each legal move, with its dice rolled, and then the last state."""
@@ -169,6 +170,8 @@ def parsed(fields: Fields, place: str) -> GameRecord:
         for key, kinds in (("rewards", {int}), ("fingerprints", {str, type(None)})):
             if fields.get(key) is not None:
                 extras[key] = listed(key, fields[key], kinds, 2)
+        if fields.get("judge") is not None:
+            extras["judge"] = single("judge", fields["judge"], str)
         forfeit = fields.get("forfeit")
         return GameRecord(
             rules=rules,

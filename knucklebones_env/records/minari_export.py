@@ -60,6 +60,8 @@ def to_minari(paths: Paths, dataset_id: str, *, player: int = 0, **metadata: Any
         "action_space": gymnasium.spaces.Discrete(replay.rules.actions),
         **metadata,
     }
+    if "estimates" in replay.moves and "description" not in metadata:
+        described["description"] += f" Estimates are by {', '.join(sorted(replay.judges))}."
     if "env" not in metadata and (opponent := _shipped_opponent(replay, 1 - player)):
         options = replay.rules.options()
         described["env"] = gymnasium.make("Knucklebones-v0", opponent=opponent, **options).spec

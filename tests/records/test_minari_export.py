@@ -49,6 +49,7 @@ def test_estimates_keep_their_name_and_a_users_opponent_gets_no_environment(tmp_
     dataset = kb.to_minari(tmp_path / "set.jsonl", "random-v0", player=1)
     assert set(dataset[0].infos) == {"action_mask", "estimates"}
     assert dataset.spec.env_spec is None
+    assert f"Estimates are by {kb.load_judge().name}." in dataset.storage.metadata["description"]
 
 
 def test_a_refusal_leaves_minaris_folder_as_it_was(tmp_path):

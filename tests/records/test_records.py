@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import knucklebones_env as kb
 from knucklebones_env.errors import InputError
-from knucklebones_env.records.datasets import play_records
+from knucklebones_env.records.datasets import play_records, short_fingerprint
 from knucklebones_env.records.format import BY_MOVE, parse_records, write_records
-from support import every_combination
+from support import FIXTURES, every_combination
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9),
@@ -54,6 +54,13 @@ def test_a_data_set_has_exact_values_where_the_table_is_there(cli, small_tables,
         exact = kb.move_values(arrays["observations"], faces=3)
         np.testing.assert_allclose(arrays["values"], exact, atol=1e-5)
     assert "already exists" in cli(*arguments, "--rules", "faces=3").err
+
+
+def test_a_stored_record_keeps_its_fingerprints_and_its_judge():
+    file = FIXTURES / "records-v1-fingerprints.jsonl"
+    (record,) = kb.read_records(file)
+    assert record.to_json() == file.read_text().strip() and record.judge
+    assert record.fingerprints == (short_fingerprint(kb.load_opponent("greedy")), None)
 
 
 def test_a_forfeit_is_recorded(tmp_path):
@@ -113,7 +120,7 @@ def test_a_bad_record_is_named_as_such(lines, change, cause):
 @given(data=st.data(), value=JSON)
 def test_any_value_in_any_field_is_refused_or_replays(lines, data, value):
     fields = json.loads(lines[0])
-    fields[data.draw(st.sampled_from([*fields, "position", "forfeit", *BY_MOVE]))] = value
+    fields[data.draw(st.sampled_from([*fields, "position", "forfeit", "judge", *BY_MOVE]))] = value
     with suppress(InputError):
         (record,) = parse_records(json.dumps(fields), "games")
         assert len(record.arrays()["actions"]) == len(record.actions)
@@ -131,6 +138,7 @@ def test_an_estimate_is_never_stored_or_read_as_a_value(cli, tmp_path):
         assert "values" not in json.loads(line) and json.loads(line)["version"] == 1
         arrays = record.arrays()
         assert record.values is None and "values" not in arrays
+        assert record.judge == kb.load_judge().name
         guessed = kb.load_judge().move_values(arrays["observations"], arrays["masks"])
         np.testing.assert_allclose(arrays["estimates"], guessed, atol=1e-5)
 
