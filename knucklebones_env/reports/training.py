@@ -109,7 +109,10 @@ def _pictures(found: Measured) -> Iterator[Picture]:
     yield "learning-curves", caption, figure(lines, panels)
     yield _cross_table(found.tournament)
 
-    axes = {"title": "Regret a move by stage of the game, in points", "yscale": "log"}
+    axes: dict[str, Any] = {
+        "title": "Regret a move by stage of the game, in points",
+        "yscale": "log",
+    }
     stages = list((shown[0][1][0]["suite"] or {}).get("by_stage", ()))
     panels = {"stages": axes | {"xticks": range(len(stages)), "xticklabels": stages}}
     caption = "The final policies on the test positions. Lower is better."
@@ -120,8 +123,15 @@ def _pictures(found: Measured) -> Iterator[Picture]:
         critics = [
             critic for _, runs in shown for run in runs if (critic := run["critic"].get(key))
         ]
+        if not critics:
+            continue
+        lines.append(Line("calibrated", {key: (0, None, None)}))
+        axes = {
+            "xlabel": "RMS error, in points",
+            "xlim": (0, 1.1 * max(c["rmse"] for c in critics)),
+        }
         title = f"Against {truth}" + " (estimated)" * (not all(c["exact"] for c in critics))
-        panels[f"{key} error"] = {"title": title, "xlabel": "RMS error, in points", "xlim": 0}
+        panels[f"{key} error"] = {"title": title, **axes}
         panels[key] = {"xlabel": "predicted value", "ylabel": "predicted minus true, in points"}
     caption = "The final critics in self-play: their error, and each first run's calibration."
     yield "critic", caption, figure(lines, panels)

@@ -1,5 +1,6 @@
 """The JAX environment is the same game, and is what Pgx expects."""
 
+from functools import partial
 from typing import Literal
 from xml.etree import ElementTree
 
@@ -16,9 +17,10 @@ from knucklebones_env.jax import Knucklebones  # noqa: E402
 
 KEY, ENV = jax.random.PRNGKey(0), Knucklebones()
 STEP, READ = jax.jit(ENV.step), jax.jit(ENV.from_observation)
+slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
-@pytest.mark.parametrize("rules", [{}, {"lines": True, "faces": 4}], ids=str)
+@pytest.mark.parametrize("rules", [{}, slow({"lines": True, "faces": 4})], ids=str)
 def test_it_passes_the_api_test_of_pgx(rules, monkeypatch):
     # The test's own random player takes batches alone, and so stops Pgx 2.6's own games too.
     choose = jax.jit(lambda key, masks: jax.random.categorical(key, jax.numpy.log(1.0 * masks)))
@@ -30,7 +32,12 @@ def test_it_passes_the_api_test_of_pgx(rules, monkeypatch):
 
 @pytest.mark.parametrize(
     ("faces", "lines", "games"),
-    [(6, False, 4000), (6, True, 4000), (2, True, 200), *((n, False, 200) for n in range(2, 6))],
+    [
+        (6, False, 4000),
+        (6, True, 4000),
+        slow(2, True, 200),
+        *(slow(n, False, 200) for n in range(2, 6)),
+    ],
 )
 def test_it_agrees_with_the_batch_env_given_the_same_dice(faces, lines, games):
     """A million moves under each of the two full rules."""
@@ -61,6 +68,7 @@ def test_it_agrees_with_the_batch_env_given_the_same_dice(faces, lines, games):
     assert np.array_equal(read.legal_action_mask, now.masks)
 
 
+@pytest.mark.slow
 def test_a_step_is_a_move_and_then_a_fair_roll():
     env, count = Knucklebones(faces=5), 50_000
     # Keys made from consecutive seeds are the hardest case for the dice.

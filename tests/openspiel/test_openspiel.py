@@ -60,6 +60,7 @@ def test_rule_options_survive_the_games_text_form():
     assert pickle.loads(pickle.dumps(game)).new_initial_state().child(0).snapshot.rules == rules
 
 
+@pytest.mark.slow
 def test_a_fresh_process_unpickles_a_state_and_seats_a_policy(tmp_path):
     state = openspiel.load_game(faces=3).new_initial_state().child(0).child(1)
     (tmp_path / "state").write_bytes(pickle.dumps(state))
