@@ -12,6 +12,7 @@ ppo:
   n_steps: 8
   batch_size: 512
   gae_lambda: 0.6
+  hindsight: true
   return_weight: 0.5
   value_weight: 100
   entropy: 0.1

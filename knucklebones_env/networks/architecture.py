@@ -97,10 +97,10 @@ class Architecture:
         if self.kind == "mlp":
             features = self.tower(ops, rules, observations, "hidden")
             return ops.linear(features, "logits", rules.actions), None
+        if self.kind in WIRINGS:
+            return self.with_forecasts(ops, rules, observations)[:2]
         if self.kind == "rows":
             logits, extra = row_encoder(ops, rules, self.hidden[0], observations)
-        elif self.kind in WIRINGS:
-            logits, extra = rate_actions(ops, self.kind, rules, self.hidden, observations)
         elif self.kind == "judge":
             from .piece_net.net import rate_moves
 
@@ -115,6 +115,13 @@ class Architecture:
         if self.kind == "mlp":
             extra = self.tower(ops, rules, observations, "critic_hidden")
         return logits, ops.linear(extra, "critic", 1) if self.kind in _POLICY_ALONE else extra
+
+    def with_forecasts(
+        self, ops: Ops, rules: Rules, observations: Array
+    ) -> tuple[Array, Array, Array]:
+        """For `flat` and `equivariant`: what `with_critic` gives, and each action's forecast."""
+        logits, rewards, forecasts = rate_actions(ops, self.kind, rules, self.hidden, observations)
+        return logits + ops.constant(TIE_BREAK[rules.actions]), rewards, forecasts
 
     def rate(self, ops: Ops, positions: Array) -> tuple[Array, Array]:
         """For `afterstate` and `value`: the logit and expected reward of moving to `positions`."""

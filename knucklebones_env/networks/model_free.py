@@ -1,6 +1,6 @@
 """The `flat` and `equivariant` networks, which know no rule. docs/selfplay.md has the reasons.
 
-Both give each action a value, and a logit that builds on that value.
+Both give each action a value, a logit that builds on that value, and a forecast of the next die.
 """
 
 from __future__ import annotations
@@ -16,10 +16,18 @@ WIRINGS = {"flat": flat_wiring, "equivariant": equivariant_wiring}
 _EACH_FACE = np.eye(MAX_FACES, dtype=np.float32)[:, None, :, None]
 
 
+def forecast_size(rules: Rules) -> int:
+    """For each face: what it would add to the value as the next die seen, and then its chance.
+
+    Only training reads a forecast. Open hand shows no single die, and so has none.
+    """
+    return 0 if rules.open_hand else 2 * MAX_FACES
+
+
 def rate_actions(
     ops: Ops, kind: str, rules: Rules, hidden: tuple[int, ...], observations: Array
-) -> tuple[Array, Array]:
-    """Logits and the mover's expected rewards, both [batch, action]."""
+) -> tuple[Array, Array, Array]:
+    """Logits and the mover's expected rewards [batch, action], and forecasts [batch, action, k]."""
     wiring = WIRINGS[kind](rules)
     bits = (ops.times(observations, wiring.sums) - ops.constant(wiring.levels)).clip(0, 1)
     weight = ops.weight("inputs.weight", (wiring.inputs, hidden[0]))
@@ -30,10 +38,12 @@ def rate_actions(
         x = _pooled(ops, rules, wiring, weight, x, bits, observations[:, Layout.of(rules).dice])
     for layer, width in enumerate(hidden[1:]):
         x = ops.relu(ops.linear(x, f"hidden.{layer}", width))
-    outputs = 2 * rules.actions if kind == "flat" else 2
-    out = ops.linear(x, "out", outputs).reshape(-1, rules.actions, 2)
+    each = 2 + forecast_size(rules)
+    out = ops.linear(x, "out", each * rules.actions if kind == "flat" else each)
+    out = out.reshape(-1, rules.actions, each)
     rewards = ops.tanh(out[..., 0])
-    return ops.weight("sharpness", (1,)) * ops.detach(rewards) + out[..., 1], rewards
+    logits = ops.weight("sharpness", (1,)) * ops.detach(rewards) + out[..., 1]
+    return logits, rewards, out[..., 2:]
 
 
 def _pooled(

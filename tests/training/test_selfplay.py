@@ -34,7 +34,8 @@ def learner_of(name, rules=(), **overrides):
 @both_configs
 @every_combination
 def test_the_kernels_find_what_autograd_does(name, rules):
-    learner = learner_of(name, rules, **{"ppo.max_grad_norm": 1e9 if len(rules) % 2 else 0.5})
+    settings = {"max_grad_norm": 1e9 if len(rules) % 2 else 0.5, "hindsight": len(rules) != 2}
+    learner = learner_of(name, rules, **{f"ppo.{key}": value for key, value in settings.items()})
     network, ppo, generator = learner.network, learner.config.ppo, torch.Generator().manual_seed(0)
     for _ in range(3):
         learner.play_round()
@@ -54,6 +55,8 @@ def test_the_kernels_find_what_autograd_does(name, rules):
         gradients = [weight.grad.numpy().copy() for weight in network.parameters()]
         found.append([view.log_chances * masks.T, view.rewards * masks.T, view.expected])
         found[-1] += [statistics, *gradients]
+        if samples.dice.size:
+            found[-1].append(view.forecasts[masks == 1])
     assert 0 < statistics[-1] < 1
     for ours, theirs in zip(*found, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-4 * np.abs(theirs).max())

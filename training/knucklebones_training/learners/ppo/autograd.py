@@ -31,6 +31,7 @@ class Autograd:
         self._divided = Divided(network, spread, self._device)
         self._pieces = functools.partial(divide, least=_PIECE, most=1 if whole else 2**22)
         self.parts = self._pieces(ppo.n_envs)  # of the games
+        self._hindsight = ppo.hindsight
 
     def prepare(self) -> None:
         """Call this after any change to the weights but `learn`."""
@@ -38,8 +39,8 @@ class Autograd:
 
     @torch.no_grad()
     def look(self, part: int, observations: Floats, masks: Masks) -> View:
-        logits, rewards = self._divided(observations)
-        return _view(logits.cpu().numpy().T, rewards.cpu().numpy().T, masks.T)
+        logits, rewards, *forecasts = (part.cpu().numpy() for part in self._run(observations))
+        return _view(logits.T, rewards.T, masks.T, *forecasts)
 
     @torch.no_grad()
     def look_at_every_roll(self, games: Games, index: Ints, masks: Masks) -> View:
@@ -67,6 +68,14 @@ class Autograd:
         self._divided.prepare()
         return statistics.cpu().numpy()
 
+    def _run(self, observations: Floats) -> tuple[Tensor, ...]:
+        """Logits and expected rewards, and with hindsight the forecasts too."""
+        network = self._network
+        if not (self._hindsight and isinstance(network, Network)):
+            return self._divided(observations)
+        given = torch.as_tensor(observations, device=self._device)
+        return network.architecture.with_forecasts(network.ops(), network.rules, given)
+
     def _loss(
         self, ppo: PpoConfig, samples: Samples, centre: float, spread: float
     ) -> tuple[Tensor, Tensor]:
@@ -75,7 +84,7 @@ class Autograd:
         advantages = tensor((samples.advantages - centre) / (spread + 1e-8))
         taken = tensor(samples.actions[None])
 
-        logits, rewards = self._divided(samples.observations)
+        logits, rewards, *forecasts = self._run(samples.observations)
         # Actions go first, as a softmax along a short last axis is slow.
         log_chances = logits.T.masked_fill(tensor(samples.masks.T == 0), NEVER).log_softmax(0)
         change = log_chances.gather(0, taken)[0] - tensor(samples.log_chances)
@@ -83,19 +92,25 @@ class Autograd:
         clipped = ratio.clamp(1 - ppo.clip_range, 1 + ppo.clip_range)
         policy_loss = -torch.minimum(advantages * ratio, advantages * clipped).sum()
         values = rewards[:, 0] if rewards.shape[1] == 1 else rewards.T.gather(0, taken)[0]
+        die_loss = torch.zeros((), device=self._device)
+        if samples.dice.size:
+            worths, chances = forecasts[0][torch.arange(len(values)), taken[0]].chunk(2, dim=1)
+            surprises = tensor(samples.dice) - chances
+            values = values + (worths * surprises.detach()).sum(1)
+            die_loss = surprises.square().sum()
         value_loss = (values - tensor(samples.returns)).square().sum()
         entropy_loss = (log_chances.exp() * log_chances).sum()
-        loss = policy_loss + ppo.value_weight * value_loss + ppo.entropy * entropy_loss
+        loss = policy_loss + ppo.value_weight * value_loss + ppo.entropy * entropy_loss + die_loss
         with torch.no_grad():
             drift, cut = (ratio - 1 - change).sum(), (ratio != clipped).sum()
             return loss, torch.stack([policy_loss, value_loss, entropy_loss, drift, cut])
 
 
-def _view(logits: Floats, rewards: Floats, masks: Masks) -> View:
+def _view(logits: Floats, rewards: Floats, masks: Masks, forecasts: Floats | None = None) -> View:
     # With the actions on the first axis, NumPy's sums over so few are many times quicker.
     masked = np.ascontiguousarray(np.where(masks, logits, np.float32(NEVER)))
     masked -= masked.max(axis=0)
     weights = np.exp(masked)
     total = weights.sum(axis=0)
     each = np.broadcast_to(rewards, masked.shape)
-    return View(masked - np.log(total), each, (weights * each).sum(axis=0) / total)
+    return View(masked - np.log(total), each, (weights * each).sum(axis=0) / total, forecasts)

@@ -8,6 +8,7 @@ import torch
 from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Floats, Ints, Masks
 from knucklebones_env.networks.architecture import TIE_STEP
+from knucklebones_env.networks.model_free import forecast_size
 
 from ...networks.compiled.network import CompiledNetwork
 from ...networks.compiled.passes import Net, Weights, Work, backward, forward
@@ -65,6 +66,9 @@ def _look(
             for a in range(masks.shape[1]):
                 view.log_chances[a, i], view.rewards[a, i] = policy[0, a], policy[2, a]
                 view.expected[i] += policy[1, a] * policy[2, a]
+                item, column = work.places[game, a, 0], work.places[game, a, 1] + 2
+                for k in range(view.forecasts.shape[2] * masks[i, a]):
+                    view.forecasts[i, a, k] = work.layers[-1][item, column + k]
         done += games
 
 
@@ -80,7 +84,8 @@ def _differentiate(
     statistics: Floats,
 ) -> None:
     centre, spread, share, clip_range, value_weight, entropy_weight = settings
-    outputs, done = work.layers[-1], 0
+    outputs, faces, done = work.layers[-1], samples.dice.shape[1], 0
+    each = outputs.shape[1] // (1 if net.pooled else samples.masks.shape[1])
     while done < len(picks):
         games = forward(net, work, samples.observations, samples.masks, picks[done:])
         for game in range(games):
@@ -93,6 +98,12 @@ def _differentiate(
             clipped = min(max(ratio, 1 - clip_range), 1 + clip_range)
             push = advantage * ratio * (advantage * ratio <= advantage * clipped)
             error, order = policy[2, taken] - samples.returns[i], 0.0  # order is minus the entropy
+            forecast = outputs[work.places[game, taken, 0], work.places[game, taken, 1] + 2 :]
+            for face in range(faces):
+                error += forecast[face] * (samples.dice[i, face] - forecast[faces + face])
+            for face in range(faces):
+                surprise = 2 * share * (samples.dice[i, face] - forecast[faces + face])
+                forecast[face], forecast[faces + face] = value_weight * error * surprise, -surprise
             for a in range(len(mask)):
                 order += policy[1, a] * policy[0, a]
             for a in range(len(mask)):
@@ -103,6 +114,8 @@ def _differentiate(
                     of_value = 2 * value_weight * error * (1 - policy[2, a] * policy[2, a])
                     outputs[item, column] = share * of_value * (a == taken)
                     outputs[item, column + 1] = of_logit
+                    for k in range(2 + 2 * faces * (a == taken), each):
+                        outputs[item, column + k] = 0
                     gradient.sharpness[0] += of_logit * policy[2, a]
             statistics[0] -= share * min(advantage * ratio, advantage * clipped)
             statistics[1] += share * error * error
@@ -123,6 +136,7 @@ class Compiled:
         self._policies = [
             np.zeros((3, network.rules.actions), np.float32) for _ in self._network.work
         ]
+        self._forecast = forecast_size(network.rules)
         self._in_order = np.arange(ppo.n_envs)
 
     def prepare(self) -> None:
@@ -131,7 +145,8 @@ class Compiled:
     def look(self, part: int, observations: Floats, masks: Masks) -> View:
         network, picks = self._network, self._in_order[: len(masks)]
         log_chances, rewards = np.empty((2, *masks.shape[::-1]), np.float32)
-        view = View(log_chances, rewards, np.empty(len(masks), np.float32))
+        forecasts = np.empty((*masks.shape, self._forecast), np.float32)
+        view = View(log_chances, rewards, np.empty(len(masks), np.float32), forecasts)
         _look(
             network.net, network.work[part], self._policies[part], observations, masks, picks, view
         )

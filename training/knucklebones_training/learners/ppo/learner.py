@@ -44,6 +44,11 @@ class Ppo(Learner):
             raise ValueError(
                 "ppo.average_rolls needs one die a turn, which open_hand lacks. Set it to false."
             )
+        if config.ppo.hindsight and (config.ppo.average_rolls or config.policy.kind not in WIRINGS):
+            raise ValueError(
+                "ppo.hindsight needs policy.kind equivariant or flat, and no ppo.average_rolls. "
+                "Set it to false."
+            )
 
     @classmethod
     def track(cls, config: Config) -> str | None:
@@ -58,7 +63,7 @@ class Ppo(Learner):
         ppo = config.ppo
         self._round = ppo.n_envs * ppo.n_steps
         self.require_room(
-            self._round * 4 * (Layout.of(self.rules).size + self.rules.actions + 14),
+            self._round * 4 * (Layout.of(self.rules).size + self.rules.actions + 21),
             max(ppo.n_envs, min(2 * ppo.batch_size, self._round)),
             "ppo.n_envs, ppo.n_steps or ppo.batch_size",
         )
@@ -71,7 +76,8 @@ class Ppo(Learner):
         self.spreads = self.device.type == "cpu" and config.policy.kind != "module"
         self._engine = self._make_engine()
         self.optimizer = self.make_optimizer(self.network.parameters())
-        self._samples = Samples.empty(ppo.n_steps, self.games)
+        hindsight = ppo.hindsight and not self.rules.open_hand
+        self._samples = Samples.empty(ppo.n_steps, self.games, hindsight=hindsight)
         self._rollouts = [
             Rollout(self._engine, self.games, self.pool, k) for k in range(len(self._engine.parts))
         ]

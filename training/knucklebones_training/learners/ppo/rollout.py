@@ -8,6 +8,7 @@ import numpy as np
 
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints, Masks
+from knucklebones_env.game.options import MAX_FACES
 
 from .pool import Pool
 
@@ -23,15 +24,17 @@ class Samples(NamedTuple):
     log_chances: Floats
     returns: Floats
     advantages: Floats
+    dice: Floats  # as the next observation showed them; of no width without hindsight
 
     @classmethod
-    def empty(cls, steps: int, games: Games) -> Samples:
+    def empty(cls, steps: int, games: Games, *, hindsight: bool) -> Samples:
         shape = steps, len(games)
         return cls(
             np.empty((*shape, games.layout.size), np.float32),
             np.empty((*shape, games.rules.actions), np.int8),
             np.empty(shape, np.int64),
             *np.empty((3, *shape), np.float32),
+            np.empty((*shape, MAX_FACES * hindsight), np.float32),
         )
 
 
@@ -51,12 +54,23 @@ def lambda_returns(
     return returns
 
 
+def luck_of(dice: Floats, forecasts: Floats) -> Floats:
+    """[game]: what the die that came next added to each move's value, as the network sees it.
+
+    Its mean is 0 once the forecast chances are right, whatever the forecast worths are.
+    """
+    worths, chances = forecasts[:, :MAX_FACES], forecasts[:, MAX_FACES:]
+    luck: Floats = np.einsum("gf,gf->g", worths, dice - chances)
+    return luck
+
+
 class View(NamedTuple):
     """What the network makes of each game as it stands. Arrays are [action, game] or [game]."""
 
     log_chances: Floats
     rewards: Floats  # expected after each action; all alike unless the network judges each
     expected: Floats  # under the policy
+    forecasts: Floats | None = None  # [game, action, k]
 
 
 class Rollout:
@@ -81,7 +95,8 @@ class Rollout:
         average_rolls: bool,
     ) -> None:
         out, own = Samples._make(array[:, self._part] for array in samples), self._own
-        rewards, signs, before, taken, following = np.empty((5, *out.actions.shape), np.float32)
+        shape = out.actions.shape
+        rewards, signs, before, taken, following, luck = np.zeros((6, *shape), np.float32)
         observations, masks = self._games.observe(index=self._index)
         view = self._engine.look(self._number, observations, masks)
         for step in range(len(rewards)):
@@ -98,17 +113,21 @@ class Rollout:
 
             rewards[step], signs[step] = self._pool.play(self._games, self._index, actions, random)
             observations, masks = self._games.observe(index=self._index)
+            if out.dice.size and view.forecasts is not None:
+                out.dice[step] = observations[:, self._games.layout.dice]
+                luck[step] = luck_of(out.dice[step], view.forecasts[own, actions])
             if average_rolls:
                 view, following[step] = self._before_roll(masks)
             else:
                 view = self._engine.look(self._number, observations, masks)
                 following[step] = view.expected
-        out.returns[:] = lambda_returns(rewards, signs, taken, following, decay)
+        out.returns[:] = lambda_returns(rewards, signs, taken + luck, following, decay)
         # What the critic expects the action to gain, and a share of what then happened.
-        out.advantages[:] = taken - before + return_weight * (out.returns - taken)
+        out.advantages[:] = taken - before + return_weight * (out.returns - taken - luck)
 
     def _before_roll(self, masks: Masks) -> tuple[View, Floats]:
         """The view, and its mean value over the faces that the die could have shown."""
         every = self._engine.look_at_every_roll(self._games, self._index, masks)
         shown = self._games.states["die"][self._part] - 1
-        return View(*(part[..., shown, self._own] for part in every)), every.expected.mean(axis=0)
+        seen = (part[..., shown, self._own] for part in every[:3])
+        return View(*seen), every.expected.mean(axis=0)

@@ -20,6 +20,7 @@ class PpoConfig(Section):
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
     gae_lambda: Share = 0.7
     average_rolls: bool = False
+    hindsight: bool = False
     return_weight: Share = 1.0
     clip_range: Annotated[float, Field(gt=0, le=1)] = 0.2
     entropy: Weight = 0.005

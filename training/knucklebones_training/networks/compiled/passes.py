@@ -46,7 +46,7 @@ class Work(NamedTuple):
     layers: tuple[Floats, ...]  # [item, width]: each layer's input, and then the outputs
     firsts: Ints  # [game + 1, 2]: the game's first vector and its first item
     rows: Ints  # [item]: the row of its move
-    places: Ints  # [game, action, 2]: the item and column of its value, which its logit follows
+    places: Ints  # [game, action, 2]: the item and column at which its outputs begin
 
 
 @inlined
@@ -60,8 +60,9 @@ def _first_layer(net: Net, work: Work, observation: Floats, mask: Masks, game: i
     if not net.pooled:
         for k in range(x.shape[1]):
             x[item, k] = max(vectors[whole, k], _ZERO)
+        each = work.layers[-1].shape[1] // len(mask)
         for action in range(len(mask)):
-            work.places[game, action, 0], work.places[game, action, 1] = item, 2 * action
+            work.places[game, action, 0], work.places[game, action, 1] = item, each * action
         work.firsts[game + 1, 0], work.firsts[game + 1, 1] = whole + 1, item + 1
         return
     face, move, rows = 0, whole + FIRST_MOVE, whole + FIRST_ROW
