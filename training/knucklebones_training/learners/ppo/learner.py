@@ -34,7 +34,7 @@ class Ppo(Learner):
         "mlp": [128, 128],
         "afterstate": [128, 64, 32],
         "module": [],
-        "equivariant": [128, 64, 32],
+        "equivariant": [128, 64, 64],
         "flat": [256, 128, 64],
     }
 
