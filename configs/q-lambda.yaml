@@ -1,7 +1,14 @@
 # Q(lambda) by self-play with a flat network, and no replay or target network. It fits any rules.
+# These are the settings that tools/tune_baselines.py chose.
 algorithm: q-lambda
 total_steps: 3e6
 optimizer:
   learning_rate: 5e-3
+  final_fraction: 0.03
+q:
+  n_envs: 512
+  n_steps: 8
+  trace: 0.4
+  temperature: 0.04
 evaluation:
   every: 250_000

@@ -15,6 +15,7 @@ from pydantic import Field
 
 from knucklebones_env.game.layout import Floats, Ints, Masks
 from knucklebones_env.networks.export import Export
+from knucklebones_env.networks.model_free import forecast_size
 
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner
@@ -24,7 +25,7 @@ class QConfig(Section):
     n_envs: Count = 512
     n_steps: Count = 8
     batch_size: Count = 1024
-    trace: Share = 0.6
+    trace: Share = 0.4
     temperature: Annotated[float, Field(gt=0, le=100)] = 0.04
 
 
@@ -97,7 +98,7 @@ class QLambda(Learner):
 
     def export(self) -> Export:
         """Without the policy's own outputs, the logits are a multiple of the values."""
-        export = super().export()
+        export, outputs = super().export(), 2 + forecast_size(self.rules)  # for each action
         for part in ("out.weight", "out.bias"):
-            export.weights[part][..., 1::2] = 0
+            export.weights[part][..., 1::outputs] = 0
         return export
