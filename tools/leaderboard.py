@@ -1,9 +1,10 @@
-"""Measures the shipped agents, and rewrites the leaderboards and each checkpoint's card.
+"""Measures the shipped agents, and rewrites the manual's tables of them and the checkpoints' cards.
 
     python tools/leaderboard.py --only classic --agents selfplay
-    python tools/leaderboard.py --only variations --agents champion-2 --rules open_hand
+    python tools/leaderboard.py --only variations --rules open_hand
     python tools/leaderboard.py --only study
 
+A table stands between the lines <!-- NAME --> and <!-- /NAME --> of the README or a page of docs/.
 Rows that --agents and --rules leave out stay as they are. The classic board needs the solved table,
 from `knucklebones solve`. The study's table and picture come from the shipped runs, with no games.
 """
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import knucklebones_env as kb
 from knucklebones_env.agents.load import checkpoint_names
+from knucklebones_env.agents.valued import JUDGED
 from knucklebones_env.benchmark.baselines import longer_baselines, shipped_baselines
 from knucklebones_env.benchmark.protocol import MODEL_FREE, PLANNING
 from knucklebones_env.evaluation.positions import suite
@@ -31,33 +33,33 @@ from knucklebones_env.yaml_input import to_yaml
 from knucklebones_training.config.schema import Config
 
 ROOT = Path(__file__).resolve().parent.parent
-CHECKPOINTS = ROOT / "checkpoints"
 SEED = 0
 CLASSIC_GAMES, VARIATION_GAMES = 20_000, 1000
 ANSWER_KEY = "answer key"  # in neither track: it was given the solved table
-CLASSIC_TRACKS = {"perfect": ANSWER_KEY, "champion": ANSWER_KEY, "random": MODEL_FREE}
+SCRIPTED = dict.fromkeys(("expectimax:3", "expectimax:2", "greedy"), PLANNING)
+SCRIPTED["random"] = MODEL_FREE
 Rows = list[list[str]]
-Wanted = Callable[[str, str], bool]  # whether to measure an agent under some rules
 
 
 def bounds(found: dict, middle: str, digits: int) -> dict[str, float]:
     return {key: round(found[key], digits) for key in (middle, "low", "high")}
 
 
-def measure(name: str, rules: kb.Rules, games: int, against: list[str]) -> dict:
+def measure(name: str, rules: kb.Rules, games: int, against: str) -> dict:
     settings = {"rules": rules.options(), "games": games, "seed": SEED}
-    gap, results = kb.gap(name, **settings), kb.evaluate(name, against, **settings)["results"]
-    figures = {"gap": bounds(gap, "points", 3) | {key: gap[key] for key in ("exact", "judge")}}
+    gap, (match,) = kb.gap(name, **settings), kb.evaluate(name, against, **settings)["results"]
+    source = {"exact": gap["exact"], "judge": require_judge(rules).name}
+    figures = {"gap": bounds(gap, "points", 3) | source}
     if rules.classic:
         on_suite = suite().score(kb.load_opponent(name))
         figures["suite"] = {key: round(on_suite[key], 4) for key in ("regret", "best_moves")}
-    figures["against"] = {r["opponent"]: bounds(r["adjusted"], "score", 4) for r in results}
+    figures["against"] = {against: bounds(match["adjusted"], "score", 4)}
     return figures | {"measured_with": {"games": games, "seed": SEED}}
 
 
-def describe(folder: Path, figures: dict) -> str:
+def describe(checkpoint: str, figures: dict) -> str:
     """Write a checkpoint's card and config, and give its track."""
-    origin = Export.load(folder).origin
+    origin = Export.load(folder := ROOT / "checkpoints" / checkpoint).origin
     config = origin["config"]
     track = Config.model_validate(config).track or ANSWER_KEY
     card = {"seed": config["seed"], "steps": origin["steps"], "track": track, **figures}
@@ -72,27 +74,29 @@ def with_margin(found: dict, digits: int) -> str:
     return f"{middle:.{digits}f} ± {max(margin, (high > low) * 10**-digits):.{digits}f}"
 
 
-def classic(kept: Rows, wanted: Wanted) -> Rows:
-    rows = {row[0].strip("`"): row for row in kept}
-    trained = [name for name in checkpoint_names() if Export.load(CHECKPOINTS / name).rules.classic]
-    names = (*CLASSIC_TRACKS, "expectimax:3", "expectimax:2", "greedy", *trained)
-    for name in (name for name in names if wanted(name, "classic")):
-        require_judge(kb.Rules(), exact=True)
-        found = measure(name, kb.Rules(), CLASSIC_GAMES, ["greedy"])
-        track = describe(CHECKPOINTS / name, found) if name in trained else None
-        rows[name] = [
-            f"`{name}`",
-            track or CLASSIC_TRACKS.get(name, PLANNING),
-            with_margin(found["gap"], 3 if name == "champion" else 2),
-            f"{found['suite']['best_moves']:.1%}",
-            with_margin(found["against"]["greedy"], 3),
-        ]
-    shown = [rows[name] for name in names if name in rows]
+def wanted(given: argparse.Namespace, name: str, rules: str) -> bool:
+    return name in (given.agents or [name]) and rules in (given.rules or [rules])
+
+
+def classic(kept: Rows, given: argparse.Namespace) -> Rows:
+    rules, rows = kb.Rules(), {row[0].strip("`"): row for row in kept}
+    trained = [name for name in checkpoint_names() if name not in SWITCHES]
+    for name in (*JUDGED, *SCRIPTED, *trained):
+        if wanted(given, name, "classic"):
+            require_judge(rules, exact=True)
+            found = measure(name, rules, given.games or CLASSIC_GAMES, "greedy")
+            rows[name] = [
+                f"`{name}`",
+                describe(name, found) if name in trained else SCRIPTED.get(name, ANSWER_KEY),
+                with_margin(found["gap"], 3 if 0 < found["gap"]["points"] < 0.1 else 2),
+                f"{found['suite']['best_moves']:.1%}",
+                with_margin(found["against"]["greedy"], 3),
+            ]
     head = ["Agent", "Track", "Gap, points", "Best moves", "Score against `greedy`"]
-    return [head, *sorted(shown, key=lambda row: float(row[2].split()[0]))]
+    return [head, *sorted(rows.values(), key=lambda row: float(row[2].split()[0]))]
 
 
-def variations(kept: Rows, wanted: Wanted) -> Rows:
+def variations(kept: Rows, given: argparse.Namespace) -> Rows:
     known, title = {}, ""
     for first, *cells in kept:
         title = first or title
@@ -100,17 +104,17 @@ def variations(kept: Rows, wanted: Wanted) -> Rows:
     rows = [["Rules", "Agent", "Track", "Estimated gap", "Score against `expectimax:2`"]]
     for switch in SWITCHES:
         rules, title = kb.Rules(**{switch: True}), switch.replace("_", " ").capitalize()
-        folders = {"champion": SHIPPED[rules], switch: switch}
-        # A judge finds no fault in its own play. Only open hand has a better one than champion's.
-        references = {"champion-2"} if rules.open_hand else {"champion-2", "champion"}
-        names = ("champion-2", *folders, "expectimax:2", "greedy", "random")
-        for name in (name for name in names if wanted(name, switch)):
-            found = measure(name, rules, VARIATION_GAMES, ["expectimax:2"])
-            track = describe(CHECKPOINTS / folders[name], found) if name in folders else None
+        folders = {"champion": f"judge-{switch}", switch: switch}
+        if SHIPPED[rules] != folders["champion"]:  # elsewhere the two champions are one player
+            folders = {"champion-2": SHIPPED[rules]} | folders
+        names = (*folders, "expectimax:2", "greedy", "random")
+        for name in (name for name in names if wanted(given, name, switch)):
+            found = measure(name, rules, given.games or VARIATION_GAMES, "expectimax:2")
             known[title, name] = [
                 f"`{name}`",
-                track or (MODEL_FREE if name == "random" else PLANNING),
-                "the reference" if name in references else with_margin(found["gap"], 1),
+                describe(folders[name], found) if name in folders else SCRIPTED[name],
+                # A judge finds no fault in its own play.
+                "the reference" if name == names[0] else with_margin(found["gap"], 1),
                 with_margin(found["against"]["expectimax:2"], 3),
             ]
         shown = [known[title, name] for name in names if (title, name) in known]
@@ -118,7 +122,7 @@ def variations(kept: Rows, wanted: Wanted) -> Rows:
     return rows
 
 
-def study(kept: Rows, wanted: Wanted) -> Rows:
+def study(kept: Rows, given: argparse.Namespace) -> Rows:
     comparison = compare([*shipped_baselines(), *longer_baselines()], baselines=["none"])
     with tempfile.TemporaryDirectory() as folder:
         page = benchmark_report(comparison).write(Path(folder))
@@ -129,29 +133,26 @@ def study(kept: Rows, wanted: Wanted) -> Rows:
     return [head, *([f"`{name}`", *cells] for name, *cells in rows)]
 
 
-BOARDS = {  # each one's page, and how many of its columns are words
-    classic: ("README.md", 2),
-    variations: ("docs/judges.md", 3),
-    study: ("docs/baselines.md", 2),
-}
+BOARDS = {classic: 2, variations: 3, study: 2}  # how many of its columns are words
 
 
-def rewrite(board: Callable[[Rows, Wanted], Rows], wanted: Wanted) -> str:
+def rewrite(board: Callable[..., Rows], given: argparse.Namespace) -> str:
     """Replace the table between the board's two markers, and give the new one."""
-    (file, words), name = BOARDS[board], board.__name__
+    name, words = board.__name__, BOARDS[board]
 
-    def parts() -> list[str]:
+    def find() -> tuple[Path, list[str]]:
         marked = rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- /{name} -->)"
-        if len(found := re.split(marked, (ROOT / file).read_text("utf-8"), maxsplit=1)) < 3:
-            raise SystemExit(f"{file} needs the lines <!-- {name} --> and <!-- /{name} -->.")
-        return found
+        for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))):
+            if len(parts := re.split(marked, page.read_text("utf-8"), maxsplit=1)) == 3:
+                return page, parts
+        raise SystemExit(f"No page has the lines <!-- {name} --> and <!-- /{name} -->. Add them.")
 
-    kept = [[c.strip() for c in line.split("|")[1:-1]] for line in parts()[1].splitlines()[2:]]
-    head, *rows = board(kept, wanted)
+    kept = [[c.strip() for c in line.split("|")[1:-1]] for line in find()[1][1].splitlines()[2:]]
+    head, *rows = board(kept, given)
     lines = [f"| {' | '.join(row)} |\n" for row in (head, *rows)]
     lines.insert(1, "|" + "---|" * words + "--:|" * (len(head) - words) + "\n")
-    before, _, after = parts()  # again, since the page may have been edited during the games
-    write_bytes(ROOT / file, "".join([before, *lines, after]).encode())
+    page, (before, _, after) = find()  # again, since it may have been edited during the games
+    write_bytes(page, "".join([before, *lines, after]).encode())
     return "".join(lines)
 
 
@@ -160,25 +161,15 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--only", choices=[board.__name__ for board in BOARDS])
-    names = [
-        "perfect",
-        "champion",
-        "champion-2",
-        "expectimax:3",
-        "expectimax:2",
-        "greedy",
-        "random",
-    ]
-    parser.add_argument("--agents", nargs="+", choices=names + checkpoint_names(), metavar="NAME")
+    names = [*JUDGED, *SCRIPTED, *checkpoint_names()]
+    parser.add_argument("--agents", nargs="+", choices=names, metavar="NAME")
     parser.add_argument("--rules", nargs="+", choices=["classic", *SWITCHES])
+    usual = f"in place of {CLASSIC_GAMES:,} classic games, or {VARIATION_GAMES:,} of a variation"
+    parser.add_argument("--games", type=int, help=usual)
     given = parser.parse_args()
-
-    def wanted(name: str, rules: str) -> bool:
-        return name in (given.agents or [name]) and rules in (given.rules or [rules])
-
     for board in BOARDS:
         if given.only in (None, board.__name__):
-            print(rewrite(board, wanted))
+            print(rewrite(board, given))
 
 
 if __name__ == "__main__":
