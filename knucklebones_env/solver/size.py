@@ -37,6 +37,7 @@ class Size:
         lanes = np.outer(hands, hands) * float(standings(rules))
         alike = 1 if not merged else 2 if rules.lines or is_plain(rules) else 6
         self.positions = int((boards * lanes)[:GRID, :GRID].sum() / alike)
+        self.states = self.positions * (1 if rules.open_hand else rules.faces)  # with the die
         self.cells = self.positions + int(boards[:GRID, GRID].sum() * standings(rules) / alike)
 
         ordered = len(d) ** (ROWS - is_plain(rules))

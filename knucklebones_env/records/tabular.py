@@ -1,0 +1,221 @@
+"""A small game written out whole: its states, where each move leads, and the true values."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_matrix
+
+from ..agents.load import rules_for
+from ..errors import InputError
+from ..game.batch import MOVER, observe
+from ..game.branches import after_moves, dice_due
+from ..game.layout import Flags, Floats, Ints, Masks, States
+from ..game.observation import Layout, moves_next, read_states
+from ..game.options import GRID, Rules
+from ..game.state import openings
+from ..game.transitions import copied, roll_each
+from ..judges.base import Judge, for_player
+from ..machine import gigabytes, require_memory
+from ..solver.general.space import Space
+from ..solver.size import Size
+from .answer_key import answer_key
+from .sampling import joined
+
+_MOST_STATES = 25_000_000  # as counted before it is known which of them play can reach
+_CHUNK = 16_384  # games at a time
+_UNSEEN = -1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TabularGame:
+    """Every state that play can reach with a move to make, as its mover sees it.
+
+    With V = nanmax(values, axis=1), a move's value is its result if it has one. Otherwise it is
+    E = transitions @ V where the same player moves again, and 1 - E elsewhere.
+    """
+
+    rules: Rules
+    observations: Floats  # [state, entry]
+    masks: Masks  # [state, action]
+    transitions: csr_matrix  # [state * actions + action, next state]; empty if masked or the end
+    results: Floats  # [state, action]: the mover's score if the move ends the episode, else NaN
+    moves_again: Flags  # [state, action]: whether the same player moves next
+    start: NDArray[np.float64]  # [state]: the chance that it is the first
+    values: Floats  # [state, action]: under perfect play; NaN where masked
+    _space: Space
+    _state_at: NDArray[np.int32]  # [place], or _UNSEEN
+
+    def __len__(self) -> int:
+        return len(self.observations)
+
+    def index(self, observations: ArrayLike) -> Ints:
+        """[game]: the state of each of a batch of observations, whose observers are to move."""
+        games = read_states(observations, self.rules, "index")
+        if not (ready := moves_next(games)).all():
+            raise InputError(
+                f"Observation {ready.argmin()} has no move to make, so it is not a state. Give "
+                "index the observations whose action masks allow a move."
+            )
+        states = self._state_at[_places(self._space, games)].astype(np.int64)
+        if (states == _UNSEEN).any():
+            raise InputError(
+                f"Observation {states.argmin()} is not a state, since no play from empty grids "
+                "reaches it. For the values of such a position, use load_judge."
+            )
+        return states
+
+    def __repr__(self) -> str:
+        return f"<TabularGame ({self.rules}), {len(self):,} states>"
+
+
+def tabular(rules: Mapping[str, Any] | None = None) -> TabularGame:
+    """A small game as arrays and a sparse matrix. It is solved first if it has no table.
+
+    Takes the classic game with up to 3 faces, and any one variation with 2.
+    """
+    chosen = rules_for(None, rules)
+    most = Size(chosen, merged=False).states
+    needed = most * (4 * Layout.of(chosen).size + 14 * chosen.actions + 200)
+    if most > _MOST_STATES:
+        raise InputError(
+            f"The rules '{chosen}' have up to {most:,} states, which would take about "
+            f"{gigabytes(needed)} of memory, and the limit is {_MOST_STATES:,} states. Choose the "
+            "classic game with up to 3 faces or a variation with 2, as in rules={'faces': 2}, or "
+            "draw some positions with sample_positions."
+        )
+    require_memory(needed, f"Listing '{chosen}'", "Close other programs, or use fewer faces.")
+    return _Search(answer_key(chosen)).game()
+
+
+class _Search:
+    """Breadth first from the opening. A move leads to an afterstate, and its rolls to states."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.rules = judge, judge.rules
+        self.space = Space(self.rules, merged=False)
+        self.state_at = np.full(self.space.cells * self.space.dice, _UNSEEN, np.int32)
+        self.afterstate_at = np.full(self.space.cells, _UNSEEN, np.int32)
+        # Afterstate 0 leads nowhere, and stands for masked moves and the episode's end.
+        self.states, self.afterstates = 0, 1
+        self.parts: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
+        self.parts["outcomes"].append(np.zeros(2, np.int8))
+
+    def game(self) -> TabularGame:
+        waiting = [self._meet(openings(self.rules)[:1])[1]]
+        while waiting:
+            level, waiting = joined(waiting), []
+            for at in range(0, len(level), _CHUNK):
+                waiting.append(self._move(level[at : at + _CHUNK]))
+            waiting = [some for some in waiting if len(some)]
+
+        def whole(name: str, dtype: Any = None) -> NDArray[Any]:
+            return np.concatenate(self.parts.pop(name), dtype=dtype)
+
+        rolls = csr_matrix(
+            (whole("chances"), whole("rolled"), whole("outcomes").cumsum(dtype=np.int32)),
+            shape=(self.afterstates, self.states),
+        )
+        rolls.sort_indices()
+        legal = (masks := whole("masks")) == 1
+
+        def by_action(name: str, blank: Any) -> NDArray[Any]:
+            out = np.full(masks.shape, blank)
+            out[legal] = whole(name)
+            return out
+
+        return TabularGame(
+            rules=self.rules,
+            transitions=rolls[by_action("leads_to", np.int32(0)).ravel()],
+            start=rolls[1].toarray()[0],
+            masks=masks,
+            results=by_action("results", np.float32(np.nan)),
+            moves_again=by_action("moves_again", False),
+            values=by_action("values", np.float32(np.nan)),
+            observations=whole("observations", np.float32),
+            _space=self.space,
+            _state_at=self.state_at,
+        )
+
+    def _move(self, states: States) -> States:
+        """Note every move of new states, and give the new states that they lead to."""
+        actions, size = self.rules.actions, Layout.of(self.rules).size
+        observations, masks = observe(states, np.arange(len(states)), MOVER, size, actions)
+        moved, slots = after_moves(states, masks == 1)
+        movers, live = states["turn"][slots // actions], ~moved["over"]
+        values = for_player(movers, self.judge.scores(moved)).astype(np.float32)
+        leads_to = np.zeros(len(moved), np.int32)
+        leads_to[live], new = self._meet(copied(moved, np.flatnonzero(live)))
+        self._keep(
+            observations=observations.astype(np.int8),
+            masks=masks,
+            leads_to=leads_to,
+            values=values,
+            results=np.where(live, np.nan, values).astype(np.float16),
+            moves_again=live & (moved["turn"] == movers),
+        )
+        return new
+
+    def _meet(self, afterstates: States) -> tuple[NDArray[np.int32], States]:
+        """The numbers of `afterstates`, and the new states that their rolls lead to."""
+        cells = self.space.locate(afterstates)
+        fresh, new = copied(afterstates, _unseen(self.afterstate_at, cells)), [afterstates[:0]]
+        for some, rolled, chances in _every_roll(fresh, self.rules.faces):
+            self.afterstate_at[self.space.locate(some)] = self.afterstates + np.arange(len(some))
+            self.afterstates += len(some)
+            places = _places(self.space, rolled)
+            firsts = _unseen(self.state_at, places)
+            self.state_at[places[firsts]] = self.states + np.arange(len(firsts))
+            self.states += len(firsts)
+            new.append(copied(rolled, firsts))
+            self._keep(
+                outcomes=np.full(len(some), len(chances), np.int16),
+                rolled=self.state_at[places],
+                chances=np.tile(chances, len(some)),
+            )
+        return self.afterstate_at[cells], joined(new)
+
+    def _keep(self, **arrays: NDArray[Any]) -> None:
+        for name, array in arrays.items():
+            self.parts[name].append(array)
+
+
+def _places(space: Space, states: States) -> Ints:
+    """[game]: one number for each state that the rules allow, from its cell and its die."""
+    unrolled = copied(states)
+    unrolled["die"] = 0
+    return space.locate(unrolled) * space.dice + (states["die"] - 1).clip(0)
+
+
+def _unseen(numbers: NDArray[np.int32], keys: Ints) -> Ints:
+    """Where each key that has no number yet first stands in `keys`."""
+    where = np.flatnonzero(numbers[keys] == _UNSEEN)
+    return where[np.unique(keys[where], return_index=True)[1]]
+
+
+def _every_roll(states: States, faces: int) -> Iterator[tuple[States, States, NDArray[np.float64]]]:
+    """For each group with the same dice due: its games, [game x outcome] games, and the chances."""
+    movers = states["unrolled"][np.arange(len(states)), states["turn"]].astype(np.int64)
+    kinds = movers * (GRID + 1) + dice_due(states) - movers
+    for kind in np.unique(kinds).tolist():
+        some = copied(states, np.flatnonzero(kinds == kind))
+        hands = (_hands(faces, dice) for dice in divmod(kind, GRID + 1))
+        outcomes = list(itertools.product(*hands))
+        rolled = copied(some, np.arange(len(some)).repeat(len(outcomes)))
+        for die in np.array([own + other for (own, _), (other, _) in outcomes], np.int64).T:
+            roll_each(rolled, np.tile(die, len(some)))
+        yield some, rolled, np.array([own * other for (_, own), (_, other) in outcomes])
+
+
+def _hands(faces: int, dice: int) -> Iterator[tuple[tuple[int, ...], float]]:
+    """What so many dice can show, in order of face, and its chance."""
+    for hand in itertools.combinations_with_replacement(range(1, faces + 1), dice):
+        repeats = math.prod(math.factorial(hand.count(face)) for face in set(hand))
+        yield hand, math.factorial(dice) / repeats / faces**dice
