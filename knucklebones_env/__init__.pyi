@@ -15,6 +15,7 @@ from .evaluation.card import evaluate as evaluate
 from .evaluation.exact import best_response as best_response
 from .evaluation.exact import policy_values as policy_values
 from .evaluation.gap import gap as gap
+from .evaluation.positions import regret_by_stage as regret_by_stage
 from .evaluation.ratings import tournament as tournament
 from .evaluation.review import review as review
 from .game.options import Rules as Rules
@@ -25,5 +26,7 @@ from .records.datasets import record_games as record_games
 from .records.format import GameRecord as GameRecord
 from .records.format import read_records as read_records
 from .records.minari_export import to_minari as to_minari
+from .records.sampling import sample_positions as sample_positions
+from .records.tabular import tabular as tabular
 
 __version__: str

@@ -1,4 +1,4 @@
-"""Makes the frozen test suite or selection set from the solved table. Never replace a shipped one.
+"""Makes the frozen test positions or selection set from the table. Never replace a shipped one.
 
 Each position comes from a game of its own, so positions are independent. Those with no real
 choice, and repeats, are left out, and the selection set leaves out the suite's too, in any order

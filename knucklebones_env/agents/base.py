@@ -140,6 +140,10 @@ class Opponent(ABC):
         """Internal: a SHA-256 that no other agent has, or None where that cannot be promised."""
         return None
 
+    def notes(self) -> list[str]:
+        """Internal: what a card should say about the moves that it has made so far."""
+        return []
+
     def reseeded(self, seed: int | None) -> Self:
         """Internal: the same player, with a random stream of its own."""
         twin = copy.copy(self)

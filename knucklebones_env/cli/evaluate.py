@@ -32,6 +32,9 @@ def evaluate(
     ] = False,
     rules: RulesOption = None,
     as_json: JsonOption = False,
+    max_questions: Annotated[
+        int | None, typer.Option(help="The most positions that your own agent is asked about.")
+    ] = None,
 ) -> None:
     """Score an agent against baselines, and against perfect play."""
     from ..evaluation.card import evaluate as run
@@ -51,6 +54,7 @@ def evaluate(
                 seed=seed,
                 adjust=adjust,
                 exact=exact,
+                max_questions=max_questions,
                 progress=lambda done, total: bar()(done, total),
             )
     if as_json:

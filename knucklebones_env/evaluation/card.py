@@ -1,4 +1,4 @@
-"""`evaluate`: matches against chosen opponents, or the whole frozen protocol."""
+"""`evaluate`: matches against chosen opponents, or the standard card."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from importlib import metadata
 from typing import Any
 
 from .. import __version__
+from ..agents.base import Opponent
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from ..errors import InputError, whole_number
@@ -18,13 +19,14 @@ from .exact import require_measurable
 from .exact_card import exact_figures
 from .gap import goes_by_result, measure_gap
 from .match import play_match
-from .positions import SUITE_RULES, suite
+from .positions import SUITE_RULES, Suite, reported_positions, suite
+from .questions import card_meter
 
-# Papers compare cards, so these never change. Another protocol gets another version.
-PROTOCOL_VERSION = 1
-PROTOCOL_BASELINES = ("random", "greedy", "expectimax:3")
-PROTOCOL_GAMES = 4000
-PROTOCOL_SEED = 0
+# Papers compare cards, so these never change. Another standard card gets another version.
+CARD_VERSION = 1
+CARD_BASELINES = ("random", "greedy", "expectimax:3")
+CARD_GAMES = 4000
+CARD_SEED = 0
 _CRITIC_GAMES = 1000
 
 
@@ -33,12 +35,13 @@ def evaluate(
     against: Any = None,
     *,
     rules: Mapping[str, Any] | None = None,
-    games: int = PROTOCOL_GAMES,
-    seed: int = PROTOCOL_SEED,
+    games: int = CARD_GAMES,
+    seed: int = CARD_SEED,
     adjust: bool = True,
     exact: bool = False,
     batch_size: int = BATCH_SIZE,
     progress: Callable[[float, float], None] | None = None,
+    max_questions: int | None = None,
 ) -> dict[str, Any]:
     """What `knucklebones evaluate --json` prints. docs/evaluation.md describes every key.
 
@@ -47,14 +50,18 @@ def evaluate(
     card. `adjust=False` skips luck-adjusted scores, which take most of the time. `exact=True` adds
     exploitability and exact scores, in a small game. No number depends on `batch_size`. `rules`
     holds the rule options, as in `{"lines": True}`; without it, an export brings its own.
+
+    `max_questions` caps the positions that your own agents are asked about. The games come first,
+    and the test positions get what is left. Games that are unlikely to fit are refused beforehand.
     """
     chosen = rules_for(agent, rules)
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
     batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
+    most = None if max_questions is None else whole_number("max_questions", max_questions, 1)
     if exact:
         require_measurable(chosen)
     player, full = as_opponent(agent, chosen), against is None
-    listed = PROTOCOL_BASELINES if full else against
+    listed = CARD_BASELINES if full else against
     single = isinstance(listed, str | os.PathLike) or not isinstance(listed, Sequence)
     opponents = [as_opponent(each, chosen) for each in ([listed] if single else listed)]
     if not opponents:
@@ -67,9 +74,13 @@ def evaluate(
             "Luck-adjusted scores, the gap and the optimal values need a judge. "
             + how_to_get_one(chosen)
         )
-    figures = exact_figures(player, opponents) if exact else None
-
+    solved = chosen == SUITE_RULES or (judge is not None and judge.exact)
+    positions = reported_positions(chosen) if full and solved else None
     done, total = 0, games * (len(opponents) + full)
+    few = min(games, _CRITIC_GAMES) if (full or exact) and player.has_critic else 0
+    # The critic plays both seats, and is asked for a move and a value at each turn.
+    seats = {**dict.fromkeys(opponents, games), player: total + 4 * few}
+    meter = card_meter(player, seats, len(positions or ()), exact=exact, most=most)
 
     def played(count: int) -> None:
         nonlocal done
@@ -77,52 +88,64 @@ def evaluate(
         if progress:
             progress(done, total)
 
-    results = []
-    for opponent in opponents:
-        match = play_match(
-            player,
-            opponent,
-            games=games,
-            seed=seed,
-            judge=judge if adjust else None,
-            batch_size=batch_size,
-            played=played,
-        )
-        results.append({"opponent": opponent.name, **match.summary()})
-
-    standard = full and (games, seed) == (PROTOCOL_GAMES, PROTOCOL_SEED)
     card: dict[str, Any] = {
         "agent": player.name,
         "agent_sha256": player.fingerprint(),
-        "protocol": PROTOCOL_VERSION if standard else None,
+        "protocol": CARD_VERSION if full and (games, seed) == (CARD_GAMES, CARD_SEED) else None,
         "rules": chosen.options(),
         "seed": seed,
         "versions": versions(),
         "values": None if judge is None else "table" if judge.exact else "champion",
-        "results": results,
+        "results": (results := []),
     }
-    if full:
-        card["suite"] = suite().score(player, seed, batch_size) if chosen == SUITE_RULES else None
-        card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
-        card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
-        if judge and goes_by_result(judge):
-            notes.append(
-                "This gap is a loose lower bound. With open hand an estimate measures against the "
-                "champion, which can itself be many points from perfect."
+    with meter.running():
+        figures = exact_figures(player, opponents) if exact else None
+        for opponent in opponents:
+            match = play_match(
+                player,
+                opponent,
+                games=games,
+                seed=seed,
+                judge=judge if adjust else None,
+                batch_size=batch_size,
+                played=played,
             )
-        if chosen != SUITE_RULES:
-            notes.append("The test suite holds the classic game with six faces alone.")
-    if full or exact:
-        card["critic"] = None
-    if "critic" in card and player.has_critic:
-        few, truth = min(games, _CRITIC_GAMES), figures.own_values if figures else None
-        deeper = judge.searching() if judge else None
-        card["critic"] = measure_critic(player, deeper, few, seed, batch_size, truth)
-        if outside := card["critic"]["outside"]:
-            notes.append(
-                f"{100 * outside:.3g}% of the critic's values lie outside 0 to 1. A value is an "
-                "expected score, so if it predicts rewards from -1 to 1, give (value + 1) / 2."
-            )
+            results.append({"opponent": opponent.name, **match.summary()})
+        if full:
+            card |= {"suite": None, "regret_by_stage": None}
+            # An agent with a random stream of its own repeats a standard card in this order alone.
+            if first := positions and chosen == SUITE_RULES and most is None:
+                card |= _on_positions(player, suite(), seed, batch_size)
+            card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
+            card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
+            if judge and goes_by_result(judge):
+                notes.append(
+                    "This gap is a loose lower bound. With open hand an estimate measures against "
+                    "the champion, which can itself be many points from perfect."
+                )
+            if not solved:
+                notes.append("Regret by stage needs a solved table, which these rules lack.")
+        if full or exact:
+            card["critic"] = None
+        if few:
+            truth, deeper = figures and figures.own_values, judge and judge.searching()
+            card["critic"] = measure_critic(player, deeper, few, seed, batch_size, truth)
+            if outside := card["critic"]["outside"]:
+                notes.append(
+                    f"{100 * outside:.3g}% of the critic's values lie outside 0 to 1. A value is "
+                    "an expected score, so if it predicts rewards from -1 to 1, give "
+                    "(value + 1) / 2."
+                )
+        if positions and not first:
+            left = len(positions) if most is None else most - meter.asked
+            if left:
+                card |= _on_positions(player, positions.some(left), seed, batch_size)
+            if left < len(positions):
+                card["protocol"] = None
+                notes.append(
+                    f"max_questions left room for {left:,} of the {len(positions):,} test "
+                    "positions."
+                )
     if figures:
         card["exploitability"] = figures.exploitability
         for result, score in zip(results, figures.scores, strict=True):
@@ -130,7 +153,16 @@ def evaluate(
         notes += figures.notes
     played(total - done)
     forfeits = [forfeit_notes(player.name, result) for result in results]
+    forfeits += [each.notes() for each in dict.fromkeys([player, *opponents])]
     return card | {"notes": [note for some in forfeits for note in some] + notes}
+
+
+def _on_positions(player: Opponent, positions: Suite, seed: int, batch_size: int) -> dict[str, Any]:
+    actions = positions.actions(player, seed, batch_size)
+    return {
+        "suite": positions.report(actions) if positions.rules == SUITE_RULES else None,
+        "regret_by_stage": positions.by_stage(actions),
+    }
 
 
 def forfeit_notes(name: str, result: dict[str, Any]) -> list[str]:

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..agents.base import Opponent
+from ..agents.external.meter import Meter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, Batch, batches
 from ..agents.valued import Valued
-from ..game.layout import Floats, Ints
+from ..game.layout import Floats, Ints, States
 from ..game.state import snapshot
 from ..game.transitions import copied
 from ..judges.base import Judge
@@ -24,6 +25,7 @@ from ..judges.find import require_judge
 from ..judges.search import against_rivals
 from .intervals import mean_interval
 from .luck import Luck
+from .questions import moves_a_game
 from .review import is_best, listed, regrets
 
 _WORST_MOVES = 3
@@ -43,7 +45,8 @@ def gap(
     games, and for nothing else.
     """
     chosen = rules_for(agent, rules)
-    found = measure_gap(as_opponent(agent, chosen), require_judge(chosen), games, seed)
+    with Meter(lambda _: round(games * moves_a_game(chosen)), "To ask fewer, set games.").running():
+        found = measure_gap(as_opponent(agent, chosen), require_judge(chosen), games, seed)
     del found["worst_moves"]
     return found
 
@@ -84,7 +87,7 @@ def shortfalls(
     agent's luck-adjusted results fall short of a draw.
     """
     by_result = goes_by_result(judge)
-    players = agent, Valued("perfect", judge, stages=judge.stages[: None if by_result else 1])
+    players = agent, gap_opponent(judge)
 
     def play(batch: Batch, depth: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         totals, luck = np.zeros(len(batch)), Luck(judge, batch, players) if by_result else None
@@ -109,6 +112,16 @@ def shortfalls(
     if not judge.exact:
         _warn_if_belied(found, results)
     return found, worst
+
+
+def gap_opponent(judge: Judge) -> Opponent:
+    return Valued("perfect", judge, stages=judge.stages[: None if goes_by_result(judge) else 1])
+
+
+def move_regrets(judge: Judge, states: States, actions: Ints) -> Floats:
+    """What each move adds to the gap, for games that are played outside `shortfalls`."""
+    depth = 0 if judge.exact else _DEPTH
+    return settled_regrets(against_rivals(judge, states, actions, depth), actions)
 
 
 def settled_regrets(stages: list[Floats], actions: Ints) -> Floats:

@@ -2,7 +2,7 @@
 
 Whatever has a mean of zero over a roll can be taken out without bias. Between imperfect players,
 two such refinements take out more than the rolls' own luck does. They are for the variations alone,
-as protocol 1's classic figures are frozen without them.
+as the standard card's classic figures are frozen without them.
 """
 
 from __future__ import annotations

@@ -1,12 +1,14 @@
-"""Frozen classic positions with exact move values, which need no table.
+"""Regret on fixed positions with exact move values.
 
-The test suite is for reporting, and the selection set for picking checkpoints and settings. They
-share no position. tools/make_suite.py made both files, and a change would get a new version.
+The classic game's are shipped, and need no table: the test positions for reporting, and the
+selection set for picking checkpoints and settings. They share no position. tools/make_suite.py made
+both files, and a change would get a new version. Other solved games' are drawn from their tables.
 """
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,13 +17,20 @@ import numpy as np
 import safetensors.numpy
 
 from ..agents.base import Opponent, games_of
+from ..agents.external.meter import Meter
+from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE
+from ..errors import whole_number
 from ..game import rows
 from ..game.chance import unrelated_seeds
 from ..game.duels import duels
 from ..game.layout import Floats, Ints, States, blank_states
 from ..game.options import ROWS, Rules
 from ..game.position import format_position
+from ..game.transitions import copied
+from ..records.answer_key import answer_key
+from ..records.sampling import STAGES, joined, met_in_play, stages_of
+from .intervals import mean_interval
 from .review import is_best, regrets
 
 VERSION = 1
@@ -29,18 +38,29 @@ FILE = Path(__file__).with_name(f"suite-{VERSION}.safetensors")
 SELECTION_FILE = Path(__file__).with_name(f"selection-{VERSION}.safetensors")
 SUITE_RULES = Rules()
 SOURCES = ("strong", "middling", "random")
-STAGES = {"early": 0, "middle": 8, "late": 13}  # the fewest dice on both grids together
+DRAWN = 10_000  # test positions under other rules
+_DRAWN_SEED = 7_000_000
 WIN, FULL_ROW = 65534, 65535  # as stored values
 
 
 @dataclass(frozen=True, eq=False)
 class Suite:
-    states: States  # [n], with player 0 to move
-    values: Floats  # [n, row]; NaN for a full row
-    sources: Ints  # [n]: the kind of play that reached it, as a place in SOURCES
+    states: States  # [n]; in a shipped set, with player 0 to move
+    values: Floats  # [n, action]; NaN where masked
+    sources: Ints  # [n]: in a shipped set, the kind of play that reached it, as a place in SOURCES
+    rules: Rules = SUITE_RULES
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def some(self, count: int) -> Suite:
+        """At most `count` of them, evenly spaced, since they are stored by source."""
+        count = min(count, len(self))
+        kept = np.arange(count) * len(self) // count
+        return Suite(copied(self.states, kept), self.values[kept], self.sources[kept], self.rules)
 
     def actions(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> Ints:
-        games = games_of(SUITE_RULES, self.states.copy())
+        games = games_of(self.rules, self.states.copy())
         games.seed(unrelated_seeds(seed, len(games)))
         parts = np.split(games.everyone, range(batch_size, len(games), batch_size))
         return np.concatenate([agent.choose(games, part) for part in parts])
@@ -48,12 +68,18 @@ class Suite:
     def regrets(self, agent: Opponent) -> Floats:
         return regrets(self.values, self.actions(agent))
 
+    def by_stage(self, actions: Ints) -> dict[str, Any]:
+        """What `regret_by_stage` gives."""
+        given_up, stages = regrets(self.values, actions), stages_of(self.states)
+        parts = {"all": given_up} | {name: given_up[stages == k] for k, name in enumerate(STAGES)}
+        return {name: _figures(part) | _interval(part) for name, part in parts.items()}
+
     def score(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> dict[str, Any]:
-        """Regret per move in points and the share of best moves, and the agent's worst moves."""
-        actions = self.actions(agent, seed, batch_size)
-        given_up = regrets(self.values, actions)
-        on_grids = rows.FILL[self.states["rows"]].sum(axis=(1, 2))
-        stages = np.digitize(on_grids, list(STAGES.values())) - 1
+        return self.report(self.actions(agent, seed, batch_size))
+
+    def report(self, actions: Ints) -> dict[str, Any]:
+        """The card's `suite`, for a shipped set: regrets, and the worst of `actions`."""
+        given_up, stages = regrets(self.values, actions), stages_of(self.states)
         legal = (actions[:, None] == np.arange(ROWS)) & ~np.isnan(self.values)
         worst = np.argsort(-given_up, kind="stable")[:3]
         return {
@@ -81,11 +107,62 @@ class Suite:
 
 
 def _figures(given_up: Floats) -> dict[str, Any]:
+    if not len(given_up):
+        return {"positions": 0, "regret": None, "best_moves": None}
     return {
         "positions": len(given_up),
         "regret": 100 * float(given_up.mean(dtype=np.float64)),
         "best_moves": float(is_best(given_up).mean()),
     }
+
+
+def _interval(given_up: Floats) -> dict[str, float | None]:
+    if not len(given_up):
+        return {"low": None, "high": None}
+    _, low, high = mean_interval(given_up)
+    return {"low": 100 * low, "high": 100 * high}
+
+
+def regret_by_stage(
+    agent: Any,
+    *,
+    rules: Mapping[str, Any] | None = None,
+    positions: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """An agent's regret a move on the test positions of a solved game. This is not the gap.
+
+    Gives `all`, `early`, `middle` and `late`. Each has its number of `positions`, the `regret` in
+    points with a 95% interval from `low` to `high`, and the share of `best_moves`. An illegal move
+    gives up the position's whole value. `agent` and `rules` are as `evaluate` takes them.
+    `positions` is the most to ask about, and `seed` fixes a built-in agent's random choices.
+    """
+    chosen, seed = rules_for(agent, rules), whole_number("seed", seed, 0)
+    most = None if positions is None else whole_number("positions", positions, 1)
+    player, asked = as_opponent(agent, chosen), reported_positions(chosen)
+    asked = asked.some(most or len(asked))
+    with Meter(lambda _: len(asked), "To ask fewer, set `positions`.").running():
+        return asked.by_stage(asked.actions(player, seed))
+
+
+def reported_positions(rules: Rules) -> Suite:
+    """The test positions of any solved game."""
+    return suite() if rules == SUITE_RULES else _drawn(rules)
+
+
+@functools.lru_cache(maxsize=8)
+def _drawn(rules: Rules) -> Suite:
+    """Like the shipped ones, each has a real choice and comes from a game of its own."""
+    judge, random, parts = answer_key(rules), np.random.default_rng(_DRAWN_SEED), []
+    for met, games in met_in_play(judge, _DRAWN_SEED):
+        values = judge.options(met)
+        choice = ~is_best(np.nanmax(values, axis=1) - np.nanmin(values, axis=1))
+        turns = random.permutation(np.flatnonzero(choice))
+        parts.append(copied(met, turns[np.unique(games[turns], return_index=True)[1]]))
+        if sum(map(len, parts)) >= DRAWN:
+            break
+    states = joined(parts)[:DRAWN]
+    return Suite(states, judge.options(states), np.zeros(DRAWN, np.int64), rules)
 
 
 def suite() -> Suite:

@@ -13,7 +13,7 @@ from ..agents.base import Opponent
 from ..agents.exported import Exported
 from ..agents.load import as_opponent
 from ..errors import InputError
-from ..evaluation.card import PROTOCOL_BASELINES
+from ..evaluation.card import CARD_BASELINES
 from ..evaluation.critic import measure_critic
 from ..evaluation.gap import measure_gap
 from ..evaluation.match import play_match
@@ -79,7 +79,7 @@ def measure(
 
     progress(len(folders), len(folders) + 1)
     settings = sorted(zip(_labels(by_setting), by_setting.values(), strict=True), key=_standing)
-    references = [as_opponent(name, rules) for name in PROTOCOL_BASELINES]
+    references = [as_opponent(name, rules) for name in CARD_BASELINES]
     entrants = [Exported(name, Export.load(r[0]["folder"])) for name, r in settings[:MAX_SHOWN]]
     notes = [] if judge else [f"The gap needs a judge. {how_to_get_one(rules)}"]
     if judge and not judge.exact:
@@ -111,4 +111,4 @@ def _labels(by_setting: dict[str, list[dict[str, Any]]]) -> list[str]:
     for setting, (first, *others) in zip(settings, groups, strict=True):
         name = "" if by_keys else first["folder"].resolve().name
         entries.append((_SEED_SUFFIX.sub("", name) if others else name, setting, first["folder"]))
-    return labels(entries, PROTOCOL_BASELINES)
+    return labels(entries, CARD_BASELINES)

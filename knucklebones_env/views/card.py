@@ -56,11 +56,11 @@ def draw_values(
 
 
 def draw_card(card: dict[str, Any]) -> str:
-    protocol = f", protocol {card['protocol']}" if card["protocol"] else ""
+    standard = f", standard card {card['protocol']}" if card["protocol"] else ""
     rules, results, sha256 = Rules(**card["rules"]), card["results"], card["agent_sha256"]
     lines = [
         printable(card["agent"]) + (f" (sha256 {sha256[:12]})" if sha256 else ""),
-        f"Rules: {rules}. Seed {card['seed']}{protocol}. Brackets hold 95% intervals.",
+        f"Rules: {rules}. Seed {card['seed']}{standard}. Brackets hold 95% intervals.",
         "",
     ]
     cells = [_result_cells(result) for result in results]
@@ -75,9 +75,12 @@ def draw_card(card: dict[str, Any]) -> str:
         lines += ["", f"Gap to perfect play: {figures}, by {how}."]
     if card.get("critic"):
         lines += _critic_lines(card["critic"])
-    if card.get("suite"):
-        lines += ["", *_suite_lines(card["suite"])]
-        lines += _worst_moves(card["suite"]["worst_moves"], rules, exact=True)
+    if card.get("regret_by_stage"):
+        lines += ["", *_stage_lines(card["regret_by_stage"])]
+    if suite := card.get("suite"):
+        if illegal := suite["illegal_moves"]:
+            lines.append(f"{illegal:,} moves were illegal, and count as lost games.")
+        lines += _worst_moves(suite["worst_moves"], rules, exact=True)
     elif gap:
         lines += _worst_moves(card["worst_moves"], rules, exact=gap["exact"])
     return "\n".join(lines + _notes(card))
@@ -113,14 +116,13 @@ def _critic_lines(critic: dict[str, Any]) -> list[str]:
     return ["", *_table(rows), "", *_table(bins)] if bins else []
 
 
-def _suite_lines(suite: dict[str, Any]) -> list[str]:
-    rows: list[Sequence[object]] = [("test suite", "positions", "regret a move", "best moves")]
-    for name, part in {"all": suite, **suite["by_stage"]}.items():
-        rows.append((name, part["positions"], f"{part['regret']:.3f}", f"{part['best_moves']:.1%}"))
-    lines = _table(rows)
-    if suite["illegal_moves"]:
-        lines.append(f"{suite['illegal_moves']:,} moves were illegal, and count as lost games.")
-    return lines
+def _stage_lines(stages: dict[str, Any]) -> list[str]:
+    rows: list[Sequence[object]] = [("test positions", "count", "regret a move", "best moves")]
+    for name, part in stages.items():
+        if part["positions"]:
+            regret = "{regret:.3f} [{low:.3f}, {high:.3f}]".format(**part)
+            rows.append((name, part["positions"], regret, f"{part['best_moves']:.1%}"))
+    return _table(rows)
 
 
 def _worst_moves(moves: list[dict[str, Any]], rules: Rules, *, exact: bool) -> list[str]:

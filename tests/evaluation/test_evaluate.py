@@ -26,7 +26,7 @@ def test_the_card(cli):
     card = json.loads(cli("evaluate", "ppo", "--games", 200, "--json").out)
     weights = (shipped("checkpoints") / "ppo" / "policy.safetensors").read_bytes()
     assert card["agent_sha256"] == hashlib.sha256(weights).hexdigest()
-    assert card["protocol"] is None  # too few games to be the protocol
+    assert card["protocol"] is None  # too few games for the standard card
     assert [r["opponent"] for r in card["results"]] == ["random", "greedy", "expectimax:3"]
     for result in card["results"]:
         assert result["wins"] + result["draws"] + result["losses"] == result["games"] == 200

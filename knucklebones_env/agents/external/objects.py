@@ -18,6 +18,7 @@ from ...game.state import snapshot
 from ..base import Opponent
 from ..choices import Chances, draw, sample
 from .answers import BadAnswerError, as_action, as_actions, as_chances, as_values
+from .meter import metered
 from .probe import follows, probe_games, repeats
 
 Checked = TypeVar("Checked")
@@ -127,7 +128,8 @@ class Foreign(Opponent):
             )
         observations, legal = games.observe(index=index)
         legal = legal if masks is None else masks.copy()
-        act, actions = getattr(self._agent, "act", self._agent), np.empty(len(index), np.int64)
+        act = metered(self, getattr(self._agent, "act", self._agent), len(index), 1)
+        actions = np.empty(len(index), np.int64)
         for k in range(len(index)):
             try:
                 answer = act({"observation": observations[k], "action_mask": legal[k]})
@@ -152,8 +154,9 @@ class Foreign(Opponent):
         if seen is None or masks is None:
             seen, legal = games.observe(index=index)
             masks = legal if masks is None else masks
+        call = metered(self, getattr(self._agent, method), 1, len(index))
         try:
-            answer = getattr(self._agent, method)(seen, masks.copy())
+            answer = call(seen, masks.copy())
         except (Exception, SystemExit) as error:
             if len(index) > 1:  # halve the batch to find the position that it fails on
                 for half in np.array_split(index, 2):
