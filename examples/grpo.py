@@ -1,0 +1,57 @@
+"""Trains a language model on the training problems with TRL's GRPO. Needs `pip install trl`.
+
+python examples/grpo.py --steps 3 --out runs/grpo
+inspect eval knucklebones_env/moves --model hf/local -M model_path=runs/grpo
+"""
+
+import argparse
+
+import torch
+from datasets import Dataset
+from trl import GRPOConfig, GRPOTrainer
+
+from knucklebones_env import text
+
+
+def train(
+    model: str, out: str, steps: int, group: int, tokens: int, rate: float, seed: int
+) -> GRPOTrainer:
+    problems = [
+        {"prompt": [{"role": "user", "content": each["prompt"]}], "values": each["values"]}
+        for each in text.problems(min(steps, 15_000), split="train", seed=seed)
+    ]
+    config = GRPOConfig(
+        output_dir=out,
+        max_steps=steps,
+        per_device_train_batch_size=group,  # one problem a step
+        num_generations=group,
+        max_completion_length=tokens,
+        learning_rate=rate,
+        # TRL would divide each group's rewards by their spread, so that a near tie weighed as much
+        # as a blunder. These rewards are on one scale already.
+        scale_rewards="none",
+        use_cpu=not torch.cuda.is_available(),
+        bf16=torch.cuda.is_available() and torch.cuda.is_bf16_supported(),
+        logging_steps=1,
+        save_strategy="no",
+        report_to="none",
+        seed=seed,
+    )
+    trainer = GRPOTrainer(
+        model, reward_funcs=text.reward, args=config, train_dataset=Dataset.from_list(problems)
+    )
+    trainer.train()
+    trainer.save_model(out)
+    return trainer
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--out", default="runs/grpo")
+    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--group", type=int, default=8, help="Replies to each problem.")
+    parser.add_argument("--tokens", type=int, default=64, help="The longest reply.")
+    parser.add_argument("--rate", type=float, default=1e-5, help="The learning rate.")
+    parser.add_argument("--seed", type=int, default=0)
+    train(**vars(parser.parse_args()))

@@ -1,0 +1,9 @@
+"""Knucklebones as text, for language models: prompts, answers, problems, scores and a reward.
+
+Rows are numbered from 1 in text, and actions from 0 as everywhere else. `__init__.pyi` lists the
+public names, each of which is imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,89 @@
+"""The frozen problems: classic positions with exact move values, which need no table.
+
+The test problems are some of the card's test positions, and the training problems some of the
+selection set. Each keeps to its own side of `sample_positions`' split, so the two share no grids
+in any order of rows. Any change to which they are, or to their order, needs a new VERSION.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import itertools
+from typing import Any
+
+import numpy as np
+
+from ..errors import whole_number
+from ..evaluation.positions import SUITE_RULES, Suite, selection, suite
+from ..game.layout import Ints
+from ..game.options import ROWS
+from ..game.state import state_of
+from ..game.transitions import copied
+from ..records.sampling import (
+    SPLITS,
+    STAGES,
+    board_hashes,
+    in_test_split,
+    require_choice,
+    stages_of,
+)
+from .prompts import prompt
+
+VERSION = 1
+SIZES = {"test": 10_000, "train": 15_000}
+_REAL_CHOICE = 0.01  # the least that the worst legal move gives up
+_ORDERS = tuple(itertools.permutations(range(ROWS)))
+
+
+def problems(
+    count: int | None = None, *, split: str = "test", seed: int = 0
+) -> list[dict[str, Any]]:
+    """The first `count` problems of `split`, or all of them, as dicts of plain JSON.
+
+    Each has `id`, `prompt`, `values` [row] with None for a full row, and its `position`, `die` and
+    `stage`. `seed` shuffles the rows of each, and changes neither the problems nor their ids.
+    """
+    chosen, ids = shuffled(count, split, seed)
+    stages, made = stages_of(chosen.states), []
+    for k, name in enumerate(ids):
+        state = state_of(SUITE_RULES, chosen.states, k)
+        made.append(
+            {
+                "id": name,
+                "prompt": prompt(state),
+                "values": [None if np.isnan(v) else round(float(v), 5) for v in chosen.values[k]],
+                "position": state.position,
+                "die": state.hands[0][0],
+                "stage": list(STAGES)[stages[k]],
+            }
+        )
+    return made
+
+
+def shuffled(count: int | None, split: str, seed: int) -> tuple[Suite, list[str]]:
+    """The problems as positions that any agent can be asked about, and their ids."""
+    require_choice("split", split, SPLITS)
+    size, seed = SIZES[split], whole_number("seed", seed, 0)
+    count = (
+        size if count is None else whole_number(f"The count of {split} problems", count, 1, size)
+    )
+    source, places = _chosen(split)
+    places, ids = places[:count], [f"{split}-{VERSION}-{k:05d}" for k in range(count)]
+    # A hash, since NumPy does not promise the same random numbers from one version to the next.
+    digests = (hashlib.sha256(f"{name} {seed}".encode()).digest() for name in ids)
+    orders = np.array([_ORDERS[int.from_bytes(digest) % len(_ORDERS)] for digest in digests])
+    states = copied(source.states, places)
+    states["rows"] = np.take_along_axis(states["rows"], orders[:, None], axis=2)
+    values = np.take_along_axis(source.values[places], orders, axis=1)
+    return Suite(states, values, source.sources[places]), ids
+
+
+@functools.cache
+def _chosen(split: str) -> tuple[Suite, Ints]:
+    source = suite() if split == "test" else selection()
+    spread = np.nanmax(source.values, axis=1) - np.nanmin(source.values, axis=1)
+    fit = (in_test_split(source.states) == (split == "test")) & (spread >= _REAL_CHOICE)
+    # Multiplying by the die scatters the problems that share their grids.
+    keys = board_hashes(source.states) * (2 * source.states["die"].astype(np.uint64) + 1)
+    return source, np.flatnonzero(fit)[np.argsort(keys[fit], kind="stable")][: SIZES[split]]

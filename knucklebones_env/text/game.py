@@ -1,0 +1,56 @@
+"""One of the gap's games, a reply at a time, for callers that cannot wait inside an agent."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ..agents.choices import draw
+from ..agents.playout import Batch
+from ..evaluation.gap import gap_opponent, move_regrets
+from ..game.state import snapshot
+from ..game.transitions import copied
+from ..judges.base import Judge
+from .answers import read
+from .player import FORFEIT
+from .prompts import prompt
+from .scoring import Graded
+
+
+class GapGame:
+    """Game `number` of those that `kb.gap` plays from `seed`, with the model as the agent."""
+
+    def __init__(self, judge: Judge, number: int, seed: int) -> None:
+        self._judge, self._opponent = judge, gap_opponent(judge)
+        self._batch = Batch(judge.rules, np.array([number]), seed, paired=False)
+        self._tally: Counter[str] = Counter()
+        self._let_the_opponent_move()
+
+    @property
+    def over(self) -> bool:
+        return bool(self._batch.states["over"][0])
+
+    def prompt(self) -> str:
+        return prompt(snapshot(self._batch))
+
+    def answer(self, reply: Any) -> None:
+        """Play the move that `reply` names. If it names no legal one, the model forfeits."""
+        batch = self._batch
+        legal = snapshot(batch).legal_actions
+        action, fault = read(reply, legal, open_hand=batch.rules.open_hand)
+        actions = np.array([FORFEIT if action is None else action])
+        regret = float(move_regrets(self._judge, copied(batch.states), actions)[0])
+        self._tally.update(Graded(action, fault, regret).tally())
+        draw(batch, batch.everyone)  # every move takes a number from the stream that breaks ties
+        batch.step(actions)
+        self._let_the_opponent_move()
+
+    def tally(self) -> dict[str, float]:
+        """The sums of its moves' tallies, and the model's `score`."""
+        return {**self._tally, "score": (int(self._batch.states["result"][0]) + 1) / 2}
+
+    def _let_the_opponent_move(self) -> None:
+        while len(index := self._batch.to_move(1)):
+            self._batch.step(self._opponent.choose(self._batch, index), index)

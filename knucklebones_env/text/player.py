@@ -1,0 +1,70 @@
+"""An agent that plays through text."""
+
+from __future__ import annotations
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from ..agents.external.frameworks import Framework, add_framework
+from ..agents.external.objects import Foreign
+from ..errors import InputError, brief
+from ..game.options import Rules
+from ..game.state import State
+from .answers import FAULTS, read
+from .prompts import prompt
+
+FORFEIT = -1  # outside every action space
+_log = logging.getLogger("knucklebones_env")
+
+
+class TextAgent:
+    """Plays under whatever rules it is seated at. `counts` tallies its replies by their kind."""
+
+    def __init__(self, complete: Callable[[str], Any], name: str) -> None:
+        self.name, self._complete = name, complete
+        self.counts = dict.fromkeys(("legal", *FAULTS), 0)
+
+    def act(self, observation: Any, **rule_options: Any) -> int:
+        """The action that the model names for an observation, legal or not, or else -1."""
+        state = State.from_observation(observation, **rule_options)
+        reply = self._complete(prompt(state))
+        action, fault = read(reply, state.legal_actions, open_hand=state.rules.open_hand)
+        if fault and not self.counts[fault]:
+            _log.warning(
+                f"A reply of {self.name} was {fault.replace('_', ' ')}, which counts as a forfeit: "
+                f"{brief(reply)}. The agent's `counts` says how many are."
+            )
+        self.counts[fault or "legal"] += 1
+        return FORFEIT if action is None else action
+
+
+def agent(complete: Callable[[str], Any], name: str | None = None) -> TextAgent:
+    """An agent from a function that takes a prompt and gives a model's reply.
+
+    A reply that is cut off, unreadable or illegal forfeits its game, and is tallied in the agent's
+    `counts`. To mark a reply that a token limit ended, return `text.CutOff(reply)`.
+    """
+    if not callable(complete):
+        raise InputError(
+            f"text.agent takes a function from a prompt to a reply, not {brief(complete)}."
+        )
+    return TextAgent(complete, name or str(getattr(complete, "__name__", "model")))
+
+
+class _Seated(Foreign):
+    def __init__(self, player: TextAgent, rules: Rules, seed: int | None) -> None:
+        super().__init__(functools.partial(player.act, **rules.options()), rules, player.name, seed)
+        self._player, self._before = player, dict(player.counts)
+
+    def notes(self) -> list[str]:
+        counts = {kind: count - self._before[kind] for kind, count in self._player.counts.items()}
+        note = (
+            "Of {replies:,} replies of {name}, {cut_off:,} were cut off, {unreadable:,} unreadable "
+            "and {illegal:,} illegal. Each of those counts as an illegal move."
+        ).format(replies=sum(counts.values()), name=self.name, **counts)
+        return [note] if any(counts[fault] for fault in FAULTS) else []
+
+
+add_framework(Framework(lambda found: isinstance(found, TextAgent), lambda _: None, _Seated))

@@ -1,0 +1,125 @@
+"""The real Inspect, with an OpenAI-compatible server of our own on loopback."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import knucklebones_env as kb
+from knucklebones_env import text
+from support import solve_once
+from text_models import first_legal
+
+pytestmark = pytest.mark.slow
+
+
+class Chat(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        (message,) = request["messages"]
+        self.server.prompts.append(message["content"])
+        reply = self.server.model(message["content"])
+        reason = "length" if isinstance(reply, text.CutOff) else "stop"
+        choice = {"index": 0, "message": {"role": "assistant", "content": reply}}
+        body = {
+            "model": "stand-in",
+            "choices": [choice | {"finish_reason": reason if self.server.says_why else None}],
+            "usage": {"prompt_tokens": 9, "completion_tokens": len(reply), "total_tokens": 99},
+        }
+        self.send_response(200 if reply != "fail" else 400)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def listening():
+    """One for all tests, since Inspect keeps a model's client from one evaluation to the next."""
+    pytest.importorskip("inspect_ai")
+    pytest.importorskip("openai")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def server(listening, tmp_path, monkeypatch):
+    listening.model, listening.prompts, listening.says_why = first_legal, [], True
+    monkeypatch.setenv("OWN_BASE_URL", f"http://127.0.0.1:{listening.server_port}/v1")
+    monkeypatch.setenv("OWN_API_KEY", "none")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    return listening
+
+
+def run(name, arguments, **options):
+    import inspect_ai
+
+    options |= {"task_args": arguments, "display": "none", "max_retries": 0}
+    (log,) = inspect_ai.eval(f"knucklebones_env/{name}", "openai-api/own/stand-in", **options)
+    return log
+
+
+def figures(log):
+    assert log.status == "success", log.error
+    return {name: found.value for name, found in log.results.scores[0].metrics.items()}
+
+
+def test_moves_gives_the_figures_of_score(server):
+    problems = text.problems(8, seed=2)
+    replies = [first_legal(each["prompt"]) for each in problems]
+    replies[:3] = "Pass.", text.CutOff("Answer: 1"), ""
+    server.model = dict(zip((each["prompt"] for each in problems), replies, strict=True)).get
+    log, expected = run("moves", {"problems": 8, "seed": 2}), text.score(problems, replies)
+    assert {"problems": 8, **figures(log)} == pytest.approx(expected)
+    assert (expected["cut_off"], expected["unreadable"]) == (1 / 8, 2 / 8)
+    assert [sample.id for sample in log.samples] == [each["id"] for each in problems]
+
+
+def test_a_reply_that_fills_the_token_limit_is_cut_off_though_no_reason_is_given(server):
+    server.says_why, server.model = False, lambda _: "Answer: 1"
+    assert figures(run("moves", {"problems": 1}, max_tokens=9))["cut_off"] == 1
+    assert figures(run("moves", {"problems": 1}, max_tokens=10))["cut_off"] == 0
+
+
+@pytest.mark.parametrize("rules", [None, {"faces": 3}], ids=["estimate", "table"])
+def test_games_gives_the_gap(server, rules):
+    if rules:
+        solve_once(**rules)
+    found = figures(run("games", {"games": 2, "seed": 3, "rules": rules}))
+    expected = kb.gap(agent := text.agent(first_legal), rules=rules, games=2, seed=3)
+    assert found["gap"] == pytest.approx(expected["points"], abs=0.01)
+    assert found["exact"] == expected["exact"] == bool(rules)
+    assert len(server.prompts) == agent.counts["legal"]
+
+
+def test_a_reply_with_no_move_forfeits_its_game(server):
+    server.model = lambda _: "Pass."
+    found = figures(run("games", {"games": 2}))
+    assert (found["unreadable"], found["score"], len(server.prompts)) == (1, 0, 2)
+    assert 40 < found["gap"] < 60
+
+
+def test_a_game_that_a_limit_ends_is_cut_off_and_lost(server):
+    found = figures(run("games", {"games": 1}, token_limit=250))
+    assert (found["cut_off"], found["score"]) == (pytest.approx(1 / 3), 0)
+
+
+def test_a_providers_failure_is_not_scored_and_a_retry_finishes(server):
+    import inspect_ai
+
+    server.model = lambda prompt: "fail" if len(server.prompts) > 2 else first_legal(prompt)
+    failed = run("moves", {"problems": 4}, max_samples=1)
+    assert failed.status == "error"
+    server.model, server.prompts = first_legal, []
+    (log,) = inspect_ai.eval_retry(failed, display="none")
+    assert len(server.prompts) == 2
+    problems = text.problems(4)
+    expected = text.score(problems, [first_legal(each["prompt"]) for each in problems])
+    assert figures(log)["regret"] == pytest.approx(expected["regret"])
