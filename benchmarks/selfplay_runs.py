@@ -1,0 +1,109 @@
+"""Whole runs of model-free PPO on the classic game: their gaps and CPU time, and a plot of both.
+
+    python benchmarks/selfplay_runs.py runs/selfplay selfplay selfplay@10e6 --seeds 0 1 2
+    python benchmarks/selfplay_runs.py runs/selfplay selfplay@2e6,optimizer.name=adam
+    python benchmarks/selfplay_runs.py runs/selfplay --plot docs/images/selfplay.png
+
+A row is CONFIG[@STEPS][,KEY=VALUE...]. A run that the folder already holds is not repeated, and the
+table and the plot show all that it holds. Solve the game first, to make the gaps exact.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, ScalarFormatter
+from scipy import stats
+
+import knucklebones_env as kb
+import knucklebones_training as training
+from knucklebones_env.runs import read_metrics
+
+GAMES, SEED = 10_000, 1
+RESULT = "result.json"
+
+
+def measure(row: str, seed: int, run: Path) -> None:
+    head, *overrides = row.split(",")
+    config, _, steps = head.partition("@")
+    overrides.append(f"seed={seed}")
+    with tempfile.TemporaryDirectory() as folder:  # compiles, and loads the kernels
+        training.train(config, folder, [*overrides, "total_steps=1"])
+    if steps:
+        overrides += [f"total_steps={steps}", "threads=1"]
+    began = time.process_time()
+    training.train(config, run, overrides)
+    result = {
+        "row": row,
+        "cpu": time.process_time() - began,
+        "steps": read_metrics(run)[-1]["steps"],
+    }
+    (run / RESULT).write_text(json.dumps(result | kb.gap(run, games=GAMES, seed=SEED)))
+
+
+def mean(results: list[dict], key: str) -> float:
+    return float(np.mean([result[key] for result in results]))
+
+
+def print_row(row: str, results: list[dict]) -> None:
+    cells = ["{points:.2f} [{low:.2f}, {high:.2f}]".format(**result) for result in results]
+    if len(results) > 1:
+        half = stats.sem([r["points"] for r in results]) * stats.t.ppf(0.975, len(results) - 1)
+        cells.append(f"mean {mean(results, 'points'):.2f} ± {half:.2f}")
+    note = "" if all(result["exact"] for result in results) else " (estimated)"
+    print(f"{row}: {mean(results, 'cpu'):.0f} CPU s, gap {', '.join(cells)}{note}")
+
+
+def plot(rows: dict[str, list[dict]], path: Path) -> None:
+    """A line for each config, through its runs of different lengths."""
+    lines: dict[str, list] = {}
+    for row, results in rows.items():
+        if "," not in row:
+            point = [mean(results, key) for key in ("cpu", "points", "steps")]
+            lines.setdefault(row.partition("@")[0], []).append(point)
+    figure = Figure((7.5, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for config, points in lines.items():
+        axes.loglog(*np.array(sorted(points)).T[:2], "o-", label=config)
+        for cpu, gap, steps in points:
+            axes.annotate(f"{steps / 1e6:.2g}M", (cpu, gap), (5, 4), textcoords="offset points")
+    for name in ("greedy", "expectimax:3"):
+        level = kb.gap(name, games=1000, seed=SEED)["points"]
+        axes.axhline(level, color="grey", linestyle="--", linewidth=0.8)
+        axes.text(1, level, name, transform=axes.get_yaxis_transform(), ha="right", va="bottom")
+    axes.set(xlabel="CPU seconds of a whole run", ylabel="gap to perfect play, in points")
+    axes.set_yticks([0.5, 1, 2, 5, 10, 20])
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower left")
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("rows", nargs="*")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--plot", type=Path)
+    given = parser.parse_args()
+    for row in given.rows:
+        for seed in given.seeds:
+            if not ((run := given.out / row / f"seed-{seed}") / RESULT).exists():
+                measure(row, seed, run)
+    rows: dict[str, list[dict]] = {}
+    for file in sorted(given.out.glob(f"*/*/{RESULT}")):
+        result = json.loads(file.read_text())
+        rows.setdefault(result["row"], []).append(result)
+    for row, results in rows.items():
+        print_row(row, results)
+    if given.plot:
+        plot(rows, given.plot)
+
+
+if __name__ == "__main__":
+    main()
