@@ -13,8 +13,8 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
+from knucklebones_training.loading import load_config
 
 SIDE, ROUNDS = 1536, 4  # of the matrices, and of training in a turn
 

@@ -11,7 +11,7 @@ import knucklebones_env as kb
 from knucklebones_env.cli import COMMANDS
 from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
-from knucklebones_training.config.loading import load_config
+from knucklebones_training.loading import load_config
 from support import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -30,7 +30,7 @@ from knucklebones_env.reports.benchmark import benchmark_report
 from knucklebones_env.reports.comparison import compare
 from knucklebones_env.reports.scores import main_table
 from knucklebones_env.yaml_input import to_yaml
-from knucklebones_training.config.schema import Config
+from knucklebones_training.loading import load_config
 
 ROOT = Path(__file__).resolve().parent.parent
 SEED = 0
@@ -61,10 +61,10 @@ def describe(checkpoint: str, figures: dict) -> str:
     """Write a checkpoint's card and config, and give its track."""
     origin = Export.load(folder := ROOT / "checkpoints" / checkpoint).origin
     config = origin["config"]
-    track = Config.model_validate(config).track or ANSWER_KEY
+    write_bytes(folder / "config.yaml", to_yaml(config).encode())
+    track = load_config(folder / "config.yaml").track or ANSWER_KEY
     card = {"seed": config["seed"], "steps": origin["steps"], "track": track, **figures}
     write_bytes(folder / "card.json", json.dumps(card, indent=2).encode() + b"\n")
-    write_bytes(folder / "config.yaml", to_yaml(config).encode())
     return track
 
 

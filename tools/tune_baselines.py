@@ -13,8 +13,8 @@ from pathlib import Path
 
 import knucklebones_env as kb
 from knucklebones_env.files import write_bytes
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
+from knucklebones_training.loading import load_config
 
 TASK, RULES, SEED = "classic-5", {"faces": 5}, 100
 BUDGET, GAMES = 2**20, 2000
@@ -58,9 +58,7 @@ def search(ladders: dict, gap_of) -> dict:
         gaps, rung = {}, ladder.index(start)
         while untried := [near for near in (rung, rung - 1, rung + 1) if near not in gaps]:
             if not 0 < rung < len(ladder) - 1:
-                raise SystemExit(
-                    f"The best {key}, {ladder[rung]}, ends its ladder. Extend it."
-                )
+                raise SystemExit(f"The best {key}, {ladder[rung]}, ends its ladder. Extend it.")
             gaps |= {near: gap_of(best | {key: ladder[near]}) for near in untried}
             rung = min(gaps, key=gaps.get)
         best[key] = ladder[rung]

@@ -74,7 +74,7 @@ def _config_entries(
 ) -> tuple[dict[str, Entry], str]:
     require_extra("train", "Training a config", "torch", "sb3_contrib", "pydantic")
     from knucklebones_training.benchmark import config_learner, config_track, task_config
-    from knucklebones_training.config.loading import read_config
+    from knucklebones_training.loading import read_config
 
     code, entries, tracks = {}, {}, set()
     for what, named in own.items():

@@ -22,7 +22,7 @@ def judge(
 ) -> None:
     """Learn a judge, and so a champion, for rules that are too large to solve."""
     require_extra("train", "Learning a judge", "torch", "pydantic", "tensorboard")
-    from knucklebones_training.config.loading import load_config
+    from knucklebones_training.loading import load_config
     from knucklebones_training.runs.loop import run
 
     from ..judges.find import SHIPPED, estimate_path

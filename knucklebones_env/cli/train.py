@@ -34,7 +34,7 @@ def train(
 ) -> None:
     """Train an agent by self-play."""
     require_extra("train", "Training", "torch", "sb3_contrib", "pydantic", "tensorboard")
-    from knucklebones_training.config.loading import load_config
+    from knucklebones_training.loading import load_config
 
     resolved = load_config(
         config, config_overrides(overrides, rules), learner=learner, network=network

@@ -11,8 +11,8 @@ from knucklebones_env.files import shipped
 from knucklebones_env.game.options import Rules
 from knucklebones_env.runs import flattened
 from knucklebones_env.yaml_input import parse_yaml
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.config.schema import Config
+from knucklebones_training.loading import load_config
 from support import ROOT, python
 
 SHIPPED = sorted(file.stem for file in shipped("configs").glob("*.yaml"))

@@ -15,13 +15,14 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import read_metrics
+from knucklebones_training import learners
 from knucklebones_training.config import known
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
+from knucklebones_training.learners.saved import Keeper
+from knucklebones_training.loading import load_config
 from knucklebones_training.networks.onnx_export import write_onnx
 from knucklebones_training.networks.own import OwnNetwork, some_positions
 from knucklebones_training.runs.loop import run as run_training
-from knucklebones_training.runs.saved import Keeper
 from knucklebones_training.sweep.plan import Plan
 from support import FIXTURES, ROOT, python
 
@@ -261,8 +262,9 @@ def test_a_sweep_takes_own_code_and_varies_its_keys(tmp_path):
 def test_a_new_file_among_the_learners_is_found(tmp_path, monkeypatch):
     source = (ROOT / "examples" / "own_learner.py").read_text()
     (tmp_path / "new_one.py").write_text(source)
-    monkeypatch.setattr(known._folder, "__path__", [*known._folder.__path__, str(tmp_path)])
-    monkeypatch.setattr(known, "_shipped", known._shipped.__wrapped__)
+    monkeypatch.setattr(learners, "__path__", [*learners.__path__, str(tmp_path)])
+    monkeypatch.setattr(known, "_shipped", {})
+    known.ship(learners.every_module())
     assert load_config("mlp", ["algorithm=actorcritic"]).actor_critic.n_envs == 1024
 
 

@@ -17,11 +17,11 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.judges.classic import NetValues
 from knucklebones_env.networks.export import Export
 from knucklebones_env.solver.classic.table import Table
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
 from knucklebones_training.learners.ppo.pool import OpponentsConfig, Pool
 from knucklebones_training.learners.ppo.rollout import lambda_returns
 from knucklebones_training.learners.value import Fit
+from knucklebones_training.loading import load_config
 from knucklebones_training.networks.every_roll import under_every_roll
 from knucklebones_training.networks.torch_ops import TorchOps, TrainingOps
 from support import every_combination, random_legal

@@ -11,8 +11,8 @@ from knucklebones_env.judges.learned import LearnedJudge
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.piece_net.pieces import Splitter
 from knucklebones_training import train
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
+from knucklebones_training.loading import load_config
 from support import FIXTURES, every_combination, random_legal
 
 SMALL = ["policy.hidden=[48,20]", "judge.n_envs=256", "judge.batch_size=512", "threads=1"]

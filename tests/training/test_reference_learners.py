@@ -6,9 +6,9 @@ import torch
 
 import knucklebones_env as kb
 from knucklebones_env.errors import InputError
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
-from knucklebones_training.runs.saved import Keeper
+from knucklebones_training.learners.saved import Keeper
+from knucklebones_training.loading import load_config
 
 SMALL = {
     "dqn": {"dqn": {"n_envs": 16, "batch_size": 32, "memory": 160, "target_every": 6}},

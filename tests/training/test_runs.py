@@ -16,8 +16,8 @@ import knucklebones_env as kb
 import knucklebones_training as training
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import checkpoints, read_metrics
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.ppo.learner import Ppo
+from knucklebones_training.loading import load_config
 from knucklebones_training.runs.loop import run as run_training
 from support import command_line
 

@@ -11,11 +11,11 @@ import knucklebones_training as training
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import checkpoints
 from knucklebones_training import hardware
-from knucklebones_training.config.loading import load_config
 from knucklebones_training.learners.base import make_learner
 from knucklebones_training.learners.ppo.autograd import Autograd
 from knucklebones_training.learners.ppo.compiled import Compiled
 from knucklebones_training.learners.ppo.rollout import Samples
+from knucklebones_training.loading import load_config
 from knucklebones_training.networks.compiled.soap import CompiledSoap
 from knucklebones_training.networks.soap import Soap
 from support import every_combination

@@ -24,9 +24,9 @@ from knucklebones_env.networks.export import POLICY_FILE
 from knucklebones_env.user_code import UserCode
 
 from .config.known import hand_over
-from .config.loading import load_config
 from .config.schema import Config
 from .learners.base import make_learner
+from .loading import load_config
 
 _SET_BY_THE_BENCHMARK = {"rules": "--tasks", "seed": "--seeds", "total_steps": "--budget"}
 

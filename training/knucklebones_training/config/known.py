@@ -6,17 +6,13 @@ or on the command line, so a config file never imports code.
 
 from __future__ import annotations
 
-import functools
-import importlib
 import inspect
-import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import ModuleType
 from typing import Any, Protocol, runtime_checkable
 
 from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.user_code import UserCode
-
-from .. import learners as _folder
 
 
 @runtime_checkable
@@ -35,17 +31,15 @@ class LearnerClass(Protocol):
 
 # Released names of learners and configs, and what each is called now.
 ALIASES = {"judge": "piece-td"}
+_shipped: dict[str, LearnerClass] = {}
 _own_learners: dict[str, LearnerClass] = {}
 _own_networks: dict[str, Any] = {}
 
 
-@functools.cache
-def _shipped() -> dict[str, LearnerClass]:
-    found: dict[str, LearnerClass] = {}
-    for _, name, _ in pkgutil.iter_modules(_folder.__path__):
-        module = importlib.import_module(f"{_folder.__name__}.{name}")
-        found |= {each.name: each for each in vars(module).values() if _is_learner(each)}
-    return dict(sorted(found.items()))
+def ship(modules: Iterable[ModuleType]) -> None:
+    """Make known the learners that these modules define."""
+    found = {x.name: x for module in modules for x in vars(module).values() if _is_learner(x)}
+    _shipped.update(sorted(found.items()))
 
 
 def _is_learner(thing: Any) -> bool:
@@ -54,7 +48,7 @@ def _is_learner(thing: Any) -> bool:
 
 
 def learners() -> dict[str, LearnerClass]:
-    return _shipped() | _own_learners
+    return _shipped | _own_learners
 
 
 def learner_named(name: str) -> LearnerClass | None:
@@ -93,7 +87,7 @@ def hand_over(learner: Any = None, network: Any = None) -> dict[str, Any]:
                 f"{brief(learner)} is not a learner. Give a subclass of "
                 "knucklebones_training.Learner that defines advance()."
             )
-        if _shipped().get(learner.name, learner) is not learner:
+        if _shipped.get(learner.name, learner) is not learner:
             raise InputError(f"{learner.name} is a shipped algorithm. Give yours another `name`.")
         _own_learners[learner.name] = learner
         keys["algorithm"] = learner.name

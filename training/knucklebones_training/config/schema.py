@@ -22,11 +22,8 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import KINDS, MAX_LAYERS, MAX_WIDTH, Architecture
 from knucklebones_env.yaml_input import as_typed
 
-from .known import find_learner, learners
+from .known import LearnerClass, find_learner, learners
 from .start import starting_point
-
-if TYPE_CHECKING:
-    from ..learners.base import Learner
 
 Steps = Annotated[int, Field(ge=1, le=10**13)]
 Count = Annotated[int, Field(ge=1, le=2**22)]
@@ -156,7 +153,7 @@ class Config(Section):
         self.architecture().check_rules(self.rules.build())
         return self
 
-    def _choose_network(self, learner: type[Learner]) -> None:
+    def _choose_network(self, learner: LearnerClass) -> None:
         policy = self.policy
         if self.start_from and not (policy.hidden or policy.module or policy.kind == "module"):
             source = starting_point(self.start_from).architecture
@@ -188,7 +185,7 @@ class Config(Section):
         return find_learner(self.algorithm).track(self)
 
 
-def sections_of(learner: type[Learner]) -> dict[str, type[Section]]:
+def sections_of(learner: LearnerClass) -> dict[str, type[Section]]:
     """The sections that a config for `learner` holds."""
     if learner.name not in _STORED_TOGETHER:
         return dict(learner.sections)
@@ -196,7 +193,7 @@ def sections_of(learner: type[Learner]) -> dict[str, type[Section]]:
 
 
 @functools.cache
-def _sections_model(learner: type[Learner]) -> type[Section]:
+def _sections_model(learner: LearnerClass) -> type[Section]:
     fields: dict[str, Any] = {}
     for name, section in sections_of(learner).items():
         if name in Config.model_fields or not is_section(section):

@@ -1,1 +1,10 @@
 """The algorithms, one to a file."""
+
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def every_module() -> list[ModuleType]:
+    """Each module in this folder, so that a new learner needs only its own file."""
+    return [importlib.import_module(m.name) for m in pkgutil.iter_modules(__path__, f"{__name__}.")]

@@ -26,8 +26,8 @@ from knucklebones_env.runs import (
 )
 from knucklebones_env.yaml_input import to_yaml
 
-from ..config.loading import load_config
 from ..config.schema import Config
+from ..loading import load_config
 
 _RESUMABLE = 2  # the newest checkpoints keep their training state, and older ones their policy
 _log = logging.getLogger("knucklebones_env")

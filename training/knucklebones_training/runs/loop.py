@@ -16,12 +16,12 @@ from knucklebones_env.files import PathLike
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import checkpoints
 
-from ..config.loading import Overrides, load_config
 from ..config.schema import Config
 from ..learners.base import DivergedError, make_learner
+from ..learners.saved import Keeper, as_json
+from ..loading import Overrides, load_config
 from .folder import RunFolder
 from .monitor import Monitor, Row
-from .saved import Keeper, as_json
 from .signals import stop_requests
 
 Report = Callable[[float, float, str], None]  # steps done, steps in all, and a remark

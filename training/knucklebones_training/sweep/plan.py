@@ -19,8 +19,8 @@ from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, rea
 
 from ..config import keys
 from ..config.known import find_network, hand_over
-from ..config.loading import apply_overrides, find_config, read_config, validate
 from ..config.schema import Config
+from ..loading import apply_overrides, find_config, read_config, validate
 from .schema import MAX_RUNS, Range, SweepFile
 
 Values = dict[str, Any]  # one value for each key that varies

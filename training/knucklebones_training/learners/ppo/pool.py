@@ -19,7 +19,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.export import Export
 
 from ...config.schema import Names, Section, Steps, Weight
-from ...runs.saved import Arrays, under
+from ..saved import Arrays, under
 
 LATEST = -1  # the learner takes both seats, and both players' moves are data
 _SCORE_MEMORY = 2000  # games

@@ -14,13 +14,16 @@ from knucklebones_env.files import PathLike, shipped
 from knucklebones_env.game.options import Rules
 from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
 
-from . import keys
-from .known import ALIASES, hand_over, learners
-from .schema import Config
+from .config import keys
+from .config.known import ALIASES, hand_over, learners, ship
+from .config.schema import Config
+from .learners import every_module
 
 Model = TypeVar("Model", bound=BaseModel)
 Overrides = Sequence[str] | Mapping[str, Any]
 _MOST_FAULTS = 5
+
+ship(every_module())
 
 
 def find_config(name: PathLike, kind: str = "config", folder: str = "configs") -> Path:
