@@ -15,10 +15,9 @@ from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
 from ..game.observation import as_masks, as_numbers, moves_next, read_states
 from ..game.options import Rules
+from ..oversight import Origin, seed_from_the_run, tell_of_agent
 from .choices import Chances, pick_best, share_best
 from .choices import Ratings as Ratings
-from .origin import Origin
-from .oversight import tell_of_agent
 
 _NO_MOVE = "the episode is over, it is the other player's turn, or a die is not yet rolled"
 
@@ -36,7 +35,9 @@ def read_games(observations: ArrayLike, rules: Rules, reader: str) -> Games:
 
 
 def _stream(seed: int | None) -> np.random.Generator:
-    return np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+    return np.random.default_rng(
+        seed_from_the_run() if seed is None else whole_number("seed", seed, 0)
+    )
 
 
 class Opponent(ABC):

@@ -12,11 +12,11 @@ from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks
 from ..game.options import Rules
 from ..networks.export import Export
+from ..oversight import Origin
 from .base import Opponent, RatingOpponent
 from .choices import Chances, Ratings, sample, softmax
 from .external.onnx_file import OnnxExport
 from .identity import derived_fingerprint
-from .origin import Origin
 
 
 class Exported(RatingOpponent):

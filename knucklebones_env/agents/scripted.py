@@ -11,10 +11,10 @@ from ..game.jit import inlined, kernel
 from ..game.layout import STRUCT, Ints, Masks, States, Struct
 from ..game.options import Rules
 from ..game.rules import give_roll, is_legal, play, score, worth
+from ..oversight import Origin
 from .base import RatingOpponent
 from .choices import Ratings
 from .identity import derived_fingerprint
-from .origin import Origin
 
 # Each further move costs about 15 times more. Seven would take most of a second a move.
 MAX_DEPTH = 6

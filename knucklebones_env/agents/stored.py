@@ -7,12 +7,12 @@ from pathlib import Path
 from ..files import stamp
 from ..game.options import Rules
 from ..networks.export import Export
+from ..oversight import Origin
 from .base import Opponent
 from .exported import Exported, check_fit
 from .external.objects import Foreign
 from .external.onnx_file import OnnxAgent, OnnxExport, OnnxFile
 from .identity import file_fingerprint
-from .origin import Origin
 
 
 def read_model(file: Path) -> OnnxFile | Export:

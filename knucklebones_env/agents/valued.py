@@ -12,9 +12,9 @@ from ..judges.base import Judge, Stages, best
 from ..judges.classic import ClassicJudge
 from ..judges.find import find_estimate, require_judge
 from ..judges.search import staged_options
+from ..oversight import Origin
 from .base import RatingOpponent, Ratings
 from .identity import derived_fingerprint, file_fingerprint
-from .origin import Origin
 
 JUDGED = ("champion", "champion-2", "perfect")
 _CLASSIC_STAGES = 2  # the classic champion's play is frozen

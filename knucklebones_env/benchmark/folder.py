@@ -19,6 +19,7 @@ FORMAT = 2
 MANIFEST = "benchmark.json"
 FINISHED, FAILED, UNFINISHED = "finished", "failed", "unfinished"
 Run: TypeAlias = dict[str, Any]
+_SETTING = re.compile(r" (?=[\w.]+=)")  # the space before one
 _MOST = 10**18  # of any count or time
 _MOST_POINTS = 100  # a true gap is at most 50, and a measured one may pass that a little
 
@@ -50,7 +51,7 @@ class Folder:
             raise _damaged(file)
         settings = fields.get("settings")
         if settings is None:  # version 1 kept them as typed, after the learner's name
-            fields["learner"], *typed = re.split(r" (?=[\w.]+=)", fields["learner"])
+            fields["learner"], *typed = _SETTING.split(fields["learner"])
             try:
                 settings = dict(parse_assignment(text, "key=value") for text in typed)
             except InputError:
@@ -75,8 +76,8 @@ class Folder:
         ours, theirs = self._manifest(), found._manifest()
         if found.flat is None:  # as in every folder of version 1
             theirs["flat"] = self.flat
-        if sorted(found.method.split()) == sorted(self.method.split()):  # settings, in any order
-            theirs["method"] = self.method
+        if _SETTING.split(found.method)[0] == _SETTING.split(self.method)[0]:
+            theirs["method"] = self.method  # equal settings may be typed in several ways
         for key, value in ours.items():
             if theirs[key] != value:
                 verb = "are" if key == "settings" else "is"

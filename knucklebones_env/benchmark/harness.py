@@ -29,7 +29,7 @@ _HOW_TO_STEP = "Step an environment that the task makes, such as task.batch_env(
 
 
 class _Stop(SystemExit):
-    """Ends a learner from inside a step, past its `except Exception`, and a thread in silence."""
+    """Ends a learner from inside a step, past its `except Exception`."""
 
 
 class Harness:
@@ -75,11 +75,12 @@ class Harness:
         except _Stop:
             pass
         except (Exception, SystemExit) as error:
-            if self._scorer.due:
-                self._fault = self._fault or error
-            elif not self.stopped_a_thread:
-                traceback.print_exception(error)
-                ledger.note(f"The run was measured, but it did not end well. {_cause(error)}")
+            with ledger.lock:  # another thread may be taking the last measurement
+                if self._scorer.due:
+                    self._fault = self._fault or error
+                elif not self.stopped_a_thread:
+                    traceback.print_exception(error)
+                    ledger.note(f"The run was measured, but it did not end well. {_cause(error)}")
         finally:
             ledger.close()
         if not had_torch and torch_is_unseeded():
@@ -125,8 +126,10 @@ class Harness:
     def _before_moves(self, steps: int, moves: int) -> None:
         self._measure(steps + moves - 1)
         if self.outcome:
-            self.stopped_a_thread |= threading.current_thread() is not threading.main_thread()
-            raise _Stop
+            if threading.current_thread() is threading.main_thread():
+                raise _Stop
+            self.stopped_a_thread = True
+            raise SystemExit  # the one class that ends a thread with no traceback
 
     def _measure(self, up_to: int) -> None:
         if self.outcome:

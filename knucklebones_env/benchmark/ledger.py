@@ -16,9 +16,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from ..agents.origin import Origin
-from ..agents.oversight import open_runs
 from ..errors import InputError
+from ..oversight import Origin, open_runs
 from .protocol import MODEL_FREE
 
 _ELSEWHERE = (
@@ -32,7 +31,7 @@ _FEW = 0.01  # of the counted moves: enough for a glance at an environment
 def objection(name: str, origin: Origin, track: str) -> str | None:
     """Why a run may not train with an agent. Any file in its origin is one from before the run."""
     if origin.answer_key:
-        return f"{name} plays by an answer key, which no track may train on"
+        return f"{name} draws on an answer key, which no track may train on"
     if origin.trained or origin.files:
         return f"{name} was trained outside the budget"
     if origin.rules and track == MODEL_FREE:
@@ -55,13 +54,13 @@ class Ledger:
     def __init__(
         self,
         track: str,
-        offset: np.uint64,
+        seed: np.uint64,
         folder: Path | None,
         before_moves: Callable[[int, int], None],
     ) -> None:
-        self.moves, self.offset = 0, offset
+        self.moves, self.offset, self._agents_seeded = 0, seed, 0
         self._track, self._folder, self._before_moves = track, folder, before_moves
-        self._declared = self._uncounted = 0
+        self._declared = self._uncounted = self._simulated = 0
         self._notes: dict[str, None] = {}
         self._process, self._began = os.getpid(), time.time() - _FILE_CLOCK
         self.lock = threading.RLock()  # held while moves are counted, or the agent is measured
@@ -96,6 +95,18 @@ class Ledger:
         if self._doing != "measuring":
             self._uncounted += moves
 
+    def simulated(self, moves: int) -> None:
+        if self._doing == "measuring":
+            self.asked("its look-ahead", Origin(rules=True))
+        else:
+            self._simulated += moves
+
+    def next_seed(self) -> int | None:
+        if self._doing == "measuring" or os.getpid() != self._process:
+            return None
+        self._agents_seeded += 1
+        return int(self.offset) << 64 | self._agents_seeded
+
     def admit(self, name: str, origin: Origin) -> None:
         refuse(name, self._from_outside(origin), self._track)
 
@@ -106,7 +117,7 @@ class Ledger:
             if self._doing == "measuring":
                 self.note(f"The agent that was scored is not wholly the run's own: {cause}.")
             else:
-                self.note(f"An agent that the track forbids played during training: {cause}.")
+                self.note(f"The run used what its track forbids: {cause}.")
 
     def replying(self) -> AbstractContextManager[None]:
         return self._now("replying")
@@ -124,6 +135,12 @@ class Ledger:
                 f"Environments made {self.moves + extra:,} moves, by both players, of which only "
                 f"{self.moves:,} were counted. If the agent learned from the rest, it had more "
                 "moves than the run says."
+            )
+        # Where they stand for an environment, as in OpenSpiel, their moves are declared.
+        if self._track == MODEL_FREE and self._simulated + min(extra, 0) > _FEW * self.moves:
+            notes.append(
+                f"The run tried {self._simulated:,} moves in kb.State or kb.BatchModel, which "
+                "compute with the rules. If the agent learned from them, its track is planning."
             )
         return notes
 

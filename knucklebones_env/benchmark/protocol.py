@@ -145,10 +145,3 @@ CURRENT = Protocol(
     studies=(Path(__file__).with_name("study-1"), Path(__file__).with_name("study-2")),
 )
 PROTOCOLS = {protocol.version: protocol for protocol in [CURRENT]}
-
-# The names that the reports still use.
-VERSION, SUITE, QUICK, TASKS = CURRENT.version, CURRENT.suite, CURRENT.small, CURRENT.tasks
-BUDGET, SEEDS, REFERENCES = CURRENT.budget, CURRENT.seeds, CURRENT.references
-task_rules, chosen_tasks, marks, score = CURRENT.rules, CURRENT.chosen, CURRENT.marks, CURRENT.score
-reference_gaps, measuring_seed = CURRENT.reference_gaps, CURRENT.measuring_seed
-answer_key = CURRENT.answer_key

@@ -52,7 +52,7 @@ def _like(default: Any, key: str, value: Any) -> Any:
 
 
 def as_stored(settings: Any) -> dict[str, Any]:
-    """A logger's settings, as they come back from a file."""
+    """Settings as they come back from a file."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.generic | np.ndarray):
@@ -65,7 +65,7 @@ def as_stored(settings: Any) -> dict[str, Any]:
         )
     except (TypeError, ValueError):
         raise InputError(
-            f"settings must be a dict of numbers, text and lists, not {brief(settings)}."
+            f"settings must be a dict of finite numbers, text and lists, not {brief(settings)}."
         ) from None
     return stored
 

@@ -7,6 +7,7 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import compress, filterfalse
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def streams_kept() -> Iterator[None]:
     wanted = {kind for kind in set(map(type, objects)) if issubclass(kind, kinds)}
     wanted.discard(random.SystemRandom)
     with ExitStack() as undo:
-        for found in [each for each in objects if type(each) in wanted]:
+        for found in _of_types(objects, wanted):
             if isinstance(found, random.Random):
                 undo.callback(found.setstate, found.getstate())
             elif isinstance(found, np.random.RandomState):
@@ -54,8 +55,12 @@ def streams_kept() -> Iterator[None]:
 
 def _held(objects: list[Any], kind: type) -> Iterator[Any]:
     """The collector lists neither torch's generators, nor a dict or tuple of nothing else."""
-    wanted = {kind, dict, tuple}
     while objects:
-        held = [each for each in gc.get_referents(*objects) if type(each) in wanted]
-        yield from (each for each in held if type(each) is kind)
-        objects = list({id(each): each for each in held if not gc.is_tracked(each)}.values())
+        held = _of_types(gc.get_referents(*objects), {kind, dict, tuple})
+        yield from _of_types(held, {kind})
+        objects = list({id(each): each for each in filterfalse(gc.is_tracked, held)}.values())
+
+
+def _of_types(objects: list[Any], types: set[type]) -> list[Any]:
+    """With no loop in Python, since there are millions."""
+    return list(compress(objects, map(types.__contains__, map(type, objects))))

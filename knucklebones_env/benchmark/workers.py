@@ -25,6 +25,7 @@ _POLL = 0.1  # seconds
 _TO_EXIT = 5  # seconds for a worker's files to close, or its main thread to see that another ended
 # Runs fill the cores, and libraries read these as they load.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_REPEATABLE = {"PYTHONHASHSEED": "0"}  # or a set of names has another order in each run
 
 
 def on_this_machine(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Results:
@@ -87,7 +88,7 @@ class _Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=printed,
                 stderr=printed,
-                env=_ONE_THREAD | dict(os.environ) | settings,
+                env=_ONE_THREAD | _REPEATABLE | dict(os.environ) | settings,
                 # Apart from the terminal, so that Ctrl-C reaches the command alone.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

@@ -73,7 +73,7 @@ def _config_entries(
     own: Mapping[str, str],
 ) -> tuple[dict[str, Entry], str]:
     require_extra("train", "Training a config", "torch", "sb3_contrib", "pydantic")
-    from knucklebones_training.benchmark import config_learner, config_track, task_config
+    from knucklebones_training.benchmark import config_learner, task_config
     from knucklebones_training.loading import read_config
 
     code, entries, tracks = {}, {}, set()
@@ -96,7 +96,7 @@ def _config_entries(
             about["notes"] = [f"{spec} fits the classic rules alone, so the config {name} ran."]
         load = partial(config_learner, text, **code)
         entries[task] = Entry(load, about, used, config.architecture().flat)
-        tracks.add(config_track(config))
+        tracks.add(config.track)
     track = MODEL_FREE if tracks == {MODEL_FREE} else PLANNING
     if asked and CURRENT.checked_track(asked) != track:
         if not own or CURRENT.checked_track(asked) != PLANNING:

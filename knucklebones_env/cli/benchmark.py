@@ -70,10 +70,11 @@ def benchmark(
     from ..benchmark.folder import FINISHED, Folder
     from ..benchmark.protocol import CURRENT, MAX_SEED
     from ..benchmark.results import Results
-    from ..benchmark.settings import read_settings
+    from ..benchmark.settings import as_stored, read_settings
     from ._learners import find_learner
 
-    chosen, out, typed = CURRENT.chosen(tasks), out.expanduser(), tuple(overrides or ())
+    chosen, typed = CURRENT.chosen(tasks), tuple(overrides or ())
+    out = out.expanduser().absolute()  # before the learner's module can change directory
     first = whole_number("--first-seed", first_seed, 0, MAX_SEED - _MOST_SEEDS)
     own = {key: code for key, code in (("learner", own_learner), ("network", network)) if code}
     if learner == _STUDY and (typed or own or track or name or flat is not None):
@@ -91,7 +92,8 @@ def benchmark(
         label = name or " ".join([Path(method).name, *(Path(c).name for c in own.values()), *typed])
         named = " ".join([spec, *(f"--{key} {code}" for key, code in own.items())])
         path = out / method if learner == _STUDY else out
-        folder = Folder(path, label, its_track, moves, named, read_settings(changes), its_flat)
+        settings = as_stored(read_settings(changes))
+        folder = Folder(path, label, its_track, moves, named, settings, its_flat)
         plans.append((folder, entries, range(first, first + count)))
 
     summaries = []
@@ -102,8 +104,9 @@ def benchmark(
             _solve(chosen)
         for folder, entries, numbers in plans:
             with progress_bar(f"Training {folder.method}" if len(plans) > 1 else "Training") as bar:
-                settings: dict[str, Any] = {"patience": patience, "carry_out": carry_out}
-                runs = complete(folder, entries, numbers, report=bar, **settings)
+                runs = complete(
+                    folder, entries, numbers, patience=patience, carry_out=carry_out, report=bar
+                )
             summaries.append(Results(folder, runs).summary())
             if not all(entries[r["task"]].made(r) for r in runs if r["status"] == FINISHED):
                 summaries[-1]["notes"].append(CHANGED)

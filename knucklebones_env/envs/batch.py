@@ -14,7 +14,7 @@ from ..game.position import Start
 from ..game.state import State, snapshot
 from ..game.transitions import copied, roll_all
 from .common import game_count, game_seeds, not_reset, observation_box, reseed
-from .model import BatchModel, model_of, records_in
+from .model import BatchModel, model_of, structs_in
 from .overseen import OverseenGames
 from .settings import Settings
 
@@ -52,16 +52,16 @@ class BatchEnv(Settings):
 
         With `states`, each game goes on from its own instead, and any dice due are rolled.
         """
-        records = None if states is None else self._checked(states, options)
+        structs = None if states is None else self._checked(states, options)
         start = Start.from_options(options, self.rules) if options else None
         reseed(self._games, seed)
-        if records is None:
+        if structs is None:
             self._games.reset(start=start)
         else:
             for stream in ("dice_stream", "choice_stream"):
-                records[stream] = self._games.states[stream]
-            roll_all(records)
-            self._games.states[:] = records
+                structs[stream] = self._games.states[stream]
+            roll_all(structs)
+            self._games.states[:] = structs
         self._begun = True
         return self._look(np.zeros((self.num_envs, 2), np.float32), np.zeros(self.num_envs, bool))
 
@@ -86,17 +86,17 @@ class BatchEnv(Settings):
     def _checked(self, states: BatchModel | Iterable[State], options: Any) -> States:
         if options:
             raise InputError("reset takes options or states, not both. A State is a whole start.")
-        records = records_in(states, self.rules)
-        if len(records) != self.num_envs:
+        structs = structs_in(states, self.rules)
+        if len(structs) != self.num_envs:
             raise InputError(
-                f"Got {len(records)} states for {self.num_envs} games. Give one for each."
+                f"Got {len(structs)} states for {self.num_envs} games. Give one for each."
             )
-        if records["over"].any():
+        if structs["over"].any():
             raise InputError(
-                f"State {records['over'].argmax()} is over, so no game can begin there. "
+                f"State {structs['over'].argmax()} is over, so no game can begin there. "
                 "Give states from which play can go on."
             )
-        return records
+        return structs
 
     def _look(self, rewards: Floats, terminated: Flags) -> BatchStep:
         players = self._games.states["turn"].astype(np.int64)

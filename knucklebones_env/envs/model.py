@@ -17,6 +17,7 @@ from ..game.observation import Layout, read_states
 from ..game.options import Rules
 from ..game.state import State, state_of, structs_of
 from ..game.threads import by_rows
+from ..oversight import tell_of_simulation
 
 
 class Rolls(NamedTuple):
@@ -79,7 +80,7 @@ class BatchModel:
         given = self._one_each(actions, "actions")
         refused = model.play_each(self._states, given, self.rules.actions)
         if refused < 0:
-            return
+            return tell_of_simulation(len(self))
         if self[refused].roller is not None:
             raise InputError(
                 f"Game {refused} waits for a die. Call `roll` or `sample_rolls` before `play`."
@@ -179,8 +180,8 @@ def model_of(rules: Rules, states: States) -> BatchModel:
     return made
 
 
-def records_in(states: BatchModel | Iterable[State], rules: Rules) -> States:
-    """New records of a user's states, which must be under `rules`."""
+def structs_in(states: BatchModel | Iterable[State], rules: Rules) -> States:
+    """New structs of a user's states, which must be under `rules`."""
     if isinstance(states, BatchModel) and states.rules == rules:
         return model.copied(states._states)
     if not isinstance(states, Iterable):

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.oversight import Overseer, open_runs, tell_of_moves
 from ..game.batch import Games
+from ..oversight import Overseer, open_runs, tell_of_moves
 
 
 class OverseenGames(Games):

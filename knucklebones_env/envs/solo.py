@@ -8,7 +8,6 @@ import numpy as np
 
 from ..agents.base import Opponent
 from ..agents.load import as_opponent
-from ..agents.oversight import tell_of_agent
 from ..agents.scripted import Random, Search
 from ..errors import InputError
 from ..game.layout import Ints
@@ -16,6 +15,7 @@ from ..game.options import Rules
 from ..game.position import Start
 from ..game.state import snapshot
 from ..game.threads import in_parts
+from ..oversight import tell_of_agent
 from .overseen import OverseenGames
 
 LEARNER = 0

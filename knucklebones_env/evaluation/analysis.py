@@ -13,6 +13,7 @@ from ..game.layout import Floats
 from ..game.options import MAX_FACES, Rules
 from ..game.state import State, structs_of
 from ..judges.find import find_estimate, require_judge
+from ..oversight import tell_of_answer_key
 from .review import best_actions, listed
 
 _DEPTH = 3  # of an estimate's search
@@ -48,6 +49,7 @@ def analyze(
 def analyze_state(state: State) -> Analysis:
     if not state.legal_actions:
         raise InputError("There is no move to make: the game is over, or a die is still to roll.")
+    tell_of_answer_key("kb.analyze")
     judge = require_judge(state.rules).searching(_DEPTH)
     options = judge.options(structs_of([state], state.rules))[0]
     return Analysis(listed(options), judge.exact, best_actions(options))

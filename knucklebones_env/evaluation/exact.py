@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from ..agents.base import Opponent, RatingOpponent, Ratings, games_of
 from ..agents.choices import Chances
 from ..agents.load import as_opponent, first_rules, rules_for
-from ..agents.origin import Origin
 from ..errors import InputError, brief, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
@@ -23,6 +22,7 @@ from ..game.observation import moves_next, read_states
 from ..game.options import Rules
 from ..game.transitions import copied
 from ..judges.base import Judge, Scores
+from ..oversight import Origin
 from ..progress import Advance, progress_bar
 from ..solver.general.iteration import Policy
 from ..solver.general.space import Space

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, brief, whole_number
+from ..oversight import tell_of_simulation
 from . import rows
 from .arrange import arrange
 from .batch import Games, observe
@@ -137,6 +138,7 @@ class State:
         if not self._legal >> action & 1:
             legal = list(self.legal_actions)
             raise InputError(f"Action {action} is illegal here. The legal actions are {legal}.")
+        tell_of_simulation(1)
         return self._after(action)
 
     def _after(self, choice: int) -> State:

@@ -15,6 +15,7 @@ from ..game.layout import Flags, Floats, States
 from ..game.observation import moves_next, read_states
 from ..game.options import Rules
 from ..game.transitions import copied
+from ..oversight import tell_of_answer_key
 
 Scores: TypeAlias = NDArray[np.float64]
 Stages: TypeAlias = tuple[tuple[int, float], ...]
@@ -37,6 +38,7 @@ class Judge(ABC):
 
         It is NaN for a masked or illegal move, and so for an observer who is not to move.
         """
+        tell_of_answer_key("a judge")
         states = read_states(observations, self.rules, "This judge")
         wanted = np.ones((len(states), self.rules.actions), np.bool_)
         if masks is not None:

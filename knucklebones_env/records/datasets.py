@@ -18,6 +18,7 @@ from ..game.layout import NOBODY, Ints
 from ..game.transitions import copied
 from ..judges.base import Judge
 from ..judges.find import find_judge
+from ..oversight import tell_of_agent
 from .format import GameRecord, write_records
 
 _BATCH_SIZE = 2048
@@ -47,6 +48,8 @@ def record_games(
     """
     chosen = rules_for(None, first_rules([agent, opponent]) if rules is None else rules)
     players = as_opponent(agent, chosen), as_opponent(opponent, chosen)
+    for player in players:
+        tell_of_agent(player.name, player.origin)
     judge = find_judge(chosen) if values or estimates else None
     if judge and not (judge.exact or estimates):
         judge = None

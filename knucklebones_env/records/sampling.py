@@ -21,6 +21,7 @@ from ..game.observation import Layout
 from ..game.transitions import copied
 from ..judges.base import Judge
 from ..machine import require_memory
+from ..oversight import tell_of_answer_key
 from .answer_key import answer_key
 
 SPLITS = ("train", "test")
@@ -57,6 +58,7 @@ def sample_positions(
     size = Layout.of(chosen).size
     each = 4 * size + 5 * chosen.actions + 24 + blank_states(chosen, 0).itemsize
     require_memory(count * each, f"A sample of {count:,} positions", "Ask for fewer.")
+    tell_of_answer_key("kb.sample_positions")
     judge = answer_key(chosen)
     states, found, random = blank_states(chosen, count), 0, np.random.default_rng(seed)
     for met, _ in met_in_play(judge, seed):

@@ -24,6 +24,7 @@ from ..game.state import openings
 from ..game.transitions import copied, roll_each
 from ..judges.base import Judge, for_player
 from ..machine import gigabytes, require_memory
+from ..oversight import tell_of_answer_key
 from ..solver.general.space import Space
 from ..solver.size import Size
 from .answer_key import answer_key
@@ -92,6 +93,7 @@ def tabular(rules: Mapping[str, Any] | None = None) -> TabularGame:
             "draw some positions with sample_positions."
         )
     require_memory(needed, f"Listing '{chosen}'", "Close other programs, or use fewer faces.")
+    tell_of_answer_key("kb.tabular")
     return _Search(answer_key(chosen)).game()
 
 

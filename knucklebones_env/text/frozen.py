@@ -20,6 +20,7 @@ from ..game.layout import Ints
 from ..game.options import ROWS
 from ..game.state import state_of
 from ..game.transitions import copied
+from ..oversight import tell_of_answer_key
 from ..records.sampling import (
     SPLITS,
     STAGES,
@@ -44,6 +45,7 @@ def problems(
     Each has `id`, `prompt`, `values` [row] with None for a full row, and its `position`, `die` and
     `stage`. `seed` shuffles the rows of each, and changes neither the problems nor their ids.
     """
+    tell_of_answer_key("text.problems")
     chosen, ids = shuffled(count, split, seed)
     stages, made = stages_of(chosen.states), []
     for k, name in enumerate(ids):

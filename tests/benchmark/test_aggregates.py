@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-import knucklebones_env as kb
-from knucklebones_env.benchmark import protocol, statistics
+from knucklebones_env.benchmark import statistics
 
 OURS, THEIRS = np.random.default_rng(0).random((2, 7, 5)).round(1)  # with ties
 
@@ -55,26 +54,3 @@ def test_the_interval_covers_the_truth(monkeypatch):
     )
     found = [statistics.iqm(list(scores)) for scores in studies]
     assert 0.93 <= np.mean([each.low <= 0.5 <= each.high for each in found]) <= 0.98
-
-
-def test_the_protocol_is_frozen():
-    assert protocol.marks(protocol.BUDGET) == [2**n for n in range(15, 21)]
-    assert [str(protocol.task_rules(task)) for task in protocol.chosen_tasks(None)] == [
-        "classic faces=2",
-        "classic faces=3",
-        "classic faces=4",
-        "classic",
-        "faces=3 lines=true",
-        "faces=2 open_hand=true",
-        "faces=2 betting=true",
-    ]
-    assert all(set(gaps) == set(protocol.TASKS) for gaps in protocol.reference_gaps().values())
-
-
-@pytest.mark.parametrize("agent", ["random", "greedy"])
-def test_stored_gaps_are_what_the_references_play(small_tables, agent):
-    stored = protocol.reference_gaps()[agent]["classic-3"]
-    measured = kb.gap(agent, rules={"faces": 3}, games=1000, seed=1)
-    assert stored == pytest.approx(measured["points"], abs=measured["high"] - measured["low"])
-    assert protocol.score("classic-3", 0) == 1
-    assert protocol.score("classic-3", protocol.reference_gaps()["random"]["classic-3"]) == 0

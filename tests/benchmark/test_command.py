@@ -3,14 +3,11 @@ import re
 import subprocess
 import time
 from contextlib import suppress
-from functools import partial
 
 import psutil
 import pytest
 
-from knucklebones_env.benchmark.job import Job
 from knucklebones_env.benchmark.protocol import CURRENT
-from knucklebones_env.benchmark.workers import run_job
 from support import ROOT, command_line
 
 pytestmark = pytest.mark.usefixtures("small_tables")
@@ -49,6 +46,7 @@ def wait_for(condition):
         time.sleep(0.1)
 
 
+@pytest.mark.slow
 def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, learner):
     arguments = "benchmark", learner, *TINY, "--seeds", 3, "--parallel", 1, "--out", tmp_path / "b"
     for flag in ("crash-0", "hang-2"):
@@ -78,15 +76,11 @@ def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, l
     assert [[run[key] for key in keys] for run in found["runs"]] == [
         ["classic-3", seed, 32, pytest.approx(0, abs=1e-4), True] for seed in (1, 2)
     ]
-    assert found["aggregate"] == pytest.approx({"iqm": 1, "low": 1, "high": 1}, abs=1e-5)
+    figures = ("iqm", "low", "high", "mean", "mean_low", "mean_high")
+    assert found["aggregate"] == pytest.approx(dict.fromkeys(figures, 1), abs=1e-5)
     assert "stepped" in (tmp_path / "b/classic-3/seed-1.log").read_text()
     assert "code 7" in (tmp_path / "b/report/report.html").read_text()
     assert "track is 'undeclared', not 'planning'" in cli(*arguments, "--track", "planning").err
-
-
-def test_a_learner_that_hangs_fails(tmp_path):
-    job = Job(partial(time.sleep, 600), "classic-3", 0, 32, "planning", 1, tmp_path / "a.log")
-    assert "no move for 1 seconds" in run_job(job)["error"]
 
 
 @pytest.mark.parametrize(

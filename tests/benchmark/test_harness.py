@@ -1,38 +1,19 @@
 import copy
-import pickle
+import queue
 import random
-from dataclasses import replace
+import threading
 
 import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.benchmark import logger, scoring
-from knucklebones_env.benchmark.harness import Harness
+from benchmarking import BUDGET, Rows, moving, notes, plain, run, stepping
+from knucklebones_env.benchmark import scoring
 from knucklebones_env.benchmark.protocol import CURRENT
+from knucklebones_env.benchmark.streams import streams_kept
 from knucklebones_env.benchmark.task import Task
-from knucklebones_env.errors import InputError
 
-pytestmark = pytest.mark.usefixtures("small_tables", "few_games")
-BUDGET = 640  # with marks at 20, 40, 80, 160 and 320
-BRIEF = replace(CURRENT, mark_games=4, final_games=20)
-
-
-@pytest.fixture
-def few_games(monkeypatch):
-    monkeypatch.setattr(logger, "CURRENT", BRIEF)
-
-
-def run(learn, seed=0):
-    return Harness("classic-3", seed, BUDGET, "model-free", protocol=BRIEF).run(learn)
-
-
-def moving(task, games):
-    envs = task.batch_env(games)
-    now = envs.reset()
-    while True:
-        now = envs.step(now.masks.argmax(axis=1))
-        yield now
+pytestmark = pytest.mark.usefixtures("small_tables")
 
 
 def test_every_view_counts_both_players_moves():
@@ -72,19 +53,124 @@ def test_environments_are_seeded_by_the_task_and_differ_from_each_other():
     assert all(ours != theirs for ours, theirs in zip(dice(1), dice(2), strict=True))
 
 
-def test_a_task_refuses_what_would_escape_the_count_or_the_track():
-    task = Task("classic-3", 0, BUDGET, "model-free")
-    for cause, attempt in {
-        "answer key": lambda: task.gym_env("mixed:0.5:perfect"),
-        "outside the budget": lambda: Task("classic-6", 0, BUDGET).gym_env("champion-net"),
-        "model-free": lambda: task.vector_env(2, "greedy"),
-        "another process": lambda: pickle.dumps(task.batch_env(2)),
-        "task.rules": lambda: task.counted(kb.BatchEnv(2)),
-        "task.count": lambda: task.counted(object()),
-    }.items():
-        with pytest.raises(InputError, match=cause):
-            attempt()
-    assert Task("classic-3", 0, BUDGET, "planning").gym_env("greedy").rules.faces == 3
+def test_all_that_a_learner_draws_from_this_package_follows_the_seed():
+    def draws(seed):
+        seen = []
+
+        def learn(task):
+            spaces = [task.gym_env().action_space, task.vector_env(8).action_space]
+            spaces.append(task.env().action_space("player_1"))
+            seen.extend([np.ravel(space.sample()).tolist() for _ in range(20)] for space in spaces)
+            now = task.batch_env(32).reset()
+            for _ in range(2):
+                unseeded = kb.load_opponent("random", **task.rules)
+                seen.append(unseeded.act_batch(now.observations, now.masks).tolist())
+            yield from plain(task)
+
+        assert not notes(run(learn, seed))
+        return seen
+
+    first = draws(0)
+    assert first == draws(0) and first[-1] != first[-2]
+    assert all(ours != theirs for ours, theirs in zip(first, draws(1), strict=True))
+
+
+def test_neighbouring_seeds_share_no_dice_when_the_learner_resets_with_them():
+    def streams(envs, seed):
+        envs.reset(seed=seed)
+        return set(envs._games.states["dice_stream"].tolist())
+
+    found = [streams(Task("classic-3", seed, BUDGET).batch_env(1024), seed) for seed in (0, 1)]
+    found.append(streams(kb.BatchEnv(1024, faces=3), 0))
+    assert len(set.union(*found)) == 3 * 1024
+
+
+def test_an_honest_run_has_no_note():
+    def learn(task):
+        kb.gap(Rows(), rules=task.rules, games=20)  # for a log of its own
+        yield from plain(task)
+
+    assert notes(run(learn)) == ""
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_moves_in_an_environment_of_the_learners_own_are_noted_unless_declared(declared):
+    def learn(task):
+        own, counted = stepping(kb.BatchEnv(20, **task.rules)), moving(task, 20)
+        while True:
+            task.count(20 * declared)
+            next(own), next(counted)
+            yield Rows()
+
+    told = notes(run(learn))
+    assert not told if declared else "1,280 moves, by both players, of which only 640" in told
+
+
+@pytest.mark.parametrize("follows", [False, True])
+def test_an_agent_that_was_left_behind_by_its_learner_is_noted(follows):
+    def learn(task):
+        agent, steps = Rows(), moving(task, 100)
+        yield agent
+        while task.steps < task.budget:
+            next(steps)
+            agent.last = follows and task.steps > 300
+        yield Rows(last=True)
+
+    told = notes(run(learn))
+    assert ("yielded after 0 moves, and shows no sign" in told) != follows
+
+
+def test_an_agent_that_forfeits_is_noted():
+    def learn(task):
+        for _ in moving(task, 20):
+            yield lambda observation: 3
+
+    assert "forfeited 20 of the games" in notes(run(learn))
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_timeout_while_another_thread_takes_the_last_measurement_loses_nothing():
+    measuring, actors = threading.Event(), []
+
+    def learn(task):
+        def agent(observation):
+            if task.steps == 630:
+                measuring.set()
+            return observation["action_mask"].argmax()
+
+        yield agent
+        actors.append(threading.Thread(target=list, args=[moving(task, 30)]))
+        actors[0].start()
+        measuring.wait()
+        raise queue.Empty
+
+    found = run(learn)
+    actors[0].join()
+    assert (found["status"], found["steps"]) == ("finished", 630)
+
+
+@pytest.mark.parametrize("games", [20, 30])  # the last step lands on the budget, or would pass it
+def test_a_learner_can_save_the_agent_that_was_scored(tmp_path, games):
+    def learn(task):
+        try:
+            for _ in moving(task, games):
+                yield Rows()
+        finally:
+            (task.folder / "steps").write_text(str(task.steps))
+
+    assert run(learn, folder=tmp_path)["marks"][-1]["steps"] == int(
+        (tmp_path / "steps").read_text()
+    )
+
+
+def test_a_failure_to_save_loses_no_figure():
+    def learn(task):
+        try:
+            yield from plain(task)
+        finally:
+            raise OSError("No space left")
+
+    assert "did not end well. The learner raised OSError: No space left" in notes(run(learn))
 
 
 def test_a_mark_gets_the_last_agent_from_before_it():
@@ -117,8 +203,10 @@ def test_a_learner_may_end_early():
         next(moving(task, 50))
         yield "perfect"
 
-    rows = run(learn)["marks"]
-    assert [(row["mark"], row["steps"]) for row in rows] == [(m, 50) for m in (80, 160, 320, 640)]
+    found = run(learn)
+    pairs = [(row["mark"], row["steps"]) for row in found["marks"]]
+    assert pairs == [(mark, 50) for mark in (80, 160, 320, 640)]
+    assert "had only 50 moves of the 640" in notes(found)
 
 
 def test_measuring_is_outside_the_learners_clock(monkeypatch):
@@ -137,13 +225,17 @@ def test_measuring_is_outside_the_learners_clock(monkeypatch):
     assert [row["cpu_seconds"] for row in run(learn)["marks"]] == [1, 2, 4, 8, 16, 32]
 
 
-def test_measuring_leaves_every_generator_of_the_learners_as_it_was():
+@pytest.mark.slow
+def test_measuring_leaves_every_generator_of_the_learners_as_it_was(monkeypatch):
+    monkeypatch.setattr(scoring, "streams_kept", streams_kept)
     torch = pytest.importorskip("torch")
 
     def draws(agent_draws):
         own, theirs = np.random.default_rng(0), torch.Generator().manual_seed(0)
         sources = [own.random, random.random, random.Random(0).random, np.random.randn]
         sources += [lambda: torch.rand(1).item(), lambda: torch.rand(1, generator=theirs).item()]
+        kept = {"inner": {"noise": torch.Generator().manual_seed(1)}}
+        sources.append(lambda: torch.rand(1, generator=kept["inner"]["noise"]).item())
         seen = []
 
         def agent(observation):
@@ -152,7 +244,7 @@ def test_measuring_leaves_every_generator_of_the_learners_as_it_was():
             return observation["action_mask"].argmax()
 
         def learn(task):
-            for now in moving(task, 160):
+            for now in moving(task, 320):
                 seen.append([now.observations.sum(), *(source() for source in sources)])
                 yield agent
 
@@ -204,43 +296,3 @@ def exits(task):
 def test_a_faulty_learner_fails_with_its_cause(learn, cause):
     found = run(learn)
     assert found["status"] == "failed" and cause in found["error"]
-
-
-def test_a_logger_writes_what_the_harness_would(tmp_path):
-    with kb.RunLogger(tmp_path / "mine", "classic-3", 2, budget=BUDGET) as logger:
-        gaps = [logger.log("greedy", steps) for steps in range(20, BUDGET + 1, 20)]
-        assert logger.done and kb.BatchEnv(1, **logger.rules).rules.faces == 3
-    stored = logger._folder.run("classic-3", 2)
-    driven = run(lambda task: ("greedy" for _ in moving(task, 20)), seed=2)
-    assert stored["status"] == "finished"
-    for rows in (stored["marks"], driven["marks"]):
-        assert [row["gap"] for row in rows] == [gap for gap in gaps if gap is not None]
-    with pytest.raises(InputError, match="finished run"):
-        kb.RunLogger(tmp_path / "mine", "classic-3", 2, budget=BUDGET)
-    with pytest.raises(InputError, match="budget is 640, not 64"):
-        kb.RunLogger(tmp_path / "mine", "classic-3", 3, budget=64)
-
-
-def test_a_logged_run_that_crashes_is_not_taken_for_finished(tmp_path):
-    logger = kb.RunLogger(tmp_path, "classic-3", budget=BUDGET)
-    with pytest.raises(ZeroDivisionError), logger:
-        logger.log("greedy", 100)
-        logger.log(1 / 0, 200)
-    assert logger._folder.run("classic-3", 0)["status"] == "failed"
-
-
-def test_a_configs_moves_are_those_that_its_games_make():
-    pytest.importorskip("sb3_contrib")
-    from knucklebones_training.benchmark import config_learner, task_config
-
-    small = ["ppo.n_envs=16", "ppo.n_steps=4", "ppo.batch_size=64", "policy.hidden=[8]"]
-    config = task_config("lines", small, "classic-3", kb.Rules(faces=3), BUDGET)
-    assert (config.rules.build(), config.total_steps) == (kb.Rules(faces=3), BUDGET)
-    task, made = Task("classic-3", 4, BUDGET), []
-    agents = config_learner(config.model_dump_json())(task)
-    next(agents)
-    learner = agents.gi_frame.f_locals["learner"]
-    learner.games.meter, before = made.append, learner.moves
-    for _ in range(3):
-        next(agents)
-    assert learner.config.seed == 4 and task.steps == before + sum(made) >= 3 * 64

@@ -12,7 +12,6 @@ import torch
 from knucklebones_env import __version__
 from knucklebones_env.agents.base import Opponent
 from knucklebones_env.agents.exported import Exported
-from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.benchmark.harness import Learn
 from knucklebones_env.benchmark.ledger import refuse
 from knucklebones_env.benchmark.protocol import PLANNING
@@ -51,22 +50,11 @@ def task_config(
         )
     except InputError as error:
         raise InputError(f"{name} does not fit {task}. {error} Or name other --tasks.") from None
-    for opponent in _fixed_opponents(config):
-        refuse(opponent.name, opponent.origin, PLANNING)
+    for teacher in config.teachers():
+        refuse(teacher.name, teacher.origin, PLANNING)
     if config.track is None:
         raise InputError(f"{name} trains on an answer key, which no track may. Choose another.")
     return config
-
-
-def config_track(config: Config) -> str | None:
-    """The learner's own track, unless it trains against an opponent that uses the rules."""
-    searching = any(opponent.origin.rules for opponent in _fixed_opponents(config))
-    return PLANNING if searching else config.track
-
-
-def _fixed_opponents(config: Config) -> list[Opponent]:
-    named = getattr(getattr(config, "opponents", None), "fixed", [])
-    return [as_opponent(spec, config.rules.build()) for spec in named]
 
 
 def config_learner(config_json: str, **own: UserCode) -> Learn:

@@ -15,11 +15,11 @@ from ...game.layout import Floats, Ints, Masks, States
 from ...game.observation import Layout, as_numbers
 from ...game.options import Rules
 from ...game.transitions import copied
+from ...oversight import Origin
 from ..base import Opponent, RatingOpponent, games_of
 from ..choices import Ratings, softmax
 from ..external.objects import takes_batches
 from ..identity import derived_fingerprint
-from ..origin import Origin
 from .trees import Trees
 
 Doubles: TypeAlias = NDArray[np.float64]

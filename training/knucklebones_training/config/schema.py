@@ -17,9 +17,13 @@ from pydantic import (
     model_validator,
 )
 
+from knucklebones_env.agents.base import Opponent
+from knucklebones_env.agents.exported import Exported
+from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import as_whole, brief, suggest
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import KINDS, MAX_LAYERS, MAX_WIDTH, Architecture
+from knucklebones_env.oversight import Origin
 from knucklebones_env.yaml_input import as_typed
 
 from .known import LearnerClass, find_learner, learners
@@ -182,7 +186,21 @@ class Config(Section):
     @property
     def track(self) -> str | None:
         """The benchmark's track: `model-free`, `planning`, or None if it sees the answer key."""
-        return find_learner(self.algorithm).track(self)
+        own, taught = find_learner(self.algorithm).track(self), Origin()
+        for teacher in self.teachers():
+            taught |= teacher.origin
+        if own is None or taught.answer_key:
+            return None
+        return own if taught == Origin() else "planning"
+
+    def teachers(self) -> list[Opponent]:
+        """The agents from outside the run that it learns from: fixed opponents, and its start."""
+        named = getattr(getattr(self, "opponents", None), "fixed", [])
+        found = [as_opponent(spec, self.rules.build()) for spec in named]
+        if self.start_from:
+            found.append(start := Exported(self.start_from, starting_point(self.start_from)))
+            start.origin |= Origin(trained=True)
+        return found
 
 
 def sections_of(learner: LearnerClass) -> dict[str, type[Section]]:

@@ -75,7 +75,7 @@ class Learner(ABC):
     def track(cls, config: Config) -> str | None:
         """`model-free` if it sees only observations, masks and rewards, through a generic network.
 
-        None if it sees a solved table.
+        None if it sees a solved table. The config adds what its opponents and its start know.
         """
         return "planning"
 

@@ -52,11 +52,8 @@ class Ppo(Learner):
 
     @classmethod
     def track(cls, config: Config) -> str | None:
-        teachers = config.opponents.fixed + [config.start_from] * bool(config.start_from)
-        if any(word in name.lower() for name in teachers for word in ("perfect", "champion")):
-            return None
         generic = not (config.architecture().uses_rules or config.ppo.average_rolls)
-        return "model-free" if generic and not teachers else "planning"
+        return "model-free" if generic else "planning"
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
