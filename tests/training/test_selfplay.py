@@ -21,8 +21,8 @@ from knucklebones_training.networks.soap import Soap
 from support import every_combination
 
 both_configs = pytest.mark.parametrize("name", ["selfplay", "selfplay-flat"])
-# Widths that fill no whole vector, and as many layers as the configs, whose kernels then serve.
-SMALL = {"policy.hidden": [37, 20, 9], "ppo.n_envs": 64, "ppo.n_steps": 10, "threads": 1}
+# Widths that end within a vector, and as many layers as the configs, whose kernels then serve.
+SMALL = {"policy.hidden": [83, 20, 9], "ppo.n_envs": 64, "ppo.n_steps": 10, "threads": 1}
 QUIET = {"evaluation.games": 2, "evaluation.gap_games": 2}
 
 

@@ -10,8 +10,9 @@ from knucklebones_env.game.layout import Floats, Ints, Masks
 from knucklebones_env.networks.architecture import TIE_STEP
 from knucklebones_env.networks.model_free import forecast_size
 
-from ...networks.compiled.network import CompiledNetwork
-from ...networks.compiled.passes import Net, Weights, Work, backward, forward
+from ...networks.compiled.lanes import prefetch
+from ...networks.compiled.network import CompiledNetwork, aligned
+from ...networks.compiled.passes import BLOCK, Net, Weights, Work, backward, forward
 from ...networks.compiled.soap import CompiledSoap
 from ...networks.divided import Spread
 from ...networks.network import Network
@@ -87,6 +88,12 @@ def _differentiate(
     outputs, faces, done = work.layers[-1], samples.dice.shape[1], 0
     each = outputs.shape[1] // (1 if net.pooled else samples.masks.shape[1])
     while done < len(picks):
+        for i in picks[done : done + BLOCK // 2]:
+            prefetch(samples.actions, i, 0)
+            prefetch(samples.log_chances, i, 0)
+            prefetch(samples.returns, i, 0)
+            prefetch(samples.advantages, i, 0)
+            prefetch(samples.dice, i, 0)
         games = forward(net, work, samples.observations, samples.masks, picks[done:])
         for game in range(games):
             i = picks[done + game]
@@ -133,9 +140,8 @@ class Compiled:
         self._spread = spread
         self.parts = divide(ppo.n_envs, _PIECE, _MOST_PIECES)
         self._network = CompiledNetwork(network, _MOST_PIECES)
-        self._policies = [
-            np.zeros((3, network.rules.actions), np.float32) for _ in self._network.work
-        ]
+        self._policies = [aligned(3, network.rules.actions) for _ in range(_MOST_PIECES)]
+        self._statistics = [aligned(len(STATISTICS)) for _ in range(_MOST_PIECES)]
         self._forecast = forecast_size(network.rules)
         self._in_order = np.arange(ppo.n_envs)
 
@@ -147,9 +153,7 @@ class Compiled:
         log_chances, rewards = np.empty((2, *masks.shape[::-1]), np.float32)
         forecasts = np.empty((*masks.shape, self._forecast), np.float32)
         view = View(log_chances, rewards, np.empty(len(masks), np.float32), forecasts)
-        _look(
-            network.net, network.work[part], self._policies[part], observations, masks, picks, view
-        )
+        _look(network.net, network.work, self._policies[part], observations, masks, picks, view)
         return view
 
     def learn(
@@ -165,9 +169,10 @@ class Compiled:
         settings = tuple(map(float, (*scale, *weights)))
 
         def differentiate(k: int) -> Floats:
-            statistics = np.zeros(len(STATISTICS), np.float32)
+            statistics = self._statistics[k]
+            statistics[:] = 0
             given = self._policies[k], samples, batch[pieces[k]], settings
-            _differentiate(network.net, network.work[k], *given, network.gradients[k], statistics)
+            _differentiate(network.net, network.work, *given, network.new_gradient(k), statistics)
             return statistics
 
         statistics: Floats = sum(self._spread(differentiate, range(len(pieces))))

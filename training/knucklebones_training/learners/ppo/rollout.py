@@ -55,12 +55,12 @@ def lambda_returns(
 
 
 def luck_of(dice: Floats, forecasts: Floats) -> Floats:
-    """[game]: what the die that came next added to each move's value, as the network sees it.
+    """[step, game]: what the die that came next added to each move's value, as the network sees it.
 
     Its mean is 0 once the forecast chances are right, whatever the forecast worths are.
     """
-    worths, chances = forecasts[:, :MAX_FACES], forecasts[:, MAX_FACES:]
-    luck: Floats = np.einsum("gf,gf->g", worths, dice - chances)
+    worths, chances = forecasts[..., :MAX_FACES], forecasts[..., MAX_FACES:]
+    luck: Floats = np.einsum("...f,...f", worths, dice - chances)
     return luck
 
 
@@ -94,11 +94,11 @@ class Rollout:
         return_weight: float,
         average_rolls: bool,
     ) -> None:
-        out, own = Samples._make(array[:, self._part] for array in samples), self._own
+        out = Samples._make(array[:, self._part] for array in samples)
         shape = out.actions.shape
-        rewards, signs, before, taken, following, luck = np.zeros((6, *shape), np.float32)
+        rewards, signs, following = np.zeros((3, *shape), np.float32)
         observations, masks = self._games.observe(index=self._index)
-        view = self._engine.look(self._number, observations, masks)
+        view, views = self._engine.look(self._number, observations, masks), []
         for step in range(len(rewards)):
             # The highest, after Gumbel noise, is a draw from the policy.
             waits = random.standard_exponential(view.log_chances.shape, np.float32)
@@ -108,19 +108,24 @@ class Rollout:
                 masks,
                 actions,
             )
-            out.log_chances[step] = view.log_chances[actions, own]
-            before[step], taken[step] = view.expected, view.rewards[actions, own]
-
+            views.append(view)
             rewards[step], signs[step] = self._pool.play(self._games, self._index, actions, random)
             observations, masks = self._games.observe(index=self._index)
-            if out.dice.size and view.forecasts is not None:
-                out.dice[step] = observations[:, self._games.layout.dice]
-                luck[step] = luck_of(out.dice[step], view.forecasts[own, actions])
             if average_rolls:
                 view, following[step] = self._before_roll(masks)
             else:
                 view = self._engine.look(self._number, observations, masks)
                 following[step] = view.expected
+
+        # Between kernels a thread holds the GIL, so all that can wait is done here, at once.
+        steps, own = np.arange(len(views))[:, None], self._own
+        log_chances, each, before, forecasts = map(np.array, zip(*views, strict=True))
+        out.log_chances[:] = log_chances[steps, out.actions, own]
+        taken, luck = each[steps, out.actions, own], np.zeros_like(rewards)
+        if out.dice.size:
+            dice = self._games.layout.dice
+            out.dice[:-1], out.dice[-1] = out.observations[1:, :, dice], observations[:, dice]
+            luck = luck_of(out.dice, forecasts[steps, own, out.actions])
         out.returns[:] = lambda_returns(rewards, signs, taken + luck, following, decay)
         # What the critic expects the action to gain, and a share of what then happened.
         out.advantages[:] = taken - before + return_weight * (out.returns - taken - luck)

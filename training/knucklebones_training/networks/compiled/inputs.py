@@ -15,6 +15,8 @@ from knucklebones_env.game.layout import Flags, Floats, Ints
 from knucklebones_env.game.options import MAX_FACES, ROWS
 from knucklebones_env.networks.wiring import Wiring
 
+from .lanes import LANES, load, plus, store
+
 WHOLE, FIRST_ROW, FIRST_MOVE = 0, 1, 1 + ROWS  # slots; a move's is FIRST_MOVE + 3 * face + row
 
 
@@ -44,8 +46,11 @@ class Runs(NamedTuple):
         continues[inputs] = ~begins
         first_bits, counts = np.unique(bits[begins], return_inverse=True)
         edges = np.cumsum([0, *(len(each) for each, _ in slots)])
+        terms = np.argwhere(wiring.sums[:, first_bits].T)
+        # Counts take turns, so that no addition waits for the one before.
+        ranks = np.arange(len(terms)) - np.searchsorted(terms[:, 0], terms[:, 0])
         return cls(
-            np.ascontiguousarray(np.argwhere(wiring.sums[:, first_bits])[:, ::-1]),
+            np.ascontiguousarray(terms[ranks.argsort(kind="stable")]),
             -wiring.levels[first_bits],
             np.stack([counts, inputs[begins]], axis=1),
             np.concatenate([[0], np.cumsum(begins)])[edges],
@@ -54,8 +59,8 @@ class Runs(NamedTuple):
 
 
 @inlined
-def add_row(source: Floats, i: int, target: Floats, j: int) -> None:
-    for k in range(source.shape[1]):
+def add_row(source: Floats, i: int, target: Floats, j: int, start: int) -> None:
+    for k in range(np.uint64(start), np.uint64(source.shape[1])):
         target[np.uint64(j), k] += source[np.uint64(i), k]
 
 
@@ -65,7 +70,7 @@ def running_sums(weight: Floats, continues: Flags, table: Floats) -> None:
         for k in range(weight.shape[1]):
             table[i, k] = weight[i, k]
         if continues[i]:
-            add_row(table, i - 1, table, i)
+            add_row(table, i - 1, table, i, 0)
 
 
 @kernel
@@ -73,7 +78,7 @@ def through_running_sums(gradient: Floats, continues: Flags) -> None:
     """Turn the table's gradient into the weight's."""
     for i in range(len(gradient) - 1, 0, -1):
         if continues[i]:
-            add_row(gradient, i, gradient, i - 1)
+            add_row(gradient, i, gradient, i - 1, 0)
 
 
 @inlined
@@ -98,13 +103,28 @@ def list_rows(wired: Runs, slot: int, counts: Floats, found: Ints, i: int) -> No
 @inlined
 def gather(table: Floats, found: Ints, i: int, base: Floats, j: int, out: Floats) -> None:
     """out[i] = base[j] + the table's rows that `found[i]` lists."""
-    for k in range(out.shape[1]):
-        out[np.uint64(i), k] = base[np.uint64(j), k]
-    for n in range(found[i, 0]):
-        add_row(table, found[i, n + 1], out, i)
+    rows, rest = found[i, 0], out.shape[1] // LANES * LANES
+    for k in range(0, rest, LANES):
+        lanes = load(base, j, k)
+        for n in range(rows):
+            lanes = plus(lanes, load(table, found[i, n + 1], k))
+        store(out, i, k, lanes)
+    if rest < out.shape[1]:
+        for k in range(rest, out.shape[1]):
+            out[i, k] = base[j, k]
+        for n in range(rows):
+            add_row(table, found[i, n + 1], out, i, rest)
 
 
 @inlined
-def scatter(gradient: Floats, found: Ints, i: int, of_table: Floats) -> None:
-    for n in range(found[i, 0]):
-        add_row(gradient, i, of_table, found[i, n + 1])
+def scatter(source: Floats, j: int, found: Ints, i: int, of_table: Floats) -> None:
+    """Add source[j] to the rows that `found[i]` lists."""
+    rows, rest = found[i, 0], source.shape[1] // LANES * LANES
+    for k in range(0, rest, LANES):
+        lanes = load(source, j, k)
+        for n in range(rows):
+            row = found[i, n + 1]
+            store(of_table, row, k, plus(load(of_table, row, k), lanes))
+    if rest < source.shape[1]:
+        for n in range(rows):
+            add_row(source, j, of_table, found[i, n + 1], rest)

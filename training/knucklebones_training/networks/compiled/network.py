@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,33 +17,29 @@ from knucklebones_env.networks.model_free import WIRINGS
 
 from ..network import SHARPNESS_UNIT, Network
 from .inputs import FIRST_MOVE, Runs, running_sums, through_running_sums
-from .passes import BLOCK, Net, Weights, Work
+from .passes import BLOCK, LINE, Net, Weights, Work
 from .product import transpose
-
-_LINE = 16  # floats in a cache line
 
 
 def aligned(*shape: int) -> Floats:
-    """Zeros that begin on a cache line, so that no vector load straddles two."""
+    """Zeros on cache lines of their own: no vector load straddles two, and no threads share one."""
     size = math.prod(shape)
-    room = np.zeros(size + _LINE, np.float32)
-    start = -room.ctypes.data // 4 % _LINE
+    room = np.zeros(size + 2 * LINE, np.float32)
+    start = -room.ctypes.data // 4 % LINE
     return room[start : start + size].reshape(shape)
 
 
 @kernel
 def _add_up(pieces: Floats, total: Floats) -> None:
-    """Leaves zeros in `pieces`."""
     for k in range(len(total)):
         total[k] = 0
     for piece in range(len(pieces)):
         for k in range(len(total)):
             total[k] += pieces[piece, k]
-            pieces[piece, k] = 0
 
 
 class CompiledNetwork:
-    """For up to `pieces` threads at once. Call `prepare` whenever the weights have changed."""
+    """For batches in up to `pieces` pieces. Call `prepare` whenever the weights have changed."""
 
     def __init__(self, network: Network, pieces: int) -> None:
         rules, named = network.rules, network.named
@@ -58,13 +55,26 @@ class CompiledNetwork:
             not network.architecture.flat,
             -1 if rules.open_hand else Layout.of(rules).dice.start,
         )
-        self.work = [self._scratch(rules.actions) for _ in range(pieces)]
-        self._ends = np.cumsum([-(-value.size // _LINE) * _LINE for value in values.values()])
+        self._actions, self._threads = rules.actions, threading.local()
+        self._ends = np.cumsum([-(-value.size // LINE) * LINE for value in values.values()])
         self._pieces, self._total = aligned(pieces, self._ends[-1]), aligned(self._ends[-1])
-        self.gradients = [self._grouped(self._split(piece)) for piece in self._pieces]
+        self._gradients = [self._grouped(self._split(piece)) for piece in self._pieces]
         self._summed = self._split(self._total)
         for name, weight in named.items():
             weight.grad = torch.from_numpy(self._summed[name])
+
+    @property
+    def work(self) -> Work:
+        """The calling thread's own, so that it stays in one core's cache."""
+        if not hasattr(self._threads, "work"):
+            self._threads.work = self._scratch(self._actions)
+        work: Work = self._threads.work
+        return work
+
+    def new_gradient(self, piece: int) -> Weights:
+        """Zeros, for the gradient of one piece of a batch."""
+        self._pieces[piece] = 0
+        return self._gradients[piece]
 
     def prepare(self) -> None:
         net, values = self.net, self._values
@@ -74,7 +84,7 @@ class CompiledNetwork:
             transpose(matrix, out)
 
     def set_gradients(self, pieces: int, max_norm: float) -> None:
-        """Sum the first `pieces` of `gradients` into the weights' own, and clip their norm."""
+        """Sum the gradients of the first `pieces` into the weights' own, and clip their norm."""
         _add_up(self._pieces[:pieces], self._total)
         through_running_sums(self._summed["inputs.weight"], self.net.wired.continues)
         self._summed["sharpness"][0] *= SHARPNESS_UNIT

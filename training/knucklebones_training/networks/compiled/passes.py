@@ -14,10 +14,12 @@ from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Floats, Ints, Masks
 from knucklebones_env.game.options import MAX_FACES, ROWS
 
-from .inputs import FIRST_MOVE, FIRST_ROW, WHOLE, Runs, add_row, count, gather, list_rows, scatter
+from .inputs import FIRST_MOVE, FIRST_ROW, WHOLE, Runs, count, gather, list_rows, scatter
+from .lanes import prefetch
 from .product import ADD, AFFINE, GATE, RELU, SET, product
 
 BLOCK = 48  # items; the game that reaches this is the block's last
+LINE = 16  # floats in a cache line
 _ZERO = np.float32(0)
 
 
@@ -89,6 +91,10 @@ def forward(net: Net, work: Work, observations: Floats, masks: Masks, picks: Int
     games = 0
     work.firsts[0, 0], work.firsts[0, 1] = 1, 0
     while games < min(len(picks), BLOCK) and work.firsts[games, 1] < BLOCK:
+        soon = picks[min(games + 2, len(picks) - 1)]  # a shuffled batch is not in the cache
+        prefetch(masks, soon, 0)
+        for k in range(0, observations.shape[1] + LINE - 1, LINE):
+            prefetch(observations, soon, k)
         _first_layer(net, work, observations[picks[games]], masks[picks[games]], games)
         games += 1
     items, matrices = work.firsts[games, 1], net.weights.matrices
@@ -106,7 +112,7 @@ def _first_layer_back(net: Net, work: Work, game: int, of_table: Floats) -> None
     if not net.pooled:
         for k in range(x.shape[1]):
             vectors[whole, k] = x[first, k] * (vectors[whole, k] > 0)
-        scatter(vectors, work.found, whole, of_table)
+        scatter(vectors, whole, work.found, whole, of_table)
         return
     for row in range(ROWS):
         for k in range(x.shape[1]):
@@ -117,18 +123,17 @@ def _first_layer_back(net: Net, work: Work, game: int, of_table: Floats) -> None
         for k in range(len(own)):
             own[k] = given[k] * (own[k] > 0)
             total[k] += own[k]
-        scatter(vectors, work.found, move, of_table)
+        scatter(vectors, move, work.found, move, of_table)
         for step in range(1, ROWS):
             other = (row + step) % ROWS
             before, total = vectors[whole + FIRST_ROW + other], of_rows[other]
             for k in range(len(total)):
                 total[k] += given[k] * (before[k] > 0)
     for row in range(ROWS):
-        for n in range(work.found[whole + FIRST_ROW + row, 0]):
-            add_row(of_rows, row, of_table, work.found[whole + FIRST_ROW + row, n + 1])
+        scatter(of_rows, row, work.found, whole + FIRST_ROW + row, of_table)
     for k in range(x.shape[1]):
         vectors[whole, k] = of_rows[0, k] + of_rows[1, k] + of_rows[2, k]
-    scatter(vectors, work.found, whole, of_table)
+    scatter(vectors, whole, work.found, whole, of_table)
 
 
 @kernel
