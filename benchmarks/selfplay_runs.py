@@ -21,13 +21,14 @@ from scipy import stats
 
 import knucklebones_env as kb
 import knucklebones_training as training
+from knucklebones_env.files import write_bytes
 from knucklebones_env.runs import read_metrics
 
 GAMES, SEED = 10_000, 1
 RESULT = "result.json"
 
 
-def measure(row: str, seed: int, run: Path) -> None:
+def train(row: str, seed: int, run: Path) -> None:
     head, *overrides = row.split(",")
     config, _, steps = head.partition("@")
     overrides.append(f"seed={seed}")
@@ -42,7 +43,16 @@ def measure(row: str, seed: int, run: Path) -> None:
         "cpu": time.process_time() - began,
         "steps": read_metrics(run)[-1]["steps"],
     }
-    (run / RESULT).write_text(json.dumps(result | kb.gap(run, games=GAMES, seed=SEED)))
+    write_bytes(run / RESULT, json.dumps(result).encode())
+
+
+def measured(file: Path) -> dict:
+    """A run's result, with its gap. An estimate is taken again, as the game may now be solved."""
+    result = json.loads(file.read_text())
+    if not result.get("exact"):
+        result |= kb.gap(file.parent, games=GAMES, seed=SEED)
+        write_bytes(file, json.dumps(result).encode())
+    return result
 
 
 def mean(results: list[dict], key: str) -> float:
@@ -94,10 +104,10 @@ def main() -> None:
     for row in given.rows:
         for seed in given.seeds:
             if not ((run := given.out / row / f"seed-{seed}") / RESULT).exists():
-                measure(row, seed, run)
+                train(row, seed, run)
     rows: dict[str, list[dict]] = {}
     for file in sorted(given.out.glob(f"*/*/{RESULT}")):
-        result = json.loads(file.read_text())
+        result = measured(file)
         rows.setdefault(result["row"], []).append(result)
     for row, results in rows.items():
         print_row(row, results)
