@@ -1,90 +1,96 @@
-"""A learner from outside the package: self-play Q(lambda), with a small net in plain NumPy.
+"""A learner from outside the package: Q(lambda) by self-play, with a small net in plain NumPy.
 
-Usage: knucklebones benchmark benchmark_learner:learn --tasks classic-3 --out runs/q
+knucklebones benchmark examples/benchmark_learner.py:learn lam=0.8 --tasks classic-3 --out runs/q
 """
 
 from itertools import pairwise
 
 import numpy as np
 
-GAMES, MOVES = 256, 8  # played side by side, and the moves of each between updates
-HIDDEN, LAMBDA = 64, 0.7
+GAMES, MOVES, BATCH = 256, 8, 512  # games at once, the moves of each in a round, and in an update
 
 
 class Agent:
-    """Rates each action by the mover's final reward, and takes the best legal one."""
+    """One net values the moves in each row, from an observation that shows that row first."""
 
-    def __init__(self, scale, actions, random):
-        self.scale = scale
-        self.layers = [  # the last row of each is its bias
-            random.normal(0, inputs**-0.5, (inputs + 1, outputs)).astype(np.float32)
-            for inputs, outputs in pairwise([len(scale), HIDDEN, HIDDEN, actions])
-        ]
-        self.layers[-1] *= 0.01
+    def __init__(self, views, *layers):  # views: [row, entry]. A layer's last row is its bias
+        self.views, self.layers = views, layers
 
-    def forward(self, observations):
-        """What goes into each layer, and last the ratings."""
-        flow = [observations / self.scale]
+    def forward(self, seen):
+        """What goes into each layer, and last the mover's expected rewards."""
+        # A count is easier to learn from as "at least 1", "at least 2" and "at least 3".
+        flow = [np.hstack([seen >= count for count in (1, 2, 3)], dtype=np.float32)]
         for layer in self.layers:
             out = flow[-1] @ layer[:-1] + layer[-1]
             flow.append(out if layer is self.layers[-1] else np.maximum(out, 0))
         return flow
 
-    def ratings(self, observations, masks):
-        return np.where(masks, self.forward(observations)[-1], -np.inf)
+    def q_values(self, observations, masks):
+        by_row = [self.forward(observations[:, view])[-1] for view in self.views]
+        return np.where(masks, np.stack(by_row, axis=2).reshape(masks.shape), -np.inf)
 
     def act_batch(self, observations, masks):
-        return self.ratings(observations, masks).argmax(axis=1)
+        return self.q_values(observations, masks).argmax(axis=1)
 
     def gradients(self, observations, actions, targets):
-        """Of the squared error in the ratings of `actions`."""
-        *inputs, ratings = self.forward(observations)
-        error, rows = np.zeros_like(ratings), np.arange(len(actions))
-        error[rows, actions] = (ratings[rows, actions] - targets) / len(actions)
-        found = []
+        """Of the squared error in the values of `actions`, each of which is 3 * face + row."""
+        games, (faces, rows) = np.arange(len(actions)), np.divmod(actions, 3)
+        *inputs, values = self.forward(observations[games[:, None], self.views[rows]])
+        error, found = np.zeros_like(values), []
+        error[games, faces] = values[games, faces] - targets
         for layer, given in zip(self.layers[::-1], inputs[::-1], strict=True):
             found.insert(0, np.vstack([given.T @ error, error.sum(axis=0)]))
             error = error @ layer[:-1].T * (given > 0)
         return found
 
 
-def play(envs, now, agent, explore, random):
+def play(envs, now, agent, lam, temperature, random):
     """Some moves of every game. Gives where they stand, and the moves with their targets."""
-    moves, ratings = [], agent.ratings(now.observations, now.masks)
+    moves, games, values = [], np.arange(GAMES), agent.q_values(now.observations, now.masks)
     for _ in range(MOVES):
-        explores = random.random((GAMES, 1)) < explore
-        actions = (ratings + 100 * explores * random.random(ratings.shape)).argmax(axis=1)
-        after = envs.step(actions)
-        ratings = agent.ratings(after.observations, after.masks)
-        moves.append((now, actions, after, ratings.max(axis=1).clip(-1, 1)))
-        now = after
-
-    samples, target = [], moves[-1][-1]
-    for before, actions, after, best in reversed(moves):
-        # What follows is seen by the next mover, and what is good for one is bad for the other.
-        sign = np.where(after.players == before.players, 1, -1)
-        ahead = sign * (LAMBDA * target + (1 - LAMBDA) * best)
-        target = np.where(after.terminated, after.rewards[np.arange(GAMES), before.players], ahead)
-        samples.append((before.observations, actions, target))
+        actions = (values + temperature * random.gumbel(size=values.shape)).argmax(axis=1)
+        before, taken, now = now, values[games, actions], envs.step(actions)
+        values = agent.q_values(now.observations, now.masks)
+        # The next value is the next mover's, and what is good for one player is bad for the other.
+        sign = np.where(now.players == before.players, 1, -1) * ~now.terminated
+        reward = now.rewards[games, before.players]
+        moves.append((before.observations, actions, taken, reward, sign, values.max(axis=1)))
+    samples, error = [], 0
+    for observations, actions, taken, reward, sign, best in reversed(moves):
+        target = reward + sign * (best + lam * error)
+        error = target - taken
+        samples.append((observations, actions, target))
     return now, [np.concatenate(column) for column in zip(*samples, strict=True)]
 
 
-def learn(task):
-    random = np.random.default_rng(task.seed)
-    envs = task.batch_env(GAMES)
-    agent = Agent(np.sqrt(envs.single_observation_space.high), envs.num_actions, random)
-    moments = [np.zeros((2, *layer.shape), np.float32) for layer in agent.layers]
-    now = envs.reset()
-    while True:
-        left = 1 - task.steps / task.budget
-        now, samples = play(envs, now, agent, 0.1 + 0.4 * left, random)
-        for batch in random.permutation(GAMES * MOVES).reshape(MOVES, -1):
-            slopes = agent.gradients(*(column[batch] for column in samples))
-            for layer, slope, (mean, square) in zip(agent.layers, slopes, moments, strict=True):
-                mean += 0.1 * (slope - mean)  # Adam
-                square += 0.01 * (slope**2 - square)
-                layer -= 2e-3 * left * mean / (np.sqrt(square) + 1e-8)
-        yield agent
+def learn(task, lam=0.6, rate=0.02, temperature=0.05, width=64):
+    random, envs = np.random.default_rng(task.seed), task.batch_env(GAMES)
+    now, size = envs.reset(), envs.single_observation_space.shape[0]
+    grids = np.arange(108 if task.rules.get("lines") else 36).reshape(2, 3, -1)  # [side, row, ...]
+    views = [[*np.roll(grids, -row, 1).flat, *range(grids.size, size)] for row in range(3)]
+    sizes = pairwise([3 * size, width, width // 2, envs.num_actions // 3])
+    layers = [np.float32(random.normal(0, 0.5 / ins**0.5, (ins + 1, outs))) for ins, outs in sizes]
+    agent, momenta = Agent(np.array(views), *layers), [np.zeros_like(each) for each in layers]
+    try:
+        while True:  # the benchmark ends this at the budget
+            yield agent
+            now, samples = play(envs, now, agent, lam, temperature, random)
+            for batch in random.permutation(GAMES * MOVES).reshape(-1, BATCH):
+                slopes = agent.gradients(*(column[batch] for column in samples))
+                for layer, slope, momentum in zip(layers, slopes, momenta, strict=True):
+                    momentum += 0.1 * (slope - momentum)
+                    # The Muon optimizer: an equal step in each of the momentum's directions.
+                    u, strengths, v = np.linalg.svd(momentum, full_matrices=False)
+                    step = u * (strengths > 1e-3 * strengths[0]) @ v
+                    layer -= rate * (1 - task.steps / task.budget) * step
+    finally:
+        np.savez(task.folder / "agent.npz", agent.views, *layers)
 
 
-learn.track = "model-free"
+learn.track, learn.flat = "model-free", False
+
+
+def load(folder):
+    """The agent that a run saved, as in `load("runs/q/classic-3/seed-0")`."""
+    with np.load(f"{folder}/agent.npz") as saved:
+        return Agent(*saved.values())
