@@ -1,89 +1,117 @@
-"""Gives every model-free baseline the same search, on a task and a seed outside the study's.
+"""Gives every model-free baseline the same search, on the protocol's tuning tasks and seed.
 
     python tools/tune_baselines.py runs/tuning [ROW ...]
 
 It is a coordinate search over six settings. Each in turn is moved one rung down and one rung up its
-ladder, and onward for as long as the gap falls, so the value kept has a worse one on either side.
+ladder, and onward for as long as the score rises, so the value kept has a worse one on either side.
 Trials are stored as they end, one file for each row, and the same command goes on from there.
 """
 
 import argparse
 import json
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
-import knucklebones_env as kb
+from knucklebones_env.benchmark.baselines import STUDY
+from knucklebones_env.benchmark.folder import FINISHED
+from knucklebones_env.benchmark.harness import Harness
+from knucklebones_env.benchmark.protocol import CURRENT, MODEL_FREE
 from knucklebones_env.files import write_bytes
-from knucklebones_training.learners.base import make_learner
-from knucklebones_training.loading import load_config
+from knucklebones_training.benchmark import config_learner, task_config
 
-TASK, RULES, SEED = "classic-5", {"faces": 5}, 100
-BUDGET, GAMES = 2**20, 2000
+Settings = dict[str, float]
+Ladders = dict[str, tuple[list[float], float]]  # a setting's rungs, and the one to start from
 
+SEED = CURRENT.first_tuning_seed
+TRIAL = replace(CURRENT, halvings=0, final_games=2000)  # only its last agent is measured
 RATES = [0.0003, 0.0006, 0.0012, 0.0025, 0.005, 0.01, 0.02, 0.04, 0.08]
-LAMBDAS = [0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 1.0]
-ENTROPIES = [0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
+LAMBDAS = [0.0, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98, 1.0]
+THIRDS = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
+HALVES = [0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64]
 DOUBLINGS = [2**k for k in range(21)]
+WEIGHTS = [1, 3, 10, 30, 100, 300, 1000, 3000, 10000]
 
-# A row's config, and for each setting its ladder and the rung that the search starts from.
-SEARCHES = {
-    "sb3": (
-        "sb3",
-        {
-            "optimizer.learning_rate": (RATES, 0.0025),
-            "sb3.gae_lambda": (LAMBDAS, 0.8),
-            "sb3.entropy": (ENTROPIES, 0.01),
-            "sb3.n_steps": (DOUBLINGS, 8),
-            "sb3.clip_range": ([0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.0], 0.2),
-            "opponents.snapshot_every": (DOUBLINGS[::2], 2**16),
-        },
-    ),
+
+def _ppo(rate: float, trace: float, entropy: float, value_weight: float) -> Ladders:
+    return {
+        "optimizer.learning_rate": (RATES, rate),
+        "ppo.gae_lambda": (LAMBDAS, trace),
+        "ppo.entropy": (THIRDS, entropy),
+        "ppo.value_weight": (WEIGHTS, value_weight),
+        "ppo.n_steps": (DOUBLINGS, 8),
+        "ppo.n_envs": (DOUBLINGS, 512),
+    }
+
+
+# Widths, minibatch sizes and epochs are not searched, since they buy score with CPU time.
+SEARCHES: dict[str, Ladders] = {
+    "selfplay": _ppo(0.01, 0.9, 0.1, 100),
+    "selfplay-flat": _ppo(0.0025, 0.6, 0.03, 30),
+    "q-lambda": {
+        "optimizer.learning_rate": (RATES, 0.005),
+        "q.trace": (LAMBDAS, 0.4),
+        "q.temperature": (HALVES, 0.04),
+        "q.n_steps": (DOUBLINGS, 8),
+        "q.n_envs": (DOUBLINGS, 512),
+        "optimizer.final_fraction": (THIRDS, 0.03),
+    },
+    "sb3": {
+        "optimizer.learning_rate": (RATES, 0.005),
+        "sb3.gae_lambda": (LAMBDAS, 0.8),
+        "sb3.entropy": (THIRDS, 0.01),
+        "sb3.n_steps": (DOUBLINGS, 8),
+        "sb3.clip_range": (HALVES, 0.16),
+        "opponents.snapshot_every": (DOUBLINGS[::2], 2**14),
+    },
 }
 
 
-def final_gap(config: str, settings: dict) -> float:
-    """As the benchmark would find it: that of the last agent whose moves are within the budget."""
-    run = {"rules": RULES, "seed": SEED, "total_steps": BUDGET, "threads": 1, "device": "cpu"}
-    learner = make_learner(load_config(config, run | settings))
-    learner.move_budget = BUDGET
-    while learner.moves <= BUDGET:
-        agent = learner.agent()
-        learner.play_round()
-    return round(kb.gap(agent, games=GAMES, seed=SEED)["points"], 3)
+def final_gap(row: str, settings: Settings, task: str) -> float:
+    config, typed = STUDY[row].config, STUDY[row].changes.split()
+    typed += [f"{key}={value}" for key, value in settings.items()]
+    fitted = task_config(config, typed, task, CURRENT.rules(task), CURRENT.budget)
+    learn = config_learner(fitted.model_dump_json())
+    run = Harness(task, SEED, CURRENT.budget, MODEL_FREE, protocol=TRIAL).run(learn)
+    if run["status"] != FINISHED:
+        raise SystemExit(f"{config} {' '.join(typed)} failed on {task}. {run['error']}")
+    return round(run["marks"][-1]["gap"], 3)
 
 
-def search(ladders: dict, gap_of) -> dict:
-    """The best settings found, where `gap_of(settings)` is the result of a trial."""
+def search(ladders: Ladders, score_of: Callable[[Settings], float]) -> Settings:
     best = {key: start for key, (_, start) in ladders.items()}
     for key, (ladder, start) in ladders.items():
-        gaps, rung = {}, ladder.index(start)
-        while untried := [near for near in (rung, rung - 1, rung + 1) if near not in gaps]:
+        scores, rung = {}, ladder.index(start)
+        while untried := [near for near in (rung, rung - 1, rung + 1) if near not in scores]:
             if not 0 < rung < len(ladder) - 1:
                 raise SystemExit(f"The best {key}, {ladder[rung]}, ends its ladder. Extend it.")
-            gaps |= {near: gap_of(best | {key: ladder[near]}) for near in untried}
-            rung = min(gaps, key=gaps.get)
+            scores |= {near: score_of(best | {key: ladder[near]}) for near in untried}
+            rung = max(scores, key=scores.get)
         best[key] = ladder[rung]
     return best
 
 
 def tune(row: str, file: Path) -> None:
-    config, ladders = SEARCHES[row]
-    about = {"config": config, "task": TASK, "seed": SEED, "budget": BUDGET, "games": GAMES}
+    about = {"config": row, "seed": SEED, "budget": TRIAL.budget, "games": TRIAL.final_games}
     trials = json.loads(file.read_bytes())["trials"] if file.exists() else []
 
-    def save(**more) -> None:
+    def save(**more: Settings) -> None:
         write_bytes(file, f"{json.dumps(about | more | {'trials': trials}, indent=1)}\n".encode())
 
-    def gap_of(settings: dict) -> float:
+    def score_of(settings: Settings) -> float:
         if not any(trial["settings"] == settings for trial in trials):
-            trials.append({"settings": settings, "gap": final_gap(config, settings)})
-            print(row, *settings.values(), "gap", trials[-1]["gap"], flush=True)
+            gaps = {task: final_gap(row, settings, task) for task in CURRENT.tuning}
+            score = round(fmean(CURRENT.score(*each) for each in gaps.items()), 4)
+            trials.append({"settings": settings, "gaps": gaps, "score": score})
+            print(row, *settings.values(), gaps, score, flush=True)
             save()
-        return next(trial["gap"] for trial in trials if trial["settings"] == settings)
+        return next(trial["score"] for trial in trials if trial["settings"] == settings)
 
-    best = search(ladders, gap_of)
+    best = search(SEARCHES[row], score_of)
     save(best=best)
     chosen = " ".join(f"{key}={value}" for key, value in best.items())
-    print(f"{row}: {len(trials)} trials, from {trials[0]['gap']} to {gap_of(best)} with {chosen}")
+    print(f"{row}: {len(trials)} trials, from {trials[0]['score']} to {score_of(best)}: {chosen}")
 
 
 def main() -> None:

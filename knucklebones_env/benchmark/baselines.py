@@ -1,41 +1,73 @@
-"""The baseline study: which configs it runs, and where its results are shipped."""
+"""The baseline study: what each row runs, and where its results are shipped."""
 
 from __future__ import annotations
 
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from .folder import Folder, folders_below
+from .protocol import CURRENT
 
-# Against itself alone, steps and moves are the same, so the rate falls to its end at the budget.
-_PPO = ("opponents.latest=1", "opponents.snapshots=0", "ppo.n_envs=512", "ppo.batch_size=1024")
 
-# Each method's shipped config, and what fits it to the budget. docs/benchmark.md has the reasons.
-UNTUNED: dict[str, tuple[str, tuple[str, ...]]] = {
-    "ppo-mlp": ("mlp", _PPO),
-    "dqn": ("dqn", ("optimizer.name=adam",)),
-    "td": ("fast", ("judge.batch_size=1024",)),
-    "alphazero": ("alphazero", ("alphazero.updates=6",)),
-    "ppo": ("ppo", _PPO),
-}
-# As tools/tune_baselines.py chose them, on a task outside the suite.
-_RATES = {"ppo-mlp": 0.012, "dqn": 0.005, "td": 0.012, "alphazero": 0.005, "ppo": 0.012}
+@dataclass(frozen=True)
+class Baseline:
+    """One config and its `changes`, on every task. `knucklebones benchmark NAME` runs it."""
+
+    config: str
+    changes: str = ""
+    budget: int = CURRENT.budget
+    seeds: int = CURRENT.seeds
+    flat: bool | None = None  # for runs stored before folders said so
+    stored_as: str | None = None  # its folder, where that has a name which a config has too
+
+
+_SELFPLAY = "policy.hidden=[64,32,32] ppo.batch_size=1024"
+
 STUDY = {
-    method: (config, (*changes, f"optimizer.learning_rate={_RATES[method]}"))
-    for method, (config, changes) in UNTUNED.items()
+    "selfplay": Baseline("selfplay", _SELFPLAY),
+    "selfplay-flat": Baseline("selfplay-flat", "ppo.batch_size=1024"),
+    "q-lambda": Baseline("q-lambda"),
+    "sb3": Baseline("sb3"),
+    "ppo-mlp": Baseline(
+        "mlp",
+        "opponents.latest=1 opponents.snapshots=0 ppo.n_envs=512 ppo.batch_size=1024 "
+        "optimizer.learning_rate=0.012",
+        flat=True,
+    ),
+    "dqn-mlp": Baseline(
+        "dqn", "optimizer.name=adam optimizer.learning_rate=0.005", flat=True, stored_as="dqn"
+    ),
+    "piece-td-fast": Baseline(
+        "fast", "judge.batch_size=1024 optimizer.learning_rate=0.012", flat=False, stored_as="td"
+    ),
+    "alphazero-rows": Baseline(
+        "alphazero",
+        "alphazero.updates=6 optimizer.learning_rate=0.005",
+        flat=False,
+        stored_as="alphazero",
+    ),
+    "selfplay-8x": Baseline("selfplay", _SELFPLAY, budget=8 * CURRENT.budget, seeds=3),
 }
-SHIPPED = Path(__file__).with_name("study-1")  # a benchmark folder for each method
 
 
 def config_for(config: str, task: str) -> str:
     """`ppo` and `td` fit the classic game alone, so on a variation a relative stands for each."""
     kind = task.partition("-")[0]
-    return config if kind == "classic" else {"ppo": kind, "td": "judge"}.get(config, config)
+    return config if kind == "classic" else {"ppo": kind, "td": "piece-td"}.get(config, config)
 
 
 def shipped_baselines() -> list[Folder]:
-    return [folder for method in STUDY for folder in folders_below(SHIPPED / method)]
+    """The study's runs at the protocol's budget."""
+    return [folder for folder in _shipped() if folder.budget == CURRENT.budget]
 
 
 def longer_baselines() -> list[Folder]:
-    """The shipped runs that had more than the protocol's budget."""
-    return [folder for folder in folders_below(SHIPPED) if folder.budget > 2**20]
+    return [folder for folder in _shipped() if folder.budget > CURRENT.budget]
+
+
+def _shipped() -> list[Folder]:
+    return [
+        replace(folder, method=name, flat=row.flat if folder.flat is None else folder.flat)
+        for name, row in STUDY.items()
+        for study in CURRENT.studies
+        for folder in folders_below(study / (row.stored_as or name))
+    ]

@@ -65,7 +65,7 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Train a learner on the benchmark's tasks and seeds, and measure its exact gap."""
-    from ..benchmark.baselines import STUDY
+    from ..benchmark.baselines import STUDY, Baseline
     from ..benchmark.driver import CHANGED, complete
     from ..benchmark.folder import FINISHED, Folder
     from ..benchmark.protocol import CURRENT, MAX_SEED
@@ -81,11 +81,12 @@ def benchmark(
         raise InputError("The baseline study is fixed. Drop what would change or rename it.")
     plans = []
     for method in STUDY if learner == _STUDY else [learner]:
-        row = None if os.path.isfile(method) else STUDY.get(method)
-        spec, fixed, its_budget, its_seeds = (*(row or (method, ())), None, None)[:4]
-        moves = CURRENT.checked_budget(_first(budget, its_budget, CURRENT.budget))
-        count = whole_number("--seeds", _first(seeds, its_seeds, CURRENT.seeds), 1, _MOST_SEEDS)
-        changes = (*fixed, *typed)
+        # A baseline's changes are to its own learner's settings.
+        known = method in STUDY and not (os.path.isfile(method) or own_learner)
+        row = STUDY[method] if known else Baseline(method)
+        moves = CURRENT.checked_budget(row.budget if budget is None else budget)
+        count = whole_number("--seeds", row.seeds if seeds is None else seeds, 1, _MOST_SEEDS)
+        spec, changes = row.config, (*row.changes.split(), *typed)
         with agents_print_aside():
             entries, its_track = find_learner(spec, changes, chosen, moves, track, own)
         its_flat = _flatness(spec, {entry.flat for entry in entries.values()}, flat)
@@ -111,10 +112,6 @@ def benchmark(
             if not all(entries[r["task"]].made(r) for r in runs if r["status"] == FINISHED):
                 summaries[-1]["notes"].append(CHANGED)
     _finish(summaries, out, as_json)
-
-
-def _first(*choices: Any) -> Any:
-    return next(choice for choice in choices if choice is not None)
 
 
 def _flatness(spec: str, known: set[bool | None], said: bool | None) -> bool | None:
