@@ -24,7 +24,11 @@ _SELFPLAY = "policy.hidden=[64,32,32] ppo.batch_size=1024"
 
 STUDY = {
     "selfplay": Baseline("selfplay", _SELFPLAY),
-    "selfplay-flat": Baseline("selfplay-flat", "ppo.batch_size=1024"),
+    "selfplay-flat": Baseline(
+        "selfplay-flat",
+        "ppo.batch_size=1024 optimizer.learning_rate=0.0025 ppo.gae_lambda=0.8 ppo.entropy=0.03 "
+        "ppo.value_weight=30 ppo.n_steps=8 ppo.n_envs=1024",
+    ),
     "q-lambda": Baseline("q-lambda"),
     "sb3": Baseline("sb3"),
     "ppo-mlp": Baseline(

@@ -13,8 +13,8 @@ from knucklebones_env.benchmark.results import Results
 from knucklebones_env.benchmark.settings import read_settings
 from knucklebones_env.cli._learners import find_learner
 from knucklebones_env.runs import flattened
-from knucklebones_training.loading import load_config
 from knucklebones_training.config.schema import Config
+from knucklebones_training.loading import load_config
 from support import ROOT
 
 TUNING = runpy.run_path(str(ROOT / "tools/tune_baselines.py"))
