@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from ..errors import InputError, whole_number
 from ..files import PathLike, exclusive
+from .code import script_watch
 from .folder import FAILED, FINISHED, UNFINISHED, Folder
 from .notes import notes_on_run
 from .protocol import CURRENT, MAX_SEED, UNDECLARED
@@ -123,6 +124,7 @@ class RunLogger:
 
     def _save(self, status: str, **more: Any) -> None:
         run = self._scorer.run(status, settings=self._folder.settings, **more)
+        run = script_watch().stamped(run)
         self._folder.save(run)
         if status == FINISHED:
             self._release()

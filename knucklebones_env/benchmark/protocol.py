@@ -14,12 +14,9 @@ from numpy.typing import NDArray
 
 from ..envs.common import training_seeds
 from ..errors import InputError, brief, suggest, whole_number
-from ..files import exclusive, home
 from ..game.options import Rules
 from ..judges.base import Judge
-from ..judges.find import find_judge, require_judge
-from ..progress import progress_bar
-from ..solver.solve import solve
+from ..records.answer_key import answer_key
 
 MODEL_FREE, PLANNING, UNDECLARED = "model-free", "planning", "undeclared"
 MAX_SEED = 2**32 - 1
@@ -107,19 +104,7 @@ class Protocol:
 
     def answer_key(self, task: str) -> Judge:
         """The task's exact judge. Its table is solved on first use."""
-        rules = self.rules(task)
-        if not _is_solved(rules):
-            home().mkdir(parents=True, exist_ok=True)
-            with exclusive(home() / "benchmark.lock", None):  # runs that start together take turns
-                if not _is_solved(rules):
-                    with progress_bar(f"Solving {task}, on first use only") as advance:
-                        solve(rules, report=advance)
-        return require_judge(rules, exact=True)
-
-
-def _is_solved(rules: Rules) -> bool:
-    judge = find_judge(rules)
-    return judge is not None and judge.exact
+        return answer_key(self.rules(task), any_size=True)
 
 
 @functools.cache

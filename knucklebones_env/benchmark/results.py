@@ -76,6 +76,8 @@ class Results:
             notes.append("One seed gives no interval.")
         elif seeds and min(seeds) < wanted:
             notes.append(f"A task has {min(seeds)} seeds, and the protocol has {wanted}.")
+            if min(seeds) == 2 or len(runs) < 10:  # a bootstrap stays within the runs' range
+                notes.append("With so few runs, the scores' intervals are too narrow.")
         if len(seeds) > 1:
             notes.append("Tasks with more seeds weigh more in the interquartile mean.")
         if self.folder.track == UNDECLARED:

@@ -73,17 +73,10 @@ class _Attempt:
                 "ended": last is not None,
             }
             if run := last or (harness and not self._told and harness.outcome):
-                report["run"], self._told = self._with_code(run), True
+                report["run"], self._told = self._code.stamped(run), True
             with self._reports.open("a") as stream:
                 print(json.dumps(report), file=stream)
             self._ended = last is not None
-
-    def _with_code(self, run: Run) -> Run:
-        notes = [
-            f"The module {name} was saved as the run was importing it, so its version is unknown."
-            for name in self._code.doubtful
-        ]
-        return run | {"code": self._code.hashes, "notes": [*run.get("notes", []), *notes]}
 
 
 def _print_to(path: Path | str) -> None:

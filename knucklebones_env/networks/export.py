@@ -212,7 +212,8 @@ def policy_file(path: Path) -> Path:
     if not (path / POLICY_FILE).is_file():
         raise InputError(
             f"The folder {path} has no {POLICY_FILE}. Give the --out folder of a training run, "
-            "or an exported file."
+            "a benchmarked config's DIR/TASK/seed-N, or an exported file. An agent that you saved "
+            "in your own way plays as module:attribute."
         )
     return path / POLICY_FILE
 

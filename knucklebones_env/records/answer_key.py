@@ -16,11 +16,11 @@ from ..solver.solve import solve
 _SOLVED_UNASKED = 50_000_000  # values in a table: seconds of work, and at most 200 MB
 
 
-def answer_key(rules: Rules) -> Judge:
-    """Raises MissingTableError, with the command to run, for a large game with no table."""
+def answer_key(rules: Rules, *, any_size: bool = False) -> Judge:
+    """Unless `any_size`, a large game with no table raises MissingTableError, with the fix."""
     with suppress(MissingTableError):
         return require_judge(rules, exact=True)
-    if Size(rules, merged=True).cells <= _SOLVED_UNASKED:
+    if any_size or Size(rules, merged=True).cells <= _SOLVED_UNASKED:
         home().mkdir(parents=True, exist_ok=True)
         with (
             exclusive(home() / "first-use.lock", None),  # programs that start together take turns

@@ -1,4 +1,6 @@
 import os
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -6,6 +8,8 @@ import pytest
 import knucklebones_env as kb
 from benchmarking import BRIEF, BUDGET, Rows, moving, notes, run, stepping
 from knucklebones_env.benchmark import logger
+from knucklebones_env.benchmark.code import script_watch
+from knucklebones_env.benchmark.results import Results
 from knucklebones_env.envs.single import KnucklebonesGymEnv
 from knucklebones_env.errors import InputError
 
@@ -108,3 +112,22 @@ def test_a_loggers_settings_are_stored_and_checked(tmp_path):
         kb.RunLogger(tmp_path, "classic-3", 2, settings={"lam": 0.5}, flat=True)
     with pytest.raises(InputError, match="settings must be a dict of finite numbers"):
         kb.RunLogger(tmp_path, "classic-3", 2, settings={"lam": Rows()})
+
+
+def test_a_script_that_is_edited_between_its_runs_is_noted(tmp_path, monkeypatch, request):
+    script = types.ModuleType("__main__")
+    script.__file__ = str(file := tmp_path / "train.py")
+    monkeypatch.setitem(sys.modules, "__main__", script)
+    request.addfinalizer(script_watch.cache_clear)
+
+    def is_noted(seed, source, *, new_process):
+        file.write_text(source)
+        if new_process:
+            script_watch.cache_clear()
+        with kb.RunLogger(tmp_path / "out", "classic-3", seed, budget=BUDGET) as logger:
+            logger.log(Rows(), BUDGET)
+        return "changed between runs" in " ".join(Results(logger._folder).warnings(["classic-3"]))
+
+    assert not is_noted(0, "RATE = 1", new_process=True)
+    assert not is_noted(1, "RATE = 2", new_process=False)  # which still runs the first version
+    assert is_noted(2, "RATE = 2", new_process=True)

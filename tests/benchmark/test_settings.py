@@ -125,6 +125,16 @@ def test_stored_folders_of_every_version_open(tmp_path):
     assert (found.learner, found.settings) == ("my mlp.yaml", {"a.b": 2, "c": "x"})
 
 
+def test_a_version_1_folder_goes_on_and_says_that_it_mixes_versions(benchmark, tmp_path):
+    old = shutil.copytree(FIXTURES / "benchmark-v1", tmp_path / "b") / "benchmark.json"
+    named = {"learner": f"{benchmark.file}:learn", "method": f"{benchmark.file.name}:learn"}
+    old.write_text(json.dumps(json.loads(old.read_text()) | named))
+    kept = [run["marks"][-1]["gap"] for run in Folder.open(old.parent).runs()[:2]]
+    found = json.loads(benchmark("--budget", 4096, "--seeds", 3).out)
+    assert [run["gap"] for run in found["runs"]][:-1] == kept
+    assert "different versions of knucklebones-env: 0.1.0, " in " ".join(found["notes"])
+
+
 @pytest.mark.parametrize(
     ("change", "note"),
     [

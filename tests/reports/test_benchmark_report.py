@@ -133,6 +133,14 @@ def test_settings_and_a_runs_notes_reach_the_page_and_the_table(tmp_path):
     assert {cell for row in rows[1:] for cell in row[4:]} == {""}
 
 
+@pytest.mark.parametrize(
+    ("tasks", "seeds", "noted"), [(1, 4, True), (7, 2, True), (7, 3, False), (1, 5, False)]
+)
+def test_too_few_runs_for_a_bootstrap_are_noted(tmp_path, tasks, seeds, noted):
+    folder = made_up(tmp_path, "a", dict.fromkeys(CURRENT.suite[:tasks], (0.5,) * seeds))
+    assert ("intervals are too narrow" in " ".join(compare([folder])["notes"])) == noted
+
+
 def test_a_run_with_an_impossible_gap_is_refused(cli, tmp_path):
     pytest.importorskip("matplotlib")
     made_up(tmp_path, "a", {"classic-3": [0.5, -23.7]})  # a gap of 900
