@@ -47,8 +47,8 @@ class Overseer(Protocol):
     def __call__(self, moves: int) -> None:
         """Count moves that are about to be made."""
 
-    def uncounted(self, moves: int) -> None:
-        """Hear of moves in an environment that it does not count."""
+    def uncounted(self, moves: int, rules: object) -> None:
+        """Hear of moves in an environment that it does not count, which has these `Rules`."""
 
     def simulated(self, moves: int) -> None:
         """Hear of moves in a `State` or a `BatchModel`."""
@@ -70,9 +70,9 @@ class Overseer(Protocol):
 open_runs: list[Overseer] = []
 
 
-def tell_of_moves(moves: int) -> None:
+def tell_of_moves(moves: int, rules: object) -> None:
     if len(open_runs) == 1:
-        open_runs[0].uncounted(moves)
+        open_runs[0].uncounted(moves, rules)
 
 
 def tell_of_simulation(moves: int) -> None:

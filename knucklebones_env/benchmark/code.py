@@ -13,7 +13,7 @@ from pathlib import Path
 from ..user_code import UserCode
 from .folder import Run
 
-_OURS = {"knucklebones_env", "knucklebones_training", "__main__"}
+_OURS = {"knucklebones_env", "knucklebones_training", "__main__", "__mp_main__"}
 _LIBRARIES = {"site-packages", "dist-packages", Path(hashlib.__file__).parent.name}
 
 

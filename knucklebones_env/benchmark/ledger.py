@@ -17,6 +17,7 @@ from typing import NoReturn
 import numpy as np
 
 from ..errors import InputError
+from ..game.options import Rules
 from ..oversight import Origin, open_runs
 from .protocol import MODEL_FREE
 
@@ -53,13 +54,15 @@ class Ledger:
 
     def __init__(
         self,
+        rules: Rules,
         track: str,
         seed: np.uint64,
         folder: Path | None,
         before_moves: Callable[[int, int], None],
     ) -> None:
         self.moves, self.offset, self._agents_seeded = 0, seed, 0
-        self._track, self._folder, self._before_moves = track, folder, before_moves
+        self._rules, self._track, self._folder = rules, track, folder
+        self._before_moves = before_moves
         self._declared = self._uncounted = self._simulated = 0
         self._notes: dict[str, None] = {}
         self._process, self._began = os.getpid(), time.time() - _FILE_CLOCK
@@ -91,9 +94,14 @@ class Ledger:
         self._declared += moves
         self(moves)
 
-    def uncounted(self, moves: int) -> None:
+    def uncounted(self, moves: int, rules: object) -> None:
         if self._doing != "measuring":
             self._uncounted += moves
+            if rules != self._rules:  # often with the same observations, so that nothing fails
+                self.note(
+                    f"The run played the rules '{rules}', and its task has '{self._rules}'. Make "
+                    "each environment with the task's or the logger's rules."
+                )
 
     def simulated(self, moves: int) -> None:
         if self._doing == "measuring":

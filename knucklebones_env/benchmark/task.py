@@ -47,7 +47,7 @@ class Task:
         self.rules, self.folder, self.protocol = self._rules.options(), folder, protocol
         self.searched = 0
         self._streams = itertools.count(1)  # stream 0 deals a config's games
-        self.ledger = Ledger(track, self._next_seeds(1)[0], folder, before_moves)
+        self.ledger = Ledger(self._rules, track, self._next_seeds(1)[0], folder, before_moves)
 
     @property
     def steps(self) -> int:

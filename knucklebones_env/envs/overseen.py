@@ -17,11 +17,14 @@ class OverseenGames(Games):
 
     @property
     def meter(self) -> Callable[[int], None] | None:
-        return self.overseer or self._meter or (tell_of_moves if open_runs else None)
+        return self.overseer or self._meter or (self._tell if open_runs else None)
 
     @meter.setter
     def meter(self, meter: Callable[[int], None] | None) -> None:
         self._meter = meter
+
+    def _tell(self, moves: int) -> None:
+        tell_of_moves(moves, self.rules)
 
     def seed(self, seeds: NDArray[np.uint64]) -> None:
         """Game i of `reset(seed=s)` has the seed s + i, so each run moves its seeds far away."""

@@ -83,6 +83,15 @@ def test_a_logger_hears_of_moves_left_out_and_of_a_forbidden_opponent(tmp_path):
     assert "only 640 were counted" in told and "perfect draws on an answer key" in told
 
 
+@pytest.mark.parametrize("faces", [3, 6])
+def test_a_loop_that_forgot_the_loggers_rules_is_noted(tmp_path, faces):
+    with kb.RunLogger(tmp_path, "classic-3", budget=BUDGET) as logger:
+        next(stepping(kb.BatchEnv(BUDGET, faces=faces)))
+        logger.log(Rows(), BUDGET)
+    told = notes(logger._folder.run("classic-3", 0))
+    assert not told if faces == 3 else "played the rules 'classic', and its task has" in told
+
+
 def test_a_second_logger_for_one_run_is_refused(tmp_path):
     with kb.RunLogger(tmp_path, "classic-3", budget=BUDGET) as first:
         with pytest.raises(InputError, match="Another logger is writing"):

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 LEARNER = """
 def learn(task):
     print("seed", 1 // task.seed)
+    (task.folder / "saved").write_text("weights")
     task.count(32)
     yield "perfect"
 """
@@ -28,3 +29,4 @@ def test_benchmark_runs_and_their_logs_come_back_from_ray(tmp_path, small_tables
     assert "ZeroDivisionError" in failed["error"]
     assert finished["marks"][-1]["gap"] == pytest.approx(0, abs=1e-4)
     assert "seed 1" in (folder.path / "classic-3/seed-1.log").read_text()
+    assert (folder.path / "classic-3/seed-1/saved").read_text() == "weights"
