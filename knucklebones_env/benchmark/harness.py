@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..agents.load import as_opponent
-from ..envs.batch import BatchEnv
 from ..errors import InputError, brief
 from ..game.layout import Ints
 from .folder import FAILED, FINISHED, Run
@@ -51,8 +50,6 @@ class Harness:
         self.task = Task(
             name, seed, budget, track, self._before_moves, folder=folder, protocol=protocol
         )
-        warm = BatchEnv(1, **self.task.rules)  # so that no first run is charged for compiling
-        warm.step(warm.reset().masks.argmax(axis=1))
         self._scorer = Scorer(self.task)
         self._agent: Any = None
         self._yielded_at = 0

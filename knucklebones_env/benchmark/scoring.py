@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
+from numba.core import event
 
 from .. import __version__
 from ..agents.base import Opponent
@@ -83,8 +84,28 @@ class Scorer:
         self._began = _clocks() - spent
 
 
-def _clocks() -> Any:
-    return np.array([time.perf_counter(), time.process_time()])
+class _Clocks(event.Listener):  # type: ignore[misc]
+    """Wall and CPU seconds, less Numba's compiling and loading, which only a first run pays for."""
+
+    def __init__(self) -> None:
+        self._depth, self._paused, self._paused_at = 0, np.zeros(2), np.zeros(2)
+        event.register("numba:compiler_lock", self)
+
+    def __call__(self) -> Any:
+        return np.array([time.perf_counter(), time.process_time()]) - self._paused
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._depth:
+            self._paused_at = self()
+        self._depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._paused += self() - self._paused_at
+
+
+_clocks = _Clocks()
 
 
 def _device() -> str:

@@ -108,6 +108,7 @@ def test_a_folder_with_other_files_is_left_alone(cli, tmp_path, learner):
     assert "holds other files" in cli("benchmark", learner, *TINY, "--out", tmp_path).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "budget"), [("benchmark_learner", 2**19), ("benchmark_sb3", 2**17)]
 )

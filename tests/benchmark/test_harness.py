@@ -2,9 +2,12 @@ import copy
 import queue
 import random
 import threading
+import types
 
+import numba
 import numpy as np
 import pytest
+from numba.core import event
 
 import knucklebones_env as kb
 from benchmarking import BUDGET, Rows, moving, notes, plain, run, stepping
@@ -223,6 +226,27 @@ def test_measuring_is_outside_the_learners_clock(monkeypatch):
             yield slow_agent
 
     assert [row["cpu_seconds"] for row in run(learn)["marks"]] == [1, 2, 4, 8, 16, 32]
+
+
+def test_compiling_is_outside_the_learners_clock(monkeypatch):
+    now = [0]
+    clocks = dict.fromkeys(("perf_counter", "process_time"), lambda: now[0])
+    monkeypatch.setattr(scoring, "time", types.SimpleNamespace(**clocks))
+
+    class SlowCompiler(event.Listener):
+        def on_start(self, _):
+            now[0] += 1000
+
+        on_end = on_start
+
+    def learn(task):
+        with event.install_listener("numba:compile", SlowCompiler()):
+            numba.njit(lambda: 1)()
+        now[0] += 1
+        yield from plain(task)
+
+    last = run(learn)["marks"][-1]
+    assert now[0] > 1000 and (last["seconds"], last["cpu_seconds"]) == (1, 1)
 
 
 @pytest.mark.slow
