@@ -8,9 +8,9 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 .PHONY: demo test test-all lint format docs dist install install-all bench leaderboard examples test-wheel test-lowest
 
 demo: install
-	$(BIN)/knucklebones train configs/demo.yaml --out $(RUN)
+	$(BIN)/knucklebones train configs/selfplay-short.yaml --out $(RUN)
 	$(BIN)/knucklebones export $(RUN) $(RUN)/agent.safetensors
-	$(BIN)/knucklebones evaluate $(RUN)/agent.safetensors
+	$(BIN)/knucklebones evaluate $(RUN)/agent.safetensors --no-adjust
 
 test: install
 	$(PYTEST) -m "not slow"

@@ -6,6 +6,7 @@
 
 A row is CONFIG[@STEPS][,KEY=VALUE...]. A run that the folder already holds is not repeated, and the
 table and the plot show all that it holds. Solve the game first, to make the gaps exact.
+The config `pufferlib` is that of pufferlib_peer.py, which says how to install it.
 """
 
 import argparse
@@ -26,18 +27,22 @@ from knucklebones_env.runs import read_metrics
 
 GAMES, SEED = 10_000, 1
 RESULT = "result.json"
+# These leave the weights as they are, and the time to training alone.
+SETTINGS = ("threads=1", "evaluation.every=1e9", "evaluation.games=2", "evaluation.gap_games=2")
 
 
 def train(row: str, seed: int, run: Path) -> None:
     head, *overrides = row.split(",")
     config, _, steps = head.partition("@")
-    overrides.append(f"seed={seed}")
+    overrides += [f"seed={seed}", *SETTINGS]
+    learner = None
+    if config == "pufferlib":
+        config, learner = "sb3", f"{Path(__file__).with_name('pufferlib_peer.py')}:Puffer"
     with tempfile.TemporaryDirectory() as folder:  # compiles, and loads the kernels
-        training.train(config, folder, [*overrides, "total_steps=1"])
-    if steps:
-        overrides += [f"total_steps={steps}", "threads=1"]
+        training.train(config, folder, [*overrides, "total_steps=1"], learner=learner)
+    overrides += [f"total_steps={steps}"] * bool(steps)
     began = time.process_time()
-    training.train(config, run, overrides)
+    training.train(config, run, overrides, learner=learner)
     result = {
         "row": row,
         "cpu": time.process_time() - began,

@@ -1,4 +1,4 @@
-# What `make demo` trains: the fast config, cut short.
+# The fast config, cut short.
 algorithm: judge
 total_steps: 4e6
 checkpoint_every: 2e6

@@ -20,6 +20,6 @@ opponents:
   latest: 1
   snapshots: 0
 evaluation:
-  every: 1e6
+  every: 2e6
   games: 500
   gap_games: 200

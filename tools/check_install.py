@@ -113,15 +113,15 @@ def main() -> None:
 
         run(*install, f"knucklebones-env @ {url}")
         run(python, "-c", CORE_USE)
-        require(beats_random("ppo"), "the core evaluates a shipped agent, with no torch")
+        require(beats_random("selfplay"), "the core evaluates a shipped agent, with no torch")
         played = run(command, "play", "--opponent", "ppo", "--seed", 1, text="1\n2\n3\n" * 60)
         require("win" in played, "the core plays a game")
         require("Missing" in run(command, "evaluate", code=2), "a missing argument is named")
-        refusal = run(command, "train", "quick", "--out", "run", code=2)
+        refusal = run(command, "train", "selfplay", "--out", "run", code=2)
         require("[train]" in refusal, "train says how to install its extra")
         if not given.core_only:
             run(*install, f"knucklebones-env[{','.join(EXTRAS)}] @ {url}")
-            run(command, "train", "quick", "total_steps=3e5", "--out", "run")
+            run(command, "train", "selfplay", "total_steps=5e5", "--out", "run")
             for file in ("agent.safetensors", "agent.onnx"):
                 run(command, "export", "run", file)
                 require(beats_random(file), f"the main job runs, by way of {file}")
