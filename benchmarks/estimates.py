@@ -5,7 +5,7 @@
     python benchmarks/estimates.py values shipped runs/judge-*
     python benchmarks/estimates.py times
 
-A judge is a run of `knucklebones train judge`, or `shipped` for the classic game's own.
+A judge is a run of `knucklebones judge`, or `shipped` for the classic game's own.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import numpy as np
 import knucklebones_env as kb
 from knucklebones_env.agents.base import Opponent
 from knucklebones_env.agents.load import as_opponent
-from knucklebones_env.agents.valued import Valued, champion
+from knucklebones_env.agents.valued import Valued, champion_2
 from knucklebones_env.evaluation.gap import shortfalls
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.review import regrets
@@ -27,14 +27,15 @@ from knucklebones_env.game.state import structs_of
 from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.find import find_estimate, find_judge, require_judge
-from knucklebones_env.judges.learned import LearnedJudge
+from knucklebones_env.judges.learned import learned_judge
 from knucklebones_env.networks.export import Export
 
 AIM = 0.0005, 0.02  # an error within 0.05 points, or 2% of the gap
+OPEN_HAND_AIM = 0.015, 0.05
 
 
 def learned(name: str) -> Judge:
-    return find_estimate(kb.Rules()) if name == "shipped" else LearnedJudge(Export.load(name))
+    return find_estimate(kb.Rules()) if name == "shipped" else learned_judge(Export.load(name))
 
 
 def with_margin(samples: np.ndarray, sign: str = "") -> str:
@@ -60,24 +61,25 @@ class Audited(Opponent):
 def gaps(name: str, games: int, seed: int) -> None:
     """A row of the table: each agent's exact gap, and below it the estimate's error.
 
-    The error is against the exact regrets in the estimate's own games. Open hand's estimate is no
-    sum of regrets, so there it is against the exact gap.
+    The error is against the exact regrets in the estimate's own games. Standard error also gets
+    the estimate itself, whose games differ from the exact gap's.
     """
     judge = learned(name)
     rules, table, cells = judge.rules, require_judge(judge.rules, exact=True), []
     names = ["random", "greedy", "expectimax:3", *["mlp", "ppo", "td"] * (rules == kb.Rules())]
     agents = [as_opponent(each, rules) for each in names]
-    agents += [Valued("net", judge), champion(judge), as_opponent("perfect", rules)]
+    agents += [Valued("net", judge), champion_2(judge), as_opponent("perfect", rules)]
     for agent in agents:
         audited = Audited(agent, table)
         estimate = shortfalls(audited, judge, games, seed, batch_size=games)[0]
         exact = shortfalls(agent, table, games, seed)[0]
-        error = estimate - (exact if rules.open_hand else audited.totals)
+        error = estimate - audited.totals
         error -= min(0, estimate.mean())  # an estimate below 0 is given as 0
         cell = f"{with_margin(exact)}<br>{with_margin(error, '+')}"
-        missed = abs(error.mean()) > max(AIM[0], AIM[1] * exact.mean())
+        points, share = OPEN_HAND_AIM if rules.open_hand else AIM
+        missed = abs(error.mean()) > max(points, share * exact.mean())
         cells.append(f"**{cell}**" if missed else cell)
-        print(rules, agent.name, cells[-1], file=sys.stderr)
+        print(rules, agent.name, cells[-1], "estimate", with_margin(estimate), file=sys.stderr)
     print(f"| {rules} | {games:,} |", " | ".join(cells), "|", flush=True)
 
 
@@ -110,14 +112,15 @@ def values(name: str, games: int, seed: int) -> None:
         states += map(env.snapshot, range(move, games, 60))
     records = structs_of(states, judge.rules)
     exact = require_judge(judge.rules, exact=True).options(records)
-    for how, by in (("bare", judge), ("as in analyze", judge.searching(3))):
+    for how, by in (("bare", judge), ("as in analyze", judge.adviser())):
         errors = abs(by.options(records) - exact)
         print(f"{judge.rules}, {how}: mean {np.nanmean(errors):.4f}, most {np.nanmax(errors):.4f}")
 
 
 def times() -> None:
     cases = [(name, {}) for name in ("expectimax:3", "expectimax:5", "champion")]
-    for name, rules in cases + [("champion", {switch: True}) for switch in SWITCHES]:
+    cases += [("champion", {switch: True}) for switch in SWITCHES]
+    for name, rules in [*cases, ("champion-2", {"open_hand": True})]:
         agent, env, taken = kb.load_opponent(name, seed=0, **rules), kb.BatchEnv(1, **rules), []
         step = env.reset(seed=0)
         for _ in range(1020):

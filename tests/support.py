@@ -47,6 +47,18 @@ def solve_once(**options):
     return table
 
 
+def random_judge(rules):
+    """For open hand, with weights that were never trained."""
+    from knucklebones_env import Rules
+    from knucklebones_env.judges.learned import learned_judge
+    from knucklebones_env.networks.architecture import Architecture
+    from knucklebones_env.networks.export import Export
+
+    rules, shape, random = Rules(**rules), Architecture("rounds", (16, 8)), np.random.default_rng(0)
+    weights = {name: random.normal(0, 0.17, size) for name, size in shape.shapes(rules).items()}
+    return learned_judge(Export(rules, shape, {k: w.astype("f4") for k, w in weights.items()}))
+
+
 def random_legal(masks, random):
     """A legal action for a mask, or for each of a batch; 0 where there is none."""
     return (np.asarray(masks) * (1 + random.random(np.shape(masks)))).argmax(axis=-1)

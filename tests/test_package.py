@@ -77,6 +77,7 @@ def test_it_works_where_the_package_cannot_be_written(tmp_path):
 @pytest.mark.parametrize("name", sorted(f.name for f in shipped("checkpoints").glob("*/")))
 def test_a_shipped_checkpoint_comes_from_its_shipped_config(name):
     folder, (recipe, _, variation) = shipped("checkpoints") / name, name.partition("-")
+    recipe = "round-td" if name == "judge-rounds" else recipe
     config = load_config(recipe, {f"rules.{variation}": True} if recipe == "judge" else {})
     origin, card = Export.load(folder).origin, json.loads((folder / "card.json").read_text())
     stored = config.model_validate(origin["config"]), load_config(folder / "config.yaml")

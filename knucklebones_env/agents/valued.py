@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from ..game.batch import Games
-from ..game.layout import Floats, Ints
+from ..game.layout import Floats, Ints, Masks
 from ..game.options import Rules
 from ..game.transitions import copied
 from ..judges.base import Judge, Stages, best
 from ..judges.classic import ClassicJudge
 from ..judges.find import find_estimate, require_judge
+from ..judges.learned import RoundJudge
 from ..judges.search import staged_options
 from ..oversight import Origin
 from .base import RatingOpponent, Ratings
@@ -46,14 +47,40 @@ class Valued(RatingOpponent):
         return derived_fingerprint("perfect") if self.judge.exact else None
 
 
+class RoundPlayer(Valued):
+    """Searches an open hand's round for one best move, which takes far less than valuing all."""
+
+    def __init__(self, name: str, judge: RoundJudge, seed: int | None = None) -> None:
+        super().__init__(name, judge, seed)
+        self._search = judge.search()
+
+    def rate(self, games: Games, index: Ints) -> Ratings:
+        return self._rate_within(games, index, None)
+
+    def _rate_within(self, games: Games, index: Ints, masks: Masks | None) -> Ratings:
+        states = copied(games.states, index)
+        chosen = self._search.best(states).moves[:, None] == np.arange(self.rules.actions)
+        ratings = np.where(chosen, 1.0, -np.inf)
+        if masks is not None and len(barred := np.flatnonzero(~(chosen & (masks != 0)).any(1))):
+            options = self._search.options(copied(states, barred), masks[barred] != 0)
+            ratings[barred] = np.where(np.isnan(options), -np.inf, options)
+        return ratings
+
+
 def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:
     """One of `JUDGED`. A champion with no learned judge plays by the table."""
     if name == "perfect":
         return Valued(name, require_judge(rules, exact=True), seed)
-    judge = find_estimate(rules) or require_judge(rules)
-    return champion(judge, seed) if name == "champion" else Valued(name, judge, seed, judge.stages)
+    judge = find_estimate(rules, frozen=name == "champion") or require_judge(rules)
+    return champion(judge, seed) if name == "champion" else champion_2(judge, seed)
 
 
 def champion(judge: Judge, seed: int | None = None) -> Valued:
     stages = judge.stages[: _CLASSIC_STAGES if isinstance(judge, ClassicJudge) else None]
     return Valued("champion", judge, seed, stages)
+
+
+def champion_2(judge: Judge, seed: int | None = None) -> Valued:
+    if isinstance(judge, RoundJudge):
+        return RoundPlayer("champion-2", judge, seed)
+    return Valued("champion-2", judge, seed, judge.stages)

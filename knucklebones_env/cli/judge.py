@@ -26,19 +26,27 @@ def judge(
     from knucklebones_training.runs.loop import run
 
     from ..judges.find import SHIPPED, estimate_path
+    from ..networks.architecture import PIECE_NETS
     from ..networks.export import Export
+    from ..runs import CONFIG_FILE
 
-    config = load_config("piece-td", config_overrides(overrides, rules))
-    chosen = config.rules.build()
+    changes = config_overrides(overrides, rules)
+    chosen = load_config("piece-td", [c for c in changes if c.startswith("rules")]).rules.build()
+    recipe = "round-td" if chosen.open_hand else "piece-td"
     if chosen in SHIPPED:
         raise InputError(
             f"The rules '{chosen}' come with a judge, which is never replaced. Give other --rules, "
-            "or run the recipe as an ordinary agent with `knucklebones train piece-td`."
+            f"or run the recipe as an ordinary agent with `knucklebones train {recipe}`."
         )
-    if config.policy.kind != "judge":
-        raise InputError("Only algorithm piece-td learns a judge. Drop that override.")
     file = estimate_path(chosen)
     folder = out.expanduser() if out else file.with_suffix("")
+    # piece-td learns open hand too. Its own keys ask for it, and so does a run that it began.
+    begun = (folder / CONFIG_FILE).is_file() and load_config(folder / CONFIG_FILE).policy.kind
+    if begun == "judge" or any(change.startswith("judge.") for change in changes):
+        recipe = "piece-td"
+    config = load_config(recipe, changes)
+    if config.policy.kind not in PIECE_NETS:
+        raise InputError("Only piece-td and round-td learn a judge. Drop that override.")
     with progress_bar("Learning") as advance:
         run(config, folder, resume=True, report=advance)
     Export.load(folder).save(file)

@@ -11,12 +11,10 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..game.layout import Floats
 from ..game.options import MAX_FACES, Rules
-from ..game.state import State, structs_of
+from ..game.state import State
 from ..judges.find import find_estimate, require_judge
 from ..oversight import tell_of_answer_key
-from .review import best_actions, listed
-
-_DEPTH = 3  # of an estimate's search
+from .review import advice, best_actions, listed
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,8 @@ def analyze_state(state: State) -> Analysis:
     if not state.legal_actions:
         raise InputError("There is no move to make: the game is over, or a die is still to roll.")
     tell_of_answer_key("kb.analyze")
-    judge = require_judge(state.rules).searching(_DEPTH)
-    options = judge.options(structs_of([state], state.rules))[0]
+    judge = require_judge(state.rules)
+    options = advice(judge, [state])[0]
     return Analysis(listed(options), judge.exact, best_actions(options))
 
 

@@ -17,7 +17,7 @@ from ..judges.find import find_judge, how_to_get_one
 from .critic import measure_critic
 from .exact import require_measurable
 from .exact_card import exact_figures
-from .gap import goes_by_result, measure_gap
+from .gap import measure_gap
 from .match import play_match
 from .positions import SUITE_RULES, Suite, reported_positions, suite
 from .questions import card_meter
@@ -96,6 +96,7 @@ def evaluate(
         "seed": seed,
         "versions": versions(),
         "values": None if judge is None else "table" if judge.exact else "champion",
+        "judge": judge and judge.name,
         "results": (results := []),
     }
     with meter.running():
@@ -118,11 +119,6 @@ def evaluate(
                 card |= _on_positions(player, suite(), seed, batch_size)
             card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
             card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
-            if judge and goes_by_result(judge):
-                notes.append(
-                    "This gap is a loose lower bound. With open hand an estimate measures against "
-                    "the champion, which can itself be many points from perfect."
-                )
             if not solved:
                 notes.append("Regret by stage needs a solved table, which these rules lack.")
         if full or exact:

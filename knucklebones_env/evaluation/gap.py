@@ -16,22 +16,19 @@ from ..agents.base import Opponent
 from ..agents.external.meter import Meter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, Batch, batches
-from ..agents.valued import Valued
-from ..game.layout import Floats, Ints, States
-from ..game.state import snapshot
-from ..game.transitions import copied
+from ..game.layout import Floats, Ints
+from ..game.state import State, snapshot
 from ..judges.base import Judge
 from ..judges.find import require_judge
-from ..judges.search import against_rivals
+from ..judges.learned import RoundJudge
 from .intervals import mean_interval
-from .luck import Luck
 from .questions import moves_a_game
-from .review import is_best, listed, regrets
+from .referee import DEPTH, referee
+from .review import advice, is_best, listed, regrets
 
 _WORST_MOVES = 3
 _FEWEST_TO_CHECK = 30  # games
 _SLACK = 0.02
-_DEPTH = 3  # of an estimate's search
 _NEAR_THE_JUDGE = 0.0025  # a gap so small that it takes one stage more to tell
 _log = logging.getLogger("knucklebones_env")
 
@@ -39,15 +36,20 @@ _log = logging.getLogger("knucklebones_env")
 def gap(
     agent: Any, *, rules: Mapping[str, Any] | None = None, games: int = 1000, seed: int = 0
 ) -> dict[str, Any]:
-    """An agent's gap by itself: `points`, `low`, `high`, `games` and `exact`.
+    """An agent's gap by itself: `points`, `low`, `high`, `games`, `exact`, `judge` and `forfeits`.
 
     `agent` and `rules` are as `evaluate` takes them. The agent is asked for its moves in `games`
-    games, and for nothing else.
+    games, and for nothing else. `forfeits` counts those that it lost by an illegal move.
     """
     chosen = rules_for(agent, rules)
     with Meter(lambda _: round(games * moves_a_game(chosen)), "To ask fewer, set games.").running():
         found = measure_gap(as_opponent(agent, chosen), require_judge(chosen), games, seed)
-    del found["worst_moves"]
+        del found["worst_moves"]
+    if forfeits := found["forfeits"]:
+        _log.warning(
+            f"The agent forfeited {forfeits:,} of {found['games']:,} games by an illegal move. "
+            "Each counts as a loss, and so widens its gap."
+        )
     return found
 
 
@@ -55,7 +57,7 @@ def measure_gap(
     agent: Opponent, judge: Judge, games: int, seed: int, batch_size: int = BATCH_SIZE
 ) -> dict[str, Any]:
     """What `gap` gives, and the agent's `worst_moves` in those games."""
-    totals, worst = shortfalls(agent, judge, games, seed, batch_size)
+    totals, worst, forfeits = shortfalls(agent, judge, games, seed, batch_size)
     mean, low, high = mean_interval(totals)
     if mean < 0:  # only an estimate can be, and no gap is
         if high < -_NEAR_THE_JUDGE:
@@ -65,73 +67,37 @@ def measure_gap(
             )
         mean, low, high = 0.0, 0.0, high - mean
     points, low, high = 100 * mean, 100 * low, 100 * high
-    figures = {"points": points, "low": low, "high": high, "games": len(totals)}
-    return figures | {"exact": judge.exact, "worst_moves": worst.moves()}
-
-
-def goes_by_result(judge: Judge) -> bool:
-    """Whether its gap comes from results against the champion, and so is only a lower bound."""
-    return judge.rules.open_hand and not judge.exact
+    figures: dict[str, Any] = {"points": points, "low": low, "high": high, "games": len(totals)}
+    figures |= {"exact": judge.exact, "judge": judge.name, "forfeits": forfeits}
+    return figures | {"worst_moves": worst.moves()}
 
 
 def shortfalls(
     agent: Opponent, judge: Judge, games: int, seed: int, batch_size: int = BATCH_SIZE
-) -> tuple[NDArray[np.float64], _WorstMoves]:
-    """[game]: numbers whose mean is the gap, from games against best play; and the worst moves.
+) -> tuple[NDArray[np.float64], _WorstMoves, int]:
+    """[game]: the agent's regrets against best play, added up; its worst moves; its forfeits."""
 
-    The numbers are the agent's regrets, added up. Its opponent only steers the games, and so under
-    an estimate it searches less.
-
-    An estimate of open hand is too rough for that: its errors would pass for regrets, and add up to
-    more than there is to lose. So there the champion plays in full, and the numbers are what the
-    agent's luck-adjusted results fall short of a draw.
-    """
-    by_result = goes_by_result(judge)
-    players = agent, gap_opponent(judge)
-
-    def play(batch: Batch, depth: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        totals, luck = np.zeros(len(batch)), Luck(judge, batch, players) if by_result else None
+    def play(batch: Batch, depth: int) -> tuple[NDArray[Any], ...]:
+        totals, judging = np.zeros(len(batch)), referee(judge, batch, depth)
 
         def watch(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
-            if luck:
-                luck(batch, seat, index, actions)
             if seat == 0:
-                stages = against_rivals(judge, copied(batch.states, index), actions, depth)
-                totals[index] += settled_regrets(stages, actions)
-                worst.add(batch, index, actions, stages[-1])
+                lost, options = judging.regrets(index, actions)
+                totals[index] += lost
+                worst.add(batch, index, actions, lost, options)
 
-        batch.play_out(players, watch)
-        results = -batch.states["result"] / 2  # what each falls short of a draw
-        return luck.net + results if luck else totals, results
+        batch.play_out((agent, judging.opponent), watch)
+        short_of_a_draw = -batch.states["result"] / 2
+        return totals, short_of_a_draw, batch.states["forfeiter"] == 0
 
-    for depth in [0] if judge.exact else [1] if by_result else [_DEPTH, _DEPTH + 1]:
-        worst, some = _WorstMoves(), batches(agent.rules, games, seed, size=batch_size)
-        found, results = np.concatenate([play(batch, depth) for batch in some], axis=1)
+    for depth in [DEPTH] if judge.exact or isinstance(judge, RoundJudge) else [DEPTH, DEPTH + 1]:
+        worst, some = _WorstMoves(judge), batches(agent.rules, games, seed, size=batch_size)
+        found, results, forfeits = np.concatenate([play(batch, depth) for batch in some], axis=1)
         if found.mean() > _NEAR_THE_JUDGE:
             break
     if not judge.exact:
         _warn_if_belied(found, results)
-    return found, worst
-
-
-def gap_opponent(judge: Judge) -> Opponent:
-    return Valued("perfect", judge, stages=judge.stages[: None if goes_by_result(judge) else 1])
-
-
-def move_regrets(judge: Judge, states: States, actions: Ints) -> Floats:
-    """What each move adds to the gap, for games that are played outside `shortfalls`."""
-    depth = 0 if judge.exact else _DEPTH
-    return settled_regrets(against_rivals(judge, states, actions, depth), actions)
-
-
-def settled_regrets(stages: list[Floats], actions: Ints) -> Floats:
-    """Where the regrets of `actions` tend, given the moves' values after each stage of a search.
-
-    An estimate errs by about what the moves that it takes for the best give away, and each stage
-    halves that. So what is left after the last one is about what it changed, which counts twice.
-    """
-    last = regrets(stages[-1], actions)
-    return 2 * last - regrets(stages[-2], actions) if len(stages) > 1 else last
+    return found, worst, int(forfeits.sum())
 
 
 def _warn_if_belied(estimates: NDArray[np.float64], results: NDArray[np.float64]) -> None:
@@ -150,29 +116,43 @@ def _warn_if_belied(estimates: NDArray[np.float64], results: NDArray[np.float64]
 class _WorstMoves:
     """Keeps the different moves with the most regret, whatever order they come in."""
 
-    def __init__(self) -> None:
-        self._kept: dict[tuple[float, str], dict[str, Any]] = {}
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._kept: dict[tuple[float, str], tuple[State, int, Floats | None]] = {}
 
-    def add(self, batch: Batch, index: Ints, actions: Ints, options: Floats) -> None:
-        lost = regrets(options, actions)
+    def add(
+        self, batch: Batch, index: Ints, actions: Ints, lost: Floats, options: Floats | None
+    ) -> None:
+        """Without `options`, the moves that stay are valued as `analyze` would."""
+        lost = lost if options is None else regrets(options, actions)
         for k in np.argsort(-lost):
             full = len(self._kept) == _WORST_MOVES
             if is_best(lost[k]) or (full and -lost[k] > max(self._kept)[0]):
                 return
-            state, rules = snapshot(batch, index[k]), batch.rules
-            move = {
-                "position": state.position,
-                "die": None if rules.open_hand else state.hands[0][0],
-                "hands": [list(hand) for hand in state.hands] if rules.open_hand else None,
-                "purses": [list(purse) for purse in state.purses] if rules.betting else None,
-                "games_left": state.games_left if rules.betting else None,
-                "starts_next": state.starts_next,
-                "action": int(actions[k]),
-                "values": list(listed(options[k])),
-                "regret": round(100 * float(lost[k]), 3),
-            }
-            self._kept[-float(lost[k]), repr(move)] = move
-            self._kept = dict(sorted(self._kept.items())[:_WORST_MOVES])
+            state, action = snapshot(batch, index[k]), int(actions[k])
+            key = -float(lost[k]), repr(_described(state, action))
+            self._kept[key] = state, action, None if options is None else options[k]
+            self._kept = {key: self._kept[key] for key in sorted(self._kept)[:_WORST_MOVES]}
 
     def moves(self) -> list[dict[str, Any]]:
-        return list(self._kept.values())
+        moves = []
+        for state, action, known in self._kept.values():
+            options = advice(self._judge, [state])[0] if known is None else known
+            if not is_best(lost := regrets(options[None], np.array([action]))[0]):
+                figures = {"values": list(listed(options)), "regret": round(100 * float(lost), 3)}
+                moves.append(_described(state, action) | figures)
+        return sorted(moves, key=lambda move: -move["regret"])
+
+
+def _described(state: State, action: int) -> dict[str, Any]:
+    """The arguments of `analyze`, and the action."""
+    rules = state.rules
+    return {
+        "position": state.position,
+        "die": None if rules.open_hand else state.hands[0][0],
+        "hands": [list(hand) for hand in state.hands] if rules.open_hand else None,
+        "purses": [list(purse) for purse in state.purses] if rules.betting else None,
+        "games_left": state.games_left if rules.betting else None,
+        "starts_next": state.starts_next,
+        "action": action,
+    }

@@ -6,7 +6,8 @@ minus the mean over all that could have been rolled.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +26,10 @@ from ..records.format import GameRecord
 _AS_GOOD = 1e-4  # a little more than a table's own error
 _SAMPLES = 128  # other hands that an estimate sets against those that were rolled
 _SAMPLED_AT_ONCE = 512
-_LONG_GAME = 300  # moves; beyond this, estimates skip their search so as to come back quickly
+_LUCK_DEPTH = 2  # of an estimate's search after each face of a die
+_LONG_GAME = 300  # moves; beyond this, luck skips that search so as to come back quickly
+_REMEMBERED = 4096  # positions
+_SLIGHT_ERROR, _GROSS_ERROR = 0.02, 0.25
 
 
 def regrets(options: Floats, actions: Ints) -> Floats:
@@ -48,6 +52,19 @@ def best_actions(options: Floats) -> tuple[int, ...]:
 def listed(options: Floats) -> tuple[float | None, ...]:
     """One game's values as plain numbers, with None for a move that is not legal."""
     return tuple(None if np.isnan(value) else round(float(value), 6) for value in options)
+
+
+def advice(judge: Judge, states: Sequence[State]) -> Floats:
+    """[state, action]: the one value of each move, for the coach, the review and `analyze`."""
+    if judge.exact:
+        return judge.options(structs_of(states, judge.rules))
+    return np.stack([_estimated_advice(judge, state) for state in states])
+
+
+@functools.lru_cache(maxsize=_REMEMBERED)
+def _estimated_advice(judge: Judge, state: State) -> Floats:
+    options: Floats = judge.adviser().options(structs_of([state], judge.rules))[0]
+    return options
 
 
 def roll_luck(
@@ -109,6 +126,16 @@ class Review:
     regret: tuple[float, float]
     unexplained: float  # estimates disagree a little from move to move; exact values do not
 
+    @property
+    def trusted(self) -> bool:
+        """False where the split into luck and skill is swamped by the judge's error.
+
+        That is where `unexplained` is over a third of both the net luck and the net regret, or
+        over 25 points. Up to 2 points always pass.
+        """
+        larger = max(abs(first - second) for first, second in (self.luck, self.regret))
+        return abs(self.unexplained) <= min(max(larger / 3, _SLIGHT_ERROR), _GROSS_ERROR)
+
     def __len__(self) -> int:
         return len(self.moves)
 
@@ -131,16 +158,17 @@ def review(record: GameRecord) -> Review:
         return Review((), judge.exact, start, start, (0.0, 0.0), (0.0, 0.0), 0.0)
     if states[-1].roller is not None:
         raise InputError("This game's last move comes before its roll. Add the dice to the record.")
-    if count <= _LONG_GAME:
-        judge = judge.searching(2)
 
     played = [state.play(a) for state, a in zip(states[:-1], record.actions, strict=False)]
     before, after = (structs_of(part, judge.rules) for part in ([opening, *played], states))
     rolls, luck, movers = np.flatnonzero(dice_due(before)), np.zeros(count), after["turn"]
-    luck[rolls], means = roll_luck(
-        judge, copied(before, rolls), copied(after, rolls), rolls.astype(np.uint64)
-    )
-    options = judge.options(after)
+    options, before = advice(judge, states), copied(before, rolls)
+    if judge.rules.open_hand:
+        means = for_player(movers[rolls], judge.adviser().scores(before)).astype(np.float32)
+        luck[rolls] = best(options)[rolls] - means
+    else:
+        by = judge.searching(_LUCK_DEPTH) if count <= _LONG_GAME else judge
+        luck[rolls], means = roll_luck(by, before, copied(after, rolls), rolls.astype(np.uint64))
     actions = np.array([min(max(action, -1), record.rules.actions) for action in record.actions])
     given_up = regrets(options, actions).astype(np.float64)
     expected = for_player(movers, best(options) - given_up).tolist()

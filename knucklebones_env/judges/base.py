@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +20,8 @@ from ..oversight import tell_of_answer_key
 Scores: TypeAlias = NDArray[np.float64]
 Stages: TypeAlias = tuple[tuple[int, float], ...]
 STAGES: Stages = ((1, 0.04), (2, 0.012), (3, 0.004))  # an estimate's; see `Judge.stages`
+_Float = TypeVar("_Float", bound=np.floating)
+_ADVICE_DEPTH = 3
 _CHUNK = 4096  # games at a time, which bounds the memory that their moves take
 
 
@@ -32,6 +34,8 @@ class Judge(ABC):
     file: Path | None = None  # where an estimate's weights came from
     # For each stage of a search: its depth, and how near the best a move must be to enter it.
     stages: Stages = ()
+    # Of a search's means. Rounding chooses among equal moves, so a frozen champion rests on it.
+    precision: type[np.floating] = np.float64
 
     def move_values(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Floats:
         """[game, action]: the observer's expected score after each move.
@@ -81,11 +85,15 @@ class Judge(ABC):
         """Internal: a better estimate, at some six times the cost for each step of `depth`."""
         return self
 
+    def adviser(self) -> Judge:
+        """Internal: what the coach, the review and `analyze` all take a move's value from."""
+        return self.searching(_ADVICE_DEPTH)
+
     def __repr__(self) -> str:
         return f"<Judge ({self.rules}), {'exact' if self.exact else 'an estimate'}>"
 
 
-def for_player(players: ArrayLike, values: NDArray[np.floating]) -> NDArray[np.floating]:
+def for_player(players: ArrayLike, values: NDArray[_Float]) -> NDArray[_Float]:
     """Player 0's values as those of `players`, or theirs as player 0's."""
     return np.where(players, 1 - values, values)
 

@@ -10,8 +10,9 @@ from ..game.layout import Flags, Floats, States
 from ..game.options import Rules
 from ..networks.export import Export
 from ..networks.ops import NumpyOps
-from ..solver.classic.values import Lookahead, Values, move_values
-from .base import STAGES, Judge, for_player
+from ..solver.classic.values import Values, move_values
+from .base import STAGES, Judge, Scores, for_player
+from .search import Searching
 
 _CHUNK = 1024
 
@@ -35,16 +36,18 @@ class NetValues:
 
 
 class ClassicJudge(Judge):
+    precision = np.float32
+
     def __init__(self, values: Values) -> None:
         self._values, self.exact = values, values.exact
         self.rules = Rules(faces=values.duels.faces)
         self.stages = () if self.exact else STAGES
 
-    def expected(self, states: States) -> Floats:
+    def expected(self, states: States) -> Scores:
         duels = self._values.duels
         positions = duels.of_movers(states, np.arange(len(states)))[0]
         values = self._values.after_move(duels.mirror[positions])
-        return for_player(1 - states["turn"], values).astype(np.float32)
+        return for_player(1 - states["turn"], values.astype(np.float64))
 
     def options(self, states: States, only: Flags | None = None) -> Floats:
         positions, dice = self._values.duels.of_movers(states, np.arange(len(states)))
@@ -53,4 +56,4 @@ class ClassicJudge(Judge):
         return move_values(self._values, positions, dice.clip(0), only=wanted)
 
     def searching(self, depth: int = 1) -> Judge:
-        return self if self.exact else ClassicJudge(Lookahead(self._values, depth))
+        return self if self.exact else Searching(self, self.rules.faces**depth)

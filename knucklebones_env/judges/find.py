@@ -11,18 +11,21 @@ from typing import Any
 from ..errors import InputError
 from ..files import home, shipped, stamp
 from ..game.options import SWITCHES, Rules
+from ..networks.architecture import PIECE_NETS
 from ..networks.export import POLICY_FILE, Export
 from ..solver import MissingTableError, is_solvable, open_table, solve_command
 from ..solver.classic.table import Table
 from .base import Judge
 from .classic import ClassicJudge, NetValues
-from .learned import LearnedJudge
+from .learned import learned_judge
 from .solved import TableJudge
 
 CHAMPION_NET = "champion-net"
-SHIPPED = {Rules(): CHAMPION_NET} | {
+# The checkpoints that `champion` plays by, for good, and those that judge today.
+_CHAMPIONS = {Rules(): CHAMPION_NET} | {
     Rules.from_options({switch: True}): f"judge-{switch}" for switch in SWITCHES
 }
+SHIPPED = _CHAMPIONS
 
 
 def load_judge(**rule_options: Any) -> Judge:
@@ -55,17 +58,17 @@ def _exact_judge(rules: Rules) -> Judge:
     return ClassicJudge(table) if isinstance(table, Table) else TableJudge(table)
 
 
-def estimate_path(rules: Rules) -> Path:
-    """Where these rules' learned judge is, or would be."""
+def estimate_path(rules: Rules, frozen: bool = False) -> Path:
+    """Where these rules' learned judge is, or would be. The `frozen` one is `champion`'s."""
     if rules in SHIPPED:
-        return shipped("checkpoints") / SHIPPED[rules] / POLICY_FILE
+        return shipped("checkpoints") / (_CHAMPIONS if frozen else SHIPPED)[rules] / POLICY_FILE
     name = "-".join(rules.changes()).replace("=true", "").translate(str.maketrans("", "", "=[],"))
     return home() / "judges" / f"{name}.safetensors"
 
 
-def find_estimate(rules: Rules) -> Judge | None:
+def find_estimate(rules: Rules, frozen: bool = False) -> Judge | None:
     """The learned judge, whether or not there is a table too."""
-    file = estimate_path(rules)
+    file = estimate_path(rules, frozen)
     if not file.is_file():
         return None
     judge = _loaded(file, stamp(file))
@@ -81,9 +84,9 @@ def find_estimate(rules: Rules) -> Judge | None:
 def _loaded(file: Path, version_of_file: tuple[int, ...]) -> Judge:
     export = Export.load(file)
     kind = export.architecture.kind
-    if kind not in ("judge", "value"):
+    if kind not in (*PIECE_NETS, "value"):
         raise InputError(f"{file} holds a {kind} network, which is no judge. Remove it.")
-    judge = LearnedJudge(export) if kind == "judge" else ClassicJudge(NetValues(export))
+    judge = ClassicJudge(NetValues(export)) if kind == "value" else learned_judge(export)
     judge.file = file
     own = f"learned-{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
     judge.name = file.parent.name if file.is_relative_to(shipped("checkpoints")) else own

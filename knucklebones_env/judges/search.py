@@ -48,7 +48,10 @@ class Searching(Judge):
             for _ in range(dice):
                 rolled = after_next_die(rolled, faces)
             replies = self._best_reply(rolled, np.repeat(efforts[index] // outcomes, outcomes))
-            values[index] = replies.reshape(-1, outcomes).mean(axis=1)
+            movers = rolled["turn"]
+            own = for_player(movers, replies).astype(self._judge.precision).reshape(-1, outcomes)
+            others = (1 - own.mean(axis=1)).astype(np.float64)
+            values[index] = for_player(1 - movers[::outcomes], others)
 
     def _best_reply(self, states: States, efforts: Ints) -> NDArray[np.floating]:
         count, actions = len(states), self.rules.actions

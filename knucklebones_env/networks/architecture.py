@@ -15,7 +15,8 @@ from .model_free import WIRINGS, rate_actions
 from .ops import Array, Ops, Shape, ShapeOps
 from .row_encoder import row_encoder
 
-KINDS = ("mlp", "rows", "afterstate", "value", "judge", "module", "flat", "equivariant")
+PIECE_NETS = ("judge", "rounds")
+KINDS = ("mlp", "rows", "afterstate", "value", *PIECE_NETS, "module", "flat", "equivariant")
 ACTIVATIONS = ("relu", "tanh")
 MAX_LAYERS = 8
 MAX_WIDTH = 2048
@@ -66,7 +67,7 @@ class Architecture:
     @property
     def uses_rules(self) -> bool:
         """Whether it computes scores, removals or the position after a move."""
-        return self.kind in ("rows", "afterstate", "value", "judge")
+        return self.kind in ("rows", "afterstate", "value", *PIECE_NETS)
 
     @property
     def flat(self) -> bool | None:
@@ -74,6 +75,11 @@ class Architecture:
         return None if self.kind == "module" else self.kind in ("mlp", "flat")
 
     def check_rules(self, rules: Rules) -> None:
+        if self.kind == "rounds" and not rules.open_hand:
+            raise InputError(
+                f"The rounds network fits open hand alone, not the rules '{rules}'. Add "
+                "rules.open_hand=true, or use the config piece-td."
+            )
         if self.kind in ("afterstate", "value") and not rules.classic:
             raise InputError(
                 f"The {self.kind} network fits the classic game alone, not the rules '{rules}'. "
@@ -101,10 +107,10 @@ class Architecture:
             return self.with_forecasts(ops, rules, observations)[:2]
         if self.kind == "rows":
             logits, extra = row_encoder(ops, rules, self.hidden[0], observations)
-        elif self.kind == "judge":
+        elif self.kind in PIECE_NETS:
             from .piece_net.net import rate_moves
 
-            logits, extra = rate_moves(ops, rules, self.hidden, observations)
+            logits, extra = rate_moves(ops, rules, self.hidden, observations, self.kind)
         else:
             logits, extra = self.rate(ops, after_each_move(ops, *read_position(ops, observations)))
         return logits + ops.constant(TIE_BREAK[rules.actions]), extra

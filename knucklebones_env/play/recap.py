@@ -5,10 +5,12 @@ Expected scores and leads are player 0's. Luck and regret are the mover's own.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, fields
 
 from ..errors import InputError
 from ..evaluation import review as judged
+from ..evaluation.analysis import analyze_state
 from ..game.state import State
 from ..records.format import GameRecord
 from ..views.moves import move_of
@@ -55,6 +57,7 @@ class Split:
     luck: tuple[float, float]
     regret: tuple[float, float]
     unexplained: float
+    trusted: bool
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,23 @@ class Review:
     no_coach: str | None  # and then, how to get one
 
 
+def judge_ahead(record: GameRecord, judged: int, seconds: float) -> int:
+    """Go on from the first `judged` moves for about `seconds`, and give how many are judged then.
+
+    `review` finds their values remembered, so a slow review can be made in steps and abandoned.
+    """
+    _check_length(record)
+    if why_no_coach(record.rules) is None:
+        deadline = time.monotonic() + seconds
+        for at, state in enumerate(record.replay()[judged : len(record.actions)], judged + 1):
+            analyze_state(state)
+            if time.monotonic() >= deadline:
+                return at
+    return len(record.actions)
+
+
 def review(record: GameRecord) -> Review:
-    if not 1 <= len(record.actions) <= MAX_MOVES:
-        raise InputError(
-            f"A review needs 1 to {MAX_MOVES:,} moves, and this game has {len(record.actions):,}."
-        )
+    _check_length(record)
     lack = why_no_coach(record.rules)
     found = None if lack else judged.review(record)
     *states, end = record.replay()
@@ -80,6 +95,13 @@ def review(record: GameRecord) -> Review:
         rolled = state.play(action).roller is not None
     split = None if found is None else _split(found)
     return Review(tuple(steps), scene_of(end, record.players), split, lack)
+
+
+def _check_length(record: GameRecord) -> None:
+    if not 1 <= len(record.actions) <= MAX_MOVES:
+        raise InputError(
+            f"A review needs 1 to {MAX_MOVES:,} moves, and this game has {len(record.actions):,}."
+        )
 
 
 def _step(
@@ -109,6 +131,4 @@ def _judgement(move: judged.ReviewedMove) -> Judgement:
 
 
 def _split(found: judged.Review) -> Split:
-    return Split(
-        found.exact, found.start, found.result, found.luck, found.regret, found.unexplained
-    )
+    return Split(**{total.name: getattr(found, total.name) for total in fields(Split)})

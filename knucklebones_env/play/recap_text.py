@@ -37,6 +37,8 @@ def review_text(record: GameRecord) -> str:
         *(f"  {label:<34}{100 * change:+z6.1f}" for label, change in parts),
         f"  {'Result' if found.end.mover is None else 'So far':<34}{split.result:7.1%}",
     ]
+    if not split.trusted:
+        lines.append("The drift is too large for this split into luck and skill to be trusted.")
     judged = ((at, step.judgement) for at, step in enumerate(found.steps) if step.judgement)
     mistakes = sorted((pair for pair in judged if pair[1].mistake), key=lambda p: -p[1].regret)
     lines.append("The worst moves:" if mistakes else "No move gave up as much as one point.")

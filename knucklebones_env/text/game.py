@@ -9,9 +9,8 @@ import numpy as np
 
 from ..agents.choices import draw
 from ..agents.playout import Batch
-from ..evaluation.gap import gap_opponent, move_regrets
+from ..evaluation.referee import referee
 from ..game.state import snapshot
-from ..game.transitions import copied
 from ..judges.base import Judge
 from .answers import read
 from .player import FORFEIT
@@ -23,8 +22,8 @@ class GapGame:
     """Game `number` of those that `kb.gap` plays from `seed`, with the model as the agent."""
 
     def __init__(self, judge: Judge, number: int, seed: int) -> None:
-        self._judge, self._opponent = judge, gap_opponent(judge)
         self._batch = Batch(judge.rules, np.array([number]), seed, paired=False)
+        self._referee = referee(judge, self._batch)
         self._tally: Counter[str] = Counter()
         self._let_the_opponent_move()
 
@@ -41,7 +40,7 @@ class GapGame:
         legal = snapshot(batch).legal_actions
         action, fault = read(reply, legal, open_hand=batch.rules.open_hand)
         actions = np.array([FORFEIT if action is None else action])
-        regret = float(move_regrets(self._judge, copied(batch.states), actions)[0])
+        regret = float(self._referee.regrets(batch.everyone, actions)[0][0])
         self._tally.update(Graded(action, fault, regret).tally())
         draw(batch, batch.everyone)  # every move takes a number from the stream that breaks ties
         batch.step(actions)
@@ -53,4 +52,4 @@ class GapGame:
 
     def _let_the_opponent_move(self) -> None:
         while len(index := self._batch.to_move(1)):
-            self._batch.step(self._opponent.choose(self._batch, index), index)
+            self._batch.step(self._referee.opponent.choose(self._batch, index), index)

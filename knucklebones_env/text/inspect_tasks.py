@@ -20,7 +20,7 @@ from inspect_ai.util import registry_info
 
 import knucklebones_env as kb
 from knucklebones_env import text
-from knucklebones_env.errors import InputError, whole_number
+from knucklebones_env.errors import whole_number
 from knucklebones_env.text.scoring import grade, summary
 
 _MOST_GAMES = 100_000
@@ -43,15 +43,10 @@ def moves(problems: int = 300, seed: int = 0, split: str = "test") -> Task:
 def games(games: int = 20, seed: int = 0, rules: Mapping[str, Any] | None = None) -> Task:
     """The gap, over whole games. Each move is asked for in a conversation of its own."""
     from knucklebones_env.agents.load import rules_for
-    from knucklebones_env.evaluation.gap import goes_by_result
 
     count, seed = whole_number("games", games, 1, _MOST_GAMES), whole_number("seed", seed, 0)
     options = rules_for(None, rules).options()
     judge = kb.load_judge(**options)
-    if goes_by_result(judge):
-        raise InputError(
-            "With open hand, this task needs a solved table. Choose 2 or 3 faces, or use kb.gap."
-        )
     return Task(
         [Sample(f"Game {k + 1}", id=k + 1) for k in range(count)],
         solver=play(options, seed),

@@ -11,7 +11,7 @@ from ..evaluation.analysis import analyze_state
 from ..game.options import Rules
 from ..play.advice import why_no_coach
 from ..play.live import LiveGame
-from ..play.recap import review
+from ..play.recap import judge_ahead, review
 from ..records.format import GameRecord
 from ..views.moves import choices, move_of
 from ..views.scene import YOU
@@ -117,8 +117,13 @@ class Api:
         return asdict(analyze_state(state))
 
     def review(self, body: Json) -> Json:
-        check_keys(body, "record")
+        check_keys(body, "record", "judged")
         record = read_record(body)
+        moves = len(record.actions)
+        if (judged := optional_number(body, "judged", moves)) is not None:
+            judged = judge_ahead(record, judged, limits.REVIEW_STEP_SECONDS)
+            if judged < moves:
+                return {"judged": judged, "moves": moves}
         side = _side(record.players, self._seats_in(record))
         return asdict(review(record)) | {"title": str(record.rules), "side": side}
 

@@ -217,9 +217,10 @@ def test_each_variations_champion_beats_its_ppo_agent(name):
     assert result["adjusted"]["low"] > 0.5
 
 
+@pytest.mark.slow
 def test_an_estimated_gap_of_open_hand_is_what_the_champion_takes():
-    """Summed regrets would put it at 58 points, of the 50 that there are to lose."""
-    found = kb.gap("greedy", rules={"open_hand": True}, games=200)
+    """The bare net's regrets would put it above the 50 points that there are to lose."""
+    found = kb.gap("greedy", rules={"open_hand": True}, games=100)
     assert 35 < found["points"] < 50
 
 

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from knucklebones_env import State, analyze, review
+from knucklebones_env.play import recap
 from knucklebones_env.play.terminal import parse_move
 from knucklebones_env.records.format import read_records
 
@@ -90,6 +91,12 @@ def test_the_review_gives_the_totals_and_the_worst_move(play, small_tables):
     assert re.search(rf"Review \(exact\).*Your moves +{-100 * found.regret[0]:+.1f}\n", out, re.S)
     assert re.search(rf"The worst moves:\n  \S+ move {worst + 1},", out)
     assert "So far" in play("1\nr\n", "--rules", "faces=3")[0]
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_the_review_says_when_its_split_cannot_be_trusted(play, monkeypatch, trusted):
+    monkeypatch.setattr(recap.judged.Review, "trusted", trusted)
+    assert ("luck and skill to be trusted" in play("1\nr\n")[0]) != trusted
 
 
 def test_a_trained_opponent_brings_its_rules(play):

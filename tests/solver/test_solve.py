@@ -146,7 +146,8 @@ def test_too_little_memory_or_disk_is_refused_first(own_home, cli, monkeypatch):
 def test_perfect_has_no_gap_and_survives_a_pickle(small_tables):
     perfect = pickle.loads(pickle.dumps(kb.load_opponent("perfect", faces=3)))
     card = kb.evaluate(perfect, games=200)
-    assert card["gap"] == {"points": 0, "low": 0, "high": 0, "games": 200, "exact": True}
+    source = {"exact": True, "judge": "table", "forfeits": 0}
+    assert card["gap"] == {"points": 0, "low": 0, "high": 0, "games": 200, **source}
 
 
 def test_analyze_and_batched_values_agree(small_tables, cli):

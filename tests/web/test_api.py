@@ -117,6 +117,21 @@ def test_a_game_and_its_review_are_told_from_the_persons_side(client, agents, si
     assert (game["side"], review["side"]) == (side, side)
 
 
+@pytest.mark.parametrize(("rules", "steps"), [({"faces": 2}, [1, 2]), (UNJUDGED, [])])
+def test_a_review_in_steps_ends_as_the_whole_one(client, monkeypatch, rules, steps):
+    monkeypatch.setattr(limits, "REVIEW_STEP_SECONDS", 0)
+    game = advance(client, advance(client, advance(client, start(client, rules=rules))))
+    body, judged = {"record": game["record"]}, 0
+    for expected in steps:
+        answer = client.post("api/review", json=body | {"judged": judged}).json()
+        assert answer == {"judged": expected, "moves": 3}
+        judged = expected
+    last = client.post("api/review", json=body | {"judged": judged}).json()
+    assert last == client.post("api/review", json=body).json()
+    assert len(last["steps"]) == 3
+    assert client.post("api/review", json=body | {"judged": 4}).status_code == 400
+
+
 def test_a_path_in_a_record_is_only_a_name(client):
     record = GameRecord(Rules(), 0, (), (), (CHECKPOINT, "expectimax:6")).to_json()
     assert client.post("api/records", json={"record": record}).json()["agents"] == [None, None]

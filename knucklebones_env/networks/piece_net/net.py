@@ -6,18 +6,25 @@ added up, and an MLP reads the sum. Playing works out every code once, and then 
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from ...game.branches import after_moves
+from ...game.branches import after_moves, dice_due
+from ...game.duels import duels
 from ...game.jit import inlined, kernel
-from ...game.layout import Floats, Ints, Record, States
+from ...game.layout import Floats, Ints, States, Struct
 from ...game.observation import moves_next, read_states
 from ...game.options import Rules
+from ...game.transitions import copied
 from ..ops import Array, Ops, ShapeOps
 from .features import piece_features
-from .pieces import Pieces, Splitter
+from .pieces import Numbers, Pieces, Splitter, list_pieces
 from .sparse import GROUP, add_active
 
+ENDS = "ends."  # begins the names of the second net's weights, in a `rounds` export
 _ENCODER = 32  # hidden units for each part, and twice that for duels
 _HALF = GROUP // 2  # layers are padded to a multiple of this
 _GAMES = 16  # through a layer at a time, which lets the processor work on several at once
@@ -25,10 +32,23 @@ _U = np.uint64  # indexes of this type skip the check for negative ones, so loop
 _SHARPNESS = 100.0
 
 
-def encode(ops: Ops, part: str, features: Array, width: int) -> Array:
+class Packed(NamedTuple):
+    """All that a kernel needs to run a net. It writes to the last two."""
+
+    codes: Floats
+    weights: Floats
+    widths: Ints
+    starts: Ints
+    row_number: Numbers
+    duel: Numbers
+    units: Floats
+    pieces: Pieces
+
+
+def encode(ops: Ops, part: str, features: Array, width: int, prefix: str = "") -> Array:
     """[piece, width]: the codes of some of a part's pieces."""
-    units = 2 * _ENCODER if part == "duel" else _ENCODER
-    return ops.linear(ops.relu(ops.linear(features, f"{part}.0", units)), f"{part}.1", width)
+    units, name = 2 * _ENCODER if part == "duel" else _ENCODER, prefix + part
+    return ops.linear(ops.relu(ops.linear(features, f"{name}.0", units)), f"{name}.1", width)
 
 
 def layers(hidden: tuple[int, ...]) -> dict[str, int]:
@@ -55,36 +75,57 @@ def add_codes(codes: Floats, pieces: Pieces, out: Floats) -> None:
         _add_up(codes, pieces, i, out, i * codes.shape[1])
 
 
-@kernel
-def _run(
-    codes: Floats, pieces: Pieces, weights: Floats, widths: Ints, units: Floats, out: Floats
-) -> None:
-    """Each layer's biases and weights follow the last's, and its units begin at a whole group."""
+@inlined
+def _through_layers(weights: Floats, widths: Ints, units: Floats, games: int) -> int:
+    """Take the sums of `games` games to their outputs, and give the place of the first.
+
+    Each layer's biases and weights follow the last's, and its units begin at a whole group.
+    """
     each = len(units) // _GAMES
+    below = start = 0
+    for layer in range(1, len(widths)):
+        groups, width = -(-widths[layer - 1] // GROUP), widths[layer]
+        for k in range(0, width, GROUP):
+            for source in range(below, games * each, each):
+                target = source + groups * GROUP + k
+                if width - k >= GROUP:
+                    add_active(units, source, groups, target, weights, start + k, width, GROUP)
+                else:
+                    add_active(units, source, groups, target, weights, start + k, width, _HALF)
+        below, start = below + groups * GROUP, start + (widths[layer - 1] + 1) * width
+    return below
+
+
+@kernel
+def _run(net: Packed, pieces: Pieces, out: Floats) -> None:
+    each = len(net.units) // _GAMES
     for first in range(0, len(pieces), _GAMES):
         games = min(_GAMES, len(pieces) - first)
         for game in range(games):
-            _add_up(codes, pieces, first + game, units, game * each)
-        below = start = 0
-        for layer in range(1, len(widths)):
-            groups, width = -(-widths[layer - 1] // GROUP), widths[layer]
-            for k in range(0, width, GROUP):
-                for source in range(below, games * each, each):
-                    target = source + groups * GROUP + k
-                    if width - k >= GROUP:
-                        add_active(units, source, groups, target, weights, start + k, width, GROUP)
-                    else:
-                        add_active(units, source, groups, target, weights, start + k, width, _HALF)
-            below, start = below + groups * GROUP, start + (widths[layer - 1] + 1) * width
+            _add_up(net.codes, pieces, first + game, net.units, game * each)
+        output = _through_layers(net.weights, net.widths, net.units, games)
         for game in range(games):
-            out[first + game] = units[game * each + below]
+            out[first + game] = net.units[game * each + output]
+
+
+@inlined
+def movers_reward(net: Packed, s: Struct) -> float:
+    """The expected reward of the player who moves next in one unfinished game."""
+    pieces = net.pieces
+    pieces[0, 0] = 0
+    list_pieces(s, net.starts, net.row_number, net.duel, pieces, 0)
+    for at in range(pieces[0, 0] + 1, pieces[0, 0] + 5):  # codes are added five at a time
+        pieces[0, at] = 0
+    _add_up(net.codes, pieces, 0, net.units, 0)
+    output: float = net.units[_through_layers(net.weights, net.widths, net.units, 1)]
+    return 1 - 2 / (1 + math.exp(2 * output))  # tanh, in a third of its time
 
 
 @kernel
 def _settle(states: States, rewards: Floats) -> None:
     """Turn the next mover's rewards into player 0's."""
     for i in range(len(states)):
-        s: Record = states[i]
+        s: Struct = states[i]
         rewards[i] = s.result if s.over else rewards[i] * (1 - 2 * s.turn)
 
 
@@ -97,44 +138,74 @@ def _aligned(array: Floats) -> Floats:
 
 
 class PieceNet:
-    """The net on NumPy weights. A game's value is the same in any batch."""
+    """The net on NumPy weights, whose names begin with `prefix`.
 
-    def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...]) -> None:
+    A game's value is the same in any batch.
+    """
+
+    def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...], prefix: str = "") -> None:
         self.rules, self.split, width = rules, Splitter(rules), hidden[0]
-        codes = [encode(ops, part, x, width) for part, x in piece_features(rules).items()]
+        codes = [encode(ops, part, x, width, prefix) for part, x in piece_features(rules).items()]
         self._codes = _aligned(np.concatenate([np.zeros((1, width), np.float32), *codes]))
         weights, widths = [], [width]
         for name, outputs in layers(hidden).items():
             padded = np.zeros((1 + widths[-1], outputs + -outputs % _HALF), np.float32)
-            padded[0, :outputs] = ops.weight(f"{name}.bias", (outputs,))
-            padded[1 : 1 + width, :outputs] = ops.weight(f"{name}.weight", (width, outputs))
+            padded[0, :outputs] = ops.weight(f"{prefix}{name}.bias", (outputs,))
+            padded[1 : 1 + width, :outputs] = ops.weight(f"{prefix}{name}.weight", (width, outputs))
             weights.append(padded.ravel())
             widths.append(padded.shape[1])
             width = outputs
         self._weights, self._widths = _aligned(np.concatenate(weights)), np.array(widths, np.int64)
 
+    def packed(self) -> Packed:
+        """The net for a kernel, with working space of its own, so that threads share none."""
+        units = np.zeros(_GAMES * (self._widths + -self._widths % GROUP).sum(), np.float32)
+        pieces = np.zeros((1, self.split.width + 4), np.uint16)
+        numbers = self.split.starts, duels().row_number, duels().number
+        return Packed(self._codes, self._weights, self._widths, *numbers, _aligned(units), pieces)
+
     def rewards(self, states: States) -> Floats:
         """Player 0's expected reward, from -1 to 1. A finished game has its result."""
         states, out = np.ascontiguousarray(states), np.empty(len(states), np.float32)
-        units = _aligned(
-            np.zeros(_GAMES * (self._widths + -self._widths % GROUP).sum(), np.float32)
-        )
-        _run(self._codes, self.split(states), self._weights, self._widths, units, out)
+        _run(self.packed(), self.split(states), out)
         _settle(states, np.tanh(out, out=out))
         return out
 
 
-_latest: list[tuple[Array, PieceNet]] = []  # nets that were built lately, each by its last weight
+class RoundNets:
+    """Two nets for open hand: `within` values a round in progress, and `ends` one that is over.
+
+    A search rests on `ends`, so that has weights of its own. With no hands to read, its pieces are
+    those of the same rules without open hand.
+    """
+
+    def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...]) -> None:
+        self.rules, self.within = rules, PieceNet(ops, rules, hidden)
+        self.ends = PieceNet(ops, replace(rules, open_hand=False), hidden, ENDS)
+
+    def rewards(self, states: States) -> Floats:
+        out, ended = np.empty(len(states), np.float32), dice_due(states) > 0
+        for net, some in ((self.ends, ended), (self.within, ~ended)):
+            out[some] = net.rewards(copied(states, np.flatnonzero(some)))
+        return out
+
+
+def build(ops: Ops, rules: Rules, hidden: tuple[int, ...], kind: str) -> PieceNet | RoundNets:
+    """The network of the kind `judge` or `rounds`."""
+    return (RoundNets if kind == "rounds" else PieceNet)(ops, rules, hidden)
+
+
+_latest: list[tuple[Array, PieceNet | RoundNets]] = []  # built lately, each by its last weight
 
 
 def rate_moves(
-    ops: Ops, rules: Rules, hidden: tuple[int, ...], observations: Array
+    ops: Ops, rules: Rules, hidden: tuple[int, ...], observations: Array, kind: str
 ) -> tuple[Array, Array]:
     """[batch, action]: logits, and the observer's expected reward after each legal move."""
     key = ops.weight("out.bias", (1,))
     net = next((net for weight, net in _latest if weight is key), None)
     if net is None:
-        net = PieceNet(ops, rules, hidden)
+        net = build(ops, rules, hidden, kind)
         _latest[:] = [*_latest[-3:], (key, net)]
     rewards = np.zeros((len(observations), rules.actions), np.float32)
     if not isinstance(ops, ShapeOps):

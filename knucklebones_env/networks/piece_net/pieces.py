@@ -1,4 +1,4 @@
-"""A game as a list of small pieces, which the judge's net gives a code each and adds up.
+"""A game as a list of small pieces, which the piece net gives a code each and adds up.
 
 A piece is a few whole numbers, such as a duel, or a face with how many of it each hand holds. Side
 0 is the player who moves next. Pieces are numbered from 1, part after part, in the row-major order
@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from ...game.duels import duels
 from ...game.jit import inlined, kernel
-from ...game.layout import Ints, Record, States
+from ...game.layout import Ints, States, Struct
 from ...game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
 from ...game.rows import COUNT, FACE_AT, FILL, LINE_PAIRS
 from ...game.rules import filled, held, owned, score, worth
 
 Pieces: TypeAlias = NDArray[np.uint16]  # [game]: how many pieces, their numbers, and then zeros
+Numbers: TypeAlias = NDArray[np.int16]
 
 PARTS = ("duel", "lead", "stage", "row", "pair", "hand", "play", "match", "spare", "purse")
 _DUEL, _LEAD, _STAGE, _ROW, _PAIR, _HAND, _PLAY, _MATCH, _SPARE, _PURSE = range(len(PARTS))
@@ -60,13 +61,13 @@ def _add(out: Pieces, i: int, piece: int) -> None:
 
 
 @inlined
-def _holding(s: Record, player: int, row: int, face: int) -> int:
+def _holding(s: Struct, player: int, row: int, face: int) -> int:
     count: int = COUNT[s.rows[player, row], face] - COUNT[s.rows[1 - player, row], face]
     return count + CELLS
 
 
 @inlined
-def _add_lines(s: Record, starts: Ints, out: Pieces, i: int) -> None:
+def _add_lines(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
     """Each row in order; and each die, with every match or free cell in its column or diagonal."""
     for side in range(2):
         player = s.turn ^ side
@@ -88,7 +89,7 @@ def _add_lines(s: Record, starts: Ints, out: Pieces, i: int) -> None:
 
 
 @inlined
-def _add_hands(s: Record, starts: Ints, out: Pieces, i: int) -> None:
+def _add_hands(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
     """Each face in either hand; and that face with each duel that can still take it."""
     me = s.turn
     for face in range(MAX_FACES):
@@ -105,7 +106,7 @@ def _add_hands(s: Record, starts: Ints, out: Pieces, i: int) -> None:
 
 
 @inlined
-def _add_match(s: Record, starts: Ints, out: Pieces, i: int) -> None:
+def _add_match(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
     me = s.turn
     piece = worth(s, me) * (_MOST_GAMES + 1) + min(s.games_left, _MOST_GAMES)
     _add(out, i, starts[_MATCH] + 2 * piece + (s.starter != me and s.games_left > 0))
@@ -117,32 +118,33 @@ def _add_match(s: Record, starts: Ints, out: Pieces, i: int) -> None:
             _add(out, i, starts[_PURSE] + slot * _DICE + s.purses[me, slot])
 
 
-@kernel
-def _list(
-    states: States,
-    starts: Ints,
-    row_number: NDArray[np.int16],
-    duel: NDArray[np.int16],
-    out: Pieces,
+@inlined
+def list_pieces(
+    s: Struct, starts: Ints, row_number: Numbers, duel: Numbers, out: Pieces, i: int
 ) -> None:
+    """Add the pieces of an unfinished game to row `i` of `out`."""
+    me = s.turn
+    for row in range(ROWS):
+        own, facing = row_number[s.rows[me, row]], row_number[s.rows[1 - me, row]]
+        _add(out, i, starts[_DUEL] + duel[own, facing])
+    lead = min(max(score(s, me) - score(s, 1 - me), -MOST_LEAD), MOST_LEAD)
+    _add(out, i, starts[_LEAD] + lead + MOST_LEAD)
+    stage = (held(s, me) * _HANDS + held(s, 1 - me)) * GRID + filled(s, me)
+    _add(out, i, starts[_STAGE] + stage * GRID + filled(s, 1 - me))
+    if s.lines:
+        _add_lines(s, starts, out, i)
+    if s.open_hand:
+        _add_hands(s, starts, out, i)
+    if s.betting:
+        _add_match(s, starts, out, i)
+
+
+@kernel
+def _list(states: States, starts: Ints, row_number: Numbers, duel: Numbers, out: Pieces) -> None:
     for i in range(len(states)):
-        s: Record = states[i]
-        me = s.turn
-        if s.over:
-            continue
-        for row in range(ROWS):
-            own, facing = row_number[s.rows[me, row]], row_number[s.rows[1 - me, row]]
-            _add(out, i, starts[_DUEL] + duel[own, facing])
-        lead = min(max(score(s, me) - score(s, 1 - me), -MOST_LEAD), MOST_LEAD)
-        _add(out, i, starts[_LEAD] + lead + MOST_LEAD)
-        stage = (held(s, me) * _HANDS + held(s, 1 - me)) * GRID + filled(s, me)
-        _add(out, i, starts[_STAGE] + stage * GRID + filled(s, 1 - me))
-        if s.lines:
-            _add_lines(s, starts, out, i)
-        if s.open_hand:
-            _add_hands(s, starts, out, i)
-        if s.betting:
-            _add_match(s, starts, out, i)
+        s: Struct = states[i]
+        if not s.over:
+            list_pieces(s, starts, row_number, duel, out, i)
 
 
 class Splitter:

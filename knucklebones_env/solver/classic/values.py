@@ -14,9 +14,7 @@ from numpy.typing import NDArray
 from ...game.duels import NO_DUEL, Duels, Positions
 from ...game.jit import kernel
 from ...game.layout import Flags, Floats, Ints
-from ...game.options import GRID, ROWS
-
-_CHUNK = 2048  # positions at a time, which bounds the memory of a deep lookahead
+from ...game.options import ROWS
 
 
 class Values(Protocol):
@@ -78,48 +76,3 @@ def best(options: Floats) -> Floats:
     """The highest value on the last axis, passing over NaN."""
     highest: Floats = np.fmax(np.fmax(options[..., 0], options[..., 1]), options[..., 2])
     return highest
-
-
-def after_best_moves(duels: Duels, positions: Positions, options: Floats) -> Positions:
-    """[n, die, 3]: where each roll leads with its best row, given `roll_values` as `options`."""
-    rows = np.nan_to_num(options, nan=-np.inf).argmax(axis=2)
-    moved = duels.after[positions].transpose(0, 2, 1)
-    return np.where(rows[..., None] == np.arange(ROWS), moved, positions[:, None])
-
-
-def is_over(duels: Duels, positions: Positions) -> Flags:
-    """Whether the player who just moved has filled their grid."""
-    over: Flags = duels.fill[positions, 0].sum(axis=-1) == GRID
-    return over
-
-
-class Lookahead:
-    """A better value function, made by playing `moves` more moves before asking `values`.
-
-    Every roll is followed, but only along the move that `values` itself likes best. Its errors
-    then average out over the rolls, at six times the cost for each move.
-    """
-
-    def __init__(self, values: Values, moves: int) -> None:
-        self.duels, self.exact = values.duels, values.exact
-        self._values, self._moves = values, moves
-
-    def after_move(self, positions: Positions) -> Floats:
-        out = np.empty(len(positions), np.float32)
-        over = is_over(self.duels, positions)
-        out[over] = self._values.after_move(positions[over])
-        live = np.flatnonzero(~over)
-        for at in range(0, len(live), _CHUNK):
-            some = live[at : at + _CHUNK]
-            out[some] = 1 - self._before_roll(self.duels.mirror[positions[some]])
-        return out
-
-    def _before_roll(self, positions: Positions) -> Floats:
-        options = roll_values(self._values, positions)
-        if self._moves == 1:
-            replies = best(options)
-        else:
-            moved = after_best_moves(self.duels, positions, options).reshape(-1, ROWS)
-            replies = Lookahead(self._values, self._moves - 1).after_move(moved)
-        mean: Floats = replies.reshape(-1, self.duels.faces).mean(axis=1)
-        return mean

@@ -33,7 +33,7 @@ def show(page, view):
     page.get_by_role("tab", name=view).click()
 
 
-def new_game(page, *switches, seats=("", "greedy"), faces=6, first="0"):
+def new_game(page, *switches, seats=("", "greedy"), faces=6, first="0", seed=5):
     button(page, "New game").click()
     for name in switches:
         page.locator(f"[name={name}]").check()
@@ -43,7 +43,7 @@ def new_game(page, *switches, seats=("", "greedy"), faces=6, first="0"):
     for seat, name in enumerate(seats):
         page.locator(f"[name=seat{seat}]").select_option(name)
     page.locator("[name=first]").select_option(first)
-    page.locator("[name=seed]").fill("5")
+    page.locator("[name=seed]").fill(str(seed))
     button(page, "Start").click()
     expect(page.locator("dialog")).to_be_hidden()
 
@@ -94,6 +94,16 @@ def play_out(page, by="keys"):
         else:
             take_turn(page, turn, by)
     return endings
+
+
+def follow_the_coach(page):
+    """Plays the starred move to the end of an open-hand game. Gives the figures of each turn."""
+    advised = []
+    while not waiting(page).get("over"):
+        page.locator("#play-board .to-move .hand button.best").first.click()
+        advised.append(page.locator("#coach .figure").all_text_contents())
+        page.locator("#play-board .to-move .row:has(.value.best)").first.click()
+    return advised
 
 
 def record_in(page):

@@ -7,12 +7,18 @@ from playwright.sync_api import expect
 
 from knucklebones_env import analyze, review
 from knucklebones_env.game.options import Rules
+from knucklebones_env.play import recap
 from knucklebones_env.records.format import GameRecord
 from web.browser.steps import (
+    PHONE,
     button,
+    fits,
+    follow_the_coach,
     grids_in,
     match_record,
+    new_game,
     open_game,
+    record_in,
     show,
 )
 
@@ -67,6 +73,31 @@ def test_the_review_is_from_the_persons_side_and_steps_to_each_mistake(visit):
 
     page.get_by_role("slider").fill("0")
     expect(page.locator("#review-board .value.best")).to_have_count(3)
+
+
+def test_following_the_coach_through_an_open_hand_game_gets_a_clean_review(visit):
+    page = visit()
+    page.get_by_label("Show advice").check()
+    new_game(page, "open_hand", seed=2)
+    advised = follow_the_coach(page)
+    button(page, "Review the game").click()
+    expect(page.locator("#mistakes")).to_contain_text("Your moves had no mistake.")
+    expect(page.locator("#mistakes button:not(.other)")).to_have_count(0)
+    own = [at for at, state in enumerate(record_in(page).replay()[:-1]) if state.mover == 0]
+    for at, figures in zip(own[:3], advised, strict=False):
+        page.get_by_role("slider").fill(str(at))
+        expect(page.locator("#review-step")).to_contain_text("best move")
+        expect(page.locator("#review-options .figure")).to_have_text(figures)
+
+
+def test_a_split_that_cannot_be_trusted_says_so_in_place_of_its_totals(visit, monkeypatch):
+    monkeypatch.setattr(recap.judged.Review, "trusted", False)
+    page = visit(**PHONE)
+    open_game(page, match_record())
+    expect(page.locator("#split")).to_contain_text("This split cannot be trusted.")
+    expect(page.locator("#split")).to_contain_text("Drift in the estimates")
+    expect(page.locator(".tiles")).to_have_count(0)
+    assert fits(page)
 
 
 def test_a_betting_match_is_reviewed_with_its_games_marked_and_its_lead_in_worth(visit):

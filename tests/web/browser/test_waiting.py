@@ -5,7 +5,18 @@ from playwright.sync_api import expect
 
 from knucklebones_env.game.options import Rules
 from knucklebones_env.records.format import GameRecord
-from web.browser.steps import PHONE, button, in_view, new_game, open_game, record_in, waiting
+from knucklebones_env.web import limits
+from web.browser.steps import (
+    PHONE,
+    button,
+    in_view,
+    match_record,
+    new_game,
+    open_game,
+    record_in,
+    show,
+    waiting,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -78,3 +89,29 @@ def test_a_slow_coach_holds_up_no_move_and_a_new_game_never_shows_old_advice(vis
     new_game(page, first="1")
     expect(page.locator("#coach")).to_have_text("Advice comes on your turn.")
     expect(page.locator("#waiting")).to_contain_text("Waiting for the move")
+
+
+def test_a_slow_review_says_how_far_it_is_and_holds_up_no_game(visit, monkeypatch):
+    monkeypatch.setattr(limits, "REVIEW_STEP_SECONDS", 0)
+    page, record, held = visit(**PHONE), match_record(faces=2), []
+    open_game(page, BEGUN)
+
+    def hold_the_third_step(route):
+        return (
+            held.append(route) if route.request.post_data_json["judged"] == 2 else route.continue_()
+        )
+
+    page.route("**/api/review", hold_the_third_step)
+    open_game(page, record)
+    expect(page.locator("#review-head")).to_contain_text(f"2 of {len(record.actions)} moves")
+    expect(page.locator("#waiting")).to_contain_text("Waiting for the review")
+    in_view(page, "#review-progress")
+    show(page, "Play")
+    page.keyboard.press("1")
+    expect(page.locator("#moves li")).to_have_count(4)
+    show(page, "Review")
+    monkeypatch.undo()
+    held.pop().continue_()
+    expect(page.locator("#review-title")).to_have_text("You against greedy")
+    expect(page.locator("#review-progress")).to_be_hidden()
+    expect(page.locator("#waiting")).to_have_text("")

@@ -21,6 +21,7 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.files import write_bytes
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import PIECE_NETS
 from knucklebones_env.networks.export import METADATA_KEY, Export, read_metadata
 from knucklebones_env.networks.graph import GRAPH, MAX_BYTES, WEIGHT_INPUT
 
@@ -85,7 +86,7 @@ def _graph_of(export: Export) -> bytes:
     architecture, ops = export.architecture, TorchOps({}, torch.device("cpu"))
     if architecture.kind == "module":
         return export.weights[GRAPH].tobytes()
-    if architecture.kind == "judge":
+    if architecture.kind in PIECE_NETS:
         raise InputError(
             "A judge network plays out each move by the rules, which ONNX cannot hold. "
             "Export it as .safetensors, which also runs without torch."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.piece_net.features import piece_features
-from knucklebones_env.networks.piece_net.net import add_codes, encode, layers
+from knucklebones_env.networks.piece_net.net import ENDS, add_codes, encode, layers
 from knucklebones_env.networks.piece_net.pieces import Pieces
 
 from .torch_ops import TrainingOps
@@ -62,9 +63,28 @@ class PieceNetwork(nn.Module):
         return Export(self.rules, self.architecture, dict(zip(self._names, arrays, strict=True)))
 
     @torch.no_grad()
-    def load(self, export: Export) -> None:
+    def load(self, export: Export, prefix: str = "") -> None:
         for name, weight in zip(self._names, self.weights, strict=True):
-            weight.copy_(torch.tensor(export.weights[name]))
+            weight.copy_(torch.tensor(export.weights[prefix + name]))
+
+
+class RoundsNetwork(nn.Module):
+    """The two piece nets of `RoundNets`."""
+
+    def __init__(self, architecture: Architecture, rules: Rules, seed: int) -> None:
+        super().__init__()
+        self.architecture, self.rules = architecture, rules
+        single = replace(architecture, kind="judge")
+        self.within = PieceNetwork(single, rules, seed)
+        self.ends = PieceNetwork(single, replace(rules, open_hand=False), seed)
+
+    def export(self) -> Export:
+        ends = {ENDS + name: weight for name, weight in self.ends.export().weights.items()}
+        return Export(self.rules, self.architecture, self.within.export().weights | ends)
+
+    def load(self, export: Export) -> None:
+        self.within.load(export)
+        self.ends.load(export, ENDS)
 
 
 @kernel

@@ -11,6 +11,7 @@ import { expectedScores, leads } from "./plots.js";
 import { onSettings } from "./settings.js";
 import { drawSplit } from "./split.js";
 import { thisTab } from "./storage.js";
+import { waitFor } from "./waiting.js";
 import { drawMove, moveText, result, worded } from "./words.js";
 
 export class Review {
@@ -55,7 +56,7 @@ export class Review {
     Object.assign(this, { record, game: null });
     this.say(record ? "Going over the game…" : "There is nothing to review yet. Play a game first.");
     if (!record) return this.asking.cancel();
-    const answer = await attempt("review", { record }, this.asking.next());
+    const answer = await this.ask(record);
     if (answer instanceof Error) {
       this.record = null;
       this.say(answer.message);
@@ -66,7 +67,27 @@ export class Review {
     this.draw(side ?? answer.side, at ?? answer.steps.length);
   }
 
+  /** Resolves to the review, or to an error. A slow one comes in steps, which fill the bar. */
+  async ask(record) {
+    const signal = this.asking.next();
+    const done = waitFor("review"); // one wait, so that its sign stays up between the steps
+    signal.addEventListener("abort", done);
+    let answer = { judged: 0 };
+    while ("judged" in answer) {
+      const { judged, moves } = answer;
+      if (moves) {
+        Object.assign(byId("review-progress"), { hidden: false, max: moves, value: judged });
+        byId("review-judged").textContent = `${judged} of ${moves} moves`;
+      }
+      answer = await attempt("review", { record, judged }, signal);
+    }
+    done();
+    return answer;
+  }
+
   say(message) {
+    byId("review-progress").hidden = true;
+    byId("review-judged").textContent = "";
     byId("review-empty").replaceChildren(...prose(message));
     byId("review-empty").hidden = !message;
     byId("review-body").hidden = byId("review-of").hidden = Boolean(message);
@@ -106,7 +127,9 @@ export class Review {
       const attributes = { class: mover === this.side ? null : "other", onclick: () => this.visit(at) };
       return html("li", {}, html("button", attributes, label, cost));
     };
-    return html("ul", {}, this.mistakes.map(item));
+    const clean = this.mistakes.every((at) => this.game.steps[at].mover !== this.side);
+    const praise = clean && quiet(`${whose(this.names[this.side])} moves had no mistake.`);
+    return html("div", {}, praise, html("ul", {}, this.mistakes.map(item)));
   }
 
   /** Goes to a step, and brings its words and its board into view. */

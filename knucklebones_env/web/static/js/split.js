@@ -4,6 +4,9 @@ import { exactness } from "./advice.js";
 import { html, prose, quiet, table } from "./dom.js";
 import { percent, points, turned, whose } from "./format.js";
 
+const UNTRUSTED =
+  "This split cannot be trusted. The estimates drift too much from move to move to tell luck from skill in this game.";
+
 export function drawSplit({ split, end, no_coach }, side) {
   if (!split) return [quiet(prose(`Without expected scores, this review plots the lead. ${no_coach}`))];
   const names = end.sides.map((each) => whose(each.name));
@@ -20,8 +23,9 @@ export function drawSplit({ split, end, no_coach }, side) {
     ...(split.exact ? [] : [["Drift in the estimates", points(side ? -split.unexplained : split.unexplained)]]),
     [html("b", {}, end.mover === null ? "Result" : "So far"), html("b", {}, share(split.result))],
   ];
+  const tiles = [tile(`${own} luck`, luck[0] - luck[1]), tile(`${own} skill`, regret[1] - regret[0])];
   return [
-    html("div", { class: "tiles" }, tile(`${own} luck`, luck[0] - luck[1]), tile(`${own} skill`, regret[1] - regret[0])),
+    split.trusted ? html("div", { class: "tiles" }, tiles) : html("p", { class: "warning" }, UNTRUSTED),
     table([`${own} expected score`, "Points"], rows),
     quiet("Luck adds up both players' rolls, against an average roll. Skill adds up their moves, against the best move."),
     exactness(split.exact),

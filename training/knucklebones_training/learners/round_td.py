@@ -1,0 +1,187 @@
+"""Self-play TD for open hand, whose targets come from a search of the round.
+
+A round's end is worth the mean, over the next hands, of what a search of that round finds. A round
+in progress is worth its own search, plus a trace of later ones if that stopped short of the end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from knucklebones_env.game.batch import MOVER, observe
+from knucklebones_env.game.chance import seed_streams
+from knucklebones_env.game.layout import Floats, Ints, States
+from knucklebones_env.game.observation import Layout
+from knucklebones_env.game.state import openings
+from knucklebones_env.game.transitions import copied, play_each, roll_all
+from knucklebones_env.judges.base import Scores, for_player
+from knucklebones_env.judges.rounds.search import RoundSearch, in_round, likely_nodes
+from knucklebones_env.networks.ops import NumpyOps
+from knucklebones_env.networks.piece_net.net import PieceNet, RoundNets
+from knucklebones_env.networks.piece_net.pieces import Pieces, Splitter
+
+from ..config.schema import Config, Count, Section, Share
+from ..networks.piece_network import RoundsNetwork
+from .base import Learner
+
+Samples = tuple[Pieces, Floats]  # with the reward that the next mover can expect
+_GAMES_A_TASK = 256
+_MOST_KEPT = 2**18  # samples for each net
+_MOST_NODES = 2**17  # for the search of one roll
+_SIDE_LINE = 8  # dice that may be left where a side line leaves a game
+
+
+class RoundTDConfig(Section):
+    n_envs: Count = 256
+    move_nodes: Annotated[int, Field(ge=1, le=10**8)] = 400
+    effort: Annotated[int, Field(ge=1, le=10**10)] = 24_000
+    hands: Annotated[int, Field(ge=1, le=1024)] = 48
+    side_lines: Share = 0.5
+    batch_size: Count = 768
+    updates: Annotated[int, Field(ge=1, le=1000)] = 5
+    end_updates: Annotated[int, Field(ge=1, le=1000)] = 18
+    replay: Share = 0.3
+    trace: Share = 0.8
+    explore: Share = 0.03
+
+
+class RoundTD(Learner):
+    """A step is one move. Each game plays a round of dice while the nets learn from the last."""
+
+    name = "round-td"
+    sections: ClassVar = {"rounds": RoundTDConfig}
+    networks: ClassVar = {"rounds": [128, 64, 32]}
+    spreads = True
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._settings: RoundTDConfig = config.rounds
+        count = self._settings.n_envs
+        self.require_room(10_000 * count, self._settings.batch_size, "rounds.n_envs or batch_size")
+        self.network = RoundsNetwork(config.architecture(), self.rules, config.seed)
+        self.optimizer = self.make_optimizer(self.network.parameters())
+        self._openings = openings(self.rules)
+        # These games stand as a round leaves them, before the next roll.
+        self.games = self.make_games(count)
+        self.games.states[:] = copied(self._openings, np.arange(count) % 2)
+        self._nets = self.network.within, self.network.ends
+        self.kept: tuple[Samples, ...] = tuple(  # the latest, for each net
+            (np.zeros((0, Splitter(net.rules).width), np.uint16), np.zeros(0, np.float32))
+            for net in self._nets
+        )
+
+    def advance(self) -> dict[str, float]:
+        export = self.network.export()
+        nets = RoundNets(NumpyOps(export.weights), self.rules, export.architecture.hidden)
+        firsts = range(0, self._settings.n_envs, _GAMES_A_TASK)
+        random, *others = self.round_random().spawn(1 + len(firsts))
+        playing = [partial(self._play, nets, *task) for task in zip(firsts, others, strict=True)]
+        tasks: list[Callable[[], Any]] = [partial(self._learn, random), *playing]
+        losses, *played = self.spread(lambda task: task(), tasks)
+        *samples, moves, searched = zip(*played, strict=True)
+        self.steps += sum(moves)
+        self.searched += sum(searched)
+        self.kept = tuple(map(self._renewed, self.kept, samples))
+        return dict(zip(("value_loss", "end_loss"), losses, strict=True))
+
+    def _renewed(self, old: Samples, new: list[Samples]) -> Samples:
+        """Targets go stale more slowly as the run goes on, so ever more of them are kept."""
+        pieces, targets = (np.concatenate(part) for part in zip(old, *new, strict=True))
+        fresh = len(targets) - len(old[1])
+        size = max(min(len(old[1]) + int(self._settings.replay * fresh), _MOST_KEPT), 2 * fresh)
+        return pieces[-size:], targets[-size:]
+
+    def _learn(self, random: np.random.Generator) -> list[float]:
+        settings, means = self._settings, []
+        counts = settings.updates, settings.end_updates
+        for net, (pieces, targets), count in zip(self._nets, self.kept, counts, strict=True):
+            losses = []
+            for _ in range(count if len(targets) else 0):
+                batch = random.integers(len(targets), size=settings.batch_size)
+                errors = net(pieces.take(batch, axis=0)) - torch.from_numpy(targets[batch])
+                self.update(loss := errors.square().mean(), 0)
+                losses.append(loss.item())
+            means.append(float(np.mean(losses or [0])))
+        return means
+
+    def _play(
+        self, nets: RoundNets, first: int, random: np.random.Generator
+    ) -> tuple[Samples, Samples, int, int]:
+        """A round of some of the games. Gives samples for both nets, the moves and the nodes."""
+        settings, games = self._settings, self.games.states[first : first + _GAMES_A_TASK]
+        quick, slow = (RoundSearch(nets, n) for n in (settings.move_nodes, _MOST_NODES))
+        seed_streams(games, _seeds(random, len(games)))
+        roll_all(games)
+        seen, values = self._play_round(quick, games, random)
+
+        # A search also rests on the ends that other moves lead to, and seeks out the overrated.
+        late = np.flatnonzero(seen["hands"].sum(axis=(1, 2)) <= _SIDE_LINE)
+        ends = copied(seen, late[random.random(len(late)) < settings.side_lines])
+        self._move(ends, np.arange(len(ends)), self._any_moves(ends, random))
+        while len(live := in_round(ends)):
+            self._move(ends, live, quick.best(copied(ends, live)).moves)
+        ends = _joined(ends, games, self._openings)
+        # A search that stops short is biased. So a costly end is searched in full, but less often.
+        rolled, effort = copied(ends), settings.effort
+        seed_streams(rolled, _seeds(random, len(ends)))
+        roll_all(rolled)
+        costs = likely_nodes(rolled).clip(0, _MOST_NODES)
+        afforded = random.random(len(ends)) ** 2 * costs < effort
+        ends = copied(ends, np.flatnonzero(afforded & ~ends["over"]))
+        after = slow.before_rolls(ends, _seeds(random, len(ends)), settings.hands, effort)
+        order = random.permutation(len(after.games))
+        one_each = order[np.unique(after.games[order], return_index=True)[1]]
+        rolled, found = copied(after.states, one_each), after.scores[one_each]
+
+        games[games["over"]] = self._openings[random.integers(2, size=games["over"].sum())]
+        within = _samples(nets.within, _joined(seen, rolled), np.append(values, found))
+        nodes = quick.searched + slow.searched
+        return within, _samples(nets.ends, ends, after.means), len(seen), nodes
+
+    def _play_round(
+        self, search: RoundSearch, games: States, random: np.random.Generator
+    ) -> tuple[States, Scores]:
+        """Play `games` to their round's end. Gives the positions on the way, and their targets."""
+        # The net is asked about poor moves too, so a few games stray far from good play.
+        stray, steps = 3 * self._settings.explore * np.linspace(0, 1, len(games)) ** 2, []
+        while len(live := in_round(games)):
+            states, strays = copied(games, live), random.random(len(live)) < stray[live]
+            found = search.best(states)
+            self._move(games, live, np.where(strays, self._any_moves(states, random), found.moves))
+            goes_on = np.isin(live, in_round(games))  # a game can end at any move
+            trace = self._settings.trace * (goes_on & ~strays & ~found.settled)
+            steps.append((states, live, found.scores, trace))
+        later, targets = np.zeros(len(games)), []
+        for _, live, scores, trace in reversed(steps):
+            later[live] = scores + trace * (later[live] - scores)
+            targets.append(later[live])
+        return _joined(*(step[0] for step in reversed(steps))), np.concatenate(targets)
+
+    def _any_moves(self, states: States, random: np.random.Generator) -> Ints:
+        size, actions = Layout.of(self.rules).size, self.rules.actions
+        masks = observe(states, np.arange(len(states)), MOVER, size, actions)[1]
+        moves: Ints = (masks * (1 + random.random(masks.shape))).argmax(axis=1)
+        return moves
+
+    def _move(self, states: States, index: Ints, moves: Ints) -> None:
+        moved = copied(states, index)
+        play_each(moved, moves, self.rules.actions)
+        states[index] = moved
+
+
+def _seeds(random: np.random.Generator, count: int) -> np.ndarray:
+    return random.integers(2**63, size=count, dtype=np.uint64)
+
+
+def _joined(*parts: States) -> States:
+    return np.concatenate(parts, dtype=parts[0].dtype)
+
+
+def _samples(net: PieceNet, states: States, scores: Scores) -> Samples:
+    return net.split(states), (2 * for_player(states["turn"], scores) - 1).astype(np.float32)
