@@ -46,15 +46,16 @@ leaderboard: install
 	$(BIN)/knucklebones solve
 	$(BIN)/python tools/leaderboard.py
 
-# The peers bring JAX, so they get a venv of their own.
-bench: install
-	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python -m pip install --quiet -e . -r benchmarks/requirements.txt
-	.venv-bench/bin/python benchmarks/environments.py
-	.venv-bench/bin/python benchmarks/jax_speed.py
-	.venv-bench/bin/python benchmarks/mctx_speed.py
-	$(BIN)/python benchmarks/search.py
+bench: install-all
+	$(BIN)/python benchmarks/environments.py --rounds 3
+	$(BIN)/python benchmarks/jax_speed.py --rounds 3
+	$(BIN)/python benchmarks/mctx_speed.py --rounds 3
+	$(BIN)/python benchmarks/search.py --rounds 3
+	$(BIN)/python benchmarks/records.py --games 3000
 	$(BIN)/python benchmarks/training_speed.py
+	$(BIN)/python benchmarks/best_response.py
+	$(BIN)/python benchmarks/estimates.py times
+	$(BIN)/python benchmarks/solver.py
 
 install: $(VENV)/.installed
 

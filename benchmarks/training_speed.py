@@ -31,7 +31,7 @@ def ours(config: str, steps: int, threads: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("configs", nargs="*", default=["ppo", "quick", "demo"])
+    parser.add_argument("configs", nargs="*", default=["selfplay", "ppo"])
     parser.add_argument("--threads", type=int, default=0, help="ours; 0 takes every core")
     given, peer = parser.parse_args(), defaults()
     print(f"MaskablePPO's defaults: {peer:,.0f} steps/s")

@@ -12,6 +12,7 @@ extensions = ["myst_parser", "sphinx.ext.autodoc"]
 html_theme = "furo"
 html_show_copyright = False
 myst_heading_anchors = 4
+myst_enable_extensions = ["dollarmath"]
 default_role = "code"  # docstrings mark code with one backtick, as Markdown does
 autodoc_default_options = {"members": True, "imported-members": True}
 autodoc_default_options["inherited-members"] = "ABC,BaseModel,tuple"

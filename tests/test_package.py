@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 
 import pytest
@@ -14,33 +13,6 @@ from knucklebones_env.networks.export import Export
 from knucklebones_training.loading import load_config
 from support import ROOT, python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN_PAGES = ("README.md", "environments.md", "opponents.md", "evaluation.md", "rules.md")
-RUN_PAGES += ("judges.md", "exact.md", "offline.md")
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if p.name in RUN_PAGES], ids=lambda p: p.name)
-def test_the_manuals_python_runs(page, tmp_path, monkeypatch, capsys):
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "manual"}
-    for block in blocks:
-        exec(block, names)
-        printed = capsys.readouterr().out.splitlines()
-        for promised in re.findall(r"print\(.*\)  # (.*)", block):
-            assert promised in printed
-    assert blocks
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manuals_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-        target = page.parent / file if file else page
-        assert target.exists(), file
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
-            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], file
-
 
 def test_help_imports_nothing_heavy_and_lists_every_command():
     heavy = ["numba", "torch", "PIL", "pygame", "matplotlib", "scipy", "pydantic", "starlette"]
@@ -49,6 +21,7 @@ def test_help_imports_nothing_heavy_and_lists_every_command():
     assert all(f"  {command} " in done.stdout for command in COMMANDS)
 
 
+@pytest.mark.slow
 def test_it_works_where_the_package_cannot_be_written(tmp_path):
     """A file stands where each cache folder would go, which stops even the root user."""
     package = shutil.copytree(

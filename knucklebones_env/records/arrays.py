@@ -34,7 +34,7 @@ def load_arrays(paths: Paths, *, player: int | None = None) -> Arrays:
     """A row for each move in one record file or several, or for each of `player`'s moves.
 
     A row is a transition of its mover's: `next_observations` is what the same player sees at their
-    next move, or at the end. docs/offline.md lists the keys. Every game is checked by replaying it.
+    next move, or at the end. docs/data.md lists the keys. Every game is checked by replaying it.
     """
     return replay_files(paths, player).arrays()
 
