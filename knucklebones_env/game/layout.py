@@ -62,7 +62,3 @@ def blank_states(rules: Rules, count: int) -> States:
     if rules.purse:
         states["share"] = np.bincount(rules.purse, minlength=MAX_WORTH + 1)[1:]
     return states
-
-
-Record: TypeAlias = Struct
-RECORD = STRUCT

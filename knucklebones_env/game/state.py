@@ -278,6 +278,3 @@ def openings(rules: Rules) -> States:
 def _spelled_out(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
     values = np.arange(1, counts.shape[1] + 1)
     return tuple(tuple(np.repeat(values, side).tolist()) for side in counts)
-
-
-records_of = structs_of
