@@ -25,8 +25,8 @@ def _odd_numbers(seed: int, *shape: int) -> NDArray[np.uint64]:
 
 _HANDS, _PURSE = _odd_numbers(0, 2), _odd_numbers(1, MAX_WORTH)
 _MATCH, SALT = _odd_numbers(2, 2)
-# [kind, side, row code]. Rows may swap places, and so may the cells of one. With lines each row is a
-# kind of its own: the game is the same upside down, but the net's value is not quite.
+# [kind, side, row code]. Rows may swap places, and so may the cells of one. With lines each row is
+# a kind of its own: the game is the same upside down, but the net's value is not quite.
 _ROWS = _odd_numbers(3, 1 + ROWS, 2, len(rows.FILL))
 _ROWS[0] = _ROWS[0][:, [rows.encode(sorted(rows.decode(code))) for code in range(len(rows.FILL))]]
 
