@@ -25,7 +25,7 @@ CHAMPION_NET = "champion-net"
 _CHAMPIONS = {Rules(): CHAMPION_NET} | {
     Rules.from_options({switch: True}): f"judge-{switch}" for switch in SWITCHES
 }
-SHIPPED = _CHAMPIONS
+SHIPPED = _CHAMPIONS | {Rules(open_hand=True): "judge-rounds"}
 
 
 def load_judge(**rule_options: Any) -> Judge:
