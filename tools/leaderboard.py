@@ -34,7 +34,7 @@ from knucklebones_training.loading import load_config
 
 ROOT = Path(__file__).resolve().parent.parent
 SEED = 0
-CLASSIC_GAMES, VARIATION_GAMES = 20_000, 1000
+GAMES = {"classic": 20_000, "lines": 1000, "open_hand": 400, "betting": 1000}
 ANSWER_KEY = "answer key"  # in neither track: it was given the solved table
 SCRIPTED = dict.fromkeys(("expectimax:3", "expectimax:2", "greedy"), PLANNING)
 SCRIPTED["random"] = MODEL_FREE
@@ -84,7 +84,7 @@ def classic(kept: Rows, given: argparse.Namespace) -> Rows:
     for name in (*JUDGED, *SCRIPTED, *trained):
         if wanted(given, name, "classic"):
             require_judge(rules, exact=True)
-            found = measure(name, rules, given.games or CLASSIC_GAMES, "greedy")
+            found = measure(name, rules, given.games or GAMES["classic"], "greedy")
             rows[name] = [
                 f"`{name}`",
                 describe(name, found) if name in trained else SCRIPTED.get(name, ANSWER_KEY),
@@ -109,7 +109,7 @@ def variations(kept: Rows, given: argparse.Namespace) -> Rows:
             folders = {"champion-2": SHIPPED[rules]} | folders
         names = (*folders, "expectimax:2", "greedy", "random")
         for name in (name for name in names if wanted(given, name, switch)):
-            found = measure(name, rules, given.games or VARIATION_GAMES, "expectimax:2")
+            found = measure(name, rules, given.games or GAMES[switch], "expectimax:2")
             known[title, name] = [
                 f"`{name}`",
                 describe(folders[name], found) if name in folders else SCRIPTED[name],
@@ -164,8 +164,7 @@ def main() -> None:
     names = [*JUDGED, *SCRIPTED, *checkpoint_names()]
     parser.add_argument("--agents", nargs="+", choices=names, metavar="NAME")
     parser.add_argument("--rules", nargs="+", choices=["classic", *SWITCHES])
-    usual = f"in place of {CLASSIC_GAMES:,} classic games, or {VARIATION_GAMES:,} of a variation"
-    parser.add_argument("--games", type=int, help=usual)
+    parser.add_argument("--games", type=int, help=f"in place of {GAMES}")
     given = parser.parse_args()
     for board in BOARDS:
         if given.only in (None, board.__name__):
