@@ -3,12 +3,12 @@
 algorithm: q-lambda
 total_steps: 3e6
 optimizer:
-  learning_rate: 5e-3
+  learning_rate: 2.5e-3
   final_fraction: 0.03
 q:
-  n_envs: 512
+  n_envs: 256
   n_steps: 8
-  trace: 0.4
+  trace: 0.2
   temperature: 0.04
 evaluation:
   every: 250_000

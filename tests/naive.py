@@ -128,7 +128,7 @@ class Naive:
         state = self._pack(grids, hands, purse, left, starter)
         return np.where(over, DRAW + lead, state), passed & ~over
 
-    def records(self):
+    def structs(self):
         """`states` as the package holds them, with player 0 to move."""
         grids, hands, purse, left, starter = unpack(self.states)
         games = blank_states(self.rules, len(self.states))

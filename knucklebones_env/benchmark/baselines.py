@@ -20,7 +20,7 @@ class Baseline:
     stored_as: str | None = None  # its folder, where that has a name which a config has too
 
 
-_SELFPLAY = "policy.hidden=[64,32,32] ppo.batch_size=1024"
+_SELFPLAY = "policy.hidden=[64,32,32] ppo.batch_size=1024 ppo.gae_lambda=0.95 ppo.n_envs=512"
 
 STUDY = {
     "selfplay": Baseline("selfplay", _SELFPLAY),

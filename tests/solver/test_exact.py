@@ -41,7 +41,7 @@ class Careless:
 
 
 def everything_seen(game):
-    return games_of(game.rules, game.records()).observe()
+    return games_of(game.rules, game.structs()).observe()
 
 
 def played_score(agent, against, rules, games=20_000):
@@ -100,7 +100,7 @@ def test_policy_values_agree_with_naive_ones_everywhere_and_with_play(naive):
     np.testing.assert_allclose(truth.values(*seen), values, atol=5e-6)
     np.testing.assert_allclose(truth.advantages(*seen), options - values[:, None], atol=5e-6)
 
-    as_second = game.records()
+    as_second = game.structs()
     as_second["rows"], as_second["turn"] = as_second["rows"][:, ::-1], 1
     np.testing.assert_allclose(truth.seated(1).state_values(as_second), values, atol=5e-6)
     waiting = kb.State.start(faces=2).roll(1).observation(1)
@@ -150,7 +150,7 @@ def test_chances_are_kept_when_a_byte_stops_being_enough(naive):
     known = surveyed(Wavering(0), Rules(faces=2))
     expected = Wavering(0).probabilities(*everything_seen(naive()))
     np.testing.assert_allclose(
-        recall(known.space, known.policy, naive().records()), expected, atol=2e-9
+        recall(known.space, known.policy, naive().structs()), expected, atol=2e-9
     )
     assert surveyed("greedy", Rules(faces=2)).policy.weights.itemsize == 1
 
