@@ -20,7 +20,10 @@ class Baseline:
     stored_as: str | None = None  # its folder, where that has a name which a config has too
 
 
-_SELFPLAY = "policy.hidden=[64,32,32] ppo.batch_size=1024 ppo.gae_lambda=0.95 ppo.n_envs=512"
+_SELFPLAY = (
+    "policy.hidden=[64,32,32] ppo.batch_size=1024 optimizer.learning_rate=0.005 "
+    "ppo.gae_lambda=0.95 ppo.entropy=0.1 ppo.value_weight=100 ppo.n_steps=8 ppo.n_envs=512"
+)
 
 STUDY = {
     "selfplay": Baseline("selfplay", _SELFPLAY),
