@@ -58,6 +58,7 @@ def test_a_letter_that_the_console_lacks_is_escaped(tmp_path):
     assert done.returncode == 0 and rb"\u043c" in done.stdout
 
 
+@pytest.mark.slow
 def test_training_is_saved_on_a_hang_up(tmp_path, closed_pipe):
     from knucklebones_env.runs import checkpoints
 

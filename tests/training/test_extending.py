@@ -317,6 +317,7 @@ def test_a_start_may_be_unscaled_and_onnx_and_is_not_needed_to_resume(tmp_path, 
     assert read_metrics(run)[-1]["steps"] == 5120
 
 
+@pytest.mark.slow
 def test_a_tuned_afterstate_run_resumes_exactly_and_keeps_its_strength(tmp_path, own):
     overrides = [*own, "start_from=ppo", "optimizer.learning_rate=1e-5"]
     broken_off(load_config("ppo", overrides), tmp_path / "run")

@@ -52,6 +52,7 @@ SHORT = [
         ("open_hand", ["total_steps=100_000", "policy.hidden=32"], 0.7),
     ],
 )
+@pytest.mark.slow
 def test_it_learns(tmp_path, config, overrides, floor):
     run = training.train(config, tmp_path, SHORT + overrides)
     rules = Export.load(run).rules.options()
@@ -194,6 +195,7 @@ def test_sb3_accepts_the_gymnasium_view_and_our_vec_env_matches_its_own(rules):
         np.testing.assert_equal(*([i.get("terminal_observation") for i in s[3]] for s in steps))
 
 
+@pytest.mark.slow
 def test_a_spawned_subproc_vec_env_trains_with_masks():
     env = SubprocVecEnv([lambda: gymnasium.make(ID, illegal="raise")] * 2, start_method="spawn")
     try:

@@ -48,6 +48,7 @@ def test_a_roll_of_both_hands_is_no_move():
     assert (learner.name, learner.steps, learner.moves) == ("piece-td", 3 * 256, 2 * 256)
 
 
+@pytest.mark.slow
 def test_it_learns_a_small_game_without_its_table(small_tables, tmp_path):
     train("judge", tmp_path, [*SMALL, *QUIET, "rules.faces=2", "total_steps=3e5"])
     assert kb.gap(tmp_path, games=500)["points"] < 15  # greedy has 44

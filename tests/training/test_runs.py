@@ -98,6 +98,7 @@ def test_every_learner_resumes_bit_for_bit(tmp_path, tiny, name, overrides):
     assert policy(broken) == policy(training.train(name, tmp_path / "whole", tiny + overrides))
 
 
+@pytest.mark.slow
 def test_kill_and_ctrl_c_end_with_the_weights_of_an_unbroken_run(tmp_path, tiny):
     arguments, out = ["quick", *tiny, "total_steps=40960", "evaluation.every=20480"], tmp_path / "a"
     with started(arguments, out, 3) as process:
