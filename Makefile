@@ -53,6 +53,9 @@ bench: install-all
 	$(BIN)/python benchmarks/search.py --rounds 3
 	$(BIN)/python benchmarks/records.py --games 3000
 	$(BIN)/python benchmarks/training_speed.py
+	$(BIN)/python benchmarks/training_efficiency.py
+	$(BIN)/python benchmarks/positions.py tabular '{"faces": 3}'
+	$(BIN)/python benchmarks/positions.py sample '{"faces": 3}' --split test
 	$(BIN)/python benchmarks/best_response.py
 	$(BIN)/python benchmarks/estimates.py times
 	$(BIN)/python benchmarks/solver.py

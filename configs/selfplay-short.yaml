@@ -1,4 +1,4 @@
-# What `make demo` trains: the selfplay config, cut short.
+# What `make demo` trains: the selfplay recipe with a narrower network, cut short.
 total_steps: 5e6
 threads: 0
 checkpoint_every: 1e6

@@ -4,9 +4,9 @@ threads: 0
 checkpoint_every: 4e6
 policy:
   kind: equivariant
-  hidden: [128, 64, 64]
+  hidden: [256, 128, 64]
 optimizer:
-  learning_rate: 5e-3
+  learning_rate: 3e-3
 ppo:
   n_envs: 2048
   n_steps: 8

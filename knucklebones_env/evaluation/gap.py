@@ -62,8 +62,8 @@ def measure_gap(
     if mean < 0:  # only an estimate can be, and no gap is
         if high < -_NEAR_THE_JUDGE:
             _log.warning(
-                f"{agent.name} beats the champion by {-100 * mean:.1f} points, so this judge "
-                "cannot tell its gap, which is given as 0."
+                f"{agent.name} beats its judge's own play by {-100 * mean:.1f} points, so the "
+                "judge cannot tell its gap, which is given as 0."
             )
         mean, low, high = 0.0, 0.0, high - mean
     points, low, high = 100 * mean, 100 * low, 100 * high

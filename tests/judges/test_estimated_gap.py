@@ -67,7 +67,7 @@ def test_an_agent_that_beats_the_champion_has_no_negative_gap(caplog, monkeypatc
     judge = random_judge({"faces": 2, "open_hand": True})
     found = measure_gap(champion_2(judge), judge, 12, 0)
     assert found["points"] == found["low"] == 0 < found["high"]
-    assert "beats the champion" in caplog.text
+    assert "beats its judge's own play" in caplog.text
 
 
 @pytest.mark.parametrize("faces", [2, 6])
