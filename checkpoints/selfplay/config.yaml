@@ -17,14 +17,14 @@ rules:
 policy:
   kind: equivariant
   hidden:
+  - 256
   - 128
-  - 64
   - 64
   activation: relu
   module: null
 optimizer:
   name: soap
-  learning_rate: 0.005
+  learning_rate: 0.003
   final_fraction: 0.0
 evaluation:
   every: 4000000
