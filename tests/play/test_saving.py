@@ -10,6 +10,11 @@ from knucklebones_env.records.format import read_records
 from support import command_line
 
 
+def heed_hangups():
+    """A child inherits a SIGHUP that is ignored, as it is when the tests run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize("ending", ["closed pipe", "SIGHUP", "SIGKILL"])
@@ -17,7 +22,7 @@ def test_the_moves_so_far_are_kept(tmp_path, ending):
     file = tmp_path / "game.jsonl"
     command = command_line("play", "--opponent", "human", "--save", file)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, **pipes, bufsize=0) as game:
+    with subprocess.Popen(command, **pipes, bufsize=0, preexec_fn=heed_hangups) as game:
         try:
             game.stdin.write(b"2\n")
             assert any(b" puts a " in line for line in game.stdout)

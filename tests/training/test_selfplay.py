@@ -114,7 +114,8 @@ def test_a_resumed_run_ends_with_the_unbroken_runs_weights(tmp_path, optimizer):
 )
 def test_it_learns_from_rewards_alone(name, rules, rival):
     sizes = {"policy.hidden": [64, 32, 16], "ppo.n_envs": 256, "ppo.batch_size": 512}
-    learner = learner_of(name, rules, total_steps=200_000, **sizes)
+    rate = {"optimizer.learning_rate": 5e-3}  # what suits a network this narrow
+    learner = learner_of(name, rules, total_steps=200_000, **sizes, **rate)
     while learner.steps < learner.config.total_steps:
         learner.play_round()
     (result,) = kb.evaluate(learner.agent(), rival, games=3000, adjust=False)["results"]
