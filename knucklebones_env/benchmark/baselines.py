@@ -21,7 +21,7 @@ class Baseline:
 
 
 _SELFPLAY = (
-    "policy.hidden=[64,32,32] ppo.batch_size=1024 optimizer.learning_rate=0.005 "
+    "policy.hidden=[128,64,64] ppo.batch_size=1024 optimizer.learning_rate=0.005 "
     "ppo.gae_lambda=0.95 ppo.entropy=0.1 ppo.value_weight=100 ppo.n_steps=8 ppo.n_envs=512"
 )
 
