@@ -99,7 +99,7 @@ def _reply(output: ModelOutput) -> str:
 @metric
 def regret_a_move() -> Metric:
     def figures(scores: list[SampleScore]) -> dict[str, Any]:  # Inspect goes by this annotation
-        return summary([each.score.as_dict() for each in scores])
+        return summary([each.score.as_dict() for each in scores]) if scores else {}
 
     return figures
 
@@ -107,7 +107,8 @@ def regret_a_move() -> Metric:
 @metric
 def gap_to_perfect_play() -> Metric:
     def figures(scores: list[SampleScore]) -> dict[str, Any]:
-        tallies = [each.score.as_dict() for each in scores]
+        if not (tallies := [each.score.as_dict() for each in scores]):
+            return {}
         found = summary(tallies)
         means = {k: sum(each[k] for each in tallies) / len(tallies) for k in ("exact", "score")}
         return {"gap": max(found.pop("regret"), 0.0), **found, **means}

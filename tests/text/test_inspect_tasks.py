@@ -111,6 +111,12 @@ def test_a_game_that_a_limit_ends_is_cut_off_and_lost(server):
     assert (found["cut_off"], found["score"]) == (pytest.approx(1 / 3), 0)
 
 
+def test_the_metrics_give_no_figure_before_anything_is_scored(server):
+    from knucklebones_env.text import inspect_tasks
+
+    assert inspect_tasks.regret_a_move()([]) == inspect_tasks.gap_to_perfect_play()([]) == {}
+
+
 def test_a_providers_failure_is_not_scored_and_a_retry_finishes(server):
     import inspect_ai
 
