@@ -89,9 +89,9 @@ def plot(rows: dict[str, list[dict]], path: Path) -> None:
     for name in ("greedy", "expectimax:3"):
         level = kb.gap(name, games=1000, seed=SEED)["points"]
         axes.axhline(level, color="grey", linestyle="--", linewidth=0.8)
-        axes.text(1, level, name, transform=axes.get_yaxis_transform(), ha="right", va="bottom")
+        axes.text(0.01, level, name, transform=axes.get_yaxis_transform(), va="top")
     axes.set(xlabel="CPU seconds of a whole run", ylabel="gap to perfect play, in points")
-    axes.set_yticks([0.5, 1, 2, 5, 10, 20])
+    axes.set_yticks([1, 2, 5, 10, 20])
     for axis in (axes.xaxis, axes.yaxis):
         axis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
