@@ -1,6 +1,6 @@
 """The gap of training runs across seeds, and a plot of it against seconds or steps.
 
-    python benchmarks/strength.py runs/ppo-* runs/td-* runs/dqn-* --plot docs/images/gap.png
+    python benchmarks/strength.py runs/ppo-* runs/td-* runs/dqn-* --plot gap.png
 
 Runs are grouped by their folder's name, up to the last dash. The curves are what each run logged.
 The table measures each final policy again, on other dice.

@@ -128,7 +128,9 @@ def study(kept: Rows, given: argparse.Namespace) -> Rows:
         page = benchmark_report(comparison).write(Path(folder))
         picture = page.with_name("report-curves.png").read_bytes()
     write_bytes(ROOT / "docs/images/baselines.png", picture)
-    head, *rows = main_table(comparison)
+    table = main_table(comparison)
+    moves = table[0].index("moves")  # a row's name says if its budget is not the protocol's
+    head, *rows = ([*row[:moves], *row[moves + 1 :]] for row in table)
     head = [f"`{c}`" if c in comparison["tasks"] else c[0].upper() + c[1:] for c in head]
     return [head, *([f"`{name}`", *cells] for name, *cells in rows)]
 

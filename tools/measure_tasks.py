@@ -1,6 +1,6 @@
 """Measures the benchmark's tasks: how long and lucky they are, and the references' gaps.
 
-    python tools/measure_tasks.py              # prints the table of docs/protocol.md
+    python tools/measure_tasks.py              # prints each task's length and reference gaps
     python tools/measure_tasks.py --write      # and adds any task that tasks-1.json lacks
 
 Scores are normalised by the stored gaps, so a task that is already there is never written again.
