@@ -134,7 +134,8 @@ def _check_limits(text: str, source: str) -> None:
         scalar, tag = isinstance(event, events.ScalarEvent), getattr(event, "tag", None)
         if tag and not (scalar and tag in _SCALARS):
             raise InputError(f"{place}: the tag {brief(tag)} is not read. Give a plain value.")
-        if not isinstance(event, events.NodeEvent) or (scalar and not (opened or event.value)):
+        blank = isinstance(event, events.ScalarEvent) and not (opened or event.value)
+        if blank or not isinstance(event, events.NodeEvent):
             continue
         if values and not opened:
             raise InputError(

@@ -23,8 +23,8 @@ def read_settings(typed: Sequence[str]) -> dict[str, Any]:
 def as_arguments(learn: Callable[..., Any], settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings` as keywords for `learn(task, ...)`. A default shows what kind of value fits."""
     signature = inspect.signature(learn)
-    _, *parameters = [*signature.parameters.values()] or [None]
-    named = {p.name: p for p in parameters if p and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    parameters = [*signature.parameters.values()][1:]
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     try:
         signature.bind("task", **settings)
     except TypeError as error:

@@ -124,7 +124,7 @@ def evaluate(
         if full or exact:
             card["critic"] = None
         if few:
-            truth, deeper = figures and figures.own_values, judge and judge.searching()
+            truth, deeper = figures.own_values if figures else None, judge and judge.searching()
             card["critic"] = measure_critic(player, deeper, few, seed, batch_size, truth)
             if outside := card["critic"]["outside"]:
                 notes.append(

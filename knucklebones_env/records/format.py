@@ -167,7 +167,8 @@ def parsed(fields: Fields, place: str) -> GameRecord:
         extras: Fields = {
             key: by_move(key, fields[key], rules) for key in BY_MOVE if fields.get(key) is not None
         }
-        for key, kinds in (("rewards", {int}), ("fingerprints", {str, type(None)})):
+        pairs: dict[str, set[type]] = {"rewards": {int}, "fingerprints": {str, type(None)}}
+        for key, kinds in pairs.items():
             if fields.get(key) is not None:
                 extras[key] = listed(key, fields[key], kinds, 2)
         if fields.get("judge") is not None:

@@ -101,7 +101,8 @@ def joined(parts: list[States]) -> States:
 def stages_of(states: States) -> Ints:
     """[game]: its place in STAGES."""
     on_grids = rows.FILL[states["rows"]].sum(axis=(1, 2))
-    return np.digitize(on_grids, list(STAGES.values())) - 1
+    stages: Ints = np.digitize(on_grids, list(STAGES.values())) - 1
+    return stages
 
 
 def board_hashes(states: States) -> NDArray[np.uint64]:

@@ -193,7 +193,8 @@ def _places(space: Space, states: States) -> Ints:
     """[game]: one number for each state that the rules allow, from its cell and its die."""
     unrolled = copied(states)
     unrolled["die"] = 0
-    return space.locate(unrolled) * space.dice + (states["die"] - 1).clip(0)
+    numbers: Ints = space.locate(unrolled) * space.dice + (states["die"] - 1).clip(0)
+    return numbers
 
 
 def _unseen(numbers: NDArray[np.int32], keys: Ints) -> Ints:

@@ -46,7 +46,7 @@ def latex_text(text: str) -> str:
     """In ASCII, for pdfLaTeX with no package. A letter that it lacks is shown by its code point."""
 
     def letter(mark: str) -> str:
-        base, *rest = unicodedata.normalize("NFKD", mark)
+        base, *rest = list(unicodedata.normalize("NFKD", mark))
         if len(rest) == 1 and rest[0] in _ACCENTS and base.isascii() and base.isalpha():
             return f"\\{_ACCENTS[rest[0]]}{{{base}}}"
         parts = (base, *rest)

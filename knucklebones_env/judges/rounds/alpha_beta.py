@@ -112,7 +112,7 @@ def _next_move(f: Any) -> int:
     move: int = f.choice & 31  # NO_MOVE becomes a bit that is never set
     while not f.untried >> move & 1:
         f.place += 1
-        move = np.int64(f.favourites[_U(f.place)])
+        move = np.int64(f.favourites[_U(f.place)])  # type: ignore[assignment]
     f.move = move
     f.untried ^= 1 << move
     return move & 31  # which spares `play` its checks for negative numbers

@@ -132,10 +132,10 @@ class RoundSearch(Judge):
     def _run(self, states: States, tasks: NDArray[np.void], firsts: Ints) -> None:
         """`firsts` are the tasks that follow no other."""
         if len(tasks):
-            work, nets = Work.new(self.nodes), [net.packed() for net in self._parts]
+            work, (ends, within) = Work.new(self.nodes), (net.packed() for net in self._parts)
             cuts = firsts[:: max(1, _NODES_A_CALL // self.nodes)][1:]
             for some, asked in zip(np.split(states, cuts), np.split(tasks, cuts), strict=True):
-                deepen(work, *nets, some, asked, self.nodes)
+                deepen(work, ends, within, some, asked, self.nodes)
             self.searched += int(tasks["used"].sum())
 
     def _likeliest(self, states: States) -> Ints:

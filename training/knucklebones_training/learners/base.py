@@ -238,7 +238,7 @@ def make_learner(config: Config, *, resuming: bool = False) -> Learner:
     """The config's learner at step 0. When `resuming`, a checkpoint stands in for `start_from`."""
     hardware.keep_freed_memory()
     with _set_up(config, config.seed, alone=True), hardware.naming_lack_of_memory():
-        learner = find_learner(config.algorithm)(config)
+        learner: Learner = find_learner(config.algorithm)(config)
         if not resuming:
             learner.start()
     return learner

@@ -90,7 +90,7 @@ class RoundTD(Learner):
         self.kept = tuple(map(self._renewed, self.kept, samples))
         return dict(zip(("value_loss", "end_loss"), losses, strict=True))
 
-    def _renewed(self, old: Samples, new: list[Samples]) -> Samples:
+    def _renewed(self, old: Samples, new: tuple[Samples, ...]) -> Samples:
         """Targets go stale more slowly as the run goes on, so ever more of them are kept."""
         pieces, targets = (np.concatenate(part) for part in zip(old, *new, strict=True))
         fresh = len(targets) - len(old[1])

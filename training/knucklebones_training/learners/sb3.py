@@ -19,6 +19,7 @@ from torch import nn
 from knucklebones_env.envs.common import observation_box
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints
+from knucklebones_env.game.observation import Layout
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 
@@ -80,7 +81,7 @@ class Sb3(Learner):
         sb3, policy = config.sb3, config.policy
         self._round = sb3.n_envs * sb3.n_steps
         self.require_room(
-            self._round * 8 * (len(observation_box(self.rules).high) + self.rules.actions + 8),
+            self._round * 8 * (Layout.of(self.rules).size + self.rules.actions + 8),
             max(sb3.n_envs, min(2 * sb3.batch_size, self._round)),
             "sb3.n_envs, sb3.n_steps or sb3.batch_size",
         )

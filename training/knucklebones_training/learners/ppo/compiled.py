@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -55,7 +57,7 @@ def _look(
     observations: Floats,
     masks: Masks,
     picks: Ints,
-    view: View,
+    view: Any,  # a View that has forecasts
 ) -> None:
     done = 0
     while done < len(masks):
@@ -175,7 +177,7 @@ class Compiled:
             _differentiate(network.net, network.work, *given, network.new_gradient(k), statistics)
             return statistics
 
-        statistics: Floats = sum(self._spread(differentiate, range(len(pieces))))
+        statistics: Floats = np.sum(self._spread(differentiate, range(len(pieces))), axis=0)
         network.set_gradients(len(pieces), ppo.max_grad_norm)
         if isinstance(optimizer, CompiledSoap):
             optimizer.update()

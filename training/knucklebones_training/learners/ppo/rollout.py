@@ -33,7 +33,9 @@ class Samples(NamedTuple):
             np.empty((*shape, games.layout.size), np.float32),
             np.empty((*shape, games.rules.actions), np.int8),
             np.empty(shape, np.int64),
-            *np.empty((3, *shape), np.float32),
+            np.empty(shape, np.float32),
+            np.empty(shape, np.float32),
+            np.empty(shape, np.float32),
             np.empty((*shape, MAX_FACES * hindsight), np.float32),
         )
 

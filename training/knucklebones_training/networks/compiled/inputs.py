@@ -92,7 +92,7 @@ def count(wired: Runs, observation: Floats, counts: Floats) -> None:
 @inlined
 def list_rows(wired: Runs, slot: int, counts: Floats, found: Ints, i: int) -> None:
     """Put the number of the table's rows that `slot` adds in `found[i, 0]`, and then the rows."""
-    n = 1
+    n = np.int64(1)
     for run in range(np.uint64(wired.slots[slot]), np.uint64(wired.slots[slot + 1])):
         on = np.int64(counts[np.uint64(wired.runs[run, 0])])
         found[i, np.uint64(n)] = wired.runs[run, 1] + on - 1

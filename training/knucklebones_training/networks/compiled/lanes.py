@@ -34,8 +34,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any
 
 
 def _load(typing_context: Any, array: Any, row: Any, column: Any) -> Any:
-    def generate(context: Any, builder: Any, *given: Any) -> Any:
-        return builder.load(_address(context, builder, *given, _VECTOR), align=4)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, _VECTOR), align=4)
 
     return _LANES(array, types.int64, types.int64), generate
 
@@ -53,8 +53,8 @@ def _plus(typing_context: Any, one: Any, other: Any) -> Any:
 
 
 def _prefetch(typing_context: Any, array: Any, row: Any, column: Any) -> Any:
-    def generate(context: Any, builder: Any, *given: Any) -> None:
-        at = _address(context, builder, *given, _BYTES)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        at = _address(context, builder, signature, arguments, _BYTES)
         kind = ir.FunctionType(ir.VoidType(), [at.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [at, _INT(0), _INT(3), _INT(1)])  # data to read, into every cache

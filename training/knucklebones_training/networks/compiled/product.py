@@ -90,7 +90,7 @@ def _emit_tile(
     def with_bias(total: Any) -> Any:
         return builder.fadd(total, load(builder.gep(bias.data, [column])))
 
-    endings = {
+    endings: dict[int, Any] = {
         ADD: lambda total, r: builder.fadd(total, load(cell(out, r))),
         AFFINE: lambda total, r: with_bias(total),
         RELU: lambda total, r: where_positive(*[with_bias(total)] * 2),
