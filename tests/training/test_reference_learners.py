@@ -80,7 +80,7 @@ def test_sb3_exports_its_own_policy_and_leaves_numpys_generator_alone():
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [("opponents.latest=1", "one seat"), ("sb3.batch_size=4095", "of one")]
+    ("change", "cause"), [("opponents.latest=1", "one seat"), ("sb3.batch_size=8191", "of one")]
 )
 def test_sb3_refuses_what_it_cannot_train(change, cause):
     with pytest.raises(InputError, match=cause):
