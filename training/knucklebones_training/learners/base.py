@@ -44,7 +44,7 @@ class DivergedError(InputError):
 
 
 class Learner(ABC):
-    """An algorithm that trains in rounds. A subclass sets itself up in `__init__`, and `advance`s.
+    """An algorithm that trains in rounds. A subclass writes `__init__` and `advance`.
 
     Between rounds, every attribute whose name has no leading underscore is saved, and a resumed run
     gets it back. So what never changes needs an underscore, and nothing else needs any code.
