@@ -125,32 +125,45 @@ def expectimax(game, action, moves, me):
 
 @functools.cache
 def naive_solution(faces, sweeps):
-    """The mover's expected score before the roll, for every position that play can reach."""
+    """The mover's expected score before the roll, for every position that play can reach.
+
+    Gives the duels (own row, facing row), each position as the numbers of three, and its value.
+    """
     import numpy as np
 
-    def outcome(position, face, row):
-        mine, theirs = position[row]
-        moved = list(position)
-        moved[row] = (tuple(sorted((*mine, face))), tuple(d for d in theirs if d != face))
-        if sum(len(own) for own, _ in moved) < 9:
-            return tuple(sorted((facing, own) for own, facing in moved))
-        a, b = (grid_score([duel[side] for duel in moved]) for side in range(2))
-        return "lost" if a > b else "won" if a < b else "drawn"  # for the player who would move
+    dice = range(1, faces + 1)
+    rows = [row for n in range(4) for row in itertools.combinations_with_replacement(dice, n)]
+    duels = [(own, facing) for own in rows for facing in rows if not set(own) & set(facing)]
 
-    order = ["won", "drawn", "lost", (((), ()),) * 3]
-    number, moves = {key: k for k, key in enumerate(order)}, []
-    while len(moves) + 3 < len(order):
-        position, found = order[len(moves) + 3], []
-        for face, row in itertools.product(range(1, faces + 1), range(3)):
-            key = outcome(position, face, row) if len(position[row][0]) < 3 else "won"
-            if key not in number:
-                number[key] = len(order)
-                order.append(key)
-            found.append(number[key])
-        moves.append(found)
+    def after(own, facing, face):
+        moved = tuple(sorted((*own, face))), tuple(d for d in facing if d != face)
+        return duels.index(moved) if len(own) < 3 else 0
 
-    table, values = np.array(moves).T.reshape(faces, 3, -1).copy(), np.full(len(order), 0.5)
-    values[:3] = 1, 0.5, 0
+    placed = np.array([[after(*duel, face) for duel in duels] for face in dice])
+    turned = np.array([duels.index(duel[::-1]) for duel in duels])
+    sizes = np.array([len(own) for own, _ in duels])
+    leads = np.array([grid_score([own]) - grid_score([facing]) for own, facing in duels])
+    shape = (len(duels),) * 3
+    won = len(duels) ** 3  # for the player who would move; then come drawn and lost
+
+    def outcome(positions, face, row):
+        moved = np.array(np.unravel_index(positions, shape))
+        full = sizes[moved[row]] == 3
+        moved[row] = placed[face, moved[row]]
+        onward = np.ravel_multi_index(np.sort(turned[moved], axis=0), shape)
+        ended = won + 1 + np.sign(leads[moved].sum(axis=0))
+        return np.where(full, won, np.where(sizes[moved].sum(axis=0) == 9, ended, onward))
+
+    number = np.full(won + 3, -1)
+    number[won:], new, found, moves = range(3), np.array([0]), [], []
+    while len(new):
+        number[new] = number.max() + 1 + np.arange(len(new))
+        found.append(new)
+        moves.append(np.array([[outcome(new, f, row) for row in range(3)] for f in range(faces)]))
+        new = np.unique(moves[-1][number[moves[-1]] < 0])
+
+    table = number[np.concatenate(moves, axis=2)]
+    values = np.append([1, 0.5, 0], np.full(table.shape[2], 0.5))
     for _ in range(sweeps):
-        values[3:] = 1 - values[table].min(axis=1).mean(axis=0)
-    return dict(zip(order[3:], values[3:], strict=True))
+        values[3:] = 1 - sum(values.take(face).min(axis=0) for face in table) / faces
+    return duels, np.transpose(np.unravel_index(np.concatenate(found), shape)), values[3:]

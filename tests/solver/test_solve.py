@@ -47,12 +47,13 @@ def test_small_games_have_their_known_values(small_tables, cli, faces, first_pla
     assert result["bellman_error"] < 1e-8
 
 
-@pytest.mark.parametrize(("faces", "sweeps"), [(2, 1500), (3, 300)])
-def test_every_value_agrees_with_a_naive_solver(small_tables, faces, sweeps):
-    naive, table = naive_solution(faces, sweeps), small_tables[faces]
-    codes = np.array([[list(map(rows.encode, duel)) for duel in key] for key in naive], np.uint16)
+@pytest.mark.parametrize(("faces", "sweeps", "count"), [(2, 1500, 8444), (3, 300, 481_334)])
+def test_every_value_agrees_with_a_naive_solver(small_tables, faces, sweeps, count):
+    (pairs, positions, values), table = naive_solution(faces, sweeps), small_tables[faces]
+    assert len(values) == count
+    codes = np.array([list(map(rows.encode, pair)) for pair in pairs], np.uint16)[positions]
     just_moved = table.duels.of_rows(codes[..., 1], codes[..., 0])
-    np.testing.assert_allclose(1 - table.after_move(just_moved), list(naive.values()), atol=2e-6)
+    np.testing.assert_allclose(1 - table.after_move(just_moved), values, atol=2e-6)
 
 
 def test_sixteen_bits_give_the_same_values_but_for_rounding(own_home, small_tables, monkeypatch):

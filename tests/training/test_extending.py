@@ -81,6 +81,7 @@ class Stateful(nn.Module):
         return out[:, 1:], out[:, 0]
 
 
+@pytest.mark.slow
 def test_an_own_network_resumes_exactly_and_plays_everywhere(cli, tmp_path, own):
     run, overrides = tmp_path / "run", [*own, "rules.faces=3"]
     broken_off(load_config("quick", overrides, network=Stateful), run)

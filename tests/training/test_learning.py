@@ -77,6 +77,7 @@ def test_the_fit_learns_a_table(monkeypatch):
     assert losses[-1] < 0.003
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["quick", "ppo", "td"])
 def test_a_round_leaves_no_garbage_that_would_pile_up(tiny, name):
     config = load_config(name, tiny)
