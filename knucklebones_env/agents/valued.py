@@ -12,6 +12,7 @@ from ..judges.base import Judge, Stages, best
 from ..judges.classic import ClassicJudge
 from ..judges.find import find_estimate, require_judge
 from ..judges.learned import RoundJudge
+from ..judges.rounds.traps import rated_with_traps
 from ..judges.search import staged_options
 from ..oversight import Origin
 from .base import RatingOpponent, Ratings
@@ -48,23 +49,16 @@ class Valued(RatingOpponent):
 
 
 class RoundPlayer(Valued):
-    """Searches an open hand's round for one best move, which takes far less than valuing all."""
+    """Searches an open hand's round. Of its best moves, it takes the hardest to answer."""
 
-    def __init__(self, name: str, judge: RoundJudge, seed: int | None = None) -> None:
-        super().__init__(name, judge, seed)
-        self._search = judge.search()
+    judge: RoundJudge
 
     def rate(self, games: Games, index: Ints) -> Ratings:
         return self._rate_within(games, index, None)
 
     def _rate_within(self, games: Games, index: Ints, masks: Masks | None) -> Ratings:
-        states = copied(games.states, index)
-        chosen = self._search.best(states).moves[:, None] == np.arange(self.rules.actions)
-        ratings = np.where(chosen, 1.0, -np.inf)
-        if masks is not None and len(barred := np.flatnonzero(~(chosen & (masks != 0)).any(1))):
-            options = self._search.options(copied(states, barred), masks[barred] != 0)
-            ratings[barred] = np.where(np.isnan(options), -np.inf, options)
-        return ratings
+        allowed = None if masks is None else masks != 0
+        return rated_with_traps(self.judge, copied(games.states, index), allowed)
 
 
 def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:

@@ -19,7 +19,8 @@ from ..judges.search import against_rivals
 from .review import regrets
 
 DEPTH = 3  # of an estimate's search, where a turn rolls one die
-_NODES = 2**16  # of its search of a round
+# Of its search of a round. Reaching the round's end ends most mistakes, and depth short of it few.
+_NODES, _SHORT = 2**18, 2**13
 
 
 def referee(judge: Judge, games: Games, depth: int = DEPTH) -> Referee | RoundReferee:
@@ -62,7 +63,7 @@ class RoundReferee(Opponent):
 
     def __init__(self, judge: RoundJudge, games: Games) -> None:
         super().__init__("perfect", judge.rules)
-        self._search, self._games, self.opponent = judge.search(_NODES), games, self
+        self._search, self._games, self.opponent = judge.search(_NODES, _SHORT), games, self
         self._scores = np.full(len(games), np.nan)  # the agent's, where the round has been searched
         self._replies = np.full(len(games), NO_MOVE)
 

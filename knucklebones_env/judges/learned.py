@@ -37,8 +37,8 @@ class LearnedJudge(Judge):
 class RoundJudge(LearnedJudge):
     """For open hand, where a round has no chance in it and can be searched."""
 
-    def search(self, nodes: int = NODES) -> RoundSearch:
-        return RoundSearch(self._net, nodes)
+    def search(self, nodes: int = NODES, short: int | None = None) -> RoundSearch:
+        return RoundSearch(self._net, nodes, short)
 
     def adviser(self) -> Judge:
         return self.search()

@@ -16,19 +16,18 @@ _FIRST_JUMP = WIN // 16
 _GROWTH = 2  # one move deeper seldom takes less than this many times the nodes
 _NO_LIMIT = 2**62
 # What is asked about a position, and what is found. See `deepen`.
-TASK = np.dtype(
-    [(name, "i8") for name in ("dice", "hopeful", "follows", "value", "move", "horizon", "used")]
-)
+_ASKED, _FOUND = ("dice", "nodes", "hopeful", "follows"), ("value", "move", "horizon", "used")
+TASK = np.dtype([(name, "i8") for name in _ASKED + _FOUND])
 
 
 @inlined
-def _close_in(work: Work, ends: Packed, within: Packed, task: Any) -> bool:
-    """Narrow the bounds on the value at ply 0 until they meet, unless the nodes run out.
+def _close_in(work: Work, ends: Packed, within: Packed, task: Any, low: int, high: int) -> bool:
+    """Narrow these bounds on the value at ply 0 until they meet, unless the nodes run out.
 
     It aims first at the task's value, and strides further each time until it can halve the rest.
     """
     top: Any = work.frames[0]
-    low, high, aim, move, jump = -WIN, WIN, task.value, NO_MOVE, _FIRST_JUMP
+    aim, move, jump = task.value, NO_MOVE, _FIRST_JUMP
     while low < high:
         bar = min(max(aim, low + 1), high)
         value = bound(work, ends, within, bar)
@@ -47,36 +46,37 @@ def _close_in(work: Work, ends: Packed, within: Packed, task: Any) -> bool:
 
 @kernel
 def deepen(
-    work: Work,
-    ends: Packed,
-    within: Packed,
-    states: States,
-    tasks: NDArray[np.void],
-    nodes: int,
+    work: Work, ends: Packed, within: Packed, states: States, tasks: NDArray[np.void], margin: int
 ) -> None:
-    """Search each position to the lowest `horizon` that `nodes` reach: the dice then left in hand.
+    """Search each position to the lowest `horizon` that its `nodes` reach: the dice then left in hand.
 
     - One move ahead is searched whatever it takes.
     - A `hopeful` task tries for 0 at once, and keeps a quarter of its nodes in case that fails.
     - One that `follows` is a move on from the last that does not, and takes its table and horizon.
+      Of a move that gives up more than `margin`, the value shows only that it does.
     - `value` begins as a guess. `move` attains it, or is NO_MOVE if every move loses.
     """
     clock: Any = work.clock[0]
     top: Any = work.frames[0]
+    leader = 0
     for k in range(len(tasks)):
         task: Any = tasks[k]
         work.path[0], top.dice = states[k], task.dice
-        spare, shallowest = nodes // 4 * task.hopeful, task.dice - 1
+        spare, shallowest = task.nodes // 4 * task.hopeful, task.dice - 1
         if task.follows:
-            clock.nodes = _NO_LIMIT
-            clock.horizon = tasks[k - 1]["horizon"]
+            clock.nodes, clock.horizon = _NO_LIMIT, tasks[leader]["horizon"]
+            high = tasks[leader]["value"]
+            low = max(-WIN, high - margin - 1)
+            if states[k]["turn"] != states[leader]["turn"]:
+                low, high = -high, -low
         else:
+            leader, low, high = k, -WIN, WIN
             forget(work, task.dice)
-            clock.nodes, clock.horizon = nodes - spare, 0 if spare else shallowest
+            clock.nodes, clock.horizon = task.nodes - spare, 0 if spare else shallowest
         while True:
             left = clock.nodes
             before = clock.nodes = _NO_LIMIT if clock.horizon == shallowest else left
-            done = _close_in(work, ends, within, task)
+            done = _close_in(work, ends, within, task, low, high)
             used = before - clock.nodes
             task.used, clock.nodes = task.used + used, left - used
             if done:

@@ -45,13 +45,14 @@ def likely_nodes(states: States) -> NDArray[np.float64]:
 class RoundSearch(Judge):
     """Searches down to the net's value of the round's end, if `nodes` are enough for that.
 
-    Otherwise it stops at the net's value of a round in progress. Threads may share it.
+    Otherwise it stops at the net's value of a round in progress, within `short` nodes if those are
+    given. Threads may share it.
     """
 
     exact = False
 
-    def __init__(self, net: PieceNet | RoundNets, nodes: int) -> None:
-        self.rules, self.nodes, self._net = net.rules, nodes, net
+    def __init__(self, net: PieceNet | RoundNets, nodes: int, short: int | None = None) -> None:
+        self.rules, self.nodes, self._short, self._net = net.rules, nodes, short or nodes, net
         self._parts = (net.ends, net.within) if isinstance(net, RoundNets) else (net, net)
         self.searched = 0  # nodes so far
 
@@ -69,7 +70,17 @@ class RoundSearch(Judge):
         return Found(scores, moves, settled)
 
     def options(self, states: States, only: Flags | None = None) -> Floats:
-        """Every move is searched to the horizon that `best` reaches, and so the two agree."""
+        values, regrets = self.regrets(states, only)
+        return (values[:, None] - regrets).astype(np.float32)
+
+    def regrets(
+        self, states: States, only: Flags | None = None, margin: float = 1
+    ) -> tuple[Scores, Scores]:
+        """The mover's value, and [game, action] what each move gives up, or NaN as in `options`.
+
+        Every move is searched to the horizon that `best` reaches, and so the two agree. One that
+        gives up more than `margin` is NaN too, which is far quicker to find.
+        """
         actions, ready = self.rules.actions, in_round(states)
         roots = copied(states, ready)
         wanted = np.ones((len(ready), actions), np.bool_) if only is None else only[ready]
@@ -82,11 +93,12 @@ class RoundSearch(Judge):
         both[firsts], both[places] = roots, moved
         tasks = self._tasks(both, _scores(self._net.rewards(both)))
         tasks["follows"][places], tasks["dice"][places] = 1, tasks["dice"][firsts][games] - 1
-        self._run(both, tasks, firsts)
-        out = np.full((len(states), actions), np.nan, np.float32)
-        values = for_player(roots["turn"][games], _found_scores(moved, tasks[places]))
-        out[ready[games], slots % actions] = values
-        return out
+        self._run(both, tasks, firsts, int(2 * WIN * margin))
+        values, regrets = np.full(len(states), np.nan), np.full((len(states), actions), np.nan)
+        values[ready] = (tasks["value"][firsts] / WIN + 1) / 2
+        after = for_player(roots["turn"][games], _found_scores(moved, tasks[places]))
+        regrets[ready[games], slots % actions] = values[ready[games]] - after
+        return values, np.where(regrets > margin, np.nan, regrets)
 
     def expected(self, states: States) -> Scores:
         scores, waiting = self.best(states).scores, np.flatnonzero(dice_due(states))
@@ -126,16 +138,17 @@ class RoundSearch(Judge):
         tasks = np.zeros(len(states), TASK)
         tasks["dice"] = states["hands"].sum(axis=(1, 2))
         tasks["hopeful"] = likely_nodes(states) <= 0.75 * self.nodes
+        tasks["nodes"] = np.where(tasks["hopeful"], self.nodes, self._short)
         tasks["value"] = WIN * (2 * for_player(states["turn"], guesses) - 1)
         return tasks
 
-    def _run(self, states: States, tasks: NDArray[np.void], firsts: Ints) -> None:
+    def _run(self, states: States, tasks: NDArray[np.void], firsts: Ints, margin: int = 0) -> None:
         """`firsts` are the tasks that follow no other."""
         if len(tasks):
             work, (ends, within) = Work.new(self.nodes), (net.packed() for net in self._parts)
             cuts = firsts[:: max(1, _NODES_A_CALL // self.nodes)][1:]
             for some, asked in zip(np.split(states, cuts), np.split(tasks, cuts), strict=True):
-                deepen(work, ends, within, some, asked, self.nodes)
+                deepen(work, ends, within, some, asked, margin)
             self.searched += int(tasks["used"].sum())
 
     def _likeliest(self, states: States) -> Ints:
