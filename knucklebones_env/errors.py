@@ -1,15 +1,18 @@
-"""The error that bad input raises, and wording that its messages share."""
+"""The error that bad input raises, the log for warnings, and wording that messages share."""
 
 from __future__ import annotations
 
 import difflib
+import logging
 import numbers
 import operator
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+log = logging.getLogger("knucklebones_env")
 
 
 class InputError(ValueError):
@@ -77,6 +80,13 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     return number
 
 
+def real_number(name: str, value: Any, low: float, high: float) -> float:
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (real and low <= float(value) <= high):
+        raise InputError(f"{name} must be a number from {low} to {high}, not {brief(value)}.")
+    return float(value)
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Say how to install `extra` if one of its `modules` is missing."""
     for module in modules:
@@ -89,3 +99,15 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
                 f"{purpose} needs {module}, which comes with the '{extra}' extra. Install it with: "
                 f'pip install "knucklebones-env[{extra}]" (in a clone: pip install ".[{extra}]").'
             )
+
+
+def require_choice(name: str, given: Any, known: Collection[str]) -> None:
+    if not isinstance(given, str) or given not in known:
+        raise InputError(f"{brief(given)} is not a {name}. {suggest(given, known)}")
+
+
+def is_lack_of_memory(error: BaseException) -> bool:
+    """Torch, threads and the loader of libraries have no exception type for it."""
+    signs = ["allocate memory", "out of memory", "bad_alloc", "can't start new thread"]
+    signs += ["failed to map segment", "cannot map zero-fill pages"]
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

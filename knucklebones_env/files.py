@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-import logging
+import json
 import os
 import shutil
 import time
@@ -11,13 +11,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import charset_normalizer
 import filelock
 import platformdirs
 
-from .errors import InputError, LockedFileError
+from .errors import InputError, LockedFileError, log, refuse_newer
 
 PathLike = str | os.PathLike[str]
 DRAFTS = ".*.????????.tmp*"  # the hidden files of a write that is under way, or was killed
@@ -133,7 +133,7 @@ def refresh(path: PathLike, data: bytes) -> None:
     except LockedFileError as error:
         _stand_ins[key] = error.kept
         if not earlier:
-            logging.getLogger("knucklebones_env").warning("%s", error)
+            log.warning("%s", error)
 
 
 @contextmanager
@@ -196,3 +196,26 @@ def stamp(path: Path) -> tuple[int, ...]:
     """A cache's key for a file, which changes when the file is rewritten or replaced."""
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def read_versioned(path: Path, newest: int, damaged: InputError, *, limit: int) -> dict[str, Any]:
+    """A JSON object whose `format` is from 1 to `newest`. Raises `damaged` if it is none."""
+    data = read_bytes(path, limit=limit)
+    try:
+        fields: dict[str, Any] = json.loads(data)
+        version = fields["format"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise damaged from None
+    refuse_newer(path, version, newest)
+    if version not in range(1, newest + 1):
+        raise damaged
+    return fields
+
+
+def folders_with(path: Path, *markers: str) -> Iterator[Path]:
+    """The folders at or below `path` that hold one of these files, and none inside those."""
+    for folder, below, files in os.walk(path):
+        found = not set(markers).isdisjoint(files)
+        below[:] = [] if found else sorted(name for name in below if not name.startswith("."))
+        if found:
+            yield Path(folder)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from pathlib import Path
 from typing import Protocol
 
@@ -36,9 +33,6 @@ class Origin:
             self.trained or other.trained,
             self.files + other.files,
         )
-
-    def join(self, others: Iterable[Origin]) -> Origin:
-        return reduce(or_, others, self)
 
 
 class Overseer(Protocol):

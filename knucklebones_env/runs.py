@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import csv
-import json
 import re
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, brief, refuse_newer, suggest
-from .files import read_bytes, read_text
+from .errors import InputError, brief, suggest
+from .files import read_text, read_versioned
 from .networks.export import POLICY_FILE, policy_file
 
 RUN_FORMAT = 1
@@ -24,14 +23,8 @@ def read_run(folder: Path) -> dict[str, Any]:
     file = folder / RUN_FILE
     if not file.is_file():
         raise InputError(f"{folder} is not a run: it has no {RUN_FILE}. Give train's --out folder.")
-    data = read_bytes(file, limit=2**20)
-    try:
-        run: dict[str, Any] = json.loads(data)
-        version = run["format"] + 0
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(f"{file} is damaged. Copy it again from the original run.") from None
-    refuse_newer(folder, version, RUN_FORMAT)
-    return run
+    damaged = InputError(f"{file} is damaged. Copy it again from the original run.")
+    return read_versioned(file, RUN_FORMAT, damaged, limit=2**20)
 
 
 def checkpoint_path(folder: Path, steps: int) -> Path:

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from .errors import InputError
+from .errors import InputError, brief
 
 _SPEC = re.compile(r"(.*[/\\])?([^/\\:]+?)(?:\.py)?:([^\W\d][\w.]*)")
 
@@ -34,6 +34,14 @@ class UserCode(NamedTuple):
         if not (parts := _SPEC.fullmatch(spec.strip())):
             return None
         return cls(spec, os.path.abspath(os.path.expanduser(parts[1] or ".")), parts[2], parts[3])
+
+    @classmethod
+    def of(cls, spec: str, what: str) -> UserCode:
+        if not (code := cls.parse(spec)):
+            raise InputError(
+                f"{brief(spec)} does not name a {what}. Write module:Class, as in my_{what}:Mine."
+            )
+        return code
 
     @contextmanager
     def loading(self, what: str, wanted: str) -> Iterator[Any]:

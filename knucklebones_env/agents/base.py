@@ -16,8 +16,7 @@ from ..game.layout import Floats, Ints, Masks, States
 from ..game.observation import as_masks, as_numbers, moves_next, read_states
 from ..game.options import Rules
 from ..oversight import Origin, seed_from_the_run, tell_of_agent
-from .choices import Chances, pick_best, share_best
-from .choices import Ratings as Ratings
+from .choices import Chances, Ratings, pick_best, share_best
 
 _NO_MOVE = "the episode is over, it is the other player's turn, or a die is not yet rolled"
 
@@ -159,8 +158,8 @@ class RatingOpponent(Opponent):
     """Rates every move, takes the best, and breaks ties at random."""
 
     @abstractmethod
-    def rate(self, games: Games, index: Ints) -> Ratings:
-        """Internal: a new array of ratings for the movers of live games."""
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
+        """Internal: a new array of ratings for the movers of live games. `masks` may save work."""
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         return pick_best(games, index, self._rate_within(games, index, masks))
@@ -169,7 +168,7 @@ class RatingOpponent(Opponent):
         return share_best(self._rate_within(games, index, masks))
 
     def _rate_within(self, games: Games, index: Ints, masks: Masks | None) -> Ratings:
-        ratings = self.rate(games, index)
+        ratings = self.rate(games, index, masks)
         if masks is not None:
             ratings[masks == 0] = -np.inf
         return ratings

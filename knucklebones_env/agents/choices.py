@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..game.batch import Games
 from ..game.chance import draw_choice
 from ..game.jit import inlined, kernel
-from ..game.layout import Ints, States, Struct
+from ..game.layout import Ints, Masks, States, Struct
 
 Ratings: TypeAlias = NDArray[np.float64]  # [game, action]: higher is better; -inf is illegal
 Chances: TypeAlias = NDArray[np.float64]  # [game, action]: a row sums to 1, or to 0 for a forfeit
@@ -94,3 +94,9 @@ def softmax(ratings: Ratings) -> Chances:
     weights = np.exp(ratings - ratings.max(axis=1, keepdims=True))
     chances: Chances = weights / weights.sum(axis=1, keepdims=True)
     return chances
+
+
+def any_legal(masks: Masks, random: np.random.Generator) -> Ints:
+    """A move at random within each mask, from a generator and not from the games' streams."""
+    actions: Ints = (masks * (1 + random.random(masks.shape))).argmax(axis=1)
+    return actions

@@ -35,7 +35,7 @@ class Exported(RatingOpponent):
         if isinstance(export, Export):
             self.origin = _origin_of(export)
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         observations, masks = games.observe(index=index)
         logits = self.export.logits(observations)
         if not np.isfinite(logits).all():

@@ -109,7 +109,7 @@ def _search(
 class Random(RatingOpponent):
     """Every legal action is equally likely."""
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         return np.where(games.observe(index=index)[1], 0.0, -np.inf)
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
@@ -134,7 +134,7 @@ class Search(RatingOpponent):
         super().__init__(name, rules, seed)
         self.depth, self._sees_wins = depth, sees_wins
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         levels = 2 * self.depth + 1
         stack, value = np.empty(levels, STRUCT), np.empty(levels)
         cursor, left = np.empty(levels, np.int64), np.empty(levels, np.int64)

@@ -15,7 +15,8 @@ from ..judges.learned import RoundJudge
 from ..judges.rounds.traps import rated_with_traps
 from ..judges.search import staged_options
 from ..oversight import Origin
-from .base import RatingOpponent, Ratings
+from .base import RatingOpponent
+from .choices import Ratings
 from .identity import derived_fingerprint, file_fingerprint
 
 JUDGED = ("champion", "champion-2", "perfect")
@@ -34,7 +35,7 @@ class Valued(RatingOpponent):
         super().__init__(name, judge.rules, seed)
         self.judge, self._stages = judge, stages
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         options, missed = staged_options(self.judge, copied(games.states, index), self._stages)
         # A move that has dropped out stays legal, below every move still in the running.
         return np.where(np.isnan(options), -np.inf, options - missed)
@@ -53,10 +54,7 @@ class RoundPlayer(Valued):
 
     judge: RoundJudge
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
-        return self._rate_within(games, index, None)
-
-    def _rate_within(self, games: Games, index: Ints, masks: Masks | None) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         allowed = None if masks is None else masks != 0
         return rated_with_traps(self.judge, copied(games.states, index), allowed)
 

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ..errors import log
 from ..files import exclusive
+from ..progress import Advance
 from ..user_code import UserCode
 from .folder import FINISHED, Folder, Run
 from .harness import Learn
 from .job import CarryOut, Job
 
-Report = Callable[[float, float, str], None]  # runs done, runs in all, and a remark
 CHANGED = (
     "The learner has changed since some of these runs were made. They are kept as they are: to "
     "measure the new one, choose another --out."
 )
-_log = logging.getLogger("knucklebones_env")
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def complete(
     *,
     patience: float,
     carry_out: CarryOut,
-    report: Report,
+    report: Advance,
 ) -> list[Run]:
     """Every run asked for. Finished ones are kept, and the others begin again from move 0."""
     refusal = f"Another benchmark is writing {folder.path}. Wait for it, or choose another --out."
@@ -54,14 +53,14 @@ def complete(
         runs = {(task, seed): folder.run(task, seed) for seed in seeds for task in entries}
         kept = {key: run for key, run in runs.items() if run and run["status"] == FINISHED}
         if kept:
-            _log.warning("%s of the %s runs are already finished.", len(kept), len(runs))
+            log.warning("%s of the %s runs are already finished.", len(kept), len(runs))
         if not all(entries[task].made(run) for (task, _), run in kept.items()):
-            _log.warning(CHANGED)
+            log.warning(CHANGED)
         jobs = []
         for task, seed in (key for key in runs if key not in kept):
-            entry, log = entries[task], folder.file(task, seed).with_suffix(".log").absolute()
+            entry, output = entries[task], folder.file(task, seed).with_suffix(".log").absolute()
             limits = folder.budget, folder.track, patience
-            jobs.append(Job(entry.load, task, seed, *limits, log, entry.code, folder.protocol))
+            jobs.append(Job(entry.load, task, seed, *limits, output, entry.code, folder.protocol))
 
         shares, telling = dict.fromkeys(kept, 1.0), threading.Lock()
 
@@ -93,5 +92,5 @@ def _keep(folder: Folder, job: Job, found: Run, entry: Entry) -> Run:
         job.log.unlink(missing_ok=True)
     if run["status"] != FINISHED:
         where = f" (see {job.log})" if printed else ""
-        _log.warning("%s, seed %s failed%s. %s", job.task, job.seed, where, run["error"])
+        log.warning("%s, seed %s failed%s. %s", job.task, job.seed, where, run["error"])
     return run

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import InputError, brief, refuse_newer
-from ..files import claim, read_bytes, write_bytes
+from ..files import claim, folders_with, read_versioned, write_bytes
 from ..yaml_input import parse_assignment
 from .protocol import CURRENT, PROTOCOLS, UNDECLARED, Protocol
 
@@ -119,10 +118,7 @@ class Folder:
 
 
 def folders_below(path: Path) -> Iterator[Folder]:
-    for folder, below, files in os.walk(path):
-        below[:] = [] if MANIFEST in files else sorted(b for b in below if not b.startswith("."))
-        if MANIFEST in files:
-            yield Folder.open(Path(folder))
+    return map(Folder.open, folders_with(path, MANIFEST))
 
 
 def _is_run(run: Run, marks: list[int]) -> bool:
@@ -169,18 +165,12 @@ def _shown(value: Any) -> str:
 
 def _read(file: Path) -> dict[str, Any]:
     """A key that is null is as good as missing."""
-    data = read_bytes(file, limit=2**20)
+    fields = read_versioned(file, FORMAT, _damaged(file), limit=2**20)
     try:
-        fields = json.loads(data)
         json.dumps(fields, allow_nan=False)
     except (ValueError, RecursionError):
         raise _damaged(file) from None
-    if not isinstance(fields, dict):
-        raise _damaged(file)
-    refuse_newer(file, fields.get("format"), FORMAT)
-    if fields.pop("format", None) not in range(1, FORMAT + 1):
-        raise _damaged(file)
-    return {key: value for key, value in fields.items() if value is not None}
+    return {key: value for key, value in fields.items() if value is not None and key != "format"}
 
 
 def _write(file: Path, fields: dict[str, Any]) -> None:

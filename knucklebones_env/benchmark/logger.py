@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import weakref
 from collections import deque
 from contextlib import ExitStack
@@ -10,7 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from ..errors import InputError, whole_number
+from ..errors import InputError, log, whole_number
 from ..files import PathLike, exclusive
 from .code import script_watch
 from .folder import FAILED, FINISHED, UNFINISHED, Folder
@@ -21,7 +20,6 @@ from .settings import as_stored, checked_flat
 from .task import Task
 
 _STRIDES = 8  # the latest calls, from which the next one's moves are foreseen
-_log = logging.getLogger("knucklebones_env")
 
 
 class RunLogger:
@@ -129,7 +127,7 @@ class RunLogger:
         if status == FINISHED:
             self._release()
             for note in notes_on_run(run, self.budget):
-                _log.warning("%s, seed %s: %s", run["task"], run["seed"], note)
+                log.warning("%s, seed %s: %s", run["task"], run["seed"], note)
 
     def __enter__(self) -> Self:
         return self

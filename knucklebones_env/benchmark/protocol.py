@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..envs.common import training_seeds
-from ..errors import InputError, brief, suggest, whole_number
+from ..errors import InputError, brief, require_choice, suggest, whole_number
 from ..game.options import Rules
 from ..judges.base import Judge
 from ..records.answer_key import answer_key
@@ -52,8 +52,7 @@ class Protocol:
         return Path(__file__).with_name(f"tasks-{self.version}.json")
 
     def rules(self, task: str) -> Rules:
-        if task not in self.tasks:
-            raise InputError(f"{brief(task)} is not a task. {suggest(task, self.tasks)}")
+        require_choice("task", task, self.tasks)
         kind, faces = task.split("-")
         switch = {} if kind == "classic" else {kind: True}
         return Rules.from_options({"faces": int(faces), **switch})
@@ -65,9 +64,7 @@ class Protocol:
         words = [word.strip().lower() for name in names or ["all"] for word in name.split(",")]
         tasks = list(dict.fromkeys(task for word in words for task in groups.get(word, [word])))
         for task in tasks:
-            if task not in self.tasks:
-                known = [*self.tasks, "all", "small", "tuning"]
-                raise InputError(f"{brief(task)} is not a task. {suggest(task, known)}")
+            require_choice("task", task, [*self.tasks, "all", "small", "tuning"])
         return tasks
 
     def checked_budget(self, budget: Any) -> int:

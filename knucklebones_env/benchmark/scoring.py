@@ -48,8 +48,8 @@ class Scorer:
             "seconds": round(spent[0], 2),
             "cpu_seconds": round(spent[1], 2),
         }
-        row |= {"gap": gap["points"], "low": gap["low"], "high": gap["high"], "games": games}
-        return row | {"forfeits": player.forfeits}
+        row["gap"] = gap["points"]
+        return row | {key: gap[key] for key in ("low", "high", "games", "forfeits")}
 
     def settle(self, row: Row | None, up_to: int) -> None:
         """Give `row` every mark that is due up to `up_to`. With None, they stay empty."""
@@ -116,11 +116,8 @@ def _device() -> str:
 class _Watched(Opponent):
     def __init__(self, inner: Opponent, scorer: Scorer) -> None:
         super().__init__(inner.name, inner.rules, 0)
-        self._inner, self._scorer, self.forfeits = inner, scorer, 0
+        self._inner, self._scorer = inner, scorer
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         self._scorer.questions += 1
-        actions = self._inner.choose(games, index, masks)
-        legal = games.observe(index=index)[1] * (actions[:, None] == np.arange(self.rules.actions))
-        self.forfeits += len(index) - int(legal.sum())
-        return actions
+        return self._inner.choose(games, index, masks)

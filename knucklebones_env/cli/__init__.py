@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import InputError
+from ..errors import InputError, is_lack_of_memory
 from . import console
 
 app = typer.Typer(
@@ -39,15 +39,6 @@ _FIXES: dict[int | None, str] = {
     errno.EDQUOT: "Make room within your disk quota",
     errno.EFBIG: "Make room on the disk or raise the limit on file size",
 }
-# Torch, threads and the loader of libraries have no exception type for it.
-_NO_MEMORY = (
-    "allocate memory",
-    "out of memory",
-    "std::bad_alloc",
-    "failed to map segment",
-    "cannot map zero-fill pages",
-    "can't start new thread",
-)
 
 
 def _print_version(asked: bool) -> None:
@@ -77,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except InputError as error:
             _fail(str(error))
         except Exception as error:
-            if isinstance(error, MemoryError) or any(sign in str(error) for sign in _NO_MEMORY):
+            if is_lack_of_memory(error):
                 _fail(
                     f"Memory ran out ({str(error).strip() or type(error).__name__}). Ask for less "
                     "at a time, free some memory, or raise its limit (see `ulimit -v`)."

@@ -13,7 +13,7 @@ from ..benchmark.driver import Entry
 from ..benchmark.harness import Learn
 from ..benchmark.protocol import CURRENT, MODEL_FREE, PLANNING, UNDECLARED
 from ..benchmark.settings import as_arguments, checked_flat, read_settings
-from ..errors import InputError, brief, require_extra
+from ..errors import InputError, require_extra
 from ..user_code import UserCode
 
 
@@ -76,11 +76,8 @@ def _config_entries(
     from knucklebones_training.benchmark import config_learner, task_config
     from knucklebones_training.loading import read_config
 
-    code, entries, tracks = {}, {}, set()
-    for what, named in own.items():
-        if not (parsed := UserCode.parse(named)):
-            raise InputError(f"{brief(named)} does not name a {what}. Write module:Class.")
-        code[what] = parsed
+    code = {what: UserCode.of(named, what) for what, named in own.items()}
+    entries, tracks = {}, set()
     for task in tasks:
         name = spec if os.path.isfile(spec) else config_for(spec, task)
         config = task_config(name, overrides, task, CURRENT.rules(task), budget, **own)

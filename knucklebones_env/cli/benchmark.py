@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError, require_extra, whole_number
-from .common import JsonOption, agents_print_aside, print_json, progress_bar
+from ..progress import progress_bar
+from .common import JsonOption, agents_print_aside, print_json
 from .report import report_on_benchmark
 from .train import NetworkOption
 

@@ -12,8 +12,6 @@ import typer
 
 from ..errors import InputError
 from ..game.options import Rules
-from ..progress import Advance as Advance
-from ..progress import progress_bar as progress_bar
 
 RulesOption = Annotated[
     list[str] | None,

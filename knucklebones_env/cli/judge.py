@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, require_extra
-from .common import RulesOption, config_overrides, progress_bar
+from ..progress import progress_bar
+from .common import RulesOption, config_overrides
 
 
 def judge(

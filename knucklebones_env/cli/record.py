@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
-from .common import RulesOption, SeedOption, agents_print_aside, progress_bar
+from .common import RulesOption, SeedOption, agents_print_aside
 
 
 def record(

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, require_extra
-from .common import SeedOption, progress_bar
+from ..progress import progress_bar
+from .common import SeedOption
 
 
 def report(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError, brief, require_extra, suggest
+from ..errors import InputError, require_choice, require_extra
 
 
 def sheet(
@@ -19,8 +19,7 @@ def sheet(
     from ..files import write_bytes
     from ..views.sheet import PAPERS, draw_sheet
 
-    if paper.lower() not in PAPERS:
-        raise InputError(f"{brief(paper)} is not a paper size. {suggest(paper, PAPERS)}")
+    require_choice("paper size", paper.lower(), PAPERS)
     if out.suffix.lower() != ".pdf":
         raise InputError(f"The sheet is a PDF, but --out is {out}. Give a name that ends in .pdf.")
     write_bytes(out.expanduser(), draw_sheet(paper.lower()))

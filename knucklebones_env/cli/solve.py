@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from .common import JsonOption, RulesOption, parse_rules, print_json, progress_bar
+from ..progress import progress_bar
+from .common import JsonOption, RulesOption, parse_rules, print_json
 
 
 def solve(

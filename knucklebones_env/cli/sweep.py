@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, require_extra
-from .common import JsonOption, RulesOption, config_overrides, print_json, progress_bar
+from ..progress import progress_bar
+from .common import JsonOption, RulesOption, config_overrides, print_json
 from .train import LearnerOption, NetworkOption
 
 _MOST_SHOWN = 20

@@ -8,15 +8,9 @@ from typing import Annotated
 
 import typer
 
+from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
-from .common import (
-    JsonOption,
-    RulesOption,
-    SeedOption,
-    agents_print_aside,
-    print_json,
-    progress_bar,
-)
+from .common import JsonOption, RulesOption, SeedOption, agents_print_aside, print_json
 
 _MOST_CHECKPOINTS = 12
 

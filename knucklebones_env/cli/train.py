@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, require_extra
-from .common import RulesOption, config_overrides, print_json, progress_bar
+from ..progress import progress_bar
+from .common import RulesOption, config_overrides, print_json
 
 NetworkOption = Annotated[
     str | None, typer.Option(metavar="MODULE:CLASS", help="Train this torch module of your own.")

@@ -13,7 +13,7 @@ from ..game.layout import Flags, Floats, Ints, Masks, States
 from ..game.position import Start
 from ..game.state import State, snapshot
 from ..game.transitions import copied, roll_all
-from .common import game_count, game_seeds, not_reset, observation_box, reseed
+from .common import game_count, game_seeds, observation_box, reseed
 from .model import BatchModel, model_of, structs_in
 from .overseen import OverseenGames
 from .settings import Settings
@@ -39,7 +39,6 @@ class BatchEnv(Settings):
         self.single_observation_space = observation_box(self.rules)
         self._games = OverseenGames(self.rules, self.num_envs)
         self._games.seed(game_seeds(None, self.num_envs))
-        self._begun = False
 
     def reset(
         self,
@@ -66,21 +65,18 @@ class BatchEnv(Settings):
         return self._look(np.zeros((self.num_envs, 2), np.float32), np.zeros(self.num_envs, bool))
 
     def step(self, actions: ArrayLike) -> BatchStep:
-        if not self._begun:
-            raise not_reset()
+        self._require_reset()
         checked = self._games.checked(actions, strict=self._strict)
         return self._look(*self._games.step_and_restart(checked))
 
     def snapshot(self, game: int) -> State:
         """One game as it stands, as an immutable value to search from or to draw."""
-        if not self._begun:
-            raise not_reset()
+        self._require_reset()
         return snapshot(self._games, range(self.num_envs)[game])
 
     def model(self) -> BatchModel:
         """A copy of every game as it stands, to search from. It cannot foresee their dice."""
-        if not self._begun:
-            raise not_reset()
+        self._require_reset()
         return model_of(self.rules, copied(self._games.states))
 
     def _checked(self, states: BatchModel | Iterable[State], options: Any) -> States:

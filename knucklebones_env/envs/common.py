@@ -66,10 +66,6 @@ def step_limit(name: str, limit: Any) -> int | None:
     return None if limit is None or as_whole(limit) == -1 else whole_number(name, limit, 1)
 
 
-def not_reset() -> RuntimeError:
-    return RuntimeError("The environment has not begun. Call reset() first.")
-
-
 def training_seeds(seed: int, count: int, stream: int = 0) -> NDArray[np.uint64]:
     """Seeds for games to train on. They share no dice with another seed or stream, or any match.
 

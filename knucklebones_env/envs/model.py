@@ -13,7 +13,7 @@ from ..game import transitions as model
 from ..game.batch import MOVER, observe
 from ..game.chance import consecutive_seeds, seed_streams
 from ..game.layout import NOBODY, Flags, Floats, Ints, Masks, States
-from ..game.observation import Layout, read_states
+from ..game.observation import read_states
 from ..game.options import Rules
 from ..game.state import State, state_of, structs_of
 from ..game.threads import by_rows
@@ -129,8 +129,7 @@ class BatchModel:
     def observe(self, player: int | None = None) -> tuple[Floats, Masks]:
         """What `player`, or else each mover, sees. A mask is empty where they cannot move now."""
         seat = MOVER if player is None else whole_number("player", player, 0, 1)
-        everyone, size = np.arange(len(self), dtype=np.int64), Layout.of(self.rules).size
-        observations, masks = observe(self._states, everyone, seat, size, self.rules.actions)
+        observations, masks = observe(self._states, self.rules, seat)
         model.mask_rolling(self._states, masks)
         return observations, masks
 

@@ -6,17 +6,11 @@ from typing import Any
 
 from ..game.batch import Games, Summary
 from ..game.state import State, snapshot
-from .common import not_reset
 from .settings import Settings
 
 
 class OneGame(Settings):
     _games: Games
-    _begun = False
-
-    def _require_reset(self) -> None:
-        if not self._begun:
-            raise not_reset()
 
     def _info(self, summary: Summary, seat: int) -> dict[str, Any]:
         _, _, _, forfeiter, scores, worths = summary

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
 from typing import Any, NoReturn
 
 from ..errors import InputError
-from ..game.options import Rules
+from ..game.options import RULE_OPTIONS, Rules
 from .common import raises_on_illegal
 from .rendering import Renderer
-
-RULE_OPTIONS = tuple(field.name for field in fields(Rules))
 
 
 def _refuse_new_rules(name: str) -> NoReturn:
@@ -21,10 +18,16 @@ def _refuse_new_rules(name: str) -> NoReturn:
 
 
 class Settings:
+    _begun = False
+
     def _set_up(self, rule_options: dict[str, Any], render_mode: str | None, illegal: str) -> None:
         self._rules = Rules.from_options(rule_options)
         self._renderer = Renderer(render_mode)
         self._strict = raises_on_illegal(illegal)
+
+    def _require_reset(self) -> None:
+        if not self._begun:
+            raise RuntimeError("The environment has not begun. Call reset() first.")
 
     @property
     def rules(self) -> Rules:

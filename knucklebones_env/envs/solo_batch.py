@@ -16,9 +16,10 @@ from gymnasium import spaces
 
 from ..errors import InputError
 from ..game.layout import Flags
+from ..game.options import RULE_OPTIONS
 from ..game.state import snapshot
 from .common import game_count, game_seeds, observation_box
-from .settings import RULE_OPTIONS, Settings
+from .settings import Settings
 from .solo import LEARNER, SoloGames
 
 _SHARED = ("illegal", "render_mode", "rules", *RULE_OPTIONS)

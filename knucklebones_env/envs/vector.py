@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from ..errors import InputError, as_whole, brief
 from ..game.layout import Flags, Floats, Ints
 from ..game.position import Start
-from .common import Seed, not_reset, reseed, step_limit
+from .common import Seed, reseed, step_limit
 from .rendering import RENDER_METADATA
 from .solo import LEARNER
 from .solo_batch import SoloBatch
@@ -42,7 +42,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._deal(num_envs, opponent)
         self.num_envs = len(self._games)
-        self._ended: Flags | None = None  # the games that are paid or truncated, and not yet reset
+        self._ended: Flags = np.zeros(self.num_envs, np.bool_)  # paid or truncated, and not reset
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -53,13 +53,11 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         reseed(self._games, seed, chosen)
         super().reset(seed=as_whole(seed))
         self._games.begin(np.flatnonzero(chosen), start, strict=self._strict)
-        self._steps[chosen] = 0
-        self._ended = ~chosen if self._ended is None else self._ended & ~chosen
+        self._begun, self._steps[chosen], self._ended = True, 0, self._ended & ~chosen
         return self._look()
 
     def step(self, actions: Any) -> tuple[Floats, Floats, Flags, Flags, Info]:
-        if self._ended is None:
-            raise not_reset()
+        self._require_reset()
         games, paid = self._games, np.flatnonzero(self._ended)
         games.require_answered()
         restarting = self.autoreset_mode is AutoresetMode.NEXT_STEP
@@ -142,8 +140,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
     def _reset_mask(self, options: Info | None) -> Flags:
         if not options or options.get("reset_mask") is None:
             return np.ones(self.num_envs, np.bool_)
-        if self._ended is None:
-            raise not_reset()
+        self._require_reset()
         chosen = np.asarray(options["reset_mask"])
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
             raise InputError(f"reset_mask must be an array of {self.num_envs} booleans.")

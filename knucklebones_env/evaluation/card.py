@@ -14,8 +14,8 @@ from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from ..errors import InputError, whole_number
 from ..judges.find import find_judge, how_to_get_one
+from ..solver.size import require_measurable
 from .critic import measure_critic
-from .exact import require_measurable
 from .exact_card import exact_figures
 from .gap import measure_gap
 from .match import play_match

@@ -13,7 +13,7 @@ from ..agents.base import Opponent
 from ..agents.external.objects import UnknownPlayError
 from ..agents.playout import BATCH_SIZE, batches
 from ..game.layout import Ints, States
-from ..game.transitions import copied
+from ..game.transitions import copied, joined
 from ..judges.base import Judge, best
 from .exact import PolicyValues, policy_values
 from .intervals import ratio_interval
@@ -46,7 +46,7 @@ class Predictions:
                 batch.step(agent.choose(batch, live), live)
         order = np.argsort(np.concatenate(numbers), kind="stable")
         return cls(
-            copied(np.concatenate(states, dtype=states[0].dtype), order),
+            copied(joined(states), order),
             np.concatenate(numbers)[order],
             np.concatenate(values, dtype=np.float64)[order],
         )

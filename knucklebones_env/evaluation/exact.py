@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import copy
-import logging
-import numbers
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..agents.base import Opponent, RatingOpponent, Ratings, games_of
-from ..agents.choices import Chances
+from ..agents.base import Opponent, RatingOpponent, games_of
+from ..agents.choices import Chances, Ratings
 from ..agents.load import as_opponent, first_rules, rules_for
-from ..errors import InputError, brief, whole_number
+from ..errors import log, real_number, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
 from ..game.observation import moves_next, read_states
@@ -28,15 +26,12 @@ from ..solver.general.iteration import Policy
 from ..solver.general.space import Space
 from ..solver.policies.contest import Outcome, play_out
 from ..solver.policies.survey import recall, survey
-from ..solver.size import is_measurable, require_measurable
-
-__all__ = ["best_response", "is_measurable", "policy_values", "require_measurable", "surveyed"]
+from ..solver.size import require_measurable
 
 RuleOptions = Mapping[str, Any] | Rules | None
 ERROR = 1e-6
 _LEAST_ERROR = 1e-7  # values are handed out as float32
 _MOST_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
-_log = logging.getLogger("knucklebones_env")
 
 
 class Surveyed(Opponent):
@@ -130,7 +125,7 @@ class BestResponse(RatingOpponent, _Measured):
         """The agent's, in points."""
         return 100 * (self.score - 0.5)
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         ratings, turn = np.empty((len(index), self.rules.actions)), games.states["turn"][index]
         for player in range(2):
             mine = turn == player
@@ -203,10 +198,8 @@ def surveyed(agent: Any, rules: Rules, report: Advance | None = None) -> Surveye
 
 def _limits(rules: Rules, error: Any, max_sweeps: Any) -> tuple[float, int]:
     require_measurable(rules)
-    if not (isinstance(error, numbers.Real) and _LEAST_ERROR <= float(error) <= 0.1):
-        raise InputError(f"error must be a number from {_LEAST_ERROR} to 0.1, not {brief(error)}.")
     most = _MOST_SWEEPS[rules.faces] if max_sweeps is None else max_sweeps
-    return float(error), whole_number("max_sweeps", most, 1)
+    return real_number("error", error, _LEAST_ERROR, 0.1), whole_number("max_sweeps", most, 1)
 
 
 def _play_out(
@@ -220,7 +213,7 @@ def _play_out(
     with _bar(title, report) as advance:
         outcome = play_out(space, policies, error=error, max_sweeps=max_sweeps, report=advance)
     if outcome.error > error:
-        _log.warning(
+        log.warning(
             f"{title}: the error of {error:g} was not reached in {outcome.sweeps:,} sweeps, since "
             "these players can keep a game going for very long. The score is between "
             f"{outcome.low:.6f} and {outcome.high:.6f}, and any other value is within "
@@ -229,10 +222,5 @@ def _play_out(
     return outcome
 
 
-@contextmanager
-def _bar(title: str, report: Advance | None) -> Iterator[Advance]:
-    if report is not None:
-        yield report
-    else:
-        with progress_bar(title) as advance:
-            yield advance
+def _bar(title: str, report: Advance | None) -> AbstractContextManager[Advance]:
+    return progress_bar(title) if report is None else nullcontext(report)

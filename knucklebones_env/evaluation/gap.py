@@ -5,7 +5,6 @@ That equals the mean sum of its regrets in such a game, which has far less noise
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +15,7 @@ from ..agents.base import Opponent
 from ..agents.external.meter import Meter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, Batch, batches
+from ..errors import log
 from ..game.layout import Floats, Ints
 from ..game.state import State, snapshot
 from ..judges.base import Judge
@@ -30,7 +30,6 @@ _WORST_MOVES = 3
 _FEWEST_TO_CHECK = 30  # games
 _SLACK = 0.02
 _NEAR_THE_JUDGE = 0.0025  # a gap so small that it takes one stage more to tell
-_log = logging.getLogger("knucklebones_env")
 
 
 def gap(
@@ -46,7 +45,7 @@ def gap(
         found = measure_gap(as_opponent(agent, chosen), require_judge(chosen), games, seed)
         del found["worst_moves"]
     if forfeits := found["forfeits"]:
-        _log.warning(
+        log.warning(
             f"The agent forfeited {forfeits:,} of {found['games']:,} games by an illegal move. "
             "Each counts as a loss, and so widens its gap."
         )
@@ -61,7 +60,7 @@ def measure_gap(
     mean, low, high = mean_interval(totals)
     if mean < 0:  # only an estimate can be, and no gap is
         if high < -_NEAR_THE_JUDGE:
-            _log.warning(
+            log.warning(
                 f"{agent.name} beats its judge's own play by {-100 * mean:.1f} points, so the "
                 "judge cannot tell its gap, which is given as 0."
             )
@@ -106,7 +105,7 @@ def _warn_if_belied(estimates: NDArray[np.float64], results: NDArray[np.float64]
     if len(apart) >= _FEWEST_TO_CHECK and (
         abs(apart.mean()) > _SLACK + 4 * apart.std(ddof=1) / len(apart) ** 0.5
     ):
-        _log.warning(
+        log.warning(
             f"The estimated gap is {100 * estimates.mean():.1f} points, but the results of the "
             f"same games put it near {100 * results.mean():.0f}. This judge is too rough to trust. "
             "Learn it again with more total_steps."
@@ -123,16 +122,17 @@ class _WorstMoves:
     def add(
         self, batch: Batch, index: Ints, actions: Ints, lost: Floats, options: Floats | None
     ) -> None:
-        """Without `options`, the moves that stay are valued as `analyze` would."""
+        """Without `options`, more moves stay, to be valued as `analyze` would."""
         lost = lost if options is None else regrets(options, actions)
+        most = _WORST_MOVES * (2 if options is None else 1)
         for k in np.argsort(-lost):
-            full = len(self._kept) == _WORST_MOVES
+            full = len(self._kept) == most
             if is_best(lost[k]) or (full and -lost[k] > max(self._kept)[0]):
                 return
             state, action = snapshot(batch, index[k]), int(actions[k])
             key = -float(lost[k]), repr(_described(state, action))
             self._kept[key] = state, action, None if options is None else options[k]
-            self._kept = {key: self._kept[key] for key in sorted(self._kept)[:_WORST_MOVES]}
+            self._kept = {key: self._kept[key] for key in sorted(self._kept)[:most]}
 
     def moves(self) -> list[dict[str, Any]]:
         moves = []
@@ -141,7 +141,7 @@ class _WorstMoves:
             if not is_best(lost := regrets(options[None], np.array([action]))[0]):
                 figures = {"values": list(listed(options)), "regret": round(100 * float(lost), 3)}
                 moves.append(_described(state, action) | figures)
-        return sorted(moves, key=lambda move: -move["regret"])
+        return sorted(moves, key=lambda move: -move["regret"])[:_WORST_MOVES]
 
 
 def _described(state: State, action: int) -> dict[str, Any]:

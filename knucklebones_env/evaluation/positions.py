@@ -27,9 +27,9 @@ from ..game.duels import duels
 from ..game.layout import Floats, Ints, States, blank_states
 from ..game.options import ROWS, Rules
 from ..game.position import format_position
-from ..game.transitions import copied
+from ..game.transitions import copied, joined
 from ..records.answer_key import answer_key
-from ..records.sampling import STAGES, joined, met_in_play, stages_of
+from ..records.sampling import STAGES, met_in_play, stages_of
 from .intervals import mean_interval
 from .review import is_best, regrets
 

@@ -222,7 +222,7 @@ class Games:
     def observe(self, seat: int = MOVER, index: Ints | None = None) -> tuple[Floats, Masks]:
         """New arrays of observations and masks, as seen from `seat`."""
         index = self.everyone if index is None else index
-        return observe(self.states, index, seat, self.layout.size, self._choices)
+        return _observed(self.states, index, seat, self.layout.size, self._choices)
 
     def tally(self, seat: int) -> Ints:
         """[name, game]: the numbers that `tally_names` lists, from `seat`'s side."""
@@ -236,12 +236,8 @@ class Games:
         by_rows(_outcomes, (), self.states, rewards, over)
         return rewards, over
 
-    def status(self) -> tuple[int, bool, int]:
-        """The first game's turn, whether it is over, and player 0's result."""
-        return _summary(self.states)[:3]
-
     def summary(self) -> Summary:
-        """`status`, and then the first game's forfeiter, both scores and both purses' worths."""
+        """The first game's turn, whether it is over, its result, forfeiter, scores and worths."""
         return _summary(self.states)
 
     def to_move(self, seat: int, index: Ints | None = None) -> Ints:
@@ -251,10 +247,14 @@ class Games:
         return out[: _select_turn(self.states, index, seat, out)]
 
 
-def observe(
+def observe(states: States, rules: Rules, seat: int = MOVER) -> tuple[Floats, Masks]:
+    """`Games.observe`, for bare structs."""
+    return _observed(states, np.arange(len(states)), seat, Layout.of(rules).size, rules.actions)
+
+
+def _observed(
     states: States, index: Ints, seat: int, size: int, actions: int
 ) -> tuple[Floats, Masks]:
-    """Observations of `size` entries, and masks of `actions` entries, for bare structs."""
     observations = np.empty((len(index), size), np.float32)
     masks = np.empty((len(index), actions), np.int8)
     by_rows(_observe, (states, seat), index, observations, masks)

@@ -6,7 +6,6 @@ counts, which would cost more than the rules do.
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +14,7 @@ from typing import Any, NoReturn, TypeVar, cast
 import numba
 from numba.core import event
 
-from ..errors import InputError
+from ..errors import InputError, log
 from .cache import cache_root, cached
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -54,7 +53,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         if not self.said and module.startswith("knucklebones_"):
             self.said = True
             if not _compiled_lately():
-                logging.getLogger("knucklebones_env").warning(
+                log.warning(
                     "Compiling Knucklebones kernels. Each takes a few seconds, on first use only."
                 )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, brief, suggest, whole_number
+from ..errors import InputError, brief, require_choice, whole_number
 
 ROWS = 3
 CELLS = 3  # in a row
@@ -54,10 +54,8 @@ class Rules:
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Rules:
         """Build rules from keywords that a user typed."""
-        known = [field.name for field in fields(cls)]
         for name in options:
-            if name not in known:
-                raise InputError(f"{brief(name)} is not a rule option. {suggest(name, known)}")
+            require_choice("rule option", name, RULE_OPTIONS)
         return cls(**options)
 
     @property
@@ -72,7 +70,7 @@ class Rules:
 
     def options(self) -> dict[str, Any]:
         """Every option in force, as JSON values that `from_options` takes back."""
-        pairs = ((field.name, getattr(self, field.name)) for field in fields(self))
+        pairs = ((name, getattr(self, name)) for name in RULE_OPTIONS)
         return {n: list(v) if isinstance(v, tuple) else v for n, v in pairs if v is not None}
 
     def changes(self) -> list[str]:
@@ -85,6 +83,7 @@ class Rules:
         return " ".join(["classic"] * self.classic + self.changes())
 
 
+RULE_OPTIONS = tuple(field.name for field in fields(Rules))
 SWITCHES = tuple(field.name for field in fields(Rules) if field.default is False)  # the variations
 
 

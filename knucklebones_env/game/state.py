@@ -15,12 +15,10 @@ from .arrange import arrange
 from .batch import Games, observe
 from .jit import kernel
 from .layout import NOBODY, STRUCT, States, Struct, blank_states
-from .observation import Layout, as_numbers, read_states
+from .observation import as_numbers, read_states
 from .options import Rules
 from .position import Grids, Start, format_position, row_codes
 from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
-
-_ONLY = np.zeros(1, np.int64)
 
 
 @kernel
@@ -149,8 +147,7 @@ class State:
     def observation(self, player: int | None = None) -> dict[str, NDArray[Any]]:
         """What `player` (by default the mover) sees, as in the AEC environment."""
         seat = self.mover if player is None else whole_number("player", player, 0, 1)
-        size = Layout.of(self._rules).size
-        observations, masks = observe(self._struct, _ONLY, seat, size, self._rules.actions)
+        observations, masks = observe(self._struct, self._rules, seat)
         return {"observation": observations[0], "action_mask": masks[0] * (self.roller is None)}
 
     @property

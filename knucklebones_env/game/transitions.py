@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .chance import roll_dice
@@ -71,3 +73,7 @@ def copied(states: States, index: Ints | None = None) -> States:
     """A copy of `states`, or of those at `index`. As bytes, since NumPy copies field by field."""
     raw = states.view(_BYTES)
     return (raw.copy() if index is None else raw.take(index)).view(STRUCT)
+
+
+def joined(parts: Iterable[States]) -> States:
+    return np.concatenate([part.view(_BYTES) for part in parts]).view(STRUCT)

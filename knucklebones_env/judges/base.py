@@ -9,10 +9,9 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import InputError
 from ..game.branches import after_moves
 from ..game.layout import Flags, Floats, States
-from ..game.observation import moves_next, read_states
+from ..game.observation import as_masks, moves_next, read_states
 from ..game.options import Rules
 from ..game.transitions import copied
 from ..oversight import tell_of_answer_key
@@ -44,16 +43,9 @@ class Judge(ABC):
         """
         tell_of_answer_key("a judge")
         states = read_states(observations, self.rules, "This judge")
-        wanted = np.ones((len(states), self.rules.actions), np.bool_)
-        if masks is not None:
-            given = np.asarray(masks)
-            if given.shape != wanted.shape or not ((given == 0) | (given == 1)).all():
-                raise InputError(
-                    f"Expected masks of 0s and 1s in the shape {wanted.shape} for the rules "
-                    f"'{self.rules}', not these of shape {given.shape}. Give the environment's."
-                )
-            wanted &= given == 1
-        return self.options(states, wanted & moves_next(states)[:, None])
+        only = None if masks is None else as_masks(masks, len(states), self.rules, "this judge")
+        turns = moves_next(states)[:, None].repeat(self.rules.actions, axis=1)
+        return self.options(states, turns if only is None else turns & only)
 
     @abstractmethod
     def expected(self, states: States) -> NDArray[np.floating]:

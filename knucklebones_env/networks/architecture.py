@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, brief, suggest, whole_number
+from ..errors import InputError, brief, require_choice, whole_number
 from ..game.observation import Layout
 from ..game.options import Rules
 from .afterstate import after_each_move, expected_reward, raw_outputs, read_position
@@ -45,12 +45,8 @@ class Architecture:
     critic: bool = False
 
     def __post_init__(self) -> None:
-        for what, name, known in (
-            ("kind of network", self.kind, KINDS),
-            ("activation", self.activation, ACTIVATIONS),
-        ):
-            if name not in known:
-                raise InputError(f"{brief(name)} is not a known {what}. {suggest(name, known)}")
+        require_choice("known kind of network", self.kind, KINDS)
+        require_choice("known activation", self.activation, ACTIVATIONS)
         fewest, most = _LAYERS.get(self.kind, (1, MAX_LAYERS))
         if not isinstance(self.hidden, list | tuple) or not fewest <= len(self.hidden) <= most:
             wanted = {0: "no width", 1: "one width"}.get(most, f"{fewest} to {most} widths")

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, brief, refuse_newer, require_extra
 from ..files import PathLike, write_bytes
 from ..game import observation
-from ..game.layout import Floats, Masks
+from ..game.layout import Flags, Floats, Masks
 from ..game.options import Rules
 from .architecture import Architecture
 from .graph import GRAPH, MAX_BYTES, run_graph
@@ -43,16 +43,8 @@ class Export:
 
     def logits(self, observations: Floats) -> Floats:
         """[batch, action], unmasked. The policy's move is the legal action with the highest."""
-        ops = NumpyOps(self.weights)
-        out = np.empty((len(observations), self.rules.actions), np.float32)
-        for at in range(0, len(observations), _CHUNK):
-            chunk = self._laid_out(observations[at : at + _CHUNK])
-            if self.architecture.kind == "module":
-                anything = np.ones((len(chunk), self.rules.actions), np.int8)
-                out[at : at + _CHUNK] = run_graph(self.weights, chunk, anything)[0]
-            else:
-                out[at : at + _CHUNK] = self.architecture.forward(ops, self.rules, chunk)[0]
-        return out
+        anything = np.ones((len(observations), self.rules.actions), np.bool_)
+        return self._run(observations, anything, critic=False)[0]
 
     @property
     def has_critic(self) -> bool:
@@ -72,27 +64,27 @@ class Export:
                 "This export holds a policy and no critic. Use one from a newer run, or add a "
                 "critic by training from it: knucklebones train CONFIG start_from=FILE."
             )
-        ops, legal = NumpyOps(self.weights), np.asarray(masks) != 0
-        logits = np.empty((len(observations), self.rules.actions), np.float32)
-        scores = np.empty(len(observations), np.float32)
-        for at in range(0, len(observations), _CHUNK):
-            part = slice(at, at + _CHUNK)
-            if self.architecture.kind == "module":
-                logits[part], scores[part] = run_graph(
-                    self.weights, observations[part], legal[part]
-                )
-                continue
-            chunk = self._laid_out(observations[part])
-            logits[part], each = self.architecture.with_critic(ops, self.rules, chunk)
-            if each.shape[1] > 1:
-                picked = np.where(legal[part], logits[part], -np.inf).argmax(axis=1)
-                each = np.take_along_axis(each, picked[:, None], axis=1)
-            scores[part] = (each[:, 0] + 1) / 2
+        logits, scores = self._run(observations, legal := np.asarray(masks) != 0, critic=True)
         return logits, np.where(legal.any(axis=1), scores.clip(0, 1), np.float32("nan"))
 
-    def _laid_out(self, observations: Floats) -> Floats:
-        """The row encoder's features have short axes, so NumPy is quicker along the batch."""
-        return np.asfortranarray(observations) if self.architecture.kind == "rows" else observations
+    def _run(self, observations: Floats, legal: Flags, *, critic: bool) -> tuple[Floats, Floats]:
+        ops, network = NumpyOps(self.weights), self.architecture
+        logits, scores = np.empty(legal.shape, np.float32), np.empty(len(legal), np.float32)
+        for at in range(0, len(observations), _CHUNK):
+            part = slice(at, at + _CHUNK)
+            # The row encoder's features have short axes, so NumPy is quicker along the batch.
+            chunk = np.asarray(observations[part], order="F" if network.kind == "rows" else "K")
+            if network.kind == "module":
+                logits[part], scores[part] = run_graph(self.weights, chunk, legal[part])
+            elif critic:
+                logits[part], each = network.with_critic(ops, self.rules, chunk)
+                if each.shape[1] > 1:
+                    picked = np.where(legal[part], logits[part], -np.inf).argmax(axis=1)
+                    each = np.take_along_axis(each, picked[:, None], axis=1)
+                scores[part] = (each[:, 0] + 1) / 2
+            else:
+                logits[part] = network.forward(ops, self.rules, chunk)[0]
+        return logits, scores
 
     def _parts(self) -> dict[str, dict[str, NDArray[Any]]]:
         """What has a checksum. A graph has its own, as an ONNX file has the weights alone."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, require_extra
-from ..game.layout import Floats, Masks
+from ..game.layout import Flags, Floats
 
 GRAPH = "graph"  # the name, among the weights, of the graph's bytes
 WEIGHT_INPUT = "weights/"  # and a weight's name: that of the graph's input for it
@@ -37,7 +37,7 @@ def _session(graph: bytes) -> tuple[Any, list[str]]:
 
 
 def run_graph(
-    weights: Mapping[str, NDArray[Any]], observations: Floats, masks: Masks
+    weights: Mapping[str, NDArray[Any]], observations: Floats, masks: Flags
 ) -> tuple[Floats, Floats | None]:
     """Masked logits [batch, action], and the critic's values [batch] if there is one."""
     require_extra("onnx", "Running a network of your own", "onnxruntime")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..game.jit import kernel
 from ..game.layout import Floats
-from .dense import dense
+from .product import dense
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
 Shape: TypeAlias = tuple[int, ...]

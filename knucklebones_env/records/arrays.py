@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, whole_number
 from ..files import PathLike
-from ..game.batch import MOVER, observe
+from ..game.batch import observe
 from ..game.jit import inlined, kernel
 from ..game.layout import NOBODY, STRUCT, Flags, Floats, Ints, Masks, States, Struct
 from ..game.observation import Layout
 from ..game.options import Rules
 from ..game.rules import forfeit, give_roll, is_legal, play, roller
 from ..game.state import State, structs_of
+from ..game.transitions import copied, joined
 from ..machine import require_memory
 from .format import BY_MOVE, GameRecord, checked, parsed, refusal
 from .lines import file_lines
@@ -55,7 +56,7 @@ class Replay:
         fix = "Load fewer games at a time, or one player's moves."
         require_memory(count * (8 * size + 2 * width + 60), "These records' arrays", fix)
         games, players = self.moves["games"], self.before["turn"].astype(np.int64)
-        observations, masks = observe(self.before, np.arange(count), MOVER, size, width)
+        observations, masks = observe(self.before, self.rules)
 
         following, ends = np.arange(count), np.zeros(count, np.bool_)
         seats = [np.flatnonzero(players == seat) for seat in range(2)]
@@ -83,8 +84,7 @@ class Replay:
         }
 
     def _at_the_end(self, games: Ints, seat: int) -> tuple[Floats, Masks]:
-        size, width = Layout.of(self.rules).size, self.rules.actions
-        observations, masks = observe(self.last, games, seat, size, width)
+        observations, masks = observe(copied(self.last, games), self.rules, seat)
         masks[self.last["unrolled"][games].any(axis=1)] = 0  # the record stops before a roll
         return observations, masks
 
@@ -109,8 +109,8 @@ def replay_files(paths: Paths, player: int | None) -> Replay:
         rules,
         set().union(*(part.players for part in parts)),
         set().union(*(part.judges for part in parts)),
-        _joined([part.before for part in parts]),
-        _joined([part.last for part in parts]),
+        joined(part.before for part in parts),
+        joined(part.last for part in parts),
         moves,
     )
 
@@ -190,11 +190,6 @@ def _flat(lists: list[tuple[int, ...]]) -> tuple[Ints, Ints]:
 
 def _missing(count: int, rules: Rules) -> Floats:
     return np.full((count, rules.actions), np.nan, np.float32)
-
-
-def _joined(parts: list[States]) -> States:
-    """As bytes, since NumPy would copy structs field by field."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(STRUCT)
 
 
 @inlined

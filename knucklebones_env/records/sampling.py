@@ -12,13 +12,13 @@ from ..agents.load import rules_for
 from ..agents.mixed import Mixed
 from ..agents.playout import MAX_GAMES, Batch, batches
 from ..agents.valued import Valued
-from ..errors import InputError, brief, suggest, whole_number
+from ..errors import require_choice, whole_number
 from ..game import rows
-from ..game.batch import MOVER, observe
+from ..game.batch import observe
 from ..game.duels import duels
 from ..game.layout import Flags, Ints, States, blank_states
 from ..game.observation import Layout
-from ..game.transitions import copied
+from ..game.transitions import copied, joined
 from ..judges.base import Judge
 from ..machine import require_memory
 from ..oversight import tell_of_answer_key
@@ -54,7 +54,7 @@ def sample_positions(
     count, seed = whole_number("count", count, 1), whole_number("seed", seed, 0)
     require_choice("split", split, SPLITS)
     if stage is not None:
-        require_choice("stage", stage, tuple(STAGES))
+        require_choice("stage", stage, STAGES)
     size = Layout.of(chosen).size
     each = 4 * size + 5 * chosen.actions + 24 + blank_states(chosen, 0).itemsize
     require_memory(count * each, f"A sample of {count:,} positions", "Ask for fewer.")
@@ -69,7 +69,7 @@ def sample_positions(
         states[found : found + len(taken)] = copied(met, taken)
         if (found := found + len(taken)) == count:
             break
-    observations, masks = observe(states, np.arange(count), MOVER, size, chosen.actions)
+    observations, masks = observe(states, chosen)
     return {
         "observations": observations,
         "masks": masks,
@@ -91,11 +91,6 @@ def met_in_play(judge: Judge, seed: int) -> Iterator[tuple[States, Ints]]:
         met.clear()
         batch.play_out((player, player), keep)
         yield joined([states for states, _ in met]), np.concatenate([games for _, games in met])
-
-
-def joined(parts: list[States]) -> States:
-    """Copied as bytes, which is far quicker than field by field."""
-    return np.concatenate([some.view(np.uint8) for some in parts]).view(parts[0].dtype)
 
 
 def stages_of(states: States) -> Ints:
@@ -121,8 +116,3 @@ def board_hashes(states: States) -> NDArray[np.uint64]:
 def in_test_split(states: States) -> Flags:
     inside: Flags = board_hashes(states) % np.uint64(_TEST_EVERY) == 0
     return inside
-
-
-def require_choice(name: str, given: Any, known: tuple[str, ...]) -> None:
-    if not isinstance(given, str) or given not in known:
-        raise InputError(f"{brief(given)} is not a {name}. {suggest(given, known)}")

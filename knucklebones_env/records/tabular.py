@@ -15,20 +15,19 @@ from scipy.sparse import csr_matrix
 
 from ..agents.load import rules_for
 from ..errors import InputError
-from ..game.batch import MOVER, observe
+from ..game.batch import observe
 from ..game.branches import after_moves, dice_due
 from ..game.layout import Flags, Floats, Ints, Masks, States
 from ..game.observation import Layout, moves_next, read_states
 from ..game.options import GRID, Rules
 from ..game.state import openings
-from ..game.transitions import copied, roll_each
+from ..game.transitions import copied, joined, roll_each
 from ..judges.base import Judge, for_player
 from ..machine import gigabytes, require_memory
 from ..oversight import tell_of_answer_key
 from ..solver.general.space import Space
 from ..solver.size import Size
 from .answer_key import answer_key
-from .sampling import joined
 
 _MOST_STATES = 25_000_000  # as counted before it is known which of them play can reach
 _CHUNK = 16_384  # games at a time
@@ -148,10 +147,9 @@ class _Search:
 
     def _move(self, states: States) -> States:
         """Note every move of new states, and give the new states that they lead to."""
-        actions, size = self.rules.actions, Layout.of(self.rules).size
-        observations, masks = observe(states, np.arange(len(states)), MOVER, size, actions)
+        observations, masks = observe(states, self.rules)
         moved, slots = after_moves(states, masks == 1)
-        movers, live = states["turn"][slots // actions], ~moved["over"]
+        movers, live = states["turn"][slots // self.rules.actions], ~moved["over"]
         values = for_player(movers, self.judge.scores(moved)).astype(np.float32)
         leads_to = np.zeros(len(moved), np.int32)
         leads_to[live], new = self._meet(copied(moved, np.flatnonzero(live)))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..benchmark.folder import MANIFEST, Folder
 from ..errors import InputError
+from ..files import folders_with
 from ..runs import RUN_FILE
 
 MAX_METHODS, MAX_RUNS = 20, 1000
@@ -18,7 +18,7 @@ def find_folders(paths: Sequence[Path]) -> tuple[list[Folder], list[Path]]:
     """The benchmark folders and the training runs among `paths` and below them, each once."""
     found: dict[Path, Path] = {}
     for path in paths:
-        if not (some := list(_below(path))):
+        if not (some := list(folders_with(path, RUN_FILE, MANIFEST))):
             raise InputError(
                 f"There is no run in {path}. Give the --out folder of benchmark, train or sweep."
             )
@@ -29,14 +29,6 @@ def find_folders(paths: Sequence[Path]) -> tuple[list[Folder], list[Path]]:
         if len(some) > most:
             raise InputError(f"A report takes {most:,} {kind}, not {len(some):,}. Name fewer.")
     return list(map(Folder.open, methods)), runs
-
-
-def _below(path: Path) -> Iterator[Path]:
-    for folder, below, files in os.walk(path):
-        ours = RUN_FILE in files or MANIFEST in files
-        below[:] = [] if ours else sorted(name for name in below if not name.startswith("."))
-        if ours:
-            yield Path(folder)
 
 
 def varied(settings: Sequence[Mapping[str, Any]]) -> list[str]:

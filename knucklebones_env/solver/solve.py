@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import shutil
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import overload
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, log
 from ..files import exclusive, naming
 from ..game.options import MAX_FACES, Rules
 from ..machine import cores, gigabytes, require_memory
 from ..progress import Advance
-from .classic.table import Table
 from .jobs import ClassicJob, Job, VariationJob, memory_for, tasks
 from .size import plain_zeros, require_solvable
 from .storage import (
@@ -34,13 +31,8 @@ from .storage import (
 from .stored import AnyTable, open_table, table_type
 
 _SMALLER = "or solve a smaller game with --faces."
-_log = logging.getLogger("knucklebones_env")
 
 
-@overload
-def solve(rules: int = ..., *, save_every: float = ..., report: Advance | None = ...) -> Table: ...
-@overload
-def solve(rules: Rules, *, save_every: float = ..., report: Advance | None = ...) -> AnyTable: ...
 def solve(
     rules: Rules | int = MAX_FACES, *, save_every: float = 60, report: Advance | None = None
 ) -> AnyTable:
@@ -61,7 +53,7 @@ def solve(
                 table_type(rules)(named, rules).check()
                 return open_table(rules)
             except DamagedTableError:
-                _log.warning("The table %s is damaged, so it is solved again.", named)
+                log.warning("The table %s is damaged, so it is solved again.", named)
             path.unlink()
         with ThreadPoolExecutor(cores()) as pool:
             _Solve(rules, path, pool).run(save_every, report or (lambda *_: None))
@@ -102,7 +94,7 @@ class _Solve:
                 self.sweeps += 1
         except KeyboardInterrupt:
             self.pool.shutdown(cancel_futures=True)
-            _log.warning("Saving. Run the same command to go on from sweep %d.", self.sweeps)
+            log.warning("Saving. Run the same command to go on from sweep %d.", self.sweeps)
             self._save(Header.of(self.rules, self.sweeps))
             raise
         report(self.sweeps, self.sweeps, "writing the table")
@@ -129,7 +121,7 @@ class _Solve:
                 return False
         np.minimum(self.cells, self.job.one, out=self.cells)
         self.sweeps = header.sweeps
-        _log.warning("Going on from the save after sweep %d.", self.sweeps)
+        log.warning("Going on from the save after sweep %d.", self.sweeps)
         return True
 
     def _save(self, header: Header, tail: bytes = b"") -> None:

@@ -14,21 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import whole_number
+from ..errors import require_choice, whole_number
 from ..evaluation.positions import SUITE_RULES, Suite, selection, suite
 from ..game.layout import Ints
 from ..game.options import ROWS
 from ..game.state import state_of
 from ..game.transitions import copied
 from ..oversight import tell_of_answer_key
-from ..records.sampling import (
-    SPLITS,
-    STAGES,
-    board_hashes,
-    in_test_split,
-    require_choice,
-    stages_of,
-)
+from ..records.sampling import SPLITS, STAGES, board_hashes, in_test_split, stages_of
 from .prompts import prompt
 
 VERSION = 1

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import functools
-import logging
 from collections.abc import Callable
 from typing import Any
 
 from ..agents.external.frameworks import Framework, add_framework
 from ..agents.external.objects import Foreign
-from ..errors import InputError, brief
+from ..errors import InputError, brief, log
 from ..game.options import Rules
 from ..game.state import State
 from .answers import FAULTS, read
 from .prompts import prompt
 
 FORFEIT = -1  # outside every action space
-_log = logging.getLogger("knucklebones_env")
 
 
 class TextAgent:
@@ -32,7 +30,7 @@ class TextAgent:
         reply = self._complete(prompt(state))
         action, fault = read(reply, state.legal_actions, open_hand=state.rules.open_hand)
         if fault and not self.counts[fault]:
-            _log.warning(
+            log.warning(
                 f"A reply of {self.name} was {fault.replace('_', ' ')}, which counts as a forfeit: "
                 f"{brief(reply)}. The agent's `counts` says how many are."
             )

@@ -85,10 +85,8 @@ def move_of(before: State, action: int, names: Sequence[str] = AGENTS) -> Move:
         captured = before.purses[other][: len(removed)]
         held = Counter(before.purses[mover] + captured)
         won, paid = Counter(after.purses[mover]) - held, held - Counter(after.purses[mover])
-        stake, (winner, loser) = (
-            list((won + paid).elements()),
-            (mover, other) if won else (other, mover),
-        )
+        stake = list((won + paid).elements())
+        winner, loser = (mover, other) if won else (other, mover)
         if captured:
             changes.append(_handed("Captured", captured, new[other], new[mover]))
         if stake:

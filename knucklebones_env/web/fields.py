@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from ..errors import InputError, brief, suggest, whole_number
+from ..errors import InputError, brief, require_choice, whole_number
 from ..game.options import Rules
 from ..records.format import GameRecord, parse_records
 from ..views.scene import printable
@@ -17,8 +17,7 @@ Json = dict[str, Any]
 
 def check_keys(body: Json, *known: str) -> None:
     for key in body:
-        if key not in known:
-            raise InputError(f"{brief(key)} is not a field of this request. {suggest(key, known)}")
+        require_choice("field of this request", key, known)
 
 
 def optional_number(body: Json, key: str, high: int | None) -> int | None:

@@ -54,9 +54,8 @@ class Server:
 def _listen(host: str, port: int) -> socket.socket:
     listener = None
     try:
-        family, kind, protocol, _, address = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)[
-            0
-        ]
+        found = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)
+        family, kind, protocol, _, address = found[0]
         # asyncio turns off Nagle's delay, 40 ms a reply, only on sockets that name their protocol.
         listener = socket.socket(family, kind, protocol or socket.IPPROTO_TCP)
         if os.name == "posix":  # on Windows this would let two servers share a port

@@ -102,6 +102,7 @@ def test_a_config_takes_the_cpu_unless_it_is_asked_for_another_device():
 @pytest.mark.parametrize("games", [16, 15])  # the last round lands on the budget, or would pass it
 def test_the_saved_agent_is_the_one_that_was_scored(tmp_path, games):
     changes = [*SMALL, f"ppo.n_envs={games}", f"ppo.batch_size={4 * games}"]
+    changes += ["policy.hidden=[8,8,8]"]  # kernels are compiled for each depth
     config = task_config("selfplay-flat", changes, "classic-3", kb.Rules(faces=3), BUDGET)
     found = run(config_learner(config.model_dump_json()), seed=1, folder=tmp_path)
     again = kb.gap(tmp_path, games=BRIEF.final_games, seed=BRIEF.measuring_seed(1))

@@ -11,8 +11,8 @@ from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.evaluation.critic import critic_error, measure_critic
 from knucklebones_env.evaluation.intervals import ratio_interval
 from knucklebones_env.game.options import Rules
-from knucklebones_env.solver.solve import solve
 from knucklebones_env.views.card import draw_card
+from support import solve_once
 
 SMALL = {"faces": 2}
 
@@ -102,7 +102,7 @@ def test_a_variations_card_has_the_classic_keys_and_draws_its_worst_moves(switch
     short = {"games": 1, "purse": [1] * 9} if switch == "betting" else {}
     rules = SMALL | {switch: True} | short
     for each in (rules, SMALL):
-        solve(Rules(**each))
+        solve_once(**each)
     card, classic = (kb.evaluate("random", rules=each, games=6) for each in (rules, SMALL))
     assert card["gap"]["exact"]
     for part in (lambda c: c, lambda c: c["results"][0], lambda c: c["worst_moves"][0]):

@@ -73,7 +73,7 @@ def test_a_slow_agents_wait_is_foretold_after_three_calls(kind, monkeypatch):
         raise KeyboardInterrupt(warning)
 
     monkeypatch.setattr(meter, "time", agent := kind(seconds=2))
-    monkeypatch.setattr(meter._log, "warning", interrupt)
+    monkeypatch.setattr(meter.log, "warning", interrupt)
     with pytest.raises(KeyboardInterrupt) as stopped:
         kb.evaluate(agent, games=10)
     assert re.search(r"2 s a question .* about 100,5\d\d, .* 55\.\d hours", str(stopped.value))

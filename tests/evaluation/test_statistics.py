@@ -13,7 +13,7 @@ class Worst(RatingOpponent):
         super().__init__("worst", perfect.rules)
         self.perfect = perfect
 
-    def rate(self, games, index):
+    def rate(self, games, index, masks=None):
         ratings = self.perfect.rate(games, index)
         return np.where(np.isinf(ratings), ratings, -ratings)
 

@@ -64,8 +64,9 @@ def test_a_move_is_searched_while_it_may_be_the_best_and_no_longer():
 
 def test_an_agent_that_beats_the_champion_has_no_negative_gap(caplog, monkeypatch):
     monkeypatch.setattr(referee, "_NODES", 1)
+    monkeypatch.setattr(referee, "_SHORT", 1)
     judge = random_judge({"faces": 2, "open_hand": True})
-    found = measure_gap(champion_2(judge), judge, 12, 0)
+    found = measure_gap(champion_2(judge), judge, 24, 0)
     assert found["points"] == found["low"] == 0 < found["high"]
     assert "beats its judge's own play" in caplog.text
 

@@ -11,8 +11,7 @@ from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.search import Searching
-from knucklebones_env.solver.solve import solve
-from support import SWITCHES, every_combination, python, random_legal
+from support import SWITCHES, every_combination, python, random_legal, solve_once
 
 SOLVED = [
     {"faces": 2},
@@ -24,7 +23,7 @@ SOLVED = [
 
 @pytest.fixture(params=SOLVED, ids=lambda rules: str(kb.Rules(**rules)))
 def solved(request):
-    solve(kb.Rules(**request.param))
+    solve_once(**request.param)
     return request.param
 
 
@@ -108,7 +107,7 @@ def test_perfect_play_has_no_gap_and_no_result_but_luck(solved):
     ("rules", "agent", "exact"), [(SOLVED[0], "greedy", 44.27), (SOLVED[1], "random", 41.37)]
 )
 def test_a_gap_matches_an_independent_solver(rules, agent, exact):
-    solve(kb.Rules(**rules))
+    solve_once(**rules)
     found = kb.gap(agent, rules=rules, games=20_000)
     assert found["exact"]
     assert found["points"] == pytest.approx(exact, abs=found["high"] - found["low"])
@@ -144,7 +143,7 @@ def test_luck_has_a_mean_of_zero_under_a_poor_judge(rules):
 
 def test_a_variations_adjusted_score_is_the_exact_one_at_any_batch_size():
     rules = SOLVED[1]
-    solve(kb.Rules(**rules))
+    solve_once(**rules)
     whole, split = (
         kb.evaluate("greedy", "expectimax:2", rules=rules, games=3000, batch_size=size)["results"]
         for size in (3000, 1100)

@@ -13,6 +13,8 @@ from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import best, for_player
 from knucklebones_env.judges.rounds.rolls import after_even_rolls, weighted_rolls
 from knucklebones_env.judges.rounds.search import in_round
+from knucklebones_env.judges.rounds.traps import MARGIN, rated_with_traps
+from knucklebones_env.play.recap import MISTAKE
 from support import random_judge, random_legal
 
 RULES = [
@@ -94,6 +96,49 @@ def test_only_the_moves_asked_for_are_valued():
     np.testing.assert_allclose(search.options(states, only), expected, atol=1e-4)
     assert np.isnan(search.options(openings(search.rules))).all()
     assert search.options(states[:0]).shape == (0, 18)
+
+
+@each_open_hand
+def test_a_margin_leaves_out_the_moves_that_give_up_more_and_no_others(rules):
+    search, states = random_judge(rules).search(1000), positions(rules, 1, 18, 40)
+    values, regrets = search.regrets(states)
+    np.testing.assert_array_equal(values, for_player(states["turn"], search.best(states).scores))
+    assert (np.nanmin(regrets, axis=1) == 0).all() and (regrets > 0.05).any()
+    for margin in (0, 0.05):
+        within = np.where(regrets > margin, np.nan, regrets)
+        np.testing.assert_array_equal(search.regrets(states, margin=margin)[1], within)
+
+
+def test_few_nodes_go_to_a_round_whose_end_is_out_of_reach():
+    judge, near, far = random_judge(RULES[0]), *(positions(RULES[0], n, n, 5) for n in (6, 17))
+    search, short = judge.search(10**5, 100), judge.search(100)
+    assert search.best(near).settled.all() and not short.best(near).settled.any()
+    np.testing.assert_array_equal(search.best(far).scores, short.best(far).scores)
+
+
+def test_a_trap_gives_up_next_to_nothing_and_draws_larger_mistakes():
+    judge, states = kb.load_judge(open_hand=True), positions(RULES[0], 4, 9, 150)
+    search, games = judge.search(), np.arange(len(states))
+    trapping = rated_with_traps(judge, states, None).argmax(axis=1)
+    assert search.regrets(states)[1][games, trapping].max() <= MARGIN < MISTAKE
+
+    def drawn(actions):  # from a player who goes by the bare net
+        moved = after_moves(states, actions[:, None] == np.arange(18))[0]
+        passed = moved["turn"] != states["turn"]
+        moved = copied(moved, np.intersect1d(in_round(moved), np.flatnonzero(passed)))
+        replies = np.nanargmax(judge.options(moved), axis=1)
+        return search.regrets(moved)[1][np.arange(len(moved)), replies].sum()
+
+    assert drawn(trapping) > 1.1 * drawn(search.best(states).moves)
+
+
+def test_champion_2_takes_the_best_move_that_a_mask_leaves():
+    state = kb.State.at("125,3,64/3,45,21", hands=([1, 4], [2, 6, 6]), open_hand=True)
+    values = np.array(kb.analyze(state.position, hands=state.hands, open_hand=True).values, float)
+    seen = state.observation()
+    seen["action_mask"] = poor = (values < np.nanmax(values) - MISTAKE).astype(np.int8)
+    action = kb.load_opponent("champion-2", open_hand=True).act(seen)
+    assert poor[action] and values[action] >= values[poor == 1].max() - MARGIN
 
 
 def test_even_rolls_show_each_face_equally_and_each_roll_is_fair():

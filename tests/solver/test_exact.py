@@ -7,12 +7,13 @@ import knucklebones_env as kb
 from knucklebones_env.agents.base import games_of
 from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError
-from knucklebones_env.evaluation.exact import is_measurable, surveyed
+from knucklebones_env.evaluation.exact import surveyed
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.options import Rules
 from knucklebones_env.solver.general.space import Space
 from knucklebones_env.solver.policies.contest import play_out
 from knucklebones_env.solver.policies.survey import recall, survey
+from knucklebones_env.solver.size import is_measurable
 from support import solve_once
 
 TWO = {"faces": 2}

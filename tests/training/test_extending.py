@@ -11,6 +11,7 @@ from torch import nn
 
 import knucklebones_env as kb
 import knucklebones_training as training
+from knucklebones_env.agents.external.probe import probe_games
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
@@ -21,7 +22,7 @@ from knucklebones_training.learners.base import make_learner
 from knucklebones_training.learners.saved import Keeper
 from knucklebones_training.loading import load_config
 from knucklebones_training.networks.onnx_export import write_onnx
-from knucklebones_training.networks.own import OwnNetwork, some_positions
+from knucklebones_training.networks.own import OwnNetwork
 from knucklebones_training.runs.loop import run as run_training
 from knucklebones_training.sweep.plan import Plan
 from support import FIXTURES, ROOT, python
@@ -29,6 +30,10 @@ from support import FIXTURES, ROOT, python
 NET = f"{ROOT / 'examples' / 'own_network.py'}:Net"
 LEARNER = f"{ROOT / 'examples' / 'own_learner.py'}:ActorCritic"
 BRIEF = ["total_steps=4096", "checkpoint_every=1024", "evaluation={games: 2, gap_games: 2}"]
+
+
+def some_positions(rules):
+    return probe_games(rules).observe()[0][::25].copy()
 
 
 @pytest.fixture(autouse=True)
@@ -151,7 +156,7 @@ class Gives(nn.Linear):
         (lambda size: None, "TypeError.*observation_size, actions"),
         (nn.Linear(5, 3), "RuntimeError"),
         (nn.Linear(43, 3), "needs a critic"),
-        (Gives(lambda x: (x, x[:, 0])), r"gave \[161, 4\], \[161\]"),
+        (Gives(lambda x: (x, x[:, 0])), r"gave \[164, 4\], \[164\]"),
         (Gives(lambda x: (x[:, 1:], x[:, 0]) if x.sum() > 0 else (x[:, :3], x[:, 3])), "ONNX"),
     ],
     ids=range(8),

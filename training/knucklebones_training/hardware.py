@@ -12,7 +12,7 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 from threadpoolctl import ThreadpoolController
 
-from knucklebones_env.errors import InputError
+from knucklebones_env.errors import InputError, is_lack_of_memory
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -71,9 +71,8 @@ def torch_set_to(threads: int, seed: int, device: torch.device) -> Iterator[None
 def naming_lack_of_memory() -> Iterator[None]:
     try:
         yield
-    except (MemoryError, RuntimeError) as error:  # on a CPU, torch has no narrower type for it
-        words = ("allocate memory", "bad_alloc", "out of memory", "can't start new thread")
-        if not isinstance(error, MemoryError) and not any(word in str(error) for word in words):
+    except (MemoryError, RuntimeError) as error:
+        if not is_lack_of_memory(error):
             raise
         raise InputError(
             "Training ran out of memory. Lower the config's n_envs, batch_size, threads or "

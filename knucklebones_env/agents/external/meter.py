@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import statistics
 import sys
 import time
@@ -13,13 +12,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...errors import InputError
+from ...errors import InputError, log
 from ..base import Opponent
 
 _TIMED_CALLS = 3  # their median leaves out a first call that loads a model
 _SLOW = 1e-4  # seconds a question, below which no forecast is worth making
 _LONG_WAIT = 120  # seconds
-_log = logging.getLogger("knucklebones_env")
 
 
 @dataclass
@@ -44,7 +42,7 @@ class Meter:
         questions = min(self.forecast(agent), self.most or sys.maxsize)
         if (wait := pace * questions) > _LONG_WAIT:
             span = f"{wait / 3600:,.1f} hours" if wait > 7200 else f"{wait / 60:.0f} minutes"
-            _log.warning(
+            log.warning(
                 f"{agent.name} takes {pace:.2g} s a question and will be asked about "
                 f"{questions:,}, which is {span} at this pace. {self.advice}"
             )

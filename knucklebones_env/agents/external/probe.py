@@ -10,6 +10,7 @@ from ...game.batch import Games
 from ...game.chance import unrelated_seeds
 from ...game.layout import Ints
 from ...game.options import Rules
+from ...game.transitions import joined
 from ..base import games_of
 from ..choices import Chances
 from ..scripted import Random
@@ -28,7 +29,7 @@ def probe_games(rules: Rules) -> Games:
         seen.append(games.states.copy())
         games.step(player.choose(games, games.everyone))
         games.reset(np.flatnonzero(games.states["over"]))
-    return games_of(rules, np.concatenate(seen, dtype=games.states.dtype))
+    return games_of(rules, joined(seen))
 
 
 def repeats(moves: Ints, ask: Callable[[Ints], Ints]) -> bool:

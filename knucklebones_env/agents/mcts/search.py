@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...errors import InputError, brief, whole_number
-from ...game.batch import MOVER, Games, observe
+from ...errors import InputError, brief, real_number, whole_number
+from ...game.batch import Games, observe
 from ...game.layout import Floats, Ints, Masks, States
-from ...game.observation import Layout, as_numbers
+from ...game.observation import as_numbers
 from ...game.options import Rules
 from ...game.transitions import copied
 from ...oversight import Origin
@@ -54,7 +53,7 @@ class GuidedSearch(RatingOpponent):
     ) -> None:
         self.guide = guide
         self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
-        self.exploration = _number("exploration", exploration, 100)
+        self.exploration = real_number("exploration", exploration, 0, 100)
         name = getattr(guide, "__name__", type(guide).__name__)
         if isinstance(guide, Opponent):
             name = guide.name
@@ -83,7 +82,7 @@ class GuidedSearch(RatingOpponent):
         """
         games, live, allowed = self._read(observations, masks)
         shape = len(games), self.rules.actions
-        share = _number("noise_share", noise_share, 1)
+        share = real_number("noise_share", noise_share, 0, 1)
         if noise is not None:
             noise = self._shaped(noise, "noise", shape)[live].astype(np.float64)
             if not (np.isfinite(noise) & (noise >= 0)).all():
@@ -94,10 +93,7 @@ class GuidedSearch(RatingOpponent):
             whole[live] = some
         return found
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
-        return self._rate_within(games, index, None)
-
-    def _rate_within(self, games: Games, index: Ints, masks: Masks | None) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         allowed = (games.observe(index=index)[1] if masks is None else masks) != 0
         return np.where(allowed, self._search(copied(games.states, index), allowed).policy, -np.inf)
 
@@ -119,7 +115,7 @@ class GuidedSearch(RatingOpponent):
         most = max(1, _MAX_BYTES // Trees.bytes_each(self.rules, self.simulations))
         for at in range(0, len(roots), most):
             part = slice(at, at + most)
-            trees = Trees(roots[part], self._observe(roots[part])[0], self.rules, self.simulations)
+            trees = Trees(roots[part], self.rules, self.simulations)
             self._value(trees)
             if allowed is not None:
                 trees.steer(allowed[part], None if noise is None else noise[part], share)
@@ -136,7 +132,7 @@ class GuidedSearch(RatingOpponent):
         states = trees.new_states()
         if len(states) == 0:
             return
-        observations, masks = self._observe(states)
+        observations, masks = observe(states, self.rules)
         answer = self._ask(states, observations, masks.copy())
         if not (isinstance(answer, tuple | list) and len(answer) == 2):
             raise InputError(
@@ -158,10 +154,6 @@ class GuidedSearch(RatingOpponent):
         if isinstance(self.guide, Opponent):
             return self.guide.guidance(games_of(self.rules, states), observations, masks)
         return self.guide(observations, masks)
-
-    def _observe(self, states: States) -> tuple[Floats, Masks]:
-        everyone, size = np.arange(len(states), dtype=np.int64), Layout.of(self.rules).size
-        return observe(states, everyone, MOVER, size, self.rules.actions)
 
     def _shaped(self, given: Any, what: str, shape: tuple[int, ...]) -> NDArray[Any]:
         array = as_numbers(given, what, self.name)
@@ -194,11 +186,3 @@ def _nothing_found(games: int, actions: int) -> Found:
     return Found(
         np.zeros(shape), np.zeros(shape, np.int64), np.full(shape, np.nan), np.full(games, np.nan)
     )
-
-
-def _number(name: str, value: Any, high: int) -> float:
-    if isinstance(value, bool) or not (
-        isinstance(value, numbers.Real) and 0 <= float(value) <= high
-    ):
-        raise InputError(f"{name} must be a number from 0 to {high}, not {brief(value)}.")
-    return float(value)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...game.layout import STRUCT, Flags, Floats, Masks, States
+from ...game.batch import observe
+from ...game.layout import STRUCT, Flags, Masks, States
 from ...game.options import Rules
 from . import kernels
 
@@ -22,8 +23,8 @@ _HASH_BASE = np.uint64(1_000_003)
 class Trees:
     """After `take` for the roots, a simulation is `descend`, `take` and `back_up`."""
 
-    def __init__(self, roots: States, observations: Floats, rules: Rules, simulations: int) -> None:
-        games = len(roots)
+    def __init__(self, roots: States, rules: Rules, simulations: int) -> None:
+        games, observations = len(roots), observe(roots, rules)[0]
         room = games * (1 + simulations * rules.faces)
         self._states = np.empty(room, STRUCT)
         nodes = np.empty(room, kernels.NODE)

@@ -48,7 +48,7 @@ def _close_in(work: Work, ends: Packed, within: Packed, task: Any, low: int, hig
 def deepen(
     work: Work, ends: Packed, within: Packed, states: States, tasks: NDArray[np.void], margin: int
 ) -> None:
-    """Search each position to the lowest `horizon` that its `nodes` reach: the dice then left in hand.
+    """Search each position to the lowest `horizon` that its `nodes` reach: the dice then in hand.
 
     - One move ahead is searched whatever it takes.
     - A `hopeful` task tries for 0 at once, and keeps a quarter of its nodes in case that fails.

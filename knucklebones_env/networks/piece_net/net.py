@@ -16,6 +16,7 @@ from ...game.branches import after_moves, dice_due
 from ...game.duels import duels
 from ...game.jit import inlined, kernel
 from ...game.layout import Floats, Ints, States, Struct
+from ...game.memory import aligned
 from ...game.observation import moves_next, read_states
 from ...game.options import Rules
 from ...game.transitions import copied
@@ -129,12 +130,8 @@ def _settle(states: States, rewards: Floats) -> None:
         rewards[i] = s.result if s.over else rewards[i] * (1 - 2 * s.turn)
 
 
-def _aligned(array: Floats) -> Floats:
-    """A copy that begins at a line of the processor's cache, so that no vector straddles two."""
-    room = np.empty(array.size + 16, np.float32)
-    copy = room[-room.ctypes.data // 4 % 16 :][: array.size].reshape(array.shape)
-    copy[:] = array
-    return copy
+def _aligned(parts: list[Floats]) -> Floats:
+    return np.concatenate(parts, out=aligned(sum(map(len, parts)), *parts[0].shape[1:]))
 
 
 class PieceNet:
@@ -146,7 +143,7 @@ class PieceNet:
     def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...], prefix: str = "") -> None:
         self.rules, self.split, width = rules, Splitter(rules), hidden[0]
         codes = [encode(ops, part, x, width, prefix) for part, x in piece_features(rules).items()]
-        self._codes = _aligned(np.concatenate([np.zeros((1, width), np.float32), *codes]))
+        self._codes = _aligned([np.zeros((1, width), np.float32), *codes])
         weights, widths = [], [width]
         for name, outputs in layers(hidden).items():
             padded = np.zeros((1 + widths[-1], outputs + -outputs % _HALF), np.float32)
@@ -155,14 +152,14 @@ class PieceNet:
             weights.append(padded.ravel())
             widths.append(padded.shape[1])
             width = outputs
-        self._weights, self._widths = _aligned(np.concatenate(weights)), np.array(widths, np.int64)
+        self._weights, self._widths = _aligned(weights), np.array(widths, np.int64)
 
     def packed(self) -> Packed:
         """The net for a kernel, with working space of its own, so that threads share none."""
-        units = np.zeros(_GAMES * (self._widths + -self._widths % GROUP).sum(), np.float32)
+        units = aligned(_GAMES * (self._widths + -self._widths % GROUP).sum())
         pieces = np.zeros((1, self.split.width + 4), np.uint16)
         numbers = self.split.starts, duels().row_number, duels().number
-        return Packed(self._codes, self._weights, self._widths, *numbers, _aligned(units), pieces)
+        return Packed(self._codes, self._weights, self._widths, *numbers, units, pieces)
 
     def rewards(self, states: States) -> Floats:
         """Player 0's expected reward, from -1 to 1. A finished game has its result."""

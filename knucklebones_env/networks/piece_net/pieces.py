@@ -81,9 +81,8 @@ def _add_lines(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
                 row, to_row, to_cell, face, other = to_row, row, LINE_PAIRS[pair, 1], other, face
             if face and (other == face or other == 0):
                 dice_away = 0 if other else to_cell + 1 - FILL[s.rows[player, to_row]]
-                piece = (side * MAX_FACES + face - 1) * _HOLDINGS + _holding(
-                    s, player, to_row, face
-                )
+                holding = _holding(s, player, to_row, face)
+                piece = (side * MAX_FACES + face - 1) * _HOLDINGS + holding
                 piece = (piece * _FILLS + dice_away) * _FILLS + FILL[s.rows[1 - player, row]]
                 _add(out, i, starts[_PAIR] + piece * _FILLS + FILL[s.rows[1 - player, to_row]])
 

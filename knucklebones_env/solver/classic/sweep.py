@@ -25,9 +25,7 @@ class Progress(NamedTuple):
     """What the sweeps so far have found, for each brick."""
 
     changed_in: NDArray[np.int32]  # the last sweep that changed it
-    error: NDArray[
-        np.int32
-    ]  # its largest Bellman error, in units of 1 / (one x faces); -1 if unknown
+    error: NDArray[np.int32]  # its largest Bellman error, times one x faces; -1 if unknown
 
 
 class Scratch(NamedTuple):

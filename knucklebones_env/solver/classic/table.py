@@ -13,7 +13,7 @@ from ...game.layout import Floats, Ints
 from ...game.options import MAX_FACES, Rules
 from ..storage import BRICK, MissingTableError, TableFile, as_rules
 from .index import FINISHED, TILE, Index, index, locate, result
-from .values import best, roll_values
+from .values import roll_values
 
 __all__ = ["MissingTableError", "Table", "number_format"]
 
@@ -65,4 +65,6 @@ class Table(TableFile):
     def first_player(self) -> float:
         """The starter's expected score under perfect play."""
         # The mean over the first roll has less rounding in it than the one stored value.
-        return float(best(roll_values(self, np.zeros((1, 3), np.int16))).mean(dtype=np.float64))
+        return float(
+            roll_values(self, np.zeros((1, 3), np.int16)).max(axis=2).mean(dtype=np.float64)
+        )

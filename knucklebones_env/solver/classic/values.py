@@ -70,9 +70,3 @@ def roll_values(values: Values, positions: Positions) -> Floats:
     faces = values.duels.faces
     dice = np.tile(np.arange(faces), len(positions))
     return move_values(values, np.repeat(positions, faces, axis=0), dice).reshape(-1, faces, ROWS)
-
-
-def best(options: Floats) -> Floats:
-    """The highest value on the last axis, passing over NaN."""
-    highest: Floats = np.fmax(np.fmax(options[..., 0], options[..., 1]), options[..., 2])
-    return highest

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from ...game.jit import inlined, kernel
 from ...game.layout import States, Struct
+from ...game.memory import LINE, prefetch
 from ...game.options import ROWS
 from ...game.rules import end_game
 from .cells import ENDED, ROLL, STEPS, Atlas, find, lay_out
 from .graph import Moves, Rolls
-from .prefetch import prefetch
 
 Worths: TypeAlias = NDArray[np.uint32]  # [cell], or [seat to move, cell]
 ONE = 2**30 - 1  # all ones, so that `value ^ ONE` is the other player's value
@@ -25,7 +25,6 @@ HALF = 2**29
 DOWN, NEAREST, UP = 0.0, 0.5, 1 - 1e-6  # roundings: each is added before a fraction is cut off
 
 _U = np.uint64  # indexes of this type skip the check for negative ones
-_LINE = 16  # values in a line of the cache
 _FURTHEST = 512  # lanes of a block that are worth asking for ahead
 
 
@@ -70,7 +69,7 @@ def renew_moves(
         # Asking now for what the next block will read halves the time, which goes on waiting.
         ahead = block + (block + 1 < last and atlas.kind[block + 1] == atlas.kind[block])
         mine, near = atlas.start[ahead] + low, min(count, _FURTHEST)
-        for k in range(0, near + _LINE - 1, _LINE):
+        for k in range(0, near + LINE - 1, LINE):
             prefetch(own, mine + k)
             for face in range(link.shape[1]):
                 for row in range(ROWS):
@@ -78,7 +77,7 @@ def renew_moves(
                     prefetch(onward, np.int64(target[again, ahead, face, row]) + lane)
         if weights is not None:
             each = link.shape[1] * ROWS
-            for k in range(0, near * each + _LINE - 1, _LINE):
+            for k in range(0, near * each + LINE - 1, LINE):
                 prefetch(weights, mine * each + k)
 
         for face in range(link.shape[1]):

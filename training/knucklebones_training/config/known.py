@@ -108,9 +108,5 @@ def hand_over(learner: Any = None, network: Any = None) -> dict[str, Any]:
 def _imported(spec: Any, what: str) -> Any:
     if not isinstance(spec, str):
         return spec
-    if not (code := UserCode.parse(spec)):
-        raise InputError(
-            f"{brief(spec)} does not name a {what}. Write module:Class, as in my_{what}:Mine."
-        )
-    with code.loading(what, f"a {what}'s class") as found:
+    with UserCode.of(spec, what).loading(what, f"a {what}'s class") as found:
         return found

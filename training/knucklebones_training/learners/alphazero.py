@@ -90,11 +90,7 @@ class AlphaZero(Learner):
 
             # The highest, over exponential waits, is a draw from the policy.
             actions = (policy / (random.standard_exponential(policy.shape) + 1e-20)).argmax(axis=1)
-            movers = games.states["turn"].copy()
-            results, ended = games.step_and_restart(actions)
-            rewards[step] = results[games.everyone, movers]
-            signs[step] = np.where(games.states["turn"] == movers, 1, -1) * ~ended
-
+            rewards[step], signs[step] = self.step_games(games, actions)
         later = self.targets[slot, -1] = values[-1]
         for step in reversed(range(settings.n_steps - 1)):
             followed = rewards[step] + signs[step] * later

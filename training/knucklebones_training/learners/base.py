@@ -17,6 +17,7 @@ from knucklebones_env.agents.exported import Exported
 from knucklebones_env.envs.common import training_seeds
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.batch import Games
+from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.machine import cores, require_memory
 from knucklebones_env.networks.export import Export
 
@@ -128,6 +129,17 @@ class Learner(ABC):
         games.seed(training_seeds(self.config.seed, count))
         games.reset()
         return games
+
+    @staticmethod
+    def step_games(games: Games, actions: Ints) -> tuple[Floats, Ints]:
+        """Move, and restart the games that end. Gives each mover's reward, and a sign.
+
+        That is 1 if the same player moves next, -1 if the other does, and 0 at the end.
+        """
+        movers = games.states["turn"].copy()
+        rewards, ended = games.step_and_restart(actions)
+        signs = np.where(games.states["turn"] == movers, 1, -1) * ~ended
+        return rewards[games.everyone, movers], signs
 
     def tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device)

@@ -15,6 +15,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from knucklebones_env.agents.choices import any_legal
 from knucklebones_env.errors import InputError
 
 from ..config.schema import Config, Count, Section, Share
@@ -64,7 +65,6 @@ class Dqn(Learner):
         )
         self.observations = np.zeros((*shape, entries), np.int8)
         self.masks = np.zeros((*shape, actions), np.int8)
-        # A sign is 1 if the same player moves next, -1 if the other does, and 0 at the end.
         self.actions, self.rewards, self.signs = np.zeros((3, *shape), np.int8)
         self.rows = 0  # written so far
 
@@ -101,14 +101,11 @@ class Dqn(Learner):
         games, row = self.games, self.rows % len(self.actions)
         observations, masks = games.observe()
         best = self._move_values(self.network.eval(), observations, masks).argmax(1).cpu().numpy()
-        at_random = (masks * (1 + random.random(masks.shape))).argmax(axis=1)
+        at_random = any_legal(masks, random)
         actions = np.where(random.random(len(games)) < self._explore(), at_random, best)
 
-        movers = games.states["turn"].copy()
-        rewards, ended = games.step_and_restart(actions)
         self.observations[row], self.masks[row], self.actions[row] = observations, masks, actions
-        self.rewards[row] = rewards[games.everyone, movers]
-        self.signs[row] = np.where(games.states["turn"] == movers, 1, -1) * ~ended
+        self.rewards[row], self.signs[row] = self.step_games(games, actions)
         self.rows += 1
 
     def _loss(self, random: np.random.Generator) -> Tensor:

@@ -77,10 +77,8 @@ class QLambda(Learner):
             actions = (values + q.temperature * random.gumbel(size=values.shape)).argmax(axis=1)
             seen.append(observations)
             chosen.append(actions)
-            taken[step], movers = values[games.everyone, actions], games.states["turn"].copy()
-            results, ended = games.step_and_restart(actions)
-            rewards[step] = results[games.everyone, movers]
-            signs[step] = np.where(games.states["turn"] == movers, 1, -1) * ~ended
+            taken[step] = values[games.everyone, actions]
+            rewards[step], signs[step] = self.step_games(games, actions)
             observations, masks = games.observe()
             values = self._values(observations, masks)
             best[step] = values.max(axis=1)

@@ -14,12 +14,12 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from knucklebones_env.game.batch import MOVER, observe
+from knucklebones_env.agents.choices import any_legal
+from knucklebones_env.game.batch import observe
 from knucklebones_env.game.chance import seed_streams
 from knucklebones_env.game.layout import Floats, Ints, States
-from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.state import openings
-from knucklebones_env.game.transitions import copied, play_each, roll_all
+from knucklebones_env.game.transitions import copied, joined, play_each, roll_all
 from knucklebones_env.judges.base import Scores, for_player
 from knucklebones_env.judges.rounds.search import RoundSearch, in_round, likely_nodes
 from knucklebones_env.networks.ops import NumpyOps
@@ -126,7 +126,7 @@ class RoundTD(Learner):
         self._move(ends, np.arange(len(ends)), self._any_moves(ends, random))
         while len(live := in_round(ends)):
             self._move(ends, live, quick.best(copied(ends, live)).moves)
-        ends = _joined(ends, games, self._openings)
+        ends = joined([ends, games, self._openings])
         # A search that stops short is biased. So a costly end is searched in full, but less often.
         rolled, effort = copied(ends), settings.effort
         seed_streams(rolled, _seeds(random, len(ends)))
@@ -140,7 +140,7 @@ class RoundTD(Learner):
         rolled, found = copied(after.states, one_each), after.scores[one_each]
 
         games[games["over"]] = self._openings[random.integers(2, size=games["over"].sum())]
-        within = _samples(nets.within, _joined(seen, rolled), np.append(values, found))
+        within = _samples(nets.within, joined([seen, rolled]), np.append(values, found))
         nodes = quick.searched + slow.searched
         return within, _samples(nets.ends, ends, after.means), len(seen), nodes
 
@@ -161,13 +161,10 @@ class RoundTD(Learner):
         for _, live, scores, trace in reversed(steps):
             later[live] = scores + trace * (later[live] - scores)
             targets.append(later[live])
-        return _joined(*(step[0] for step in reversed(steps))), np.concatenate(targets)
+        return joined(step[0] for step in reversed(steps)), np.concatenate(targets)
 
     def _any_moves(self, states: States, random: np.random.Generator) -> Ints:
-        size, actions = Layout.of(self.rules).size, self.rules.actions
-        masks = observe(states, np.arange(len(states)), MOVER, size, actions)[1]
-        moves: Ints = (masks * (1 + random.random(masks.shape))).argmax(axis=1)
-        return moves
+        return any_legal(observe(states, self.rules)[1], random)
 
     def _move(self, states: States, index: Ints, moves: Ints) -> None:
         moved = copied(states, index)
@@ -177,10 +174,6 @@ class RoundTD(Learner):
 
 def _seeds(random: np.random.Generator, count: int) -> np.ndarray:
     return random.integers(2**63, size=count, dtype=np.uint64)
-
-
-def _joined(*parts: States) -> States:
-    return np.concatenate(parts, dtype=parts[0].dtype)
 
 
 def _samples(net: PieceNet, states: States, scores: Scores) -> Samples:

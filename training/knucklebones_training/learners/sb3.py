@@ -27,8 +27,7 @@ from ..config.schema import Config, Count, Section, Share, Steps, Weight
 from ..networks.soap import Soap
 from .base import Learner
 from .ppo.pool import OpponentsConfig, Pool
-
-_STATISTICS = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
+from .ppo.settings import STATISTICS
 
 
 class Sb3Config(Section):
@@ -114,17 +113,14 @@ class Sb3(Learner):
         self.network, self.optimizer = self._model.policy, self._model.policy.optimizer
 
     def advance(self) -> dict[str, float]:
-        opponents, self._random = self.config.opponents, self.round_random()
-        if opponents.snapshots and self.steps % opponents.snapshot_every < self._round:
-            self.pool.add_snapshot()
-        if self.steps == 0:
-            self.pool.begin(self.games, self.games.everyone, self._random)
+        self._random = self.round_random()
+        self.pool.begin_round(self.games, self.steps, self._round, self._random)
         self._rate = self.learning_rate(self._round)
         with _numpy_seeded(int(self._random.integers(2**32))):
             self._model.learn(self._round)
         self.steps += self._round
         self.replies += self.pool.end_round()
-        return {name: self._model.logger.name_to_value[f"train/{name}"] for name in _STATISTICS}
+        return {name: self._model.logger.name_to_value[f"train/{name}"] for name in STATISTICS}
 
     def _play(self, actions: Ints) -> tuple[Floats, Floats]:
         return self.pool.play(self.games, self.games.everyone, actions, self._random)

@@ -14,8 +14,9 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.game.duels import NO_DUEL, Positions, duels
 from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.game.options import MAX_FACES, ROWS
+from knucklebones_env.judges.base import best
 from knucklebones_env.solver.classic.table import Table
-from knucklebones_env.solver.classic.values import best, move_values, roll_values
+from knucklebones_env.solver.classic.values import move_values, roll_values
 
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner

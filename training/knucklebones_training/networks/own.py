@@ -11,10 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from knucklebones_env.agents.external.probe import probe_games
 from knucklebones_env.errors import InputError, brief
-from knucklebones_env.game.batch import Games
-from knucklebones_env.game.chance import unrelated_seeds
-from knucklebones_env.game.layout import Floats
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
@@ -36,7 +34,7 @@ class OwnNetwork(nn.Module):
     def __init__(self, make: Any, rules: Rules) -> None:
         super().__init__()
         self.rules, self._name = rules, getattr(make, "__name__", type(make).__name__)
-        self._positions = some_positions(rules)
+        self._positions = probe_games(rules).observe()[0][::25].copy()
         self._graph: NDArray[np.uint8] | None = None
         try:
             self.module = _made(make, rules).eval()
@@ -151,14 +149,3 @@ def _as_pair(answer: Any) -> tuple[Tensor, Any]:
         return answer, None
     logits, values = answer
     return logits, values[:, None] if values.ndim == 1 else values
-
-
-def some_positions(rules: Rules) -> Floats:
-    games, random, seen = Games(rules, 7), np.random.default_rng(0), []
-    games.seed(unrelated_seeds(0, len(games)))
-    games.reset()
-    for _ in range(23):
-        observations, masks = games.observe()
-        games.step_and_restart((masks * (1 + random.random(masks.shape))).argmax(axis=1))
-        seen.append(observations)
-    return np.concatenate(seen)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import logging
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from knucklebones_env.errors import InputError, LockedFileError, NewerFormatError
+from knucklebones_env.errors import InputError, LockedFileError, NewerFormatError, log
 from knucklebones_env.evaluation.card import versions
 from knucklebones_env.files import DRAFTS, claim, refresh, write_bytes
 from knucklebones_env.networks.export import POLICY_FILE, Export
@@ -30,7 +29,6 @@ from ..config.schema import Config
 from ..loading import load_config
 
 _RESUMABLE = 2  # the newest checkpoints keep their training state, and older ones their policy
-_log = logging.getLogger("knucklebones_env")
 
 
 class RunFolder:
@@ -76,7 +74,7 @@ class RunFolder:
             except LockedFileError as error:  # it stays as it is, only larger than need be
                 error.kept.unlink()
             except InputError as error:
-                _log.warning("%s", error)
+                log.warning("%s", error)
 
     def save_policy(self, export: Export, *, best: bool = False) -> None:
         file = self.path / (BEST_FILE if best else POLICY_FILE)
@@ -92,14 +90,14 @@ class RunFolder:
                 raise
             except InputError:
                 aside = file.replace(file.with_suffix(".damaged"))
-                _log.warning(
+                log.warning(
                     "The checkpoint %s is damaged. It is set aside as %s.", file, aside.name
                 )
                 continue
             if checkpoint.resume:
                 return checkpoint
         if found:
-            _log.warning("No whole checkpoint is left, so the run repeats from step 0.")
+            log.warning("No whole checkpoint is left, so the run repeats from step 0.")
         elif (self.path / POLICY_FILE).exists():
             raise InputError(
                 f"{self.path} has a policy but no checkpoints, so it cannot be resumed. "

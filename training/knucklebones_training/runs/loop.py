@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -12,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from knucklebones_env import __version__
+from knucklebones_env.errors import log
 from knucklebones_env.files import PathLike
 from knucklebones_env.networks.export import Export
+from knucklebones_env.progress import Advance
 from knucklebones_env.runs import checkpoints
 
 from ..config.schema import Config
@@ -23,9 +24,6 @@ from ..loading import Overrides, load_config
 from .folder import RunFolder
 from .monitor import Monitor, Row
 from .signals import stop_requests
-
-Report = Callable[[float, float, str], None]  # steps done, steps in all, and a remark
-_log = logging.getLogger("knucklebones_env")
 
 
 def train(
@@ -51,7 +49,7 @@ def run(
     out: Path,
     *,
     resume: bool = False,
-    report: Report | None = None,
+    report: Advance | None = None,
     on_checkpoint: Callable[[Row], None] | None = None,
 ) -> Row:
     """Train into `out`, and give the last row of metrics.
@@ -96,11 +94,11 @@ class _Training:
         self._keeper.restore(checkpoint.resume)
         self.learner.steps = checkpoint.origin["steps"]
         stored = checkpoint.resume
-        log = json.loads(stored["_log" if "_log" in stored else "log"].tobytes())
-        self.monitor.rows, self._began = log["rows"], time.monotonic() - log["seconds"]
+        past = json.loads(stored["_log" if "_log" in stored else "log"].tobytes())
+        self.monitor.rows, self._began = past["rows"], time.monotonic() - past["seconds"]
         self.monitor.write()
         self.folder.save_policy(checkpoint)
-        _log.warning("Going on from the checkpoint at step %s.", f"{self.learner.steps:,}")
+        log.warning("Going on from the checkpoint at step %s.", f"{self.learner.steps:,}")
 
     def advance(self, stopping: Callable[[], bool]) -> None:
         config, learner = self.config, self.learner
@@ -121,7 +119,7 @@ class _Training:
         if due(config.checkpoint_every) or stop:
             self._save()
         if stop:
-            _log.warning(
+            log.warning(
                 "Stopped at step %s, with a usable policy in %s. Pass --resume to go on.",
                 f"{learner.steps:,}",
                 self.folder.path,
@@ -144,7 +142,7 @@ class _Training:
         self.monitor.write()
 
     def _save(self) -> None:
-        log = as_json({"rows": self.monitor.rows, "seconds": self._seconds()})
-        state = self._keeper.state() | {"_log": log}
+        past = as_json({"rows": self.monitor.rows, "seconds": self._seconds()})
+        state = self._keeper.state() | {"_log": past}
         self.folder.save(replace(self._export(), resume=state))
         self._saved(self.monitor.rows[-1] | {"steps": self.learner.steps})

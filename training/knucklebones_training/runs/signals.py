@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from knucklebones_env.errors import log
 
 _HANG_UP = getattr(signal, "SIGHUP", None)
 
@@ -23,7 +24,7 @@ def stop_requests() -> Iterator[threading.Event]:
                 return
             raise KeyboardInterrupt
         asked.set()
-        logging.getLogger("knucklebones_env").warning("Stopping after this round.")
+        log.warning("Stopping after this round.")
 
     main = threading.current_thread() is threading.main_thread()
     numbers = [signal.SIGINT, signal.SIGTERM] if main else []

@@ -12,7 +12,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from knucklebones_env.envs.common import not_reset, reseed, step_limit
+from knucklebones_env.envs.common import reseed, step_limit
 from knucklebones_env.envs.solo import LEARNER
 from knucklebones_env.envs.solo_batch import SoloBatch
 from knucklebones_env.errors import InputError
@@ -56,7 +56,7 @@ class SoloVecEnv(SoloBatch, VecEnv):
         self._deal(num_envs, opponent)
         reseed(self._games, seed)
         self._limit, self._made_at = limit, time.time()
-        self._begun, self._actions = False, np.zeros_like(self._steps)
+        self._actions = np.zeros_like(self._steps)
         super().__init__(len(self._games), self.single_observation_space, self.single_action_space)
 
     def set_options(self, options: list[Info] | Info | None = None) -> None:
@@ -85,8 +85,7 @@ class SoloVecEnv(SoloBatch, VecEnv):
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
-        if not self._begun:
-            raise not_reset()
+        self._require_reset()
         self._games.require_answered()
         self._actions = self._games.checked(actions, strict=self._strict).copy()
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import functools
 import io
-import logging
 import os
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,9 @@ from typing import Any
 import ray
 from ray import tune
 
-from knucklebones_env.errors import InputError
+from knucklebones_env.errors import InputError, log
 from knucklebones_env.files import write_bytes
+from knucklebones_env.progress import Advance
 
 from . import cluster, storage
 from .folder import Run
@@ -23,13 +22,11 @@ from .schedule import Schedule
 from .trial import train_trial
 
 RETRIES = 3  # for each run, after its worker is lost or crashes
-Report = Callable[[float, float, str], None]  # runs done, runs in all, and a remark
-_log = logging.getLogger("knucklebones_env")
 
 
 def carry_out(
     schedule: Schedule,
-    report: Report,
+    report: Advance,
     *,
     address: str | None = None,
     storage_uri: str | None = None,
@@ -97,7 +94,7 @@ class _Source(tune.search.Searcher):  # type: ignore[misc]
         begun = None
         copy = self._schedule.folder.newest_copy(run)
         if copy and int(copy.name):
-            _log.warning("%s goes on from step %s.", run.name, f"{int(copy.name):,}")
+            log.warning("%s goes on from step %s.", run.name, f"{int(copy.name):,}")
             begun = self._store.upload(copy, f"begun-{trial_id}")
         return {"config": run.config.model_dump_json(), "begun": begun, "needs": needs}
 
@@ -114,14 +111,14 @@ class _Source(tune.search.Searcher):  # type: ignore[misc]
         lack = f"A run needs {needs['CPU']} cores and {needs['GPU']:g} GPUs, which no node has."
         if not self._can_grow:
             raise InputError(f"{lack} Lower threads in the config, or gpus in the sweep file.")
-        _log.warning("%s Waiting for such a node to join the cluster.", lack)
+        log.warning("%s Waiting for such a node to join the cluster.", lack)
         self._warned = True
 
 
 class _Collector(tune.Callback):  # type: ignore[misc]
     """Copies each checkpoint from Tune's storage to the sweep's folder, and tells of progress."""
 
-    def __init__(self, schedule: Schedule, runs: dict[str, Run], report: Report) -> None:
+    def __init__(self, schedule: Schedule, runs: dict[str, Run], report: Advance) -> None:
         self._schedule, self._runs, self._report = schedule, runs, report
         self.ended = schedule.already_finished
         self._shares: dict[str, float] = {}  # how far each run under way has come
@@ -147,7 +144,7 @@ class _Collector(tune.Callback):  # type: ignore[misc]
         copy = self._schedule.folder.newest_copy(run)
         if not self._schedule.folder.is_finished(run):
             steps = f"{int(copy.name) if copy else 0:,}"
-            _log.warning("%s lost its worker, and goes on from step %s.", run.name, steps)
+            log.warning("%s lost its worker, and goes on from step %s.", run.name, steps)
 
     def on_trial_complete(self, *, trial: Any, **_: Any) -> None:
         self._end(trial, trial.last_result.get("refused", "Its last checkpoint did not arrive."))
@@ -155,9 +152,9 @@ class _Collector(tune.Callback):  # type: ignore[misc]
     def on_trial_error(self, *, trial: Any, **_: Any) -> None:
         # Tune's text of the errors, as its other form is a pickle that has been through storage.
         text = Path(trial.error_file).read_bytes() if trial.error_file else b""
-        log = self._schedule.folder.path / f"{self._runs[trial.trial_id].name}.log"
-        write_bytes(log, text)
-        self._end(trial, f"Its worker crashed or was lost {RETRIES + 1} times. See {log}.")
+        file = self._schedule.folder.path / f"{self._runs[trial.trial_id].name}.log"
+        write_bytes(file, text)
+        self._end(trial, f"Its worker crashed or was lost {RETRIES + 1} times. See {file}.")
 
     def _end(self, trial: Any, cause_if_unfinished: str) -> None:
         run = self._runs[trial.trial_id]
@@ -165,4 +162,4 @@ class _Collector(tune.Callback):  # type: ignore[misc]
         self._shares.pop(run.name, None)
         if not self._schedule.folder.is_finished(run):
             self._schedule.failures[run.name] = cause_if_unfinished
-            _log.warning("%s failed. %s", run.name, cause_if_unfinished)
+            log.warning("%s failed. %s", run.name, cause_if_unfinished)

@@ -19,8 +19,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from knucklebones_env.errors import InputError, NewerFormatError, refuse_newer
-from knucklebones_env.files import claim, read_bytes, write_bytes
+from knucklebones_env.errors import InputError
+from knucklebones_env.files import claim, read_versioned, write_bytes
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
 from ..config import keys
@@ -119,14 +119,10 @@ def _label(config: Config, key: str) -> str:
 
 
 def _read_settings(file: Path) -> list[Setting]:
-    data = read_bytes(file, limit=2**27)
+    fix = "Copy it again from the original sweep, or choose another --out."
+    damaged = InputError(f"{file} is damaged. {fix}")
+    state = read_versioned(file, SWEEP_FORMAT, damaged, limit=2**27)
     try:
-        state = json.loads(data)
-        refuse_newer(file, state["format"], SWEEP_FORMAT)
         return [Setting.model_validate(each) for each in state["settings"]]
-    except NewerFormatError:
-        raise
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(
-            f"{file} is damaged. Copy it again from the original sweep, or choose another --out."
-        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise damaged from None

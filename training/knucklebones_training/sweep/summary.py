@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 from statistics import fmean, stdev
 from typing import Any
 
 from knucklebones_env.files import refresh
-from knucklebones_env.views.card import spreadsheet_text
+from knucklebones_env.views.card import spreadsheet
 
 from ..config import keys
 from .schedule import Schedule
@@ -35,17 +33,12 @@ def summarise(schedule: Schedule) -> dict[str, Any]:
     # A setting that lost a seed must not win by the seeds that survived.
     rows.sort(key=lambda row: (-row["runs"], sign * (row["mean"] or 0)))
 
-    text = io.StringIO()
-    writer = csv.writer(text)
-    figure = spreadsheet_text(plan.metric)
-    writer.writerow(["setting", *plan.axes, "runs", f"{figure} mean", f"{figure} sd"])
+    cells = [["setting", *plan.axes, "runs", f"{plan.metric} mean", f"{plan.metric} sd"]]
     for row in rows:
-        values = map(_cell, row["values"].values())
-        writer.writerow([row["setting"], *values, row["runs"], row["mean"], row["sd"]])
-    refresh(schedule.folder.path / SUMMARY_FILE, text.getvalue().encode("utf-8-sig"))
+        values = (
+            v if type(v) in (str, int, float) else json.dumps(v) for v in row["values"].values()
+        )
+        cells.append([row["setting"], *values, row["runs"], row["mean"], row["sd"]])
+    refresh(schedule.folder.path / SUMMARY_FILE, spreadsheet(cells))
     failed = [{"run": run, "cause": cause} for run, cause in schedule.failures.items()]
     return {"metric": plan.metric, "settings": rows, "failed": failed}
-
-
-def _cell(value: Any) -> str:
-    return spreadsheet_text(value) if isinstance(value, str) else json.dumps(value)

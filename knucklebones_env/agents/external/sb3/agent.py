@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....errors import InputError
 from ....game.batch import Games
-from ....game.layout import Floats, Ints
+from ....game.layout import Floats, Ints, Masks
 from ....game.options import Rules
 from ...base import RatingOpponent
 from ...choices import Chances, Ratings, softmax
@@ -55,7 +55,7 @@ class Model(RatingOpponent):
         self.has_critic = check_inputs(model, rules)
         self._check_against_predict()
 
-    def rate(self, games: Games, index: Ints) -> Ratings:
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         observations, masks = games.observe(index=index)
         return np.where(masks, self._scores(observations), -np.inf)
 

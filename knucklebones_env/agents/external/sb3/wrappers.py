@@ -15,6 +15,7 @@ import numpy as np
 from stable_baselines3.common import vec_env
 
 from ....game.options import Rules
+from ...choices import any_legal
 
 _CLOSED = (OSError, EOFError)  # a SubprocVecEnv's pipes, after close()
 _LIBRARIES = ("gymnasium.", "stable_baselines3.", "sb3_contrib.")
@@ -110,7 +111,7 @@ def _try_out(wrapper: Any, rules: Rules) -> set[str]:
     changed, random = set(), np.random.default_rng(0)
     for _ in range(_TRIAL_STEPS):
         masks = np.array([game.get_wrapper_attr("action_masks")() for game in games])
-        actions = (masks * (1 + random.random(masks.shape))).argmax(axis=1)
+        actions = any_legal(masks, random)
         observations, rewards, _, _ = env.step(actions)
         for what, outside, inside in (
             ("observations", observations, [game.shown for game in games]),

@@ -9,11 +9,11 @@ import torch
 
 from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Floats, Ints, Masks
+from knucklebones_env.game.memory import aligned, prefetch
 from knucklebones_env.networks.architecture import TIE_STEP
 from knucklebones_env.networks.model_free import forecast_size
 
-from ...networks.compiled.lanes import prefetch
-from ...networks.compiled.network import CompiledNetwork, aligned
+from ...networks.compiled.network import CompiledNetwork
 from ...networks.compiled.passes import BLOCK, Net, Weights, Work, backward, forward
 from ...networks.compiled.soap import CompiledSoap
 from ...networks.divided import Spread
@@ -91,11 +91,11 @@ def _differentiate(
     each = outputs.shape[1] // (1 if net.pooled else samples.masks.shape[1])
     while done < len(picks):
         for i in picks[done : done + BLOCK // 2]:
-            prefetch(samples.actions, i, 0)
-            prefetch(samples.log_chances, i, 0)
-            prefetch(samples.returns, i, 0)
-            prefetch(samples.advantages, i, 0)
-            prefetch(samples.dice, i, 0)
+            prefetch(samples.actions, i)
+            prefetch(samples.log_chances, i)
+            prefetch(samples.returns, i)
+            prefetch(samples.advantages, i)
+            prefetch(samples.dice, i * faces)
         games = forward(net, work, samples.observations, samples.masks, picks[done:])
         for game in range(games):
             i = picks[done + game]

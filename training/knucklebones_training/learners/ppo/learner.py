@@ -94,11 +94,8 @@ class Ppo(Learner):
         return super().make_optimizer(parameters)
 
     def advance(self) -> dict[str, float]:
-        ppo, opponents, random = self.config.ppo, self.config.opponents, self.round_random()
-        if opponents.snapshots and self.steps % opponents.snapshot_every < self._round:
-            self.pool.add_snapshot()
-        if self.steps == 0:
-            self.pool.begin(self.games, self.games.everyone, random)
+        ppo, random = self.config.ppo, self.round_random()
+        self.pool.begin_round(self.games, self.steps, self._round, random)
         if not self._prepared:
             self._engine.prepare()
             self._prepared = True

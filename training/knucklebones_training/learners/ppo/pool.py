@@ -61,6 +61,13 @@ class Pool:
         self._replies = 0
         self._played, self._points = np.zeros((2, config.max_snapshots))  # in this round
 
+    def begin_round(self, games: Games, steps: int, size: int, random: np.random.Generator) -> None:
+        """Before a round of `size` steps: take any snapshot that is due, and seat new games."""
+        if self._config.snapshots and steps % self._config.snapshot_every < size:
+            self.add_snapshot()
+        if steps == 0:
+            self.begin(games, games.everyone, random)
+
     def add_snapshot(self) -> None:
         slot = self._taken % self._config.max_snapshots
         self._snapshots[slot : slot + 1] = [Exported("snapshot", self._latest())]

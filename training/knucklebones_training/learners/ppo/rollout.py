@@ -105,11 +105,8 @@ class Rollout:
             # The highest, after Gumbel noise, is a draw from the policy.
             waits = random.standard_exponential(view.log_chances.shape, np.float32)
             actions = (view.log_chances - np.log(np.maximum(waits, 1e-20))).argmax(axis=0)
-            out.observations[step], out.masks[step], out.actions[step] = (
-                observations,
-                masks,
-                actions,
-            )
+            out.observations[step], out.masks[step] = observations, masks
+            out.actions[step] = actions
             views.append(view)
             rewards[step], signs[step] = self._pool.play(self._games, self._index, actions, random)
             observations, masks = self._games.observe(index=self._index)

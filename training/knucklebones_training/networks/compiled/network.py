@@ -11,22 +11,15 @@ import torch
 
 from knucklebones_env.game.jit import kernel
 from knucklebones_env.game.layout import Floats
+from knucklebones_env.game.memory import LINE, aligned
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import ROWS
 from knucklebones_env.networks.model_free import WIRINGS
+from knucklebones_env.networks.product import transpose
 
 from ..network import SHARPNESS_UNIT, Network
 from .inputs import FIRST_MOVE, Runs, running_sums, through_running_sums
-from .passes import BLOCK, LINE, Net, Weights, Work
-from .product import transpose
-
-
-def aligned(*shape: int) -> Floats:
-    """Zeros on cache lines of their own: no vector load straddles two, and no threads share one."""
-    size = math.prod(shape)
-    room = np.zeros(size + 2 * LINE, np.float32)
-    start = -room.ctypes.data // 4 % LINE
-    return room[start : start + size].reshape(shape)
+from .passes import BLOCK, Net, Weights, Work
 
 
 @kernel

@@ -12,14 +12,13 @@ import numpy as np
 
 from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Floats, Ints, Masks
+from knucklebones_env.game.memory import LINE, prefetch
 from knucklebones_env.game.options import MAX_FACES, ROWS
+from knucklebones_env.networks.product import ADD, AFFINE, GATE, RELU, SET, product
 
 from .inputs import FIRST_MOVE, FIRST_ROW, WHOLE, Runs, count, gather, list_rows, scatter
-from .lanes import prefetch
-from .product import ADD, AFFINE, GATE, RELU, SET, product
 
 BLOCK = 48  # items; the game that reaches this is the block's last
-LINE = 16  # floats in a cache line
 _ZERO = np.float32(0)
 
 
@@ -92,9 +91,9 @@ def forward(net: Net, work: Work, observations: Floats, masks: Masks, picks: Int
     work.firsts[0, 0], work.firsts[0, 1] = 1, 0
     while games < min(len(picks), BLOCK) and work.firsts[games, 1] < BLOCK:
         soon = picks[min(games + 2, len(picks) - 1)]  # a shuffled batch is not in the cache
-        prefetch(masks, soon, 0)
+        prefetch(masks, soon * masks.shape[1])
         for k in range(0, observations.shape[1] + LINE - 1, LINE):
-            prefetch(observations, soon, k)
+            prefetch(observations, soon * observations.shape[1] + k)
         _first_layer(net, work, observations[picks[games]], masks[picks[games]], games)
         games += 1
     items, matrices = work.firsts[games, 1], net.weights.matrices

@@ -12,11 +12,11 @@ from torch import Tensor
 
 from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Floats
+from knucklebones_env.game.memory import aligned
+from knucklebones_env.networks.product import SET, product, transpose
 
 from ..divided import Spread
 from ..soap import EPSILON, LIMIT, MEMORY, MOMENTUM, TURN_EVERY, Soap, turn
-from .network import aligned
-from .product import SET, product, transpose
 
 _TINY = np.float32(1e-30)  # a dead unit's averages would sink to subnormals, which can be slow
 

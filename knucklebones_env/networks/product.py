@@ -1,4 +1,9 @@
-"""A matrix product that kernels can call, with a layer's bias and ReLU folded in."""
+"""Matrix products on one thread, in which each row's result is the same in any batch.
+
+BLAS gives neither. Its rounding depends on the batch's shape, which would let the batch size
+change a close move. And it starts threads even for products this small, which makes a move many
+times slower whenever the cores are busy, as they are in training.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from knucklebones_env.game.jit import inlined, kernel
-from knucklebones_env.game.layout import Floats
+from ..game.jit import inlined, kernel
+from ..game.layout import Floats
 
 # What `product` leaves in `out`.
 SET = 0  # a @ b
@@ -149,6 +154,28 @@ def product(a: Floats, b: Floats, bias: Floats, out: Floats, mode: int) -> None:
     """Fill the first `len(a)` rows of `out`. All are contiguous, but `a` may be a transpose."""
     general, plain = _general(a, mode)
     _product(general, b, bias, out, plain)
+
+
+@kernel
+def dense(x: Floats, weight: Floats, bias: Floats, out: Floats) -> None:
+    """out = x @ weight + bias, for playing. Frozen opponents rest on how its last columns round."""
+    width = weight.shape[1]
+    blocked = width - width % _LANES
+    for row in range(0, len(x), _ROWS):
+        for column in range(0, blocked, _LANES):
+            _tile(x, weight, bias, out, AFFINE, row, column)
+    last = len(x) - 1
+    for row in range(0, len(x), 4):  # four sums at once, as each step of one waits for the last
+        b, c, d = min(row + 1, last), min(row + 2, last), min(row + 3, last)
+        for column in range(blocked, width):
+            first = second = third = fourth = bias[column]
+            for k in range(len(weight)):
+                first += x[row, k] * weight[k, column]
+                second += x[b, k] * weight[k, column]
+                third += x[c, k] * weight[k, column]
+                fourth += x[d, k] * weight[k, column]
+            out[row, column], out[b, column] = first, second
+            out[c, column], out[d, column] = third, fourth
 
 
 @kernel

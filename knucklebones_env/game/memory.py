@@ -1,14 +1,27 @@
-"""A hint to the processor, which Numba has no word for."""
+"""Keeps kernels in step with the processor's cache, which Numba has no words for."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from .layout import Floats
+
+LINE = 16  # numbers of four bytes in a line of the cache
 _FOR_READING, _KEEP_NEAR, _DATA = 0, 3, 1
+
+
+def aligned(*shape: int) -> Floats:
+    """Zeros on cache lines of their own: no vector load straddles two, and no threads share one."""
+    size = math.prod(shape)
+    room = np.zeros(size + 2 * LINE, np.float32)
+    start = -room.ctypes.data // 4 % LINE
+    return room[start : start + size].reshape(shape)
 
 
 def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:
