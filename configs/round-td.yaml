@@ -1,8 +1,8 @@
 # Self-play TD for open hand, on a search of the round, with no sight of a table. It learns a judge.
 #   knucklebones judge --rules open_hand=true --rules lines=true
 algorithm: round-td
-total_steps: 1.5e6
-checkpoint_every: 2.5e5
+total_steps: 8e6
+checkpoint_every: 5e5
 threads: 0
 rules:
   open_hand: true

@@ -135,7 +135,7 @@ class _WorstMoves:
             self._kept = {key: self._kept[key] for key in sorted(self._kept)[:most]}
 
     def moves(self) -> list[dict[str, Any]]:
-        moves = []
+        moves: list[dict[str, Any]] = []
         for state, action, known in self._kept.values():
             options = advice(self._judge, [state])[0] if known is None else known
             if not is_best(lost := regrets(options[None], np.array([action]))[0]):

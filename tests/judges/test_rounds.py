@@ -13,7 +13,7 @@ from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import best, for_player
 from knucklebones_env.judges.rounds.rolls import after_even_rolls, weighted_rolls
 from knucklebones_env.judges.rounds.search import in_round
-from knucklebones_env.judges.rounds.traps import MARGIN, rated_with_traps
+from knucklebones_env.judges.rounds.traps import rated_with_traps
 from knucklebones_env.play.recap import MISTAKE
 from support import random_judge, random_legal
 
@@ -116,11 +116,11 @@ def test_few_nodes_go_to_a_round_whose_end_is_out_of_reach():
     np.testing.assert_array_equal(search.best(far).scores, short.best(far).scores)
 
 
-def test_a_trap_gives_up_next_to_nothing_and_draws_larger_mistakes():
+def test_a_trap_gives_up_nothing_and_draws_larger_mistakes():
     judge, states = kb.load_judge(open_hand=True), positions(RULES[0], 4, 9, 150)
     search, games = judge.search(), np.arange(len(states))
     trapping = rated_with_traps(judge, states, None).argmax(axis=1)
-    assert search.regrets(states)[1][games, trapping].max() <= MARGIN < MISTAKE
+    assert not search.regrets(states)[1][games, trapping].any()
 
     def drawn(actions):  # from a player who goes by the bare net
         moved = after_moves(states, actions[:, None] == np.arange(18))[0]
@@ -138,7 +138,7 @@ def test_champion_2_takes_the_best_move_that_a_mask_leaves():
     seen = state.observation()
     seen["action_mask"] = poor = (values < np.nanmax(values) - MISTAKE).astype(np.int8)
     action = kb.load_opponent("champion-2", open_hand=True).act(seen)
-    assert poor[action] and values[action] >= values[poor == 1].max() - MARGIN
+    assert poor[action] and values[action] == values[poor == 1].max()
 
 
 def test_even_rolls_show_each_face_equally_and_each_roll_is_fair():

@@ -1,4 +1,4 @@
-"""Among moves that are about as good as the best, those that an opponent is likely to answer badly.
+"""Among the best moves, those that an opponent is likely to answer badly.
 
 Many orders of play lead to the same round's end, so a search often finds two or three equal moves.
 """
@@ -13,32 +13,30 @@ from ...game.transitions import copied
 from ..base import Scores, best
 from ..learned import NODES, RoundJudge
 
-MARGIN = 0.005  # the most that a trap may give up: half of what a review calls a mistake
-_TRUST = 0.5  # the share of the foreseen mistake that counts against that
 _DOUBT = 0.01  # a reply that the net rates this much lower is e times less likely
-_UNLIKELY = 0.05  # replies below this share of the likeliest one's chance are not searched
+_UNLIKELY = 0.02  # replies below this share of the likeliest one's chance are not searched
 
 
 def rated_with_traps(judge: RoundJudge, states: States, allowed: Flags | None) -> Scores:
-    """[game, action]: some of what the reply may give up, less what a near-best move does."""
+    """[game, action]: for each best move, what its reply may give up. The others are -inf."""
     search = judge.search()
-    lost = search.regrets(states, allowed, MARGIN)[1]
+    lost = search.regrets(states, allowed, margin=0)[1]
     if allowed is not None and len(barred := np.flatnonzero(np.isnan(lost).all(axis=1))):
         lost[barred] = search.regrets(copied(states, barred), allowed[barred])[1]
-    near = lost <= np.fmin.reduce(lost, axis=1, keepdims=True) + MARGIN
-    ratings: Scores = np.where(near, -lost, -np.inf)
-    moved, slots = after_moves(states, near & (near.sum(axis=1, keepdims=True) > 1))
+    equal = lost == np.fmin.reduce(lost, axis=1, keepdims=True)
+    ratings: Scores = np.where(equal, 0, -np.inf)
+    moved, slots = after_moves(states, equal & (equal.sum(axis=1, keepdims=True) > 1))
     passed = np.flatnonzero(moved["turn"] != states["turn"][slots // judge.rules.actions])
-    ratings.ravel()[slots[passed]] += _TRUST * likely_regrets(judge, copied(moved, passed))
+    ratings.ravel()[slots[passed]] = _likely_regrets(judge, copied(moved, passed))
     return ratings
 
 
-def likely_regrets(judge: RoundJudge, states: States) -> Scores:
+def _likely_regrets(judge: RoundJudge, states: States) -> Scores:
     """[game]: what a mover who goes by the bare net can be expected to give up. 0 before a roll."""
     guesses = judge.options(states)
     weights = np.exp((guesses - best(guesses)[:, None]) / _DOUBT)
     likely = weights > _UNLIKELY
-    lost = judge.search(NODES // 8).regrets(states, likely)[1]
+    lost = judge.search(NODES // 4).regrets(states, likely)[1]
     total = np.sum(weights, axis=1, where=likely).clip(1)
     expected: Scores = np.sum(weights * lost, axis=1, where=likely) / total
     return expected
