@@ -1,7 +1,7 @@
 algorithm: round-td
 seed: 0
-total_steps: 1500000
-checkpoint_every: 250000
+total_steps: 8000000
+checkpoint_every: 500000
 start_from: null
 device: auto
 threads: 1
