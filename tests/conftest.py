@@ -13,8 +13,6 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 # With torch, JAX and Numba loaded, a full collection walks millions of objects.
 gc.set_threshold(100_000, 20, 100)
-# glibc would hand every large array back to the system, and fault the next one in page by page.
-os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 # A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)

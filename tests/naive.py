@@ -7,6 +7,7 @@ purses are spelled out again on whole arrays, since open hand has millions of st
 import itertools
 from math import comb
 
+import numba
 import numpy as np
 
 from knucklebones_env.game.layout import blank_states
@@ -41,6 +42,19 @@ def unpack(states):
     return np.array([parts[:3] >> 4, parts[:3] & 15]), parts[3:7].reshape(2, 2, -1), *parts[7:]
 
 
+@numba.njit
+def back_up(own, other, reached, chances):
+    """Renew each state's value, in order, for its mover and for the other seat."""
+    for state in range(len(reached)):
+        best = mean = 0.0
+        for action in range(reached.shape[1]):
+            value = own[reached[state, action]]
+            best = max(best, value)
+            mean += value * chances[state, action] if len(chances) else 0.0
+        own[state] = mean if len(chances) else best
+        other[state] = 1 - own[state]
+
+
 class Naive:
     """`states` are those with a move to make. With `sort_rows`, rows in any order are one state."""
 
@@ -68,13 +82,14 @@ class Naive:
         # Smaller hands go first, so that one sweep settles a round of open hand.
         held = unpack(states)[1].sum(axis=(0, 1))
         order = np.argsort(held, kind="stable")
-        self.states, self._sizes = states[order], np.flatnonzero(np.diff(held[order])) + 1
+        self.states = states[order]
         listed = np.concatenate([self.states, np.arange(3), np.unique(waiting)])
         place = np.argsort(listed)
         self._start, self._waiting, self._rolled, reached = (
             place[np.searchsorted(seen, some)] for some in (start, waiting, rolled, reached)
         )
-        self._reached, self._count = (reached + len(seen) * passed)[:, order], len(seen)
+        self._reached = np.uint32(reached + len(seen) * passed).T[order]  # [state, action]
+        self._count = len(seen)
 
     def _pack(self, grids, hands, *match):
         a, b, c = grids[0] << 4 | grids[1]
@@ -151,26 +166,17 @@ class Naive:
         # For each seat: its value where it moves, and then its value where the other seat does.
         values = np.full((len(policies), 2, count), 0.5)
         values[:, 0, moving : moving + 3] = 0, 0.5, 1
-        parts = list(map(slice, [0, *self._sizes], [*self._sizes, moving]))
-        reached = [np.ascontiguousarray(self._reached[:, part]) for part in parts]
-        chances = [None if policy is None else policy.T.copy() for policy in policies]
+        chances = [
+            np.empty((0, 0)) if p is None else np.array(p, float, order="C") for p in policies
+        ]
         change = 1
         while change > until:
             change = 0
-            for (part, onward), seat in itertools.product(
-                zip(parts, reached, strict=True), range(len(policies))
-            ):
-                options = values[seat].ravel().take(onward)
-                if chances[seat] is None:
-                    values[seat, 0, part] = options.max(axis=0)
-                else:
-                    values[seat, 0, part] = np.einsum("as,as->s", options, chances[seat][:, part])
-                if self.rules.open_hand:
-                    values[seat - 1, 1, part] = 1 - values[seat, 0, part]
+            for seat, given in enumerate(chances):
+                back_up(values[seat].ravel(), values[seat - 1, 1], self._reached, given)
             for seat, (own, _) in enumerate(values):
                 means = np.bincount(self._waiting, own.take(self._rolled) * self._chance)
                 change = max(change, abs(own[moving + 3 :] - means[moving + 3 :]).max())
                 own[moving + 3 :] = means[moving + 3 :]
                 values[seat - 1, 1, moving + 3 :] = 1 - own[moving + 3 :]
-        options = values[0].ravel()[self._reached]
-        return values[0, :, self._start[0]], options.T
+        return values[0, :, self._start[0]], values[0].ravel()[self._reached]

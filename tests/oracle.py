@@ -129,6 +129,7 @@ def naive_solution(faces, sweeps):
 
     Gives the duels (own row, facing row), each position as the numbers of three, and its value.
     """
+    import numba
     import numpy as np
 
     dice = range(1, faces + 1)
@@ -162,8 +163,16 @@ def naive_solution(faces, sweeps):
         moves.append(np.array([[outcome(new, f, row) for row in range(3)] for f in range(faces)]))
         new = np.unique(moves[-1][number[moves[-1]] < 0])
 
-    table = number[np.concatenate(moves, axis=2)]
-    values = np.append([1, 0.5, 0], np.full(table.shape[2], 0.5))
+    @numba.njit
+    def sweep(values, table):
+        for at in range(len(table) - 1, -1, -1):
+            worst = 0.0
+            for rows in table[at]:
+                worst += min(values[rows[0]], values[rows[1]], values[rows[2]])
+            values[3 + at] = 1 - worst / faces
+
+    table = np.uint32(number[np.concatenate(moves, axis=2)]).transpose(2, 0, 1).copy()
+    values = np.append([1, 0.5, 0], np.full(len(table), 0.5))
     for _ in range(sweeps):
-        values[3:] = 1 - sum(values.take(face).min(axis=0) for face in table) / faces
+        sweep(values, table)
     return duels, np.transpose(np.unravel_index(np.concatenate(found), shape)), values[3:]

@@ -99,6 +99,7 @@ def test_a_config_takes_the_cpu_unless_it_is_asked_for_another_device():
     assert (device(), device("device=cuda")) == ("cpu", "cuda")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("games", [16, 15])  # the last round lands on the budget, or would pass it
 def test_the_saved_agent_is_the_one_that_was_scored(tmp_path, games):
     changes = [*SMALL, f"ppo.n_envs={games}", f"ppo.batch_size={4 * games}"]

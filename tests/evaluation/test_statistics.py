@@ -32,7 +32,7 @@ def test_with_exact_values_only_the_regrets_are_left(small_tables):
     assert gap == pytest.approx(0.5 - played.score, abs=0.008)
 
 
-@pytest.mark.parametrize("names", [("expectimax:2", "greedy"), ("perfect", "worst")])
+@pytest.mark.parametrize("names", [("greedy", "random"), ("perfect", "worst")])
 def test_intervals_cover_about_95_percent_of_the_time(small_tables, names):
     """600 matches of 200 games, against the figure from all of them. One pairing is lopsided."""
     match = play_match(*players(*names), games=120_000, seed=0, judge=kb.load_judge(faces=3))

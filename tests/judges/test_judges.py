@@ -151,7 +151,7 @@ def test_a_variations_adjusted_score_is_the_exact_one_at_any_batch_size():
     score, low, high = whole[0]["adjusted"].values()
     assert whole == split
     assert high - low < whole[0]["high"] - whole[0]["low"]
-    exact = kb.policy_values("greedy", "expectimax:2", rules, error=1e-4).score
+    exact = kb.policy_values("greedy", "expectimax:2", rules, error=1e-3).score
     assert score == pytest.approx(exact, abs=high - low)
 
 

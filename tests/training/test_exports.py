@@ -33,10 +33,11 @@ def positions(**rules):
 
 @pytest.mark.parametrize(
     ("kind", "rules", "onnx"),
-    [("rows", rules, len(rules) in (0, 3)) for rules in COMBINATIONS]
-    + [
-        (kind, rules, len(rules) in (0, 3))
-        for kind in ("flat", "equivariant")
+    [
+        pytest.param(
+            kind, rules, len(rules) in (0, 3), marks=[pytest.mark.slow] * (len(rules) == 3)
+        )
+        for kind in ("rows", "flat", "equivariant")
         for rules in COMBINATIONS
     ]
     + [("mlp", COMBINATIONS[-1], True), ("afterstate", {"faces": 4}, True), ("value", {}, False)],

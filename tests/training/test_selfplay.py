@@ -25,6 +25,7 @@ from support import every_combination
 
 both_configs = pytest.mark.parametrize("name", ["selfplay", "selfplay-flat"])
 # Widths that end within a vector, and as many layers as the configs, whose kernels then serve.
+pytestmark = pytest.mark.slow  # the trainer's kernels take long to compile
 SMALL = {"policy.hidden": [83, 20, 9], "ppo.n_envs": 64, "ppo.n_steps": 10, "threads": 1}
 QUIET = {"evaluation.games": 2, "evaluation.gap_games": 2}
 
@@ -103,7 +104,6 @@ def test_a_resumed_run_ends_with_the_unbroken_runs_weights(tmp_path, optimizer):
     assert Export.load(tmp_path).to_bytes() == whole
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "rules", "rival"),
     [
@@ -123,7 +123,6 @@ def test_it_learns_from_rewards_alone(name, rules, rival):
     assert (learner.config.track, learner.searched) == ("model-free", 0)
 
 
-@pytest.mark.slow
 def test_an_open_hand_agent_takes_a_seat_in_the_browser_game(tmp_path):
     settings = SMALL | QUIET | {"total_steps": 640, "rules.open_hand": True}
     api = Api(Roster([str(training.train("selfplay", tmp_path / "mine", settings))], Rules()))
