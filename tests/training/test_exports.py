@@ -22,6 +22,14 @@ from knucklebones_training.networks.network import Network
 from knucklebones_training.networks.onnx_export import write_onnx
 from support import COMBINATIONS, FIXTURES, random_legal
 
+CASES = [(kind, rules) for kind in ("rows", "flat", "equivariant") for rules in COMBINATIONS]
+CASES += [("mlp", COMBINATIONS[-1]), ("afterstate", {"faces": 4}), ("value", {})]
+
+
+def is_traced(kind, rules):
+    """Tracing for ONNX takes seconds, so it has no variation or all three."""
+    return kind == "afterstate" or (kind != "value" and len(rules) in (0, 3))
+
 
 def positions(**rules):
     env, random = kb.BatchEnv(60, **rules), np.random.default_rng(0)
@@ -33,14 +41,8 @@ def positions(**rules):
 
 @pytest.mark.parametrize(
     ("kind", "rules", "onnx"),
-    [
-        pytest.param(
-            kind, rules, len(rules) in (0, 3), marks=[pytest.mark.slow] * (len(rules) == 3)
-        )
-        for kind in ("rows", "flat", "equivariant")
-        for rules in COMBINATIONS
-    ]
-    + [("mlp", COMBINATIONS[-1], True), ("afterstate", {"faces": 4}, True), ("value", {}, False)],
+    [(*case, False) for case in CASES]
+    + [pytest.param(*case, True, marks=pytest.mark.slow) for case in CASES if is_traced(*case)],
 )
 def test_an_export_has_the_torch_networks_moves_and_values(tmp_path, kind, rules, onnx):
     network = Network(

@@ -161,12 +161,14 @@ class Gives(nn.Linear):
     ],
     ids=range(8),
 )
+@pytest.mark.slow
 def test_a_network_that_will_not_do_is_refused_before_the_folder(tmp_path, own, network, cause):
     with pytest.raises(InputError, match=cause):
         training.train("quick", tmp_path / "run", own, network=network)
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_an_export_that_would_differ_from_its_module_is_refused():
     module = Gives(lambda x: (x[:, 1:], x[:, 0]))
     network = OwnNetwork(module, kb.Rules())
@@ -176,6 +178,7 @@ def test_an_export_that_would_differ_from_its_module_is_refused():
         network.export()
 
 
+@pytest.mark.slow
 def test_an_own_learner_gets_its_section_and_resumes_exactly(cli, tmp_path):
     overrides = [*BRIEF, "actor_critic.n_envs=256", "policy.hidden=16"]
     broken_off(load_config("mlp", overrides, learner=LEARNER), tmp_path / "run")
@@ -310,6 +313,7 @@ def test_a_run_begins_as_the_checkpoint_that_it_starts_from(config, source):
     np.testing.assert_allclose(begun.logits(observations), stored.logits(observations), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_start_may_be_unscaled_and_onnx_and_is_not_needed_to_resume(tmp_path, own):
     old = Export.load(FIXTURES / "mlp-v1.safetensors")
     shape = type(old.architecture)("mlp", old.architecture.hidden, "tanh", scale_inputs=False)

@@ -93,6 +93,7 @@ def test_a_round_leaves_no_garbage_that_would_pile_up(tiny, name):
         gc.enable()
 
 
+@pytest.mark.slow
 def test_a_seed_repeats(tmp_path, tiny, tiny_run):
     again, other = (
         training.train("quick", tmp_path / str(s), [*tiny, f"seed={s}"]) for s in (0, 1)
@@ -104,6 +105,7 @@ def test_a_seed_repeats(tmp_path, tiny, tiny_run):
 
 
 @pytest.mark.parametrize("name", ["quick", "ppo"])
+@pytest.mark.slow
 def test_ppos_results_do_not_depend_on_its_threads(tiny, name):
     found = []
     for threads in (1, 3):

@@ -63,7 +63,7 @@ def test_a_loaded_model_and_its_export_play_its_own_moves(kind, reloaded, file):
     assert cards[0]["results"] == cards[1]["results"]
 
 
-@pytest.mark.parametrize("suffix", [".safetensors", ".onnx"])
+@pytest.mark.parametrize("suffix", [".safetensors", pytest.param(".onnx", marks=pytest.mark.slow)])
 def test_the_critic_is_kept(file, suffix):
     model, (observations, masks) = trained(make_vec_env(1)), positions()
     rewards = model.policy.predict_values(torch.tensor(observations)).detach().numpy()[:, 0]
