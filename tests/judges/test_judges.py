@@ -17,7 +17,7 @@ SOLVED = [
     {"faces": 2},
     {"faces": 2, "lines": True},
     {"faces": 2, "open_hand": True},
-    {"faces": 2, "betting": True, "games": 2, "purse": [1] * 9, "stake": 7},
+    {"faces": 2, "betting": True, "games": 2, "purse": [1] * 9},
 ]
 
 

@@ -120,9 +120,7 @@ def test_an_illegal_move_is_a_forfeit(naive):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"open_hand": True}, {"betting": True, "purse": (1,) * 9, "games": 2, "stake": 7}],
-    ids=str,
+    "options", [{"open_hand": True}, {"betting": True, "purse": (1,) * 9, "games": 2}], ids=str
 )
 def test_the_bounds_hold_for_hands_and_matches(options):
     """With rows merged and few sweeps, which is all that is quick enough here."""
