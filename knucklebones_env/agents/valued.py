@@ -12,12 +12,12 @@ from ..judges.base import Judge, Stages, best
 from ..judges.classic import ClassicJudge
 from ..judges.find import find_estimate, require_judge
 from ..judges.learned import RoundJudge
-from ..judges.rounds.traps import rated_with_traps
 from ..judges.search import staged_options
 from ..oversight import Origin
 from .base import RatingOpponent
 from .choices import Ratings
 from .identity import derived_fingerprint, file_fingerprint
+from .traps import rated_with_traps
 
 JUDGED = ("champion", "champion-2", "perfect")
 _CLASSIC_STAGES = 2  # the classic champion's play is frozen

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
+from knucklebones_env.agents.traps import rated_with_traps
 from knucklebones_env.game.branches import after_moves, dice_due
 from knucklebones_env.game.state import openings, structs_of
 from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import best, for_player
 from knucklebones_env.judges.rounds.rolls import after_even_rolls, weighted_rolls
 from knucklebones_env.judges.rounds.search import in_round
-from knucklebones_env.judges.rounds.traps import rated_with_traps
 from knucklebones_env.play.recap import MISTAKE
 from support import random_judge, random_legal
 

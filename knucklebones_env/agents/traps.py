@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...game.branches import after_moves
-from ...game.layout import Flags, States
-from ...game.transitions import copied
-from ..base import Scores, best
-from ..learned import NODES, RoundJudge
+from ..game.branches import after_moves
+from ..game.layout import Flags, States
+from ..game.transitions import copied
+from ..judges.base import Scores, best
+from ..judges.learned import NODES, RoundJudge
 
 _DOUBT = 0.01  # a reply that the net rates this much lower is e times less likely
 _UNLIKELY = 0.02  # replies below this share of the likeliest one's chance are not searched
