@@ -13,6 +13,15 @@ from pathlib import Path
 from typing import Any
 
 log = logging.getLogger("knucklebones_env")
+# Torch, threads and the loader of libraries have no exception type for it.
+_NO_MEMORY = (
+    "allocate memory",
+    "out of memory",
+    "bad_alloc",
+    "failed to map segment",
+    "cannot map zero-fill pages",
+    "can't start new thread",
+)
 
 
 class InputError(ValueError):
@@ -107,7 +116,4 @@ def require_choice(name: str, given: Any, known: Collection[str]) -> None:
 
 
 def is_lack_of_memory(error: BaseException) -> bool:
-    """Torch, threads and the loader of libraries have no exception type for it."""
-    signs = ["allocate memory", "out of memory", "bad_alloc", "can't start new thread"]
-    signs += ["failed to map segment", "cannot map zero-fill pages"]
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in _NO_MEMORY)

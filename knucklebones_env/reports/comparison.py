@@ -17,7 +17,7 @@ from ..benchmark.baselines import longer_baselines, shipped_baselines
 from ..benchmark.folder import Folder
 from ..benchmark.protocol import MODEL_FREE, PLANNING, Protocol
 from ..benchmark.results import Results, departures
-from ..errors import InputError, brief, suggest
+from ..errors import InputError, require_choice
 from ..networks.export import Export
 from ..runs import read_metrics
 from .folders import labels
@@ -117,8 +117,8 @@ def _baselines(
     known |= {track: [f for f in usual if f.track == track] for track in (MODEL_FREE, PLANNING)}
     known |= {"flat": [f for f in usual if f.flat], "all": usual + longer, "none": []}
     words = " ".join(choices).lower().replace(",", " ").split()
-    if strays := [word for word in words if word not in known]:
-        raise InputError(f"{brief(strays[0])} is not a baseline. {suggest(strays[0], known)}")
+    for word in words:
+        require_choice("baseline", word, known)
     most = inf if words else max(folder.budget for folder in given)
     named, found, unfit = {folder.path.resolve() for folder in given}, {}, []
     for folder in dict.fromkeys(f for word in words or ["all"] for f in known[word]):

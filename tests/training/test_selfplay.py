@@ -23,9 +23,9 @@ from knucklebones_training.networks.compiled.soap import CompiledSoap
 from knucklebones_training.networks.soap import Soap
 from support import every_combination
 
+pytestmark = pytest.mark.slow  # the trainer's kernels take long to compile
 both_configs = pytest.mark.parametrize("name", ["selfplay", "selfplay-flat"])
 # Widths that end within a vector, and as many layers as the configs, whose kernels then serve.
-pytestmark = pytest.mark.slow  # the trainer's kernels take long to compile
 SMALL = {"policy.hidden": [83, 20, 9], "ppo.n_envs": 64, "ppo.n_steps": 10, "threads": 1}
 QUIET = {"evaluation.games": 2, "evaluation.gap_games": 2}
 
