@@ -8,10 +8,10 @@ import os
 import shutil
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 import charset_normalizer
 import filelock
@@ -21,6 +21,7 @@ from .errors import InputError, LockedFileError, log, refuse_newer
 
 PathLike = str | os.PathLike[str]
 DRAFTS = ".*.????????.tmp*"  # the hidden files of a write that is under way, or was killed
+SHIPPED = "shipped:"  # before a name, so that no file or folder can be meant
 _PAUSES = (0.01, 0.03, 0.1, 0.3)  # virus scanners and indexers let go of a file within moments
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _stand_ins: dict[str, Path] = {}  # where `refresh` last put each file that was locked
@@ -38,6 +39,39 @@ def shipped(folder: str) -> Path:
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
+def shipped_name(word: PathLike, kind: str, is_shipped: Callable[[str], object]) -> str | None:
+    """The name of the shipped `kind` that `word` asks for, or None if it can only be a path.
+
+    A word that is both is refused. `shipped:quick` is always the name, and `./quick` the path.
+    """
+    if not isinstance(word, str):
+        return None
+    name = word.removeprefix(SHIPPED)
+    if not is_shipped(name):
+        return None
+    if name == word and os.path.exists(word):
+        raise InputError(
+            f"{word!r} is both a shipped {kind} and a {'folder' if os.path.isdir(word) else 'file'}"
+            f" here. Write ./{word} for yours, or {SHIPPED}{word} for the shipped one."
+        )
+    return name
+
+
+def refuse_existing(*paths: PathLike, force: bool) -> None:
+    """Refuse to write where a file is, unless `force`. Call it before the work begins.
+
+    A folder is refused even then. A pipe or a device passes, since writing to it loses nothing.
+    """
+    for path in paths:
+        if os.path.isdir(path):
+            raise InputError(f"{os.fspath(path)} is a folder. Give the name of a file to write.")
+        if os.path.isfile(path) and not force:
+            raise InputError(
+                f"{os.fspath(path)} already exists. Choose another name, or replace it with "
+                "--force (in Python, force=True)."
+            )
+
+
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
     """Put `path` into an OSError that names no file, as that of a full disk does not."""
@@ -50,15 +84,16 @@ def naming(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_write(path: PathLike, *, if_exists: str | None = None) -> Iterator[BinaryIO]:
+def atomic_write(
+    path: PathLike, *, force: bool = True, if_exists: str | None = None
+) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole and on disk.
 
-    A second writer is refused for as long as this is open, so open it before the work begins.
-    With `if_exists`, a file that is already there is refused too, in those words.
+    A file that is already there is refused unless `force`. So is a second writer, for as long as
+    this is open, so open it before the work begins.
     """
     given = Path(path)
-    if given.is_dir():
-        raise InputError(f"{given} is a folder. Give the name of a file to write.")
+    refuse_existing(given, force=force)
     if given.exists() and not given.is_file():  # a pipe or a device is written, never replaced
         with naming(given), given.open("wb") as stream:
             yield stream
@@ -74,6 +109,8 @@ def atomic_write(path: PathLike, *, if_exists: str | None = None) -> Iterator[Bi
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
+        if target.exists() and not force:
+            _keep_beside(draft, target, "was made by another program meanwhile", "Keep either")
         _replace(draft, target)
 
 
@@ -105,19 +142,21 @@ def _replace(draft: Path, target: Path) -> None:
         with suppress(PermissionError):
             return os.replace(draft, target)
         time.sleep(pause)
+    cause = "cannot be replaced: another program has it open, or it is protected"
+    _keep_beside(draft, target, cause, "Close that program")
+
+
+def _keep_beside(draft: Path, target: Path, cause: str, fix: str) -> NoReturn:
     names = (target.with_stem(f"{target.stem}-new{n}") for n in itertools.count(1))
     spare = draft.replace(next(name for name in names if not name.exists()))
-    error = LockedFileError(
-        f"{target} cannot be replaced: another program has it open, or it is protected. "
-        f"The new version is {spare}. Close that program."
-    )
+    error = LockedFileError(f"{target} {cause}. The new version is {spare}. {fix}.")
     error.kept = spare
     raise error
 
 
-def write_bytes(path: PathLike, data: bytes) -> None:
-    """Write a whole file atomically."""
-    with atomic_write(path) as stream:
+def write_bytes(path: PathLike, data: bytes, *, force: bool = True) -> None:
+    """Write a whole file atomically. One that exists is refused unless `force`."""
+    with atomic_write(path, force=force) as stream:
         stream.write(data)
 
 
@@ -129,7 +168,7 @@ def refresh(path: PathLike, data: bytes) -> None:
         with suppress(OSError):
             earlier.unlink()
     try:
-        write_bytes(path, data)
+        write_bytes(path, data, force=True)
     except LockedFileError as error:
         _stand_ins[key] = error.kept
         if not earlier:

@@ -19,6 +19,7 @@ RulesOption = Annotated[
         "--rules", metavar="KEY=VALUE", help="A rule option, such as lines=true. Repeatable."
     ),
 ]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Fixes the dice and all random choices.")]
 
