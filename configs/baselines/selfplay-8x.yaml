@@ -1,0 +1,26 @@
+# Self-play PPO with weights shared over rows, at eight times the benchmark's budget.
+# To run a copy of this file as long, add --budget 8388608.
+algorithm: ppo
+total_steps: 8_388_608
+policy:
+  kind: equivariant
+  hidden: [128, 64, 64]
+optimizer:
+  name: soap
+  learning_rate: 0.005
+  final_fraction: 0
+ppo:
+  n_envs: 512
+  n_steps: 8
+  batch_size: 1024
+  epochs: 1
+  gae_lambda: 0.95
+  hindsight: true
+  return_weight: 0.5
+  clip_range: 0.2
+  entropy: 0.1
+  value_weight: 100
+  max_grad_norm: 0.5
+opponents:
+  latest: 1
+  snapshots: 0

@@ -1,0 +1,25 @@
+# Self-play PPO with a flat network, tuned for the benchmark's budget.
+algorithm: ppo
+total_steps: 1_048_576
+policy:
+  kind: flat
+  hidden: [256, 128, 64]
+optimizer:
+  name: soap
+  learning_rate: 0.0025
+  final_fraction: 0
+ppo:
+  n_envs: 1024
+  n_steps: 8
+  batch_size: 1024
+  epochs: 1
+  gae_lambda: 0.8
+  hindsight: true
+  return_weight: 0.5
+  clip_range: 0.2
+  entropy: 0.03
+  value_weight: 30
+  max_grad_norm: 0.5
+opponents:
+  latest: 1
+  snapshots: 0
