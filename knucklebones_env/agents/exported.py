@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from .choices import Chances, Ratings, sample, softmax
 from .external.onnx_file import OnnxExport
 from .identity import derived_fingerprint
 
+_ANSWER_KEYS = re.compile(r'[":/](perfect|champion(-2|-net)?)"', re.IGNORECASE)
+
 
 class Exported(RatingOpponent):
     """Takes an export's most likely legal move. `sha256` is that of the file that it came from."""
@@ -32,8 +36,7 @@ class Exported(RatingOpponent):
         super().__init__(name, export.rules, seed)
         self.export: Any = export
         self.has_critic, self._sha256 = export.has_critic, sha256
-        if isinstance(export, Export):
-            self.origin = _origin_of(export)
+        self.origin = origin_of(export)
 
     def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         observations, masks = games.observe(index=index)
@@ -89,12 +92,17 @@ class Sampled(Opponent):
         return derived_fingerprint("sample", self.policy)
 
 
-def _origin_of(export: Export) -> Origin:
-    """An export that a training run saved holds its config."""
-    config = export.origin.get("config")
-    fitted = isinstance(config, dict) and config.get("algorithm") == "fit"
-    by_rules = export.architecture.uses_rules
-    return Origin(answer_key=fitted, rules=by_rules, trained=config is not None)
+def origin_of(export: Export | OnnxExport) -> Origin:
+    """What an export's play rests on, by its network and by what its training run stored in it."""
+    stored, config = export.origin, export.origin.get("config")
+    answer_key = stored.get("answer_key") is True
+    if isinstance(config, dict):
+        answer_key |= config.get("algorithm") == "fit"
+        if "answer_key" not in stored:  # before 0.3.0, only the config told of a run's teachers
+            teachers = [config.get("start_from"), config.get("opponents")]
+            answer_key |= bool(_ANSWER_KEYS.search(json.dumps(teachers)))
+    by_rules = export.architecture.uses_rules or stored.get("uses_rules") is True
+    return Origin(answer_key=answer_key, rules=by_rules, trained=config is not None)
 
 
 def check_fit(name: str, fits: Rules, asked: Rules) -> None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, brief, suggest
-from ..files import PathLike, shipped
+from ..files import SHIPPED, PathLike, shipped_name
 from ..game.options import Rules
-from ..networks.export import POLICY_FILE, policy_file
+from ..networks.export import policy_file
+from ..solver.storage import rule_flags
 from .base import Opponent
+from .checkpoints import checkpoint_files
+from .checkpoints import checkpoint_names as checkpoint_names
 from .exported import Sampled, check_fit
 from .external.frameworks import Framework, add_framework, framework_of
 from .external.objects import Foreign
@@ -23,7 +27,11 @@ from .scripted import MAX_DEPTH, Random, Search
 from .stored import read_model, stored_agent
 from .valued import JUDGED, judged_opponent
 
-_BUILT_IN = ("random", "greedy", "expectimax:N", *JUDGED)
+# Players that need no file and play any rules. Each is made from its name, the rules and a seed.
+_SCRIPTED: dict[str, Callable[[str, Rules, int | None], Opponent]] = {
+    "random": Random,
+    "greedy": functools.partial(Search, depth=1, sees_wins=False),
+}
 _PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
 _MOST_PREFIXES = 3
 
@@ -33,12 +41,13 @@ add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
 def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:
     """An agent by name or path, for the rules that `rule_options` describe.
 
-    `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `champion-2`, `perfect`, the name of
-    a shipped checkpoint, or the path of an exported file or of a run folder. Any of them may follow
-    `sample:`, `mcts:N:` or `mixed:SHARE:`. A name wins over a path that is spelled the same;
-    write `./name` for that. `seed` fixes its random choices.
+    `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `perfect`, the name of a shipped
+    checkpoint, or the path of an exported file or of a run folder. Any of them may follow
+    `sample:`, `mcts:N:` or `mixed:SHARE:`. A word that is both a name and a path is refused: write
+    `./word` or `shipped:word`. With no rule options, a file or a checkpoint plays the rules stored
+    in it, and any other agent the classic game. `seed` fixes its random choices.
     """
-    return as_opponent(spec, Rules.from_options(rule_options), seed)
+    return as_opponent(spec, rules_for(spec, rule_options or None), seed)
 
 
 class TreeSearch(GuidedSearch):
@@ -64,17 +73,12 @@ class TreeSearch(GuidedSearch):
         super().__init__(loaded, simulations, exploration, rules, seed)
 
 
-def checkpoint_names() -> list[str]:
-    """The shipped policies. The judges beside them play as `champion`."""
-    names = (file.parent.name for file in shipped("checkpoints").glob(f"*/{POLICY_FILE}"))
-    return sorted(name for name in names if not name.startswith("judge-"))
-
-
 def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
     """Like `load_opponent`, but also takes an `Opponent`, or a user's own object or function."""
     if isinstance(agent, str):
         prefixes, spec = split_prefixes(agent)
-        inner = _by_name(spec.strip().lower(), rules, seed) or _by_path(spec, rules, seed)
+        name = agent_name(spec)
+        inner = _by_name(name, rules, seed) if name else _by_path(spec, rules, seed)
         return with_prefixes(prefixes, as_opponent(inner, rules), seed)
     if isinstance(agent, os.PathLike):
         agent = _by_path(os.fspath(agent), rules, seed)
@@ -99,17 +103,19 @@ def rules_for(agent: Any, options: Mapping[str, Any] | Rules | None) -> Rules:
 
 
 def rules_of(agent: Any) -> Rules | None:
-    """The rules of a loaded agent or model, an export, a run folder or a shipped checkpoint."""
+    """The rules of a loaded agent or model, an export, a run folder or a shipped checkpoint.
+
+    None for an agent that plays several sets of rules, such as `greedy` or `selfplay`.
+    """
     if isinstance(agent, Opponent):
         return agent.rules
     if not isinstance(agent, str | os.PathLike):
         return framework.rules(agent) if (framework := framework_of(agent)) else None
     if isinstance(agent, str):
         agent = split_prefixes(agent)[1]
-        if (name := agent.strip().lower()) in checkpoint_names():
-            agent = shipped("checkpoints") / name
-        elif name in _BUILT_IN:
-            return None
+        if name := agent_name(agent):
+            known = list(checkpoint_files(name)) if name in checkpoint_names() else []
+            return known[0] if len(known) == 1 else None
     if not os.path.exists(os.path.expanduser(agent)):
         return None
     return read_model(policy_file(Path(agent).expanduser())).rules
@@ -123,6 +129,9 @@ def first_rules(agents: Iterable[Any]) -> Rules | None:
 def split_prefixes(spec: str) -> tuple[list[str], str]:
     """`sample:mcts:32:ppo` as ["sample", "mcts:32"] and "ppo"."""
     prefixes: list[str] = []
+    if spec.startswith(SHIPPED):  # it is about the name, which follows any prefixes
+        prefixes, spec = split_prefixes(spec.replace(SHIPPED, ""))
+        return prefixes, SHIPPED + spec
     while found := _PREFIX.match(spec):
         prefixes.append(found[1].lower())
         spec = spec[found.end() :]
@@ -155,21 +164,32 @@ def with_prefixes(prefixes: list[str], agent: Opponent, seed: int | None = None)
 def is_name(spec: str) -> bool:
     """Whether `spec` names a built-in agent or a shipped checkpoint."""
     name = spec.strip().lower()
-    return name in (*_BUILT_IN, *checkpoint_names()) or name.partition(":")[0] == "expectimax"
+    known = (*_SCRIPTED, *JUDGED, *checkpoint_names())
+    return name in known or name.partition(":")[0] == "expectimax"
 
 
-def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent | None:
-    if name == "random":
-        return Random(name, rules, seed)
-    if name == "greedy":
-        return Search(name, rules, seed, depth=1, sees_wins=False)
+def agent_name(word: str) -> str | None:
+    """The agent that `word` names, or None if it is no name. Refuses one that is a path too."""
+    name = shipped_name(word, "agent", is_name)
+    return name and name.strip().lower()
+
+
+def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent:
+    if name in _SCRIPTED:
+        return _SCRIPTED[name](name, rules, seed)
     if name.partition(":")[0] == "expectimax":
         return Search(name, rules, seed, depth=_depth(name), sees_wins=True)
     if name in JUDGED:
         return judged_opponent(name, rules, seed)
-    if name in checkpoint_names():
-        return stored_agent(name, shipped("checkpoints") / name / POLICY_FILE, rules, seed)
-    return None
+    files = checkpoint_files(name)
+    if rules not in files and len(files) > 1:
+        known = ", ".join(f"'{each}'" for each in files)
+        raise InputError(
+            f"{name} is shipped for the rules {known}, but the rules asked for are '{rules}'. "
+            f"Train your own with `knucklebones train {name}{rule_flags(rules)} --out DIR`, or "
+            "choose another agent."
+        )
+    return stored_agent(name, files.get(rules, next(iter(files.values()))), rules, seed)
 
 
 def _depth(name: str) -> int:
@@ -189,9 +209,10 @@ def _depth(name: str) -> int:
 def _by_path(spec: str, rules: Rules, seed: int | None) -> Opponent:
     path = os.path.expanduser(spec)
     if not os.path.exists(path):
-        names = [*_BUILT_IN, *checkpoint_names(), "sample:AGENT", "mcts:N:AGENT"]
+        names = [*_SCRIPTED, "expectimax:N", *JUDGED, *checkpoint_names()]
+        names += ["sample:AGENT", "mcts:N:AGENT", "mixed:SHARE:AGENT"]
         raise InputError(
             f"{spec[:300]!r} is neither the name of an agent nor a file or folder that exists. "
-            f"{suggest(spec, [*names, 'mixed:SHARE:AGENT'])}"
+            f"{suggest(spec, names)}"
         )
     return stored_agent(spec, policy_file(Path(path)), rules, seed)

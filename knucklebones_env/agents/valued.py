@@ -1,4 +1,4 @@
-"""Opponents that move by a judge's values: `perfect` and the champions."""
+"""Opponents that move by a judge's values: `perfect` and `champion`."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from ..game.layout import Floats, Ints, Masks
 from ..game.options import Rules
 from ..game.transitions import copied
 from ..judges.base import Judge, Stages, best
-from ..judges.classic import ClassicJudge
-from ..judges.find import find_estimate, require_judge
+from ..judges.find import find_estimate, require_judge, solve_if_quick
 from ..judges.learned import RoundJudge
 from ..judges.search import staged_options
 from ..oversight import Origin
@@ -19,8 +18,7 @@ from .choices import Ratings
 from .identity import derived_fingerprint, file_fingerprint
 from .traps import rated_with_traps
 
-JUDGED = ("champion", "champion-2", "perfect")
-_CLASSIC_STAGES = 2  # the classic champion's play is frozen
+JUDGED = ("champion", "perfect")
 
 
 class Valued(RatingOpponent):
@@ -45,7 +43,8 @@ class Valued(RatingOpponent):
 
     def fingerprint(self) -> str | None:
         if self.judge.file:
-            return derived_fingerprint(f"{self.name} {file_fingerprint(self.judge.file)}")
+            weights = file_fingerprint(self.judge.file)
+            return derived_fingerprint(f"{type(self).__name__} {self._stages} {weights}")
         return derived_fingerprint("perfect") if self.judge.exact else None
 
 
@@ -61,18 +60,14 @@ class RoundPlayer(Valued):
 
 def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:
     """One of `JUDGED`. A champion with no learned judge plays by the table."""
-    if name == "perfect":
-        return Valued(name, require_judge(rules, exact=True), seed)
-    judge = find_estimate(rules, frozen=name == "champion") or require_judge(rules)
-    return champion(judge, seed) if name == "champion" else champion_2(judge, seed)
+    if name == "champion" and (estimate := find_estimate(rules)):
+        return champion(estimate, seed)
+    solve_if_quick(rules)
+    return Valued(name, require_judge(rules, exact=name == "perfect"), seed)
 
 
 def champion(judge: Judge, seed: int | None = None) -> Valued:
-    stages = judge.stages[: _CLASSIC_STAGES if isinstance(judge, ClassicJudge) else None]
-    return Valued("champion", judge, seed, stages)
-
-
-def champion_2(judge: Judge, seed: int | None = None) -> Valued:
+    """The strongest play that `judge` gives."""
     if isinstance(judge, RoundJudge):
-        return RoundPlayer("champion-2", judge, seed)
-    return Valued("champion-2", judge, seed, judge.stages)
+        return RoundPlayer("champion", judge, seed)
+    return Valued("champion", judge, seed, judge.stages)

@@ -27,10 +27,10 @@ def agent_rules(specs: Sequence[str], assignments: Sequence[str] | None) -> Rule
 
 
 def load_agent(spec: str, rules: Rules) -> Opponent:
-    from ..agents.load import as_opponent, is_name, split_prefixes, with_prefixes
+    from ..agents.load import agent_name, as_opponent, split_prefixes, with_prefixes
 
     prefixes, inner = split_prefixes(spec)
-    if is_name(inner) or os.path.exists(os.path.expanduser(inner)):
+    if agent_name(inner) or os.path.exists(os.path.expanduser(inner)):
         return as_opponent(spec, rules)
     if prefixes[-1:] == ["sample"] and ":" not in inner and os.path.exists("sample.py"):
         prefixes, inner = prefixes[:-1], f"sample:{inner}"  # a module that has the prefix's name

@@ -42,6 +42,7 @@ def analyze(
         raise InputError(f"--starts-next must be mover or other, not {brief(starts_next)}.")
     from ..evaluation.analysis import analyze_state
     from ..game.state import State
+    from ..judges.find import solve_if_quick
     from ..solver import is_solvable, solve_command
     from ..views.card import draw_values
 
@@ -54,6 +55,7 @@ def analyze(
         starts_next=None if starts_next is None else _SIDES.index(starts_next),
         **chosen.options(),
     )
+    solve_if_quick(chosen)
     analysis = analyze_state(state)
     if as_json:
         print_json({"values": analysis.values, "exact": analysis.exact})

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..game.layout import Floats
 from ..game.options import MAX_FACES, Rules
 from ..game.state import State
-from ..judges.find import find_estimate, require_judge
+from ..judges.find import find_estimate, require_judge, solve_if_quick
 from ..oversight import tell_of_answer_key
 from .review import advice, best_actions, listed
 
@@ -39,9 +39,9 @@ def analyze(
 ) -> Analysis:
     """What is the best move? The arguments are those of `State.at`, with the mover's side first."""
     match: dict[str, Any] = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
-    return analyze_state(
-        State.at(position, die=die, hands=hands, faces=faces, **match, **rule_options)
-    )
+    state = State.at(position, die=die, hands=hands, faces=faces, **match, **rule_options)
+    solve_if_quick(state.rules)
+    return analyze_state(state)
 
 
 def analyze_state(state: State) -> Analysis:

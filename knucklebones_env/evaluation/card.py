@@ -13,11 +13,12 @@ from ..agents.base import Opponent
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from ..errors import InputError, whole_number
-from ..judges.find import find_judge, how_to_get_one
+from ..files import SHIPPED
+from ..judges.find import find_judge, how_to_get_one, solve_if_quick
 from ..solver.size import require_measurable
 from .critic import measure_critic
 from .exact_card import exact_figures
-from .gap import measure_gap
+from .gap import play_for_gap
 from .match import play_match
 from .positions import SUITE_RULES, Suite, reported_positions, suite
 from .questions import card_meter
@@ -61,13 +62,15 @@ def evaluate(
     if exact:
         require_measurable(chosen)
     player, full = as_opponent(agent, chosen), against is None
-    listed = CARD_BASELINES if full else against
+    listed = [SHIPPED + name for name in CARD_BASELINES] if full else against
     single = isinstance(listed, str | os.PathLike) or not isinstance(listed, Sequence)
     opponents = [as_opponent(each, chosen) for each in ([listed] if single else listed)]
     if not opponents:
         raise InputError("against is empty. Name an opponent, or leave it out for the full card.")
     notes: list[str] = []
     judged = adjust or full or (exact and player.has_critic)
+    if judged:
+        solve_if_quick(chosen)
     judge = find_judge(chosen) if judged else None
     if judged and judge is None:
         notes.append(
@@ -117,8 +120,10 @@ def evaluate(
             # An agent with a random stream of its own repeats a standard card in this order alone.
             if first := positions and chosen == SUITE_RULES and most is None:
                 card |= _on_positions(player, suite(), seed, batch_size)
-            card["gap"] = judge and measure_gap(player, judge, games, seed, batch_size)
-            card["worst_moves"] = card["gap"].pop("worst_moves") if judge else []
+            card |= {"gap": None, "worst_moves": []}
+            if judge:
+                found = play_for_gap(player, judge, games, seed, batch_size, played)
+                card |= {"gap": found.gap(), "worst_moves": found.worst.moves()}
             if not solved:
                 notes.append("Regret by stage needs a solved table, which these rules lack.")
         if full or exact:

@@ -157,7 +157,7 @@ def best_response(
 
 def policy_values(
     agent: Any,
-    against: Any = "random",
+    against: Any = "shipped:random",
     rules: RuleOptions = None,
     *,
     error: float = ERROR,

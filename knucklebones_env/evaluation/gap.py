@@ -1,12 +1,16 @@
 """The gap: 50 minus an agent's percentage score against perfect play.
 
-That equals the mean sum of its regrets in such a game, which has far less noise than its score.
+By the performance difference lemma (Kakade and Langford, 2002), that equals the expected sum of its
+regrets in such a game, which has far less noise than its score. docs/judges.md says how a learned
+judge's error is bounded.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,35 +19,41 @@ from ..agents.base import Opponent
 from ..agents.external.meter import Meter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, Batch, batches
+from ..agents.valued import Valued
 from ..errors import log
-from ..game.layout import Floats, Ints
-from ..game.state import State, snapshot
+from ..game.layout import Ints
 from ..judges.base import Judge
-from ..judges.find import require_judge
+from ..judges.find import require_judge, solve_if_quick
 from ..judges.learned import RoundJudge
+from ..results import Gap
+from ..solver import is_solvable
 from .intervals import mean_interval
 from .questions import moves_a_game
 from .referee import DEPTH, referee
-from .review import advice, is_best, listed, regrets
+from .worst_moves import WorstMoves
 
-_WORST_MOVES = 3
+_LARGEST = 0.5  # the gap of an agent that loses every game
+_NEAR_THE_JUDGE = 0.0025  # a gap so small that it takes one stage more to tell
+# A learned judge errs by at most these shares of its own network's gap and of the agent's.
+_OF_THE_NETWORK, _OF_THE_ROUND_NETWORK, _OF_THE_AGENT = 0.4, 0.25, 0.02
+_NETWORK_GAMES, _NETWORK_SEED = 128, 9_000_000
 _FEWEST_TO_CHECK = 30  # games
 _SLACK = 0.02
-_NEAR_THE_JUDGE = 0.0025  # a gap so small that it takes one stage more to tell
 
 
 def gap(
     agent: Any, *, rules: Mapping[str, Any] | None = None, games: int = 1000, seed: int = 0
-) -> dict[str, Any]:
-    """An agent's gap by itself: `points`, `low`, `high`, `games`, `exact`, `judge` and `forfeits`.
+) -> Gap:
+    """An agent's gap by itself, in points, with a 95% interval that includes the judge's error.
 
     `agent` and `rules` are as `evaluate` takes them. The agent is asked for its moves in `games`
-    games, and for nothing else. `forfeits` counts those that it lost by an illegal move.
+    games, and for nothing else. A game that takes seconds to solve is solved first.
     """
     chosen = rules_for(agent, rules)
+    player = as_opponent(agent, chosen)
+    solve_if_quick(chosen)
     with Meter(lambda _: round(games * moves_a_game(chosen)), "To ask fewer, set games.").running():
-        found = measure_gap(as_opponent(agent, chosen), require_judge(chosen), games, seed)
-        del found["worst_moves"]
+        found = measure_gap(player, require_judge(chosen), games, seed)
     if forfeits := found["forfeits"]:
         log.warning(
             f"The agent forfeited {forfeits:,} of {found['games']:,} games by an illegal move. "
@@ -53,30 +63,124 @@ def gap(
 
 
 def measure_gap(
-    agent: Opponent, judge: Judge, games: int, seed: int, batch_size: int = BATCH_SIZE
-) -> dict[str, Any]:
-    """What `gap` gives, and the agent's `worst_moves` in those games."""
-    totals, worst, forfeits = shortfalls(agent, judge, games, seed, batch_size)
-    mean, low, high = mean_interval(totals)
-    if mean < 0:  # only an estimate can be, and no gap is
-        if high < -_NEAR_THE_JUDGE:
+    agent: Opponent,
+    judge: Judge,
+    games: int,
+    seed: int,
+    batch_size: int = BATCH_SIZE,
+    *,
+    capped: bool = True,
+) -> Gap:
+    """What `gap` gives. Unless `capped`, sampling noise can take it above 50."""
+    return play_for_gap(agent, judge, games, seed, batch_size).gap(capped=capped)
+
+
+@dataclass(frozen=True)
+class GapGames:
+    """An agent's games against a judge's best play."""
+
+    judge: Judge
+    regrets: NDArray[np.float64]  # [game]: the sum of the agent's
+    scores: NDArray[np.float64]  # [game]: its result, which is 1, 1/2 or 0
+    forfeits: int
+    worst: WorstMoves
+
+    def gap(self, *, capped: bool = True) -> Gap:
+        found = gap_from_regrets(self.regrets, self.judge, self.forfeits, capped=capped)
+        if not self.judge.exact and self._belied():
             log.warning(
-                f"{agent.name} beats its judge's own play by {-100 * mean:.1f} points, so the "
-                "judge cannot tell its gap, which is given as 0."
+                f"The judge puts the gap at {found['points']:.1f} points, and the results of the "
+                f"same games near {100 * (0.5 - self.scores.mean()):.0f}. It is too rough to bound "
+                "the gap at all. Learn it again with more total_steps."
             )
-        mean, low, high = 0.0, 0.0, high - mean
-    points, low, high = 100 * mean, 100 * low, 100 * high
-    figures: dict[str, Any] = {"points": points, "low": low, "high": high, "games": len(totals)}
-    figures |= {"exact": judge.exact, "judge": judge.name, "forfeits": forfeits}
-    return figures | {"worst_moves": worst.moves()}
+            most = 100 * _LARGEST
+            found.update({"low": min(found["low"], 0.0), "high": most, "judge_error": most})
+        return found
+
+    def _belied(self) -> bool:
+        """Under a sound judge, regrets and results differ by luck alone, which averages out."""
+        apart = self.regrets - (0.5 - self.scores)
+        return len(apart) >= _FEWEST_TO_CHECK and bool(
+            abs(apart.mean()) > _SLACK + 4 * apart.std(ddof=1) / len(apart) ** 0.5
+        )
 
 
-def shortfalls(
-    agent: Opponent, judge: Judge, games: int, seed: int, batch_size: int = BATCH_SIZE
-) -> tuple[NDArray[np.float64], _WorstMoves, int]:
-    """[game]: the agent's regrets against best play, added up; its worst moves; its forfeits."""
+def gap_from_regrets(
+    regrets: NDArray[np.float64], judge: Judge, forfeits: int = 0, *, capped: bool = True
+) -> Gap:
+    """From each game's sum of regrets, [game], and the number of games that were forfeited.
 
-    def play(batch: Batch, depth: int) -> tuple[NDArray[Any], ...]:
+    A learned judge's error is added to each end of the sampling interval. Its estimate can be
+    negative, and is given as it is.
+    """
+    mean, low, high = mean_interval(regrets, least=0.0 if judge.exact else -_LARGEST)
+    reference = gap_reference(judge)
+    error = judge_error(judge, mean)
+    if reference == "perfect" and not judge.exact:
+        error += max(0.0, -mean)  # nobody beats perfect play, so this much error is certain
+    low, high = low - error, high + error
+    if capped and (mean > _LARGEST or forfeits == len(regrets)):
+        mean, low, high = _LARGEST, _LARGEST - (mean - low), _LARGEST
+    return {
+        "points": 100 * mean,
+        "low": 100 * low,
+        "high": 100 * (min(high, _LARGEST) if capped else high),
+        "games": len(regrets),
+        "exact": judge.exact,
+        "reference": reference,
+        "judge": judge.name,
+        "judge_error": 100 * error,
+        "forfeits": forfeits,
+    }
+
+
+def gap_reference(judge: Judge) -> Literal["perfect", "champion"]:
+    """Whose play the gap is from. Where no table can check a judge, it vouches only for its own."""
+    return "perfect" if judge.exact or is_solvable(judge.rules) else "champion"
+
+
+def judge_error(judge: Judge, estimate: float) -> float:
+    """How far `judge` may be off in a gap that it puts at `estimate`. Both are in wins."""
+    if judge.exact:
+        return 0.0
+    share = _OF_THE_ROUND_NETWORK if isinstance(judge, RoundJudge) else _OF_THE_NETWORK
+    return share * network_gap(judge) + _OF_THE_AGENT * abs(estimate)
+
+
+@functools.lru_cache(maxsize=8)
+def network_gap(judge: Judge) -> float:
+    """The gap of the judge's bare network, by its own search. It shows how rough the judge is."""
+    played = _play(Valued("network", judge, 0), judge, _NETWORK_GAMES, _NETWORK_SEED)
+    return abs(float(played.regrets.mean()))
+
+
+def play_for_gap(
+    agent: Opponent,
+    judge: Judge,
+    games: int,
+    seed: int,
+    batch_size: int = BATCH_SIZE,
+    played: Callable[[int], None] | None = None,
+) -> GapGames:
+    """`played` hears the size of each finished batch."""
+    found = _play(agent, judge, games, seed, batch_size, played=played)
+    if judge.exact or isinstance(judge, RoundJudge) or found.regrets.mean() > _NEAR_THE_JUDGE:
+        return found
+    return _play(agent, judge, games, seed, batch_size, DEPTH + 1)
+
+
+def _play(
+    agent: Opponent,
+    judge: Judge,
+    games: int,
+    seed: int,
+    batch_size: int = BATCH_SIZE,
+    depth: int = DEPTH,
+    played: Callable[[int], None] | None = None,
+) -> GapGames:
+    worst = WorstMoves(judge)
+
+    def play(batch: Batch) -> tuple[NDArray[Any], ...]:
         totals, judging = np.zeros(len(batch)), referee(judge, batch, depth)
 
         def watch(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
@@ -86,73 +190,10 @@ def shortfalls(
                 worst.add(batch, index, actions, lost, options)
 
         batch.play_out((agent, judging.opponent), watch)
-        short_of_a_draw = -batch.states["result"] / 2
-        return totals, short_of_a_draw, batch.states["forfeiter"] == 0
+        if played:
+            played(len(batch))
+        return totals, (batch.states["result"] + 1) / 2, batch.states["forfeiter"] == 0
 
-    for depth in [DEPTH] if judge.exact or isinstance(judge, RoundJudge) else [DEPTH, DEPTH + 1]:
-        worst, some = _WorstMoves(judge), batches(agent.rules, games, seed, size=batch_size)
-        found, results, forfeits = np.concatenate([play(batch, depth) for batch in some], axis=1)
-        if found.mean() > _NEAR_THE_JUDGE:
-            break
-    if not judge.exact:
-        _warn_if_belied(found, results)
-    return found, worst, int(forfeits.sum())
-
-
-def _warn_if_belied(estimates: NDArray[np.float64], results: NDArray[np.float64]) -> None:
-    """Under a sound judge the two differ by luck alone, which averages out."""
-    apart = estimates - results
-    if len(apart) >= _FEWEST_TO_CHECK and (
-        abs(apart.mean()) > _SLACK + 4 * apart.std(ddof=1) / len(apart) ** 0.5
-    ):
-        log.warning(
-            f"The estimated gap is {100 * estimates.mean():.1f} points, but the results of the "
-            f"same games put it near {100 * results.mean():.0f}. This judge is too rough to trust. "
-            "Learn it again with more total_steps."
-        )
-
-
-class _WorstMoves:
-    """Keeps the different moves with the most regret, whatever order they come in."""
-
-    def __init__(self, judge: Judge) -> None:
-        self._judge = judge
-        self._kept: dict[tuple[float, str], tuple[State, int, Floats | None]] = {}
-
-    def add(
-        self, batch: Batch, index: Ints, actions: Ints, lost: Floats, options: Floats | None
-    ) -> None:
-        """Without `options`, more moves stay, to be valued as `analyze` would."""
-        lost = lost if options is None else regrets(options, actions)
-        most = _WORST_MOVES * (2 if options is None else 1)
-        for k in np.argsort(-lost):
-            full = len(self._kept) == most
-            if is_best(lost[k]) or (full and -lost[k] > max(self._kept)[0]):
-                return
-            state, action = snapshot(batch, index[k]), int(actions[k])
-            key = -float(lost[k]), repr(_described(state, action))
-            self._kept[key] = state, action, None if options is None else options[k]
-            self._kept = {key: self._kept[key] for key in sorted(self._kept)[:most]}
-
-    def moves(self) -> list[dict[str, Any]]:
-        moves: list[dict[str, Any]] = []
-        for state, action, known in self._kept.values():
-            options = advice(self._judge, [state])[0] if known is None else known
-            if not is_best(lost := regrets(options[None], np.array([action]))[0]):
-                figures = {"values": list(listed(options)), "regret": round(100 * float(lost), 3)}
-                moves.append(_described(state, action) | figures)
-        return sorted(moves, key=lambda move: -move["regret"])[:_WORST_MOVES]
-
-
-def _described(state: State, action: int) -> dict[str, Any]:
-    """The arguments of `analyze`, and the action."""
-    rules = state.rules
-    return {
-        "position": state.position,
-        "die": None if rules.open_hand else state.hands[0][0],
-        "hands": [list(hand) for hand in state.hands] if rules.open_hand else None,
-        "purses": [list(purse) for purse in state.purses] if rules.betting else None,
-        "games_left": state.games_left if rules.betting else None,
-        "starts_next": state.starts_next,
-        "action": action,
-    }
+    parts = [play(batch) for batch in batches(agent.rules, games, seed, size=batch_size)]
+    regrets, scores, forfeits = np.concatenate(parts, axis=1)
+    return GapGames(judge, regrets, scores, int(forfeits.sum()), worst)

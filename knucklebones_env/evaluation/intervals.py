@@ -40,18 +40,18 @@ def score_interval(scores: Samples, *, paired: bool = False) -> Estimate:
     return Estimate(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
 
 
-def mean_interval(samples: Samples, *, paired: bool = False) -> Estimate:
-    """For luck-adjusted results and regrets, whose mean lies from 0 to 1.
+def mean_interval(samples: Samples, *, paired: bool = False, least: float = 0.0) -> Estimate:
+    """For luck-adjusted results and regrets, whose mean lies from `least` to 1.
 
     Rare blunders skew these, so Student's interval is bent by Hall's transformation.
     """
     mean, pulls = _spread(samples, paired)
     if len(pulls) < 2:
-        return Estimate(mean, min(0.0, mean), max(1.0, mean))
-    return _student(mean, pulls, 1.0)
+        return Estimate(mean, min(least, mean), max(1.0, mean))
+    return _student(mean, pulls, least, 1.0)
 
 
-def _student(mean: float, pulls: NDArray[np.float64], most: float) -> Estimate:
+def _student(mean: float, pulls: NDArray[np.float64], least: float, most: float) -> Estimate:
     from scipy.special import stdtrit
 
     count = len(pulls)
@@ -64,7 +64,7 @@ def _student(mean: float, pulls: NDArray[np.float64], most: float) -> Estimate:
         return float(mean - quantile * deviation / count**0.5)
 
     reach = float(stdtrit(count - 1, 0.975))
-    return Estimate(mean, min(mean, max(0.0, bound(reach))), max(mean, min(most, bound(-reach))))
+    return Estimate(mean, min(mean, max(least, bound(reach))), max(mean, min(most, bound(-reach))))
 
 
 def ratio_interval(totals: Samples, counts: NDArray[np.integer]) -> Estimate:
@@ -76,4 +76,4 @@ def ratio_interval(totals: Samples, counts: NDArray[np.integer]) -> Estimate:
     pulls = (totals - mean * counts) / counts.mean()
     if len(pulls) < 2:
         return Estimate(mean, 0.0, max(1.0, mean))
-    return _student(mean, pulls, np.inf)
+    return _student(mean, pulls, 0.0, np.inf)

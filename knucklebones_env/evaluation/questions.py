@@ -13,6 +13,7 @@ from ..agents.external.objects import Foreign
 from ..agents.load import as_opponent
 from ..agents.playout import Batch
 from ..errors import InputError
+from ..files import SHIPPED
 from ..game.options import Rules
 from ..solver.size import Size
 
@@ -52,8 +53,8 @@ def card_meter(
 @functools.cache
 def moves_a_game(rules: Rules) -> float:
     """About how many one player makes. Games grow longer when both sides remove dice."""
-    player, moves = as_opponent("greedy", rules), []
-    for rival in (as_opponent("random", rules), player):
+    player, moves = as_opponent(f"{SHIPPED}greedy", rules), []
+    for rival in (as_opponent(f"{SHIPPED}random", rules), player):
         batch = Batch(rules, np.arange(_TRIAL_GAMES), 0, paired=False)
         batch.play_out((player, rival), lambda _, __, index, ___: moves.append(len(index)))
     return sum(moves) / (4 * _TRIAL_GAMES)

@@ -33,8 +33,6 @@ class Judge(ABC):
     file: Path | None = None  # where an estimate's weights came from
     # For each stage of a search: its depth, and how near the best a move must be to enter it.
     stages: Stages = ()
-    # Of a search's means. Rounding chooses among equal moves, so a frozen champion rests on it.
-    precision: type[np.floating] = np.float64
 
     def move_values(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Floats:
         """[game, action]: the observer's expected score after each move.

@@ -36,8 +36,6 @@ class NetValues:
 
 
 class ClassicJudge(Judge):
-    precision = np.float32
-
     def __init__(self, values: Values) -> None:
         self._values, self.exact = values, values.exact
         self.rules = Rules(faces=values.duels.faces)

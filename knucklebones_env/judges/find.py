@@ -8,24 +8,33 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..files import home, shipped, stamp
-from ..game.options import SWITCHES, Rules
+from ..errors import InputError, log
+from ..files import exclusive, home, shipped, stamp
+from ..game.options import Rules
 from ..networks.architecture import PIECE_NETS
 from ..networks.export import POLICY_FILE, Export
+from ..progress import progress_bar
 from ..solver import MissingTableError, is_solvable, open_table, solve_command
 from ..solver.classic.table import Table
+from ..solver.size import Size
+from ..solver.solve import solve
+from ..solver.storage import table_path
 from .base import Judge
 from .classic import ClassicJudge, NetValues
 from .learned import learned_judge
 from .solved import TableJudge
 
 CHAMPION_NET = "champion-net"
-# The checkpoints that `champion` plays by, for good, and those that judge today.
-_CHAMPIONS = {Rules(): CHAMPION_NET} | {
-    Rules.from_options({switch: True}): f"judge-{switch}" for switch in SWITCHES
+SHIPPED = {  # the folders in checkpoints/ that hold a judge
+    Rules(): CHAMPION_NET,
+    Rules(lines=True): "judge-lines",
+    Rules(open_hand=True): "judge-rounds",
+    Rules(betting=True): "judge-betting",
 }
-SHIPPED = _CHAMPIONS | {Rules(open_hand=True): "judge-rounds"}
+_QUICK_FACES = 4  # of the classic game
+# The largest table of a variation that takes seconds, by faces and open hand. Fewer faces make
+# longer games, which need more sweeps, and open hand settles a whole round in each.
+_QUICK_CELLS = {(2, False): 4_000_000, (3, False): 15_000_000, (2, True): 30_000_000}
 
 
 def load_judge(**rule_options: Any) -> Judge:
@@ -46,6 +55,33 @@ def require_judge(rules: Rules, exact: bool = False) -> Judge:
     return judge
 
 
+def solve_if_quick(rules: Rules) -> None:
+    """Solve these rules if they have no table and that takes seconds, and say so."""
+    if table_path(rules).is_file() or not is_quick_to_solve(rules):
+        return
+    try:
+        solve_on_first_use(rules)
+    except OSError as error:
+        log.warning(f"No table could be stored ({error}). Set KNUCKLEBONES_HOME to another folder.")
+
+
+def solve_on_first_use(rules: Rules) -> None:
+    home().mkdir(parents=True, exist_ok=True)
+    with exclusive(home() / "first-use.lock", None):  # programs that start together take turns
+        if not table_path(rules).is_file():
+            log.warning(f"Solving '{rules}' for exact values. The table is kept in {home()}.")
+            with progress_bar("Solving") as advance:
+                solve(rules, report=advance)
+
+
+def is_quick_to_solve(rules: Rules) -> bool:
+    if rules.classic:
+        return rules.faces <= _QUICK_FACES
+    if not is_solvable(rules):
+        return False
+    return Size(rules, merged=True).cells <= _QUICK_CELLS.get((rules.faces, rules.open_hand), 0)
+
+
 def how_to_get_one(rules: Rules) -> str:
     if is_solvable(rules):
         return f"Make one with `{solve_command(rules)}`."
@@ -58,17 +94,17 @@ def _exact_judge(rules: Rules) -> Judge:
     return ClassicJudge(table) if isinstance(table, Table) else TableJudge(table)
 
 
-def estimate_path(rules: Rules, frozen: bool = False) -> Path:
-    """Where these rules' learned judge is, or would be. The `frozen` one is `champion`'s."""
+def estimate_path(rules: Rules) -> Path:
+    """Where these rules' learned judge is, or would be."""
     if rules in SHIPPED:
-        return shipped("checkpoints") / (_CHAMPIONS if frozen else SHIPPED)[rules] / POLICY_FILE
+        return shipped("checkpoints") / SHIPPED[rules] / POLICY_FILE
     name = "-".join(rules.changes()).replace("=true", "").translate(str.maketrans("", "", "=[],"))
     return home() / "judges" / f"{name}.safetensors"
 
 
-def find_estimate(rules: Rules, frozen: bool = False) -> Judge | None:
+def find_estimate(rules: Rules) -> Judge | None:
     """The learned judge, whether or not there is a table too."""
-    file = estimate_path(rules, frozen)
+    file = estimate_path(rules)
     if not file.is_file():
         return None
     judge = _loaded(file, stamp(file))

@@ -11,7 +11,7 @@ from .rounds.search import RoundSearch
 from .search import Searching
 
 _EFFORT = 6  # for each step of depth: one roll of a six-face die
-NODES = 2**21  # of a round's search, for champion-2 and for advice. Its play rests on this
+NODES = 2**21  # of a round's search, for `champion` and for advice
 
 
 class LearnedJudge(Judge):

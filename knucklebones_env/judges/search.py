@@ -48,10 +48,7 @@ class Searching(Judge):
             for _ in range(dice):
                 rolled = after_next_die(rolled, faces)
             replies = self._best_reply(rolled, np.repeat(efforts[index] // outcomes, outcomes))
-            movers = rolled["turn"]
-            own = for_player(movers, replies).astype(self._judge.precision).reshape(-1, outcomes)
-            others = (1 - own.mean(axis=1)).astype(np.float64)
-            values[index] = for_player(1 - movers[::outcomes], others)
+            values[index] = replies.reshape(-1, outcomes).mean(axis=1)
 
     def _best_reply(self, states: States, efforts: Ints) -> NDArray[np.floating]:
         count, actions = len(states), self.rules.actions

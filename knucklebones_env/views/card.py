@@ -70,9 +70,7 @@ def draw_card(card: dict[str, Any]) -> str:
         how = "by an exact best response" if found["exact"] else "not exactly: see below"
         lines += ["", f"Exploitability: {found['points']:.3f} points, {how}."]
     if gap := card.get("gap"):
-        how = "exact values" if gap["exact"] else "an estimate from the champion"
-        figures = "{points:.2f} points [{low:.2f}, {high:.2f}] over {games:,} games".format(**gap)
-        lines += ["", f"Gap to perfect play: {figures}, by {how}."]
+        lines += ["", *_gap_lines(gap)]
     if card.get("critic"):
         lines += _critic_lines(card["critic"])
     if card.get("regret_by_stage"):
@@ -84,6 +82,19 @@ def draw_card(card: dict[str, Any]) -> str:
     elif gap:
         lines += _worst_moves(card["worst_moves"], rules, exact=gap["exact"])
     return "\n".join(lines + _notes(card))
+
+
+def _gap_lines(gap: dict[str, Any]) -> list[str]:
+    figures = "{points:.2f} points [{low:.2f}, {high:.2f}] over {games:,} games".format(**gap)
+    if gap["exact"]:
+        return [f"Gap to perfect play: {figures}, by exact values."]
+    error = f"The interval includes {gap['judge_error']:.2f} each way for the judge's error."
+    if gap["reference"] == "champion":
+        return [
+            f"Gap to the champion: {figures}, by the champion's own values.",
+            f"{error} These rules are too large to solve, so the gap to perfect play is unknown.",
+        ]
+    return [f"Gap to perfect play: {figures}, by an estimate from the champion.", error]
 
 
 def _result_cells(result: dict[str, Any]) -> dict[str, object]:

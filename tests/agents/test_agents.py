@@ -184,5 +184,6 @@ def test_different_agents_never_share_a_hash():
 def test_a_hash_is_of_the_weights_that_were_loaded(cli, tmp_path):
     cli("export", "beginner", file := tmp_path / "policy.safetensors")
     loaded, before = kb.load_opponent(file), kb.load_opponent(file).fingerprint()
+    file.unlink()
     cli("export", "quick", file)
     assert loaded.fingerprint() == before != kb.load_opponent(file).fingerprint()

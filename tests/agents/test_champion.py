@@ -32,9 +32,11 @@ def test_estimates_are_near_the_exact_values_of_the_suite():
     assert np.nanmean(abs(np.array(found, float) - part.values)) < 0.002
 
 
-def test_the_classic_champion_plays_as_it_always_has():
-    result = kb.evaluate("champion", "greedy", games=300)["results"][0]
-    assert result["adjusted"]["score"] == pytest.approx(0.675087, abs=1e-5)
+def test_there_is_one_champion_and_it_searches_fully():
+    assert len(kb.load_opponent("champion")._stages) == 3
+    assert kb.load_opponent("champion", open_hand=True).judge.name == "judge-rounds"
+    with pytest.raises(ValueError, match="Did you mean 'champion'"):
+        kb.load_opponent("champion-2")
 
 
 def test_analyze_says_that_its_values_are_estimates(cli):

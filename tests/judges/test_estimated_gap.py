@@ -1,19 +1,24 @@
 """The gap by a judge that is not exact, set against the table's."""
 
+import json
+
 import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.agents.valued import Valued, champion_2
+from knucklebones_env.agents.valued import Valued, champion
 from knucklebones_env.evaluation import referee
-from knucklebones_env.evaluation.gap import measure_gap
+from knucklebones_env.evaluation.gap import gap_from_regrets, measure_gap, network_gap, play_for_gap
 from knucklebones_env.evaluation.positions import SOURCES, suite
 from knucklebones_env.evaluation.referee import settled_regrets
 from knucklebones_env.evaluation.review import regrets
+from knucklebones_env.files import shipped
 from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import STAGES, Judge
 from knucklebones_env.judges.find import find_estimate
 from knucklebones_env.judges.search import Searching, against_rivals
+from knucklebones_env.results import gap_name
+from knucklebones_env.views.card import draw_card
 from support import random_judge, solve_once
 
 
@@ -62,13 +67,46 @@ def test_a_move_is_searched_while_it_may_be_the_best_and_no_longer():
     np.testing.assert_array_equal(last, first)
 
 
-def test_an_agent_that_beats_the_champion_has_no_negative_gap(caplog, monkeypatch):
+def test_an_agent_that_beats_the_champion_has_a_negative_estimate(monkeypatch):
     monkeypatch.setattr(referee, "_NODES", 1)
     monkeypatch.setattr(referee, "_SHORT", 1)
     judge = random_judge({"faces": 2, "open_hand": True})
-    found = measure_gap(champion_2(judge), judge, 24, 0)
-    assert found["points"] == found["low"] == 0 < found["high"]
-    assert "beats its judge's own play" in caplog.text
+    found = measure_gap(champion(judge), judge, 24, 0)
+    assert found["low"] < found["points"] < 0 < found["high"]
+
+
+@pytest.mark.parametrize("name", ["perfect", "greedy"])
+def test_an_interval_holds_the_exact_gap_where_sampling_error_alone_would_not(table, name):
+    agent, judge = kb.load_opponent(name, faces=3), Blurred(table, 0.02)
+    found, exact = measure_gap(agent, judge, 200, 1), measure_gap(agent, table, 2000, 2)
+    assert found["low"] < exact["points"] < found["high"]
+    assert exact["judge_error"] == 0 < found["judge_error"] < 3
+    if name == "perfect":
+        assert found["low"] + found["judge_error"] > 0
+
+
+def test_a_rougher_judge_gives_a_wider_interval(table):
+    assert network_gap(Blurred(table, 0.03)) > 2 * network_gap(Blurred(table, 0.003))
+
+
+def test_the_classic_estimate_holds_the_exact_gap_of_the_champions_net_and_stays_narrow():
+    card = json.loads((shipped("checkpoints") / "champion-net" / "card.json").read_text())
+    found = kb.gap("champion-net", games=100, seed=1)
+    assert card["gap"]["exact"] and (found["exact"], found["reference"]) == (False, "perfect")
+    assert found["low"] < card["gap"]["points"] < found["high"] < found["low"] + 0.5
+
+
+def test_a_gap_that_no_table_can_check_is_named_the_gap_to_the_champion(cli):
+    card = kb.evaluate("lines", games=4)
+    assert (card["gap"]["reference"], gap_name(card["gap"])) == ("champion", "gap to the champion")
+    text = draw_card(card)
+    assert "Gap to the champion: " in text and "Gap to perfect play" not in text
+
+
+def test_no_gap_is_over_50(table):
+    found = gap_from_regrets(np.array([0.4, 0.7, 0.6, 0.55]), table)
+    assert found["low"] < found["points"] == found["high"] == 50
+    assert kb.gap(lambda seen: 9, rules={"faces": 3}, games=3)["points"] == 50
 
 
 @pytest.mark.parametrize("faces", [2, 6])
@@ -83,9 +121,9 @@ def test_the_card_names_open_hands_judge_and_calls_no_gap_a_lower_bound(faces):
 
 def test_open_hands_estimate_does_not_depend_on_the_batch_and_its_worst_moves_are_analyzes():
     agent, judge = kb.load_opponent("random", open_hand=True), kb.load_judge(open_hand=True)
-    found = measure_gap(agent, judge, 4, 0)
-    assert found == measure_gap(agent, judge, 4, 0, batch_size=3)
-    for move in found["worst_moves"]:
+    found, again = (play_for_gap(agent, judge, 4, 0, size) for size in (4, 3))
+    assert (found.gap(), found.worst.moves()) == (again.gap(), again.worst.moves())
+    for move in found.worst.moves():
         values, action, regret = (move.pop(key) for key in ("values", "action", "regret"))
         assert list(kb.analyze(**move, open_hand=True).values) == values
         top = max(value for value in values if value is not None)

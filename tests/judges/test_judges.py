@@ -10,6 +10,7 @@ from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import Judge
+from knucklebones_env.judges.find import is_quick_to_solve
 from knucklebones_env.judges.search import Searching
 from support import SWITCHES, every_combination, python, random_legal, solve_once
 
@@ -189,7 +190,8 @@ def test_a_review_of_a_forfeit_and_of_no_moves(small_tables):
 )
 def test_without_a_judge_the_error_names_the_command(rules, command, tmp_path, monkeypatch):
     monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path))
-    for ask in (kb.load_judge, lambda **options: kb.load_opponent("champion", **options)):
+    asks = [kb.load_judge, lambda **options: kb.load_opponent("champion", **options)]
+    for ask in asks[: 1 if is_quick_to_solve(kb.Rules(**rules)) else 2]:
         with pytest.raises(ValueError, match=f"knucklebones {command}"):
             ask(**rules)
 
@@ -212,7 +214,8 @@ def test_each_variation_has_a_labelled_gap_without_torch(name):
 
 @pytest.mark.parametrize("name", SWITCHES)
 def test_each_variations_champion_beats_its_ppo_agent(name):
-    result = kb.evaluate("champion", name, rules={name: True}, games=200)["results"][0]
+    games = 40 if name == "open_hand" else 200  # its champion is far slower, and far stronger
+    result = kb.evaluate("champion", name, rules={name: True}, games=games)["results"][0]
     assert result["adjusted"]["low"] > 0.5
 
 
@@ -223,12 +226,12 @@ def test_an_estimated_gap_of_open_hand_is_what_the_champion_takes():
     assert 35 < found["points"] < 50
 
 
-def test_an_estimate_that_its_own_games_belie_gets_a_warning(caplog):
+def test_an_estimate_that_its_own_games_belie_bounds_nothing(caplog):
     kb.gap("greedy", rules={"lines": True}, games=40)
     assert "too rough" not in caplog.text
     agent = kb.load_opponent("greedy", lines=True)
-    measure_gap(agent, Poor(agent.rules), 200, 0)
-    assert "too rough to trust" in caplog.text
+    found = measure_gap(agent, Poor(agent.rules), 200, 0)
+    assert found["low"] <= 0 and found["high"] == 50 and "too rough" in caplog.text
 
 
 def test_analyze_reads_hands_and_purses(cli):

@@ -132,12 +132,12 @@ def test_a_trap_gives_up_nothing_and_draws_larger_mistakes():
     assert drawn(trapping) > 1.1 * drawn(search.best(states).moves)
 
 
-def test_champion_2_takes_the_best_move_that_a_mask_leaves():
+def test_the_champion_takes_the_best_move_that_a_mask_leaves():
     state = kb.State.at("125,3,64/3,45,21", hands=([1, 4], [2, 6, 6]), open_hand=True)
     values = np.array(kb.analyze(state.position, hands=state.hands, open_hand=True).values, float)
     seen = state.observation()
     seen["action_mask"] = poor = (values < np.nanmax(values) - MISTAKE).astype(np.int8)
-    action = kb.load_opponent("champion-2", open_hand=True).act(seen)
+    action = kb.load_opponent("champion", open_hand=True).act(seen)
     assert poor[action] and values[action] == values[poor == 1].max()
 
 

@@ -12,6 +12,7 @@ from ...errors import InputError, require_extra
 from ...game.layout import Floats, Masks
 from ...game.observation import Layout
 from ...game.options import Rules
+from ...networks.architecture import Architecture
 from ...networks.export import METADATA_KEY, read_metadata
 from ...networks.graph import MAX_BYTES, open_session
 from ..choices import Chances, softmax
@@ -19,6 +20,10 @@ from .probe import probe_games
 
 _CHUNK = 1024
 _VALUE = "value"
+_NO_STATE = (
+    "No recurrent state is passed. Export a network without one, since an observation shows the "
+    "whole game."
+)
 _MASK_TYPES = {
     "tensor(bool)": np.bool_,
     "tensor(int8)": np.int8,
@@ -44,18 +49,29 @@ class OnnxFile:
                 f"{file} is cut off, damaged or not an ONNX file ({error}). Export it again."
             ) from None
         metadata = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-        self.rules = None if metadata is None else read_metadata(metadata, file)[0]
+        self.rules, self.metadata = read_metadata(metadata, file) if metadata else (None, {})
         self._inputs = self._session.get_inputs()
         self._outputs = [output.name for output in self._session.get_outputs()]
         self.has_critic = _VALUE in self._outputs[1:]
 
     def check_inputs(self, rules: Rules) -> None:
         size, shapes = Layout.of(rules).size, [given.shape for given in self._inputs]
-        if len(shapes) not in (1, 2) or len(shapes[0]) != 2 or shapes[0][1] != size:
+        if len(shapes) > 2:
+            raise InputError(
+                f"{self.file} has {len(shapes)} inputs, but an agent has two at most: the first is "
+                f"given observations, and the second the action masks. {_NO_STATE}"
+            )
+        if not shapes or len(shapes[0]) != 2 or shapes[0][1] != size:
             raise InputError(
                 f"{self.file} takes inputs of shape {shapes}, but the rules '{rules}' give "
                 f"observations [batch, {size}] and optional masks [batch, {rules.actions}]. "
                 "Pass the rule options that it was trained under."
+            )
+        if len(shapes) == 2 and not _may_be_masks(shapes[1], rules):
+            raise InputError(
+                f"The second input of {self.file}, {self._inputs[1].name!r}, has the shape "
+                f"{shapes[1]}, but a second input is given the action masks, [batch, "
+                f"{rules.actions}]. {_NO_STATE}"
             )
 
     def is_whole(self) -> bool:
@@ -76,7 +92,11 @@ class OnnxFile:
             try:
                 answer = self._session.run([output or self._outputs[0]], feed)[0]
             except Exception as error:
-                raise InputError(f"{self.file} did not run ({error}). Export it again.") from None
+                given_masks = ", and its second the action masks" * (len(feed) > 1)
+                raise InputError(
+                    f"{self.file} did not run ({error}). Its first input is given float32 "
+                    f"observations{given_masks}. Export it to take those."
+                ) from None
             parts.append(np.atleast_1d(answer)[: count if count < fixed else None])
         return np.concatenate(parts) if parts else np.zeros(0, np.float32)
 
@@ -89,6 +109,11 @@ class OnnxExport:
 
     def __init__(self, model: OnnxFile, rules: Rules) -> None:
         self._model, self.rules, self.has_critic = model, rules, model.has_critic
+        try:
+            self.architecture = Architecture(**model.metadata["architecture"])
+            self.origin: dict[str, Any] = dict(model.metadata["origin"])
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"{model.file} has damaged metadata. Export it again.") from None
 
     def logits(self, observations: Floats) -> Floats:
         everything = np.ones((len(observations), self.rules.actions), np.int8)
@@ -125,6 +150,11 @@ class OnnxAgent:
 
     def _values(self, observations: Floats, masks: Masks) -> NDArray[Any]:
         return self._model.run(observations, masks, _VALUE)
+
+
+def _may_be_masks(shape: list[int | str | None], rules: Rules) -> bool:
+    """A size that the file leaves free is a name, or None."""
+    return len(shape) == 2 and (shape[1] == rules.actions or not isinstance(shape[1], int))
 
 
 def _legal(scores: NDArray[Any], masks: Masks) -> NDArray[Any]:

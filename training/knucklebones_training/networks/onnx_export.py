@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from knucklebones_env.errors import InputError
-from knucklebones_env.files import write_bytes
+from knucklebones_env.files import refuse_existing, write_bytes
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import PIECE_NETS
@@ -100,9 +101,10 @@ def _graph_of(export: Export) -> bytes:
     return trace(forward, export.weights, export.rules)
 
 
-def write_onnx(export: Export, path: Path) -> None:
+def write_onnx(export: Export, path: Path, *, force: bool = False) -> None:
     import onnx
 
+    refuse_existing(path, force=force)
     model = onnx.load_from_string(_graph_of(export))
     del model.graph.input[2:]
     for name, weight in export.weights.items():
@@ -111,7 +113,7 @@ def write_onnx(export: Export, path: Path) -> None:
                 onnx.numpy_helper.from_array(weight, WEIGHT_INPUT + name)
             )
     model.metadata_props.add(key=METADATA_KEY, value=export.metadata())
-    write_bytes(path, model.SerializeToString())
+    write_bytes(path, model.SerializeToString(), force=force)
 
 
 def read_onnx(path: Path) -> Export:
@@ -142,4 +144,5 @@ def read_onnx(path: Path) -> Export:
             f"{path} is from a version that did not name its weights, so nothing can start from "
             "it. Give the run folder or the safetensors file that it was made from."
         )
-    return Export.from_parts(rules, metadata, weights, path)
+    export, origin = Export.from_parts(rules, metadata, weights, path), metadata.get("origin")
+    return replace(export, origin=origin if isinstance(origin, dict) else {})
