@@ -25,3 +25,8 @@ def gap_name(gap: Mapping[str, Any]) -> str:
     if gap["exact"]:
         return "gap"
     return "gap to the champion" if gap["reference"] == "champion" else "estimated gap"
+
+
+def gap_text(gap: Gap) -> str:
+    """Such as `estimated gap 2.20 [1.97, 2.44]`."""
+    return f"{gap_name(gap)} {gap['points']:.2f} [{gap['low']:.2f}, {gap['high']:.2f}]"

@@ -78,3 +78,14 @@ def test_a_nan_is_an_error_and_weights_kept_elsewhere_leave_the_hash_unknown(tmp
     apart = write(tmp_path / "apart.onnx", save_as_external_data=True, size_threshold=0)
     assert kb.load_opponent(apart).fingerprint() is None
     assert kb.load_opponent(write(tmp_path / "whole.onnx")).fingerprint()
+
+
+@pytest.mark.parametrize("shapes", [[[1, "n", 64]], [["n", 64]], [["n", 3], ["n", 64]]], ids=str)
+def test_a_recurrent_state_is_refused_and_the_error_says_where_the_masks_go(tmp_path, shapes):
+    model = onnx.load(file := write(tmp_path / "recurrent.onnx"))
+    for k, shape in enumerate(shapes):
+        state = onnx.helper.make_tensor_value_info(f"h{k}", onnx.TensorProto.FLOAT, shape)
+        model.graph.input.append(state)
+    onnx.save(model, file)
+    with pytest.raises(ValueError, match=r"second.* the action masks.*recurrent state"):
+        kb.load_opponent(file)

@@ -18,7 +18,7 @@ def test_evaluate_solves_a_small_game_once_and_says_so(cli, caplog, agent):
     command = ("evaluate", agent, "--rules", "faces=3", "--games", 4, "--json")
     first = cli(*command)
     assert json.loads(first.out)["gap"]["exact"]
-    assert "Solving 'faces=3'" in first.err + caplog.text
+    assert "Solving 'classic faces=3'" in first.err + caplog.text
     caplog.clear()
     again = cli(*command)
     assert again.out == first.out and "Solving" not in again.err + caplog.text
