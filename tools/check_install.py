@@ -16,8 +16,8 @@ CORE_USE = """
 import importlib.util, pathlib, gymnasium, knucklebones_env as kb
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
-from knucklebones_env.benchmark.baselines import STUDY, longer_baselines, shipped_baselines
-shipped = {f.method: len(f.runs()) for f in shipped_baselines() + longer_baselines()}
+from knucklebones_env.benchmark.baselines import STUDY, shipped_baselines
+shipped = {f.method: len(f.runs()) for f in shipped_baselines()}
 assert shipped == {name: 7 * row.seeds for name, row in STUDY.items()}
 assert not importlib.util.find_spec("torch") and not importlib.util.find_spec("training")
 assert pathlib.Path(kb.__file__).with_name("py.typed").exists()

@@ -34,7 +34,7 @@ def length(perfect) -> float:
 def measure(task: str) -> dict:
     judge, gaps = CURRENT.answer_key(task), {}
     for name in CURRENT.references:
-        gap = measure_gap(as_opponent(name, judge.rules), judge, GAMES[name], SEED)
+        gap = measure_gap(as_opponent(name, judge.rules), judge, GAMES[name], SEED, capped=False)
         gaps[name] = {key: round(gap[key], 3) for key in ("points", "low", "high", "games")}
     return {"moves": round(length(as_opponent("perfect", judge.rules)), 1), "gaps": gaps}
 
@@ -55,7 +55,7 @@ def main() -> None:
         print(f"| `{task}` | {found['moves']:.0f} |", " | ".join(gaps), "|", flush=True)
         if arguments.write:
             stored["tasks"].setdefault(task, found)
-            write_bytes(file, json.dumps(stored, indent=1).encode() + b"\n")
+            write_bytes(file, json.dumps(stored, indent=1).encode() + b"\n", force=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from knucklebones_env.benchmark.baselines import STUDY
+from knucklebones_env.benchmark.baselines import baseline_config
 from knucklebones_env.benchmark.folder import FINISHED
 from knucklebones_env.benchmark.harness import Harness
 from knucklebones_env.benchmark.protocol import CURRENT, MODEL_FREE
@@ -34,10 +34,10 @@ DOUBLINGS = [2**k for k in range(21)]
 WEIGHTS = [1, 3, 10, 30, 100, 300, 1000, 3000, 10000]
 
 
-def _ppo(rate: float, trace: float, entropy: float, value_weight: float) -> Ladders:
+def _ppo(rate: float, gae_lambda: float, entropy: float, value_weight: float) -> Ladders:
     return {
         "optimizer.learning_rate": (RATES, rate),
-        "ppo.gae_lambda": (LAMBDAS, trace),
+        "ppo.gae_lambda": (LAMBDAS, gae_lambda),
         "ppo.entropy": (THIRDS, entropy),
         "ppo.value_weight": (WEIGHTS, value_weight),
         "ppo.n_steps": (DOUBLINGS, 8),
@@ -69,13 +69,12 @@ SEARCHES: dict[str, Ladders] = {
 
 
 def final_gap(row: str, settings: Settings, task: str) -> float:
-    config, typed = STUDY[row].config, STUDY[row].changes.split()
-    typed += [f"{key}={value}" for key, value in settings.items()]
-    fitted = task_config(config, typed, task, CURRENT.rules(task), CURRENT.budget)
+    typed = [f"{key}={value}" for key, value in settings.items()]
+    fitted = task_config(baseline_config(row), typed, task, CURRENT.budget)
     learn = config_learner(fitted.model_dump_json())
     run = Harness(task, SEED, CURRENT.budget, MODEL_FREE, protocol=TRIAL).run(learn)
     if run["status"] != FINISHED:
-        raise SystemExit(f"{config} {' '.join(typed)} failed on {task}. {run['error']}")
+        raise SystemExit(f"{row} {' '.join(typed)} failed on {task}. {run['error']}")
     return round(run["marks"][-1]["gap"], 3)
 
 
@@ -97,7 +96,8 @@ def tune(row: str, file: Path) -> None:
     trials = json.loads(file.read_bytes())["trials"] if file.exists() else []
 
     def save(**more: Settings) -> None:
-        write_bytes(file, f"{json.dumps(about | more | {'trials': trials}, indent=1)}\n".encode())
+        text = json.dumps(about | more | {"trials": trials}, indent=1)
+        write_bytes(file, f"{text}\n".encode(), force=True)
 
     def score_of(settings: Settings) -> float:
         if not any(trial["settings"] == settings for trial in trials):

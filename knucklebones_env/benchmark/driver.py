@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import log
 from ..files import exclusive
 from ..progress import Advance
 from ..user_code import UserCode
-from .folder import FINISHED, Folder, Run
+from .folder import FINISHED, Folder, Provenance, Run
 from .harness import Learn
 from .job import CarryOut, Job
-
-CHANGED = (
-    "The learner has changed since some of these runs were made. They are kept as they are: to "
-    "measure the new one, choose another --out."
-)
 
 
 @dataclass(frozen=True)
@@ -27,15 +21,10 @@ class Entry:
     """A method's learner for one task."""
 
     load: Callable[[], Learn]
-    about: Mapping[str, Any]  # kept with each run. `source` is a hash of the code or config
+    about: Provenance  # kept with each run
+    edited_since: Callable[[Run], Iterator[str]]  # its parts that differ from those of a run
     code: tuple[UserCode, ...] = ()  # the user's, which `load` imports
     flat: bool | None = None
-
-    def made(self, run: Run) -> bool:
-        """Whether this is the version that made `run`, as far as the hashes tell."""
-        then, now = run.get("code", {}), self.about["code"]
-        same = all(then[part] == now[part] for part in then.keys() & now.keys())
-        return same and run.get("source") == self.about["source"]
 
 
 def complete(
@@ -47,43 +36,49 @@ def complete(
     carry_out: CarryOut,
     report: Advance,
 ) -> list[Run]:
-    """Every run asked for. Finished ones are kept, and the others begin again from move 0."""
+    """Keep the finished runs among those asked for, and begin the others again from move 0.
+
+    Gives them all, and these tasks' other failed runs, so that leaving a seed out hides no failure.
+    """
     refusal = f"Another benchmark is writing {folder.path}. Wait for it, or choose another --out."
     with exclusive(folder.path / ".lock", refusal):
-        runs = {(task, seed): folder.run(task, seed) for seed in seeds for task in entries}
-        kept = {key: run for key, run in runs.items() if run and run["status"] == FINISHED}
-        if kept:
-            log.warning("%s of the %s runs are already finished.", len(kept), len(runs))
-        if not all(entries[task].made(run) for (task, _), run in kept.items()):
-            log.warning(CHANGED)
+        finished, first = folder.finished_runs(), next(iter(entries.values()))
+        folder.refuse_edits(
+            part for run in finished for part in entries.get(run["task"], first).edited_since(run)
+        )
+        wanted = [(task, seed) for seed in seeds for task in entries]
+        done = {(run["task"], run["seed"]) for run in finished}.intersection(wanted)
+        if done:
+            log.warning("%s of the %s runs are already finished.", len(done), len(wanted))
         jobs = []
-        for task, seed in (key for key in runs if key not in kept):
+        for task, seed in (key for key in wanted if key not in done):
             entry, output = entries[task], folder.file(task, seed).with_suffix(".log").absolute()
             limits = folder.budget, folder.track, patience
             jobs.append(Job(entry.load, task, seed, *limits, output, entry.code, folder.protocol))
 
-        shares, telling = dict.fromkeys(kept, 1.0), threading.Lock()
+        shares, telling = dict.fromkeys(done, 1.0), threading.Lock()
 
         def moved(job: Job, steps: int) -> None:
             with telling:
                 shares[job.task, job.seed] = steps / job.budget
-                report(sum(shares.values()), len(runs), f"{len(kept)}/{len(runs)} runs")
+                report(sum(shares.values()), len(wanted), f"{len(done)}/{len(wanted)} runs")
 
         if jobs:
             with closing(carry_out(jobs, moved)) as results:
                 for job, run in results:
-                    kept[job.task, job.seed] = _keep(folder, job, run, entries[job.task])
+                    _keep(folder, job, run, entries[job.task])
+                    done.add((job.task, job.seed))
                     moved(job, job.budget)
-    return [kept[task, seed] for task in entries for seed in seeds]
+        runs = [run for run in folder.runs() if run["task"] in entries]
+    return [run for run in runs if run["seed"] in seeds or run["status"] != FINISHED]
 
 
-def _keep(folder: Folder, job: Job, found: Run, entry: Entry) -> Run:
+def _keep(folder: Folder, job: Job, found: Run, entry: Entry) -> None:
     """The worker's hashes win over the command's: they are of the code that ran."""
-    about, code = entry.about, found.get("code", {})
-    run = found | {**about, "settings": folder.settings, "code": about["code"] | code}
-    run["notes"] = [*about.get("notes", []), *found.get("notes", [])]
-    if "config" not in about and entry.code:
-        run["source"] = code.get(entry.code[0].module, about["source"])
+    code = entry.about.get("code", {}) | found.get("code", {})
+    run: Run = {**found, **entry.about, "settings": folder.settings, "code": code}
+    if "config" not in run and entry.code and entry.code[0].module in code:
+        run["source"] = code[entry.code[0].module]
     folder.save(run)
     with suppress(OSError):
         job.folder.rmdir()  # if nothing was saved in it
@@ -93,4 +88,3 @@ def _keep(folder: Folder, job: Job, found: Run, entry: Entry) -> Run:
     if run["status"] != FINISHED:
         where = f" (see {job.log})" if printed else ""
         log.warning("%s, seed %s failed%s. %s", job.task, job.seed, where, run["error"])
-    return run

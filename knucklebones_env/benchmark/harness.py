@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import sys
+import errno
+import os
 import threading
 import traceback
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,7 +19,7 @@ from ..game.layout import Ints
 from .folder import FAILED, FINISHED, Run
 from .protocol import CURRENT, Protocol
 from .scoring import Scorer
-from .streams import seed_global_generators, torch_is_unseeded
+from .streams import seeded
 from .task import Task
 
 Learn: TypeAlias = Callable[[Task], Iterator[Any]]
@@ -25,6 +27,10 @@ _IDLE_YIELDS = 1000  # in a row with no move between them, before the first move
 _IDLE_YIELDS_LATER = 100_000  # after it: a learner may yield at every step of a long update
 _STALE = 1 / 8  # of the budget: an agent that was yielded so long ago must show that it changed
 _HOW_TO_STEP = "Step an environment that the task makes, such as task.batch_env(1024)."
+_FULL_DISK = (
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
+    "No usable temporary directory",
+)
 
 
 class _Stop(SystemExit):
@@ -64,11 +70,11 @@ class Harness:
 
     def run(self, learn: Learn) -> Run:
         """Whatever goes wrong fails this run alone, with its traceback on standard error."""
-        ledger, had_torch = self.task.ledger, "torch" in sys.modules
-        seed_global_generators(self.task.seed)
+        ledger = self.task.ledger
         ledger.open()
         try:
-            self._follow(learn(self.task))
+            with seeded(self.task.seed):
+                self._follow(learn(self.task))
         except _Stop:
             pass
         except (Exception, SystemExit) as error:
@@ -76,22 +82,17 @@ class Harness:
                 if self._scorer.due:
                     self._fault = self._fault or error
                 elif not self.stopped_a_thread:
-                    traceback.print_exception(error)
-                    ledger.note(f"The run was measured, but it did not end well. {_cause(error)}")
+                    _print_traceback(error)
+                    ledger.note(f"The run was measured, but it did not end well. {cause_of(error)}")
         finally:
             ledger.close()
-        if not had_torch and torch_is_unseeded():
-            ledger.note(
-                "The learner imported torch after the run began and did not seed it, so the run "
-                "cannot be repeated. Call torch.manual_seed(task.seed)."
-            )
         if self._fault:
-            traceback.print_exception(self._fault)
+            _print_traceback(self._fault)
         return self._outcome()
 
     def _outcome(self) -> Run:
         if self._fault:
-            return self._scorer.run(FAILED, error=_cause(self._fault))
+            return {**self._scorer.run(FAILED), "error": cause_of(self._fault)}
         return self._scorer.run(FINISHED)
 
     def _follow(self, agents: Iterator[Any]) -> None:
@@ -167,7 +168,14 @@ class Harness:
                 )
 
 
-def _cause(error: BaseException) -> str:
-    if isinstance(error, InputError):
-        return str(error)[:2000]
-    return f"The learner raised {type(error).__name__}: {str(error)[:2000]}"
+def cause_of(error: BaseException, culprit: str = "The learner") -> str:
+    raised = f"{type(error).__name__}: {str(error)[:2000]}"
+    # Libraries wrap an OSError in errors of their own, so the whole chain is searched.
+    if any(sign in "".join(traceback.format_exception(error)) for sign in _FULL_DISK):
+        return f"A disk is full ({raised}). Free some space in TMPDIR and in the --out folder."
+    return str(error)[:2000] if isinstance(error, InputError) else f"{culprit} raised {raised}"
+
+
+def _print_traceback(error: BaseException) -> None:
+    with suppress(OSError):  # the log's disk may be the full one
+        traceback.print_exception(error)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..user_code import UserCode
-from .folder import FAILED, Run
+from .folder import FAILED, Run, start_afresh
 from .harness import Learn
 from .protocol import CURRENT, Protocol
 
@@ -31,14 +29,8 @@ class Job:
         return self.log.with_suffix("")
 
     def prepare(self) -> None:
-        """Begin with an empty log and folder. A learner must not go on from an earlier attempt."""
-        with suppress(OSError):
-            self.folder.rmdir()
-        if self.folder.exists():
-            shutil.rmtree(earlier := self.folder.with_suffix(".earlier"), ignore_errors=True)
-            self.folder.rename(earlier)
-        self.folder.mkdir(parents=True)
-        self.log.write_bytes(b"")
+        start_afresh(self.folder)
+        self.log.touch()
 
     def failed(self, cause: str) -> Run:
         return {"task": self.task, "seed": self.seed, "status": FAILED, "error": cause, "marks": []}

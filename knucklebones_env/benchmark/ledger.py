@@ -19,6 +19,7 @@ import numpy as np
 from ..errors import InputError
 from ..game.options import Rules
 from ..oversight import Origin, open_runs
+from .folder import NOT_ITS_OWN
 from .protocol import MODEL_FREE
 
 _ELSEWHERE = (
@@ -64,6 +65,7 @@ class Ledger:
         self._rules, self._track, self._folder = rules, track, folder
         self._before_moves = before_moves
         self._declared = self._uncounted = self._simulated = 0
+        self.invalid: str | None = None  # why an agent that was measured may have no score
         self._notes: dict[str, None] = {}
         self._process, self._began = os.getpid(), time.time() - _FILE_CLOCK
         self.lock = threading.RLock()  # held while moves are counted, or the agent is measured
@@ -123,7 +125,7 @@ class Ledger:
             self.admit(name, origin)
         elif cause := objection(name, self._from_outside(origin), self._track):
             if self._doing == "measuring":
-                self.note(f"The agent that was scored is not wholly the run's own: {cause}.")
+                self.invalid = self.invalid or f"{NOT_ITS_OWN}: {cause}."
             else:
                 self.note(f"The run used what its track forbids: {cause}.")
 

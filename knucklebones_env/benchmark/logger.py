@@ -7,15 +7,15 @@ from collections import deque
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from ..errors import InputError, log, whole_number
 from ..files import PathLike, exclusive
 from .code import script_watch
-from .folder import FAILED, FINISHED, UNFINISHED, Folder
+from .folder import FAILED, FINISHED, UNFINISHED, Folder, Measurement, Status, start_afresh
 from .notes import notes_on_run
 from .protocol import CURRENT, MAX_SEED, UNDECLARED
-from .scoring import Row, Scorer
+from .scoring import Scorer
 from .settings import as_stored, checked_flat
 from .task import Task
 
@@ -55,7 +55,7 @@ class RunLogger:
         self._folder = Folder(path, name, track, self.budget, "RunLogger", *about)
         self._folder.begin()
         file, self.folder = self._folder.file(task, seed), self._folder.place(task, seed)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        file.parent.mkdir(exist_ok=True)
         busy = f"Another logger is writing {file}. Close that one, or choose another seed."
         with ExitStack() as held:
             held.enter_context(exclusive(file.with_name(f".{file.stem}.lock"), busy))
@@ -63,10 +63,13 @@ class RunLogger:
                 raise InputError(
                     f"{file} is a finished run. Choose another seed or folder, or remove that file."
                 )
+            finished, watch = self._folder.finished_runs(), script_watch()
+            self._folder.refuse_edits(name for run in finished for name in watch.edited_since(run))
+            start_afresh(self.folder)
             self._task = Task(task, seed, self.budget, track, folder=self.folder, protocol=CURRENT)
             self._scorer = Scorer(self._task)
             self._agent: Any = None
-            self._row: Row | None = None  # the latest agent that was measured
+            self._row: Measurement | None = None  # the latest agent that was measured
             self._strides = deque[int](maxlen=_STRIDES)
             self._save(UNFINISHED)
             self._task.ledger.open()
@@ -96,12 +99,18 @@ class RunLogger:
         self._task.count(steps - before)
         self._strides.append(steps - before)
 
+        if steps > self.budget and not self._is_final(self._row):
+            self._fail(
+                f"The run passed the budget of {self.budget:,} moves in one stride, from "
+                f"{before:,} to {steps:,}, so no agent within it could be scored. Call log after "
+                "every update, or stop at the budget."
+            )
         foreseen = self._row is not None and self._row["steps"] == before
-        last_in_time = foreseen and self._is_final(self._row)
-        self._scorer.settle(self._row, steps - 1 if last_in_time else min(steps, self.budget) - 1)
-        reach = steps + max(1, *self._strides) - 1
-        if due and (reach >= due[0] or (reached and not foreseen)):
-            self._row = self._scorer.measure(agent, final=reach >= self.budget)
+        self._scorer.settle(self._row, steps - 1)
+        stride = max(1, *self._strides)
+        final = steps + 2 * stride > self.budget  # with room for a stride twice as long as any
+        if due and (final or steps + stride > due[0] or (reached and not foreseen)):
+            self._row = self._measure(final=final)
             self._scorer.settle(self._row, steps)
         if not reached or self._row is None:
             return None
@@ -112,17 +121,32 @@ class RunLogger:
         """End a run that stops short of the budget. Its last agent stands for the marks to come."""
         try:
             if self._release.alive and self._task.steps:
-                self._scorer.settle(self._scorer.measure(self._agent, final=True), self.budget)
+                self._scorer.settle(self._measure(final=True), self.budget)
                 self._save(FINISHED)
         finally:
             self._release()
 
-    def _is_final(self, row: Row | None) -> bool:
+    def _measure(self, *, final: bool) -> Measurement:
+        try:
+            return self._scorer.measure(self._agent, final=final)
+        except InputError:
+            if invalid := self._task.ledger.invalid:
+                self._fail(invalid)
+            raise
+
+    def _fail(self, cause: str) -> NoReturn:
+        self._save(FAILED, cause)
+        self._release()
+        raise InputError(cause) from None
+
+    def _is_final(self, row: Measurement | None) -> bool:
         return row is not None and row["games"] == self._task.protocol.final_games
 
-    def _save(self, status: str, **more: Any) -> None:
-        run = self._scorer.run(status, settings=self._folder.settings, **more)
-        run = script_watch().stamped(run)
+    def _save(self, status: Status, error: str | None = None) -> None:
+        run = script_watch().stamped(self._scorer.run(status))
+        run["settings"] = self._folder.settings
+        if error:
+            run["error"] = error
         self._folder.save(run)
         if status == FINISHED:
             self._release()
@@ -139,6 +163,6 @@ class RunLogger:
             if error is None:
                 self.close()
             elif isinstance(error, Exception) and self._release.alive:
-                self._save(FAILED, error=f"{type(error).__name__}: {str(error)[:2000]}")
+                self._save(FAILED, f"{type(error).__name__}: {str(error)[:2000]}")
         finally:
             self._release()

@@ -1,4 +1,4 @@
-"""What makes a method's figures doubtful, as far as its stored runs show."""
+"""What makes a method's figures doubtful or invalid, as far as its stored runs show."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from .code import CONFIG
 from .folder import Folder, Run
 
 _NEARLY_ALL = 0.95  # of the budget. A batch of moves seldom divides it
@@ -26,9 +27,7 @@ def notes_on(folder: Folder, runs: Sequence[Run]) -> list[str]:
 
 def notes_on_run(run: Run, budget: int) -> list[str]:
     notes, last = list(run.get("notes", [])), run["marks"][-1]
-    if last["steps"] > budget:
-        notes.append(f"A run was measured after {last['steps']:,} moves, which is past the budget.")
-    elif last["steps"] < _NEARLY_ALL * budget:
+    if last["steps"] < _NEARLY_ALL * budget:
         notes.append(
             f"The agent that was scored had only {last['steps']:,} moves of the {budget:,} in the "
             "budget."
@@ -41,22 +40,26 @@ def notes_on_run(run: Run, budget: int) -> list[str]:
     return notes
 
 
-def _mixtures(runs: Sequence[Run]) -> Iterator[str]:
-    hashes: dict[str, set[str]] = defaultdict(set)
+def edits_between(runs: Sequence[Run]) -> list[str]:
+    """The modules and configs of which these runs had more than one version."""
+    hashes: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for run in runs:
-        # A config is resolved for each task, so its hash is comparable within a task alone.
-        hashes[run["task"] if "config" in run else ""].add(run.get("source", ""))
+        # Each release writes a config in its own way, and resolves it for each task.
+        release = run.get("version", "")
         for part, digest in run.get("code", {}).items():
-            hashes[f"/{part}"].add(digest)
-    if changed := [part for part, seen in hashes.items() if len(seen) > 1]:
-        named = ", ".join(part[1:] for part in changed if part.startswith("/"))
-        yield (
-            f"The learner's code or config changed between runs{f' ({named})' if named else ''}, "
-            "so these figures mix its versions. Run it again in a new folder."
-        )
-    for key, what in (("version", "versions of knucklebones-env"), ("device", "devices")):
-        if len(seen := sorted({run[key] for run in runs if key in run})) > 1:
-            yield f"The runs were made with different {what}: {', '.join(seen)}."
+            hashes[part, release if part.startswith(CONFIG) else ""].add(digest)
+        scope = (release, run["task"]) if "config" in run else ()
+        hashes["its source", *scope].add(run.get("source", ""))
+    return list(dict.fromkeys(part for (part, *_), seen in hashes.items() if len(seen) > 1))
+
+
+def _mixtures(runs: Sequence[Run]) -> Iterator[str]:
+    for what, seen in {
+        "versions of knucklebones-env": {run["version"] for run in runs if "version" in run},
+        "devices": {run["device"] for run in runs if "device" in run},
+    }.items():
+        if len(seen) > 1:
+            yield f"The runs were made with different {what}: {', '.join(sorted(seen))}."
 
 
 def _seeds(folder: Folder, runs: Sequence[Run]) -> Iterator[str]:

@@ -39,7 +39,6 @@ class Protocol:
     first_dice: int  # the seed of the games that measure seed 0
     tracks: tuple[str, ...]
     references: tuple[str, ...]  # agents that learn nothing. The first scores 0
-    studies: tuple[Path, ...]  # its baselines' runs, with a benchmark folder for each
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -51,6 +50,11 @@ class Protocol:
         """The references' gaps, as tools/measure_tasks.py found them."""
         return Path(__file__).with_name(f"tasks-{self.version}.json")
 
+    @property
+    def study(self) -> Path:
+        """Its baselines' runs, with a benchmark folder for each."""
+        return Path(__file__).with_name(f"study-{self.version}")
+
     def rules(self, task: str) -> Rules:
         require_choice("task", task, self.tasks)
         kind, faces = task.split("-")
@@ -60,11 +64,10 @@ class Protocol:
     def chosen(self, names: Sequence[str] | None) -> list[str]:
         """Each task once, from names that may hold commas and groups. By default, the suite."""
         groups = {"all": self.suite, "small": self.small, "tuning": self.tuning}
-        groups["quick"] = self.small  # its released name
         words = [word.strip().lower() for name in names or ["all"] for word in name.split(",")]
         tasks = list(dict.fromkeys(task for word in words for task in groups.get(word, [word])))
         for task in tasks:
-            require_choice("task", task, [*self.tasks, "all", "small", "tuning"])
+            require_choice("task", task, [*self.tasks, *groups])
         return tasks
 
     def checked_budget(self, budget: Any) -> int:
@@ -124,6 +127,5 @@ CURRENT = Protocol(
     first_dice=2**40,
     tracks=(MODEL_FREE, PLANNING),
     references=("random", "greedy", "expectimax:3"),
-    studies=(Path(__file__).with_name("study-1"), Path(__file__).with_name("study-2")),
 )
 PROTOCOLS = {protocol.version: protocol for protocol in [CURRENT]}

@@ -5,26 +5,23 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any, TypeAlias
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from numba.core import event
 
 from .. import __version__
 from ..agents.base import Opponent
-from ..agents.exported import Exported
 from ..agents.external.probe import probe_games
 from ..agents.load import as_opponent
-from ..errors import as_whole
+from ..errors import InputError, as_whole
 from ..evaluation.gap import measure_gap
 from ..game.batch import Games
 from ..game.layout import Ints, Masks
-from .folder import Run
+from .folder import Mark, Measurement, Run, Status
 from .streams import streams_kept
 from .task import Task
-
-Row: TypeAlias = dict[str, Any]
 
 
 class Scorer:
@@ -33,25 +30,29 @@ class Scorer:
     def __init__(self, task: Task) -> None:
         self._task, self.judge = task, task.protocol.answer_key(task.name)
         self.due = task.protocol.marks(task.budget)
-        self.rows: list[Row] = []
+        self.rows: list[Mark] = []
         self.questions = 0  # batches put to the agent, as a sign of life
         self._began = _clocks()
 
-    def measure(self, agent: Any, *, final: bool) -> Row:
+    def measure(self, agent: Any, *, final: bool) -> Measurement:
         """The figures of `agent`, which has had the moves that are counted so far."""
         task, spent = self._task, _clocks() - self._began
         games = task.protocol.final_games if final else task.protocol.mark_games
         with self._aside(agent) as player:
-            gap = measure_gap(player, self.judge, games, task.protocol.measuring_seed(task.seed))
-        row = {
+            dice = task.protocol.measuring_seed(task.seed)
+            gap = measure_gap(player, self.judge, games, dice, capped=False)
+        return {
             "steps": task.steps,
             "seconds": round(spent[0], 2),
             "cpu_seconds": round(spent[1], 2),
+            "gap": gap["points"],
+            "low": gap["low"],
+            "high": gap["high"],
+            "games": gap["games"],
+            "forfeits": gap["forfeits"],
         }
-        row["gap"] = gap["points"]
-        return row | {key: gap[key] for key in ("low", "high", "games", "forfeits")}
 
-    def settle(self, row: Row | None, up_to: int) -> None:
+    def settle(self, row: Measurement | None, up_to: int) -> None:
         """Give `row` every mark that is due up to `up_to`. With None, they stay empty."""
         while self.due and self.due[0] <= up_to:
             if row:
@@ -65,23 +66,34 @@ class Scorer:
             moves = player.choose(one, one.everyone)
             return moves if np.array_equal(moves, player.choose(other, other.everyone)) else None
 
-    def run(self, status: str, **more: Any) -> Run:
+    def run(self, status: Status) -> Run:
         task, searched = self._task, as_whole(np.floor(self._task.searched))
-        named = {"task": task.name, "seed": task.seed, "status": status, "version": __version__}
-        counts = {"steps": task.steps, "searched": searched and max(0, searched)}
-        about = {"device": _device(), "notes": task.ledger.notes()}
-        return named | counts | about | more | {"marks": list(self.rows)}
+        return {
+            "task": task.name,
+            "seed": task.seed,
+            "status": status,
+            "version": __version__,
+            "steps": task.steps,
+            "searched": searched and max(0, searched),
+            "device": _device(),
+            "notes": task.ledger.notes(),
+            "marks": list(self.rows),
+        }
 
     @contextmanager
     def _aside(self, agent: Any) -> Iterator[_Watched]:
-        """The agent as a player, at no cost to the learner's clock, count or generators."""
+        """The agent as a player, at no cost to the learner's clock, count or global generators.
+
+        One that turns out to play by what its track forbids is refused, whatever it catches.
+        """
         spent, ledger = _clocks() - self._began, self._task.ledger
-        # An export draws on no generator, and the search for them is slow.
-        with ledger.measuring(), nullcontext() if type(agent) is Exported else streams_kept():
+        with ledger.measuring(), streams_kept():
             player = as_opponent(agent, self.judge.rules)
             ledger.asked(player.name, player.origin)
             yield _Watched(player, self)
         self._began = _clocks() - spent
+        if ledger.invalid:
+            raise InputError(ledger.invalid)
 
 
 class _Clocks(event.Listener):  # type: ignore[misc]

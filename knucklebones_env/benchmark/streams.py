@@ -1,66 +1,62 @@
-"""The random generators of a learner's process: seeding them, and putting them back."""
+"""The global random generators of Python, NumPy and torch: seeding them, and putting them back."""
 
 from __future__ import annotations
 
-import gc
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import compress, filterfalse
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 
-def seed_global_generators(seed: int) -> None:
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed all three. If torch is first imported within the block, it is seeded then."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
+    sys.meta_path.insert(0, hook := _SeedTorchOnImport(seed))
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(hook)
 
 
-def torch_is_unseeded() -> bool:
-    """Left alone, torch takes a seed of over 32 bits, which is none that a run or a user gives."""
-    torch = sys.modules.get("torch")
-    return torch is not None and torch.initial_seed() >= 2**32
+class _SeedTorchOnImport:
+    """An import hook, so that a learner which needs no torch does not pay for importing it."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        finders = sys.meta_path[sys.meta_path.index(self) + 1 :] if name == "torch" else []
+        spec = next(filter(None, (each.find_spec(name, path, target) for each in finders)), None)
+        if spec and spec.loader:
+            loader: Any = spec.loader
+            execute = loader.exec_module
+
+            def execute_and_seed(torch: ModuleType) -> None:
+                execute(torch)
+                torch.manual_seed(self._seed)
+
+            loader.exec_module = execute_and_seed
+        return spec
 
 
 @contextmanager
 def streams_kept() -> Iterator[None]:
-    """Put every random generator of Python, NumPy and torch back as it was.
-
-    An agent often shares a generator with its learner, in a closure or deep in a library. So they
-    are found through the garbage collector, the global ones among them.
-    """
-    objects, torch = gc.get_objects(), sys.modules.get("torch")
-    kinds: tuple[type, ...] = (random.Random, np.random.RandomState, np.random.BitGenerator)
-    wanted = {kind for kind in set(map(type, objects)) if issubclass(kind, kinds)}
-    wanted.discard(random.SystemRandom)
+    """Put all three back as they were before the block."""
     with ExitStack() as undo:
-        for found in _of_types(objects, wanted):
-            if isinstance(found, random.Random):
-                undo.callback(found.setstate, found.getstate())
-            elif isinstance(found, np.random.RandomState):
-                undo.callback(found.set_state, found.get_state(legacy=False))
-            else:
-                undo.callback(setattr, found, "state", found.state)
-        if torch is not None:
-            for own in _held(objects, torch.Generator):
-                undo.callback(own.set_state, own.get_state())
-            if torch.cuda.is_initialized():
-                undo.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+            undo.enter_context(torch.random.fork_rng(gpus))
         yield
-
-
-def _held(objects: list[Any], kind: type) -> Iterator[Any]:
-    """The collector lists neither torch's generators, nor a dict or tuple of nothing else."""
-    while objects:
-        held = _of_types(gc.get_referents(*objects), {kind, dict, tuple})
-        yield from _of_types(held, {kind})
-        objects = list({id(each): each for each in filterfalse(gc.is_tracked, held)}.values())
-
-
-def _of_types(objects: list[Any], types: set[type]) -> list[Any]:
-    """With no loop in Python, since there are millions."""
-    return list(compress(objects, map(types.__contains__, map(type, objects))))

@@ -1,4 +1,4 @@
-"""The process in which a learner runs. workers.py begins it, and hands it each job."""
+"""The process in which a learner runs. Jobs come on standard input, and reports leave on output."""
 
 from __future__ import annotations
 
@@ -6,34 +6,40 @@ import atexit
 import json
 import os
 import pickle
-import shutil
 import signal
 import sys
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 import psutil
 
 from .code import CodeWatch
 from .folder import Run
-from .harness import Harness
+from .harness import Harness, cause_of
 from .job import Job
-from .streams import seed_global_generators
+from .streams import seeded
 
-JOB, REPORTS = "job", "reports"  # in the scratch folder, which only the command's user can open
-_BEAT = 0.25  # seconds between reports
+_HEARTBEAT = 0.25  # seconds between reports
 
 
-def end_descendants(pid: int) -> None:
+class Report(TypedDict):
+    activity: tuple[int, int]  # the moves so far, and a number that rises during a measurement
+    stranded: bool  # the budget stopped one of the learner's threads, and another may wait for it
+    run: Run | None  # as soon as it is known, in case the learner never ends
+    ended: bool
+
+
+def kill_descendants(pid: int) -> None:
     with suppress(psutil.Error):
         for process in psutil.Process(pid).children(recursive=True):
             with suppress(psutil.Error):
                 process.kill()
 
 
-def end_group(pid: int) -> None:
+def kill_group(pid: int) -> None:
     """A worker leads a process group, which holds even the processes whose parents have gone."""
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
@@ -41,42 +47,32 @@ def end_group(pid: int) -> None:
 
 
 class _Attempt:
-    """One job. Its outcome is reported as soon as it is known, in case the learner never ends."""
-
-    def __init__(self, job: Job, reports: Path) -> None:
-        self.job, self._reports, self._code = job, reports, CodeWatch(job.code)
+    def __init__(self, job: Job) -> None:
+        self._job, self._code = job, CodeWatch(job.code)
         self._harness: Harness | None = None
-        self._reporting, self._told, self._ended = threading.Lock(), False, False
 
     def carry_out(self) -> Run:
-        job = self.job
+        job = self._job
         try:
-            seed_global_generators(job.seed)  # for what a module draws as it is imported
-            learn = job.load()
-            self.report()
+            with seeded(job.seed):  # for what a module draws as it is imported
+                learn = job.load()
             self._harness = Harness(
                 job.task, job.seed, job.budget, job.track, folder=job.folder, protocol=job.protocol
             )
             return self._harness.run(learn)
         except Exception as error:
-            return job.failed(f"The run could not begin. {type(error).__name__}: {error}")
+            return job.failed(cause_of(error, "Setting up the run"))
 
-    def report(self, last: Run | None = None) -> None:
-        with self._reporting:
-            if self._ended:
-                return
-            harness = self._harness
-            self._code.look()
-            report: dict[str, object] = {
-                "activity": harness.activity() if harness else (0, -1),
-                "stranded": bool(harness and harness.stopped_a_thread),
-                "ended": last is not None,
-            }
-            if run := last or (harness and not self._told and harness.outcome):
-                report["run"], self._told = self._code.stamped(run), True
-            with self._reports.open("a") as stream:
-                print(json.dumps(report), file=stream)
-            self._ended = last is not None
+    def report(self, last: Run | None = None) -> Report:
+        self._code.look()
+        harness = self._harness
+        run = last or (harness.outcome if harness else None)
+        return {
+            "activity": harness.activity() if harness else (0, -1),
+            "stranded": bool(harness and harness.stopped_a_thread),
+            "run": self._code.stamped(run) if run else None,
+            "ended": last is not None,
+        }
 
 
 def _print_to(path: Path | str) -> None:
@@ -85,34 +81,40 @@ def _print_to(path: Path | str) -> None:
             os.dup2(stream.fileno(), descriptor)
 
 
-def main(scratch: Path, command: psutil.Process) -> None:
+def main() -> None:
+    jobs, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    sending = threading.Lock()
     attempt: _Attempt | None = None
 
-    def beat() -> None:
-        with suppress(psutil.NoSuchProcess):
-            while command.is_running() and command.status() != psutil.STATUS_ZOMBIE:
-                if attempt:
-                    with suppress(OSError):
-                        attempt.report()
-                time.sleep(_BEAT)
-        shutil.rmtree(scratch, ignore_errors=True)  # nobody is left to take the result
-        end_descendants(os.getpid())
-        end_group(os.getpid())
-        os._exit(1)
+    def send(last: Run | None = None) -> None:
+        nonlocal attempt
+        with sending:
+            try:
+                print(json.dumps(attempt and attempt.report(last)), file=reports, flush=True)
+            except OSError:  # the command was killed, so nobody is left to take the result
+                kill_descendants(os.getpid())
+                kill_group(os.getpid())
+                os._exit(1)
+            if last:
+                attempt = None
 
-    atexit.register(end_descendants, os.getpid())  # after the learner's own handlers
-    threading.Thread(target=beat, daemon=True).start()
-    while not (attempt and attempt.job.code):
-        while not (scratch / JOB).exists():
-            time.sleep(0.05)
-        attempt = _Attempt(pickle.loads((scratch / JOB).read_bytes()), scratch / REPORTS)
-        (scratch / JOB).unlink()
-        _print_to(attempt.job.log)
+    def heartbeat() -> None:
+        while True:
+            time.sleep(_HEARTBEAT)
+            send()
+
+    atexit.register(kill_descendants, os.getpid())  # after the learner's own handlers
+    threading.Thread(target=heartbeat, daemon=True).start()
+    while jobs.peek(1):
+        job: Job = pickle.load(jobs)
+        _print_to(job.log)
+        attempt = _Attempt(job)
         run = attempt.carry_out()
-        if not attempt.job.code:
+        if not job.code:
             _print_to(os.devnull)  # Windows cannot remove a log that is open
-        attempt.report(run)
+        send(run)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), psutil.Process(int(sys.argv[2])))
+    main()

@@ -1,13 +1,17 @@
-"""Runs jobs in processes apart from the command, so that a crash or a hang costs one run alone."""
+"""Runs jobs in processes apart from the command, so that a crash or a hang costs one run alone.
+
+A process pool such as loky or pebble would not do. Its timeout is on a job's whole time and not on
+its progress, and its workers and their children outlive a command that is killed.
+"""
 
 from __future__ import annotations
 
 import json
 import os
 import pickle
+import queue
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -15,7 +19,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from ..files import write_bytes
 from ..machine import cores
 from . import worker
 from .folder import FINISHED, Run
@@ -33,8 +36,9 @@ def on_this_machine(jobs: Sequence[Job], moved: Moved, parallel: int | None = No
     stop, own = threading.Event(), threading.local()
 
     def carry_out(job: Job) -> Run:
-        if not hasattr(own, "worker"):
-            own.worker = workers.enter_context(closing(_Worker()))
+        job.prepare()
+        if not hasattr(own, "worker") or own.worker.closed:
+            own.worker = workers.enter_context(closing(_Worker(job.log)))
         run: Run = own.worker.run(job, moved, stop.is_set)
         return run
 
@@ -50,61 +54,65 @@ def on_this_machine(jobs: Sequence[Job], moved: Moved, parallel: int | None = No
 
 
 def run_job(job: Job) -> Run:
-    with closing(_Worker()) as alone:
-        return alone.run(job, lambda *_: None, lambda: False)
+    ((_, run),) = on_this_machine([job], lambda *_: None, 1)
+    return run
 
 
 class _Worker:
-    """A user's code gets a new process for each run. A config's runs share one, and its imports.
+    """A user's code gets a new process for each run. A config's runs share one, and its imports."""
 
-    Jobs and reports pass through files, which outlast a crash and behave alike on every system.
-    """
-
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        self._held = ExitStack()
-
-    def run(self, job: Job, moved: Moved, stopping: Callable[[], bool]) -> Run:
-        job.prepare()
-        process = self._process = self._process or self._start(job.log)
-        write_bytes(self._scratch / worker.JOB, pickle.dumps(job))
-        run, ended = self._follow(process, job, moved, stopping)
-        if ended and job.code:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_TO_EXIT)
-        if job.code or not ended or run["status"] != FINISHED:
-            self.close()
-        return run
-
-    def _start(self, log: Path) -> subprocess.Popen[bytes]:
-        scratch = tempfile.TemporaryDirectory(prefix="knucklebones-", ignore_cleanup_errors=True)
-        self._scratch = Path(self._held.enter_context(scratch))
-        self._reports = self._held.enter_context((self._scratch / worker.REPORTS).open("w+b"))
+    def __init__(self, log: Path) -> None:
         settings = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
         settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         with log.open("ab") as printed:
-            return subprocess.Popen(
-                [sys.executable, "-P", "-m", worker.__name__, self._scratch, str(os.getpid())],
-                stdin=subprocess.DEVNULL,
-                stdout=printed,
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", worker.__name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
                 stderr=printed,
                 env=_ONE_THREAD | _REPEATABLE | dict(os.environ) | settings,
                 # Apart from the terminal, so that Ctrl-C reaches the command alone.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
+        assert self._process.stdin
+        self._jobs, self.closed = self._process.stdin, False
+        self._reports = queue.SimpleQueue[worker.Report]()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
 
-    def _follow(
-        self, process: subprocess.Popen[bytes], job: Job, moved: Moved, stopping: Callable[[], bool]
-    ) -> tuple[Run, bool]:
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                with suppress(ValueError):  # a crash may cut a line short
+                    if report := json.loads(line):
+                        self._reports.put(report)
+
+    def run(self, job: Job, moved: Moved, stopping: Callable[[], bool]) -> Run:
+        with suppress(OSError):  # if it has died, its exit code tells more
+            self._jobs.write(pickle.dumps(job))
+            self._jobs.flush()
+        run, ended = self._follow(job, moved, stopping)
+        if ended and job.code:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                self._jobs.close()
+                self._process.wait(_TO_EXIT)
+        if job.code or not ended or run["status"] != FINISHED:
+            self.close()
+        return run
+
+    def _follow(self, job: Job, moved: Moved, stopping: Callable[[], bool]) -> tuple[Run, bool]:
         """The run, and whether its learner came to an end."""
         known: Run | None = None
-        activity, active_at, patience, unread = None, time.monotonic(), job.patience, b""
+        activity, active_at, patience = None, time.monotonic(), job.patience
         while not stopping():
-            code = process.poll()
-            *lines, unread = (unread + self._reports.read()).split(b"\n")
-            for report in map(json.loads, lines):
-                known = report.get("run", known)
+            if (code := self._process.poll()) is not None:
+                self.close()
+                self._listener.join(_TO_EXIT)  # for its last reports
+            while not self._reports.empty():
+                report = self._reports.get()
+                known = report["run"] or known
                 if known and report["ended"]:
                     return known, True
                 moved(job, report["activity"][0])
@@ -124,11 +132,12 @@ class _Worker:
         return job.failed("It was stopped."), False
 
     def close(self) -> None:
-        if process := self._process:
+        if not self.closed:
+            self.closed, process = True, self._process
             if process.poll() is None:
-                worker.end_descendants(process.pid)
+                worker.kill_descendants(process.pid)
                 process.kill()
-            worker.end_group(process.pid)
+            worker.kill_group(process.pid)
             process.wait()
-        self._process = None
-        self._held.close()
+            with suppress(OSError):
+                self._jobs.close()

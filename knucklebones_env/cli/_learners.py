@@ -1,20 +1,36 @@
-"""Learners named on the command line: `module:function`, or a config."""
+"""The benchmark's learners as the command line names them: `module:function`, or a config."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from ..benchmark.baselines import config_for
-from ..benchmark.code import CodeWatch, digest
+from .. import __version__
+from ..benchmark.baselines import STUDY, baseline_config
+from ..benchmark.code import CONFIG, CodeWatch, digest
 from ..benchmark.driver import Entry
+from ..benchmark.folder import Provenance, Run
 from ..benchmark.harness import Learn
 from ..benchmark.protocol import CURRENT, MODEL_FREE, PLANNING, UNDECLARED
 from ..benchmark.settings import as_arguments, checked_flat, read_settings
 from ..errors import InputError, require_extra
+from ..files import SHIPPED, shipped, shipped_name
 from ..user_code import UserCode
+from ..yaml_input import read_yaml
+
+
+def baseline_named(spec: str) -> str | None:
+    """The row of the study that `spec` names, however it is spelled."""
+
+    def row(name: str) -> str:
+        return name.lower().replace("_", "-")
+
+    name = shipped_name(spec, "baseline", lambda name: row(name) in STUDY)
+    return name and row(name)
 
 
 def find_learner(
@@ -24,24 +40,33 @@ def find_learner(
     budget: int,
     track: str | None,
     own: Mapping[str, str] | None = None,
+    finished: Sequence[Run] = (),
 ) -> tuple[dict[str, Entry], str]:
     """The learner for each task, and its track. What can be refused before any run, is.
 
-    `own` may name a `network` and a `learner` for a config, as `train` takes them.
+    `own` may name a `network` and a `learner` for a config, as `train` takes them. `finished` are
+    the runs that the folder already has.
     """
-    code = None if os.path.isfile(spec) else UserCode.parse(spec)
+    code = None if os.path.isfile(spec) or spec.startswith(SHIPPED) else UserCode.parse(spec)
     if not code:
         if spec.endswith(".py"):
             raise InputError(f"Name the function in {spec} too, as in {spec}:learn.")
-        return _config_entries(spec, overrides, tasks, budget, track, own or {})
+        entries, found = _config_entries(spec, overrides, tasks, budget, own or {}, finished)
+        return entries, _config_track(spec, found, track, own or {})
     if own:
         raise InputError(f"--{next(iter(own))} is for a config, and {spec} is not one. Drop it.")
-    learn = _function(code)
+    watch, learn = CodeWatch([code]), _function(code)
     arguments = as_arguments(learn, read_settings(overrides))
-    hashes = _hashes([code])
-    about = {"source": hashes.get(code.module), "code": hashes}
+    watch.look()
+    source = watch.hashes.get(code.module, "")
+
+    def edited_since(run: Run) -> Iterator[str]:
+        yield from watch.edited_since(run)
+        if run.get("source", "") != source:
+            yield code.module
+
     flat = checked_flat(getattr(learn, "flat", None))
-    entry = Entry(partial(_bound, code, arguments), about, (code,), flat)
+    entry = Entry(partial(_bound, code, arguments), {"source": source}, edited_since, (code,), flat)
     declared = track or getattr(learn, "track", UNDECLARED)
     return dict.fromkeys(tasks, entry), CURRENT.checked_track(declared)
 
@@ -58,48 +83,67 @@ def _bound(code: UserCode, arguments: dict[str, Any]) -> Learn:
     return partial(_function(code), **arguments)
 
 
-def _hashes(code: Sequence[UserCode]) -> dict[str, str]:
-    watch = CodeWatch(code)
-    watch.look()
-    return watch.hashes
-
-
 def _config_entries(
     spec: str,
     overrides: Sequence[str],
     tasks: Sequence[str],
     budget: int,
-    asked: str | None,
     own: Mapping[str, str],
+    finished: Sequence[Run],
 ) -> tuple[dict[str, Entry], str]:
     require_extra("train", "Training a config", "torch", "sb3_contrib", "pydantic")
-    from knucklebones_training.benchmark import config_learner, task_config
-    from knucklebones_training.loading import read_config
+    from knucklebones_training.benchmark import config_learner, resumed_config, task_config
+    from knucklebones_training.loading import find_config
 
+    file = baseline_config(row) if (row := baseline_named(spec)) else find_config(spec)
+    name, written = CONFIG + file.name, digest(repr(read_yaml(file).data).encode())
     code = {what: UserCode.of(named, what) for what, named in own.items()}
+    watch, sources = CodeWatch(list(code.values())), dict[str, str]()
+
+    def unedited(run: Run) -> bool:
+        return written in run.get("code", {}).values()
+
+    # Defaults and shipped configs move between releases, and a folder goes on as it was begun.
+    older = [run for run in finished if run.get("version") != __version__ and "config" in run]
+    if not (_is_shipped(file) or all(map(unedited, older))):
+        older = []
+    begun = f"the config that version {older[0].get('version')} stored" if older else file
+    print(f"Running {begun}", file=sys.stderr)
+
+    def edited_since(run: Run) -> Iterator[str]:
+        yield from watch.edited_since(run)
+        resolved_alike = sources.get(run["task"]) in (None, run.get("source"))
+        if run not in older and not (unedited(run) and resolved_alike):
+            yield name
+
     entries, tracks = {}, set()
     for task in tasks:
-        name = spec if os.path.isfile(spec) else config_for(spec, task)
-        config = task_config(name, overrides, task, CURRENT.rules(task), budget, **own)
-        text, used = config.model_dump_json(), tuple(code.values())
-        written = {
-            f"the config {os.path.basename(name)}": digest(repr(read_config(name).data).encode())
-        }
-        about: dict[str, Any] = {"source": digest(text.encode()), "code": written | _hashes(used)}
+        if older:
+            config = resumed_config(older[0]["config"], spec, task, **own)
+        else:
+            config = task_config(file, overrides, task, budget, **own)
+        text = config.model_dump_json()
+        sources[task] = digest(text.encode())
+        about: Provenance = {"source": sources[task], "code": {name: written}}
         about["config"] = config.model_dump(exclude={"seed"})
         if config.device != "auto":
             about["device"] = config.device
-        if name != spec:
-            about["notes"] = [f"{spec} fits the classic rules alone, so the config {name} ran."]
-        load = partial(config_learner, text, **code)
-        entries[task] = Entry(load, about, used, config.architecture().flat)
+        load, flat = partial(config_learner, text, **code), config.architecture().flat
+        entries[task] = Entry(load, about, edited_since, tuple(code.values()), flat)
         tracks.add(config.track)
-    track = MODEL_FREE if tracks == {MODEL_FREE} else PLANNING
-    if asked and CURRENT.checked_track(asked) != track:
-        if not own or CURRENT.checked_track(asked) != PLANNING:
-            fix = "give it a track() that says otherwise" if "learner" in own else "change that"
-            raise InputError(
-                f"{spec} is in the {track} track, by what it uses. Drop --track, or {fix}."
-            )
-        track = PLANNING  # only its author knows whether a network computes with the rules
-    return entries, track
+    return entries, MODEL_FREE if tracks == {MODEL_FREE} else PLANNING
+
+
+def _is_shipped(file: Path) -> bool:
+    return file.resolve().is_relative_to(shipped("configs"))
+
+
+def _config_track(spec: str, found: str, asked: str | None, own: Mapping[str, str]) -> str:
+    track = CURRENT.checked_track(asked or found)
+    # Only its author knows whether a network of their own computes with the rules.
+    if track != found and not (own and track == PLANNING):
+        fix = "give it a track() that says otherwise" if "learner" in own else "change that"
+        raise InputError(
+            f"{spec} is in the {found} track, by what it uses. Drop --track, or {fix}."
+        )
+    return track

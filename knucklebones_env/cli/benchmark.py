@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .. import __version__
 from ..errors import InputError, require_extra, whole_number
+from ..files import SHIPPED, shipped_name
 from ..progress import progress_bar
 from .common import JsonOption, agents_print_aside, print_json
 from .report import report_on_benchmark
@@ -21,6 +22,7 @@ from .train import NetworkOption
 
 if TYPE_CHECKING:
     from ..benchmark.job import CarryOut
+    from ..benchmark.results import Summary
 
 _STUDY = "baselines"
 _MOST_SEEDS = 100
@@ -66,36 +68,39 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Train a learner on the benchmark's tasks and seeds, and measure its exact gap."""
-    from ..benchmark.baselines import STUDY, Baseline
-    from ..benchmark.driver import CHANGED, complete
-    from ..benchmark.folder import FINISHED, Folder
+    from ..benchmark.baselines import STUDY, Extent
+    from ..benchmark.driver import complete
+    from ..benchmark.folder import MANIFEST, Folder
     from ..benchmark.protocol import CURRENT, MAX_SEED
     from ..benchmark.results import Results
     from ..benchmark.settings import as_stored, read_settings
-    from ._learners import find_learner
+    from ._learners import baseline_named, find_learner
 
     chosen, typed = CURRENT.chosen(tasks), tuple(overrides or ())
     out = out.expanduser().absolute()  # before the learner's module can change directory
     first = whole_number("--first-seed", first_seed, 0, MAX_SEED - _MOST_SEEDS)
     own = {key: code for key, code in (("learner", own_learner), ("network", network)) if code}
-    if learner == _STUDY and (typed or own or track or name or flat is not None):
+    study = shipped_name(learner, "study", _STUDY.__eq__) is not None
+    if study and (typed or own or track or name or flat is not None):
         raise InputError("The baseline study is fixed. Drop what would change or rename it.")
     plans = []
-    for method in STUDY if learner == _STUDY else [learner]:
-        # A baseline's changes are to its own learner's settings.
-        known = method in STUDY and not (os.path.isfile(method) or own_learner)
-        row = STUDY[method] if known else Baseline(method)
-        moves = CURRENT.checked_budget(row.budget if budget is None else budget)
-        count = whole_number("--seeds", row.seeds if seeds is None else seeds, 1, _MOST_SEEDS)
-        spec, changes = row.config, (*row.changes.split(), *typed)
+    for spec in [SHIPPED + row for row in STUDY] if study else [learner]:
+        row = baseline_named(spec)
+        extent = STUDY[row] if row else Extent()
+        moves = CURRENT.checked_budget(extent.budget if budget is None else budget)
+        count = whole_number("--seeds", extent.seeds if seeds is None else seeds, 1, _MOST_SEEDS)
+        method = spec.removeprefix(SHIPPED)
+        path = out / method if study else out
+        finished = Folder.open(path).finished_runs() if (path / MANIFEST).exists() else []
         with agents_print_aside():
-            entries, its_track = find_learner(spec, changes, chosen, moves, track, own)
-        its_flat = _flatness(spec, {entry.flat for entry in entries.values()}, flat)
+            entries, its_track = find_learner(spec, typed, chosen, moves, track, own, finished)
+        its_flat = _flatness(method, {entry.flat for entry in entries.values()}, flat)
         label = name or " ".join([Path(method).name, *(Path(c).name for c in own.values()), *typed])
-        named = " ".join([spec, *(f"--{key} {code}" for key, code in own.items())])
-        path = out / method if learner == _STUDY else out
-        settings = as_stored(read_settings(changes))
+        named = " ".join([method, *(f"--{key} {code}" for key, code in own.items())])
+        settings = as_stored(read_settings(typed))
         folder = Folder(path, label, its_track, moves, named, settings, its_flat)
+        if row and any(run.get("version") != __version__ for run in finished):
+            folder = folder.as_begun(Folder.open(path), renamed=bool(name))
         plans.append((folder, entries, range(first, first + count)))
 
     summaries = []
@@ -110,8 +115,6 @@ def benchmark(
                     folder, entries, numbers, patience=patience, carry_out=carry_out, report=bar
                 )
             summaries.append(Results(folder, runs).summary())
-            if not all(entries[r["task"]].made(r) for r in runs if r["status"] == FINISHED):
-                summaries[-1]["notes"].append(CHANGED)
     _finish(summaries, out, as_json)
 
 
@@ -153,7 +156,7 @@ def _workers(address: str | None, parallel: int | None) -> Iterator[CarryOut]:
         raise
 
 
-def _finish(summaries: list[dict[str, Any]], out: Path, as_json: bool) -> None:
+def _finish(summaries: list[Summary], out: Path, as_json: bool) -> None:
     from ..benchmark.results import summary_text
 
     if as_json:
@@ -164,10 +167,12 @@ def _finish(summaries: list[dict[str, Any]], out: Path, as_json: bool) -> None:
     remark = 'For plots and tables, install the "views" extra and run `knucklebones report`.'
     if find_spec("matplotlib"):
         try:
+            # A method's folder is all ours. The one that holds the study's rows may be the user's.
             remark = f"The report is {report_on_benchmark(out)}"
         except (InputError, OSError) as error:
             remark = f"There is no report. {error}"
     print(remark, file=sys.stderr)
     if failed := sum(len(summary["failed"]) for summary in summaries):
-        print(f"{failed:,} of the runs failed. The same command tries them again.", file=sys.stderr)
+        print(f"{failed:,} of the runs failed. Name the same seeds to try again.", file=sys.stderr)
+    if any(summary["unscored"] for summary in summaries):
         raise typer.Exit(1)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
 from ..benchmark.protocol import MODEL_FREE, PLANNING, UNDECLARED
 from ..benchmark.results import with_interval
 from ..views.card import spreadsheet
+from ..views.scene import printable
 from .comparison import Comparison
 from .page import Picture, Report
 from .plots import GREY, Line, figure, pen, wrapped
@@ -27,6 +29,7 @@ def benchmark_report(found: Comparison) -> Report:
         [p["method"], p["over"], with_interval(p, "probability")] for p in found["improvement"]
     ]
     settings = [[m["label"], m["learner"], m["settings"] or None] for m in methods]
+    failed = [{"method": m["label"], **run} for m in found["unscored"] for run in m["failed"]]
     return Report(
         "Knucklebones benchmark",
         f"Protocol {found['protocol']}, after {' or '.join(map('{:,}'.format, found['budgets']))} "
@@ -34,12 +37,12 @@ def benchmark_report(found: Comparison) -> Report:
         "interquartile mean. A task's column has the exact gap to perfect play, in points. "
         "Intervals are 95%, over seeds. CPU s is a run's mean time, on the machine that made it.",
         found["notes"],
-        _pictures(found),
+        _with_notes(found) if methods else [],
         {
             "Scores": main_table(found),
             "Settings": [["method", "learner", "settings"], *settings],
             "Probability of improvement": [["method", "over", "probability"], *pairs],
-            "Left out": table([{"method": m["label"]} | r for m in methods for r in m["failed"]]),
+            "Failed runs": table(failed),
             "Runs": run_table(found),
         },
         {
@@ -54,7 +57,8 @@ def benchmark_report(found: Comparison) -> Report:
 
 def _lines(found: Comparison) -> Iterator[Line]:
     known = statistics(found)
-    for number, each in enumerate(found["methods"] + found["references"]):
+    everyone: list[Mapping[str, Any]] = [*found["methods"], *found["references"]]
+    for number, each in enumerate(everyone):
         data: dict[str, Any] = known[each["label"]]
         data |= {name: data[f"{name} at moves"][-1][1:] for name in _AGGREGATES}
         for pair in found["improvement"]:
@@ -71,6 +75,18 @@ def _lines(found: Comparison) -> Iterator[Line]:
     for number, run in enumerate(found["training_runs"], len(found["methods"])):
         curve = list(zip_longest(run["steps"], run["gaps"], [], []))
         yield Line(f"{run['label']}, by train", {run["task"]: curve}, pen(number, ":"))
+
+
+def _with_notes(found: Comparison) -> Iterator[Picture]:
+    """A figure goes into a paper by itself, so it carries the doubts about what it shows."""
+    notes = [f"{m['label']} has no score." for m in found["unscored"]]
+    notes += [f"{m['label']}: {note}" for m in found["methods"] for note in m["doubts"]]
+    lines = [line for note in notes for line in textwrap.wrap(printable(f"Note: {note}"), 140)]
+    for name, caption, drawn in _pictures(found):
+        if drawn and lines:
+            drawn.suptitle("\n".join(lines), x=0.01, ha="left", size=6)
+            drawn.set_figheight(drawn.get_figheight() + 0.1 * len(lines))
+        yield name, caption, drawn
 
 
 def _pictures(found: Comparison) -> Iterator[Picture]:

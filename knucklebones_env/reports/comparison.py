@@ -3,28 +3,83 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import inf
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from .. import __version__
 from ..benchmark import statistics
-from ..benchmark.baselines import longer_baselines, shipped_baselines
+from ..benchmark.baselines import shipped_baselines
 from ..benchmark.folder import Folder
+from ..benchmark.notes import notes_on
 from ..benchmark.protocol import MODEL_FREE, PLANNING, Protocol
-from ..benchmark.results import Results, departures
+from ..benchmark.results import Aggregate, Failure, FinalResult, Results, departures
 from ..errors import InputError, require_choice
 from ..networks.export import Export
 from ..runs import read_metrics
 from .folders import labels
 
-Comparison = dict[str, Any]  # as statistics.json holds it
 _SHIPPED = " (baseline)"
 _THRESHOLDS = np.linspace(-0.25, 1, 251)
+
+
+class Method(TypedDict):
+    """A method that has a score. Each dict of figures has a `low` and a `high`, at 95%."""
+
+    label: str  # unique in the report
+    name: str
+    baseline: bool
+    track: str
+    learner: str
+    settings: dict[str, Any]
+    flat: bool | None
+    budget: int
+    seeds: int
+    cpu_seconds: float
+    aggregate: Aggregate
+    curve: list[dict[str, Any]]  # the aggregate at each `mark`
+    profile: dict[str, Any]  # the `share` of runs above each threshold
+    by_task: dict[str, dict[str, Any]]  # the mean `gap`, its `score` and its `curve`
+    runs: list[FinalResult]
+    doubts: list[str]  # the notes on its runs
+
+
+class Unscored(TypedDict):
+    label: str
+    track: str
+    reason: str
+    failed: list[Failure]
+
+
+class Reference(TypedDict):
+    """An agent that learns nothing."""
+
+    label: str
+    gaps: dict[str, float]
+    iqm: float
+    mean: float
+
+
+class Comparison(TypedDict):
+    """What statistics.json holds."""
+
+    protocol: int
+    version: str
+    budget: int  # the commonest
+    budgets: list[int]
+    tasks: list[str]  # that any method has
+    aggregated: list[str]  # that all have
+    thresholds: list[float]
+    methods: list[Method]
+    unscored: list[Unscored]
+    references: list[Reference]
+    improvement: list[dict[str, Any]]  # the `probability` that a `method` wins `over` another
+    training_runs: list[dict[str, Any]]  # a `label`, a `task`, and its `steps` and `gaps`
+    notes: list[str]
 
 
 def compare(
@@ -36,17 +91,27 @@ def compare(
     `baselines` has names, tracks, `flat`, `all` or `none`. By default they are those whose budget
     is no larger than the largest of `folders`.
     """
-    notes: list[str] = []
-    methods, protocol = _given(folders, notes), folders[0].protocol
-    shown = [t for t in protocol.tasks if any(t in each.tasks for each in methods.values())]
-    tasks = [task for task in shown if all(task in each.tasks for each in methods.values())]
+    given, protocol = _given(folders), folders[0].protocol
+    methods = {label: each for label, each in given.items() if not each.unscored}
+    unscored: list[Unscored] = [
+        {"label": label, "track": each.folder.track, "reason": why, "failed": each.failures()}
+        for label, each in given.items()
+        if (why := each.unscored)
+    ]
+    notes = [f"{each['label']} has no score. {each['reason']}" for each in unscored]
+    attempted = {run["task"] for each in given.values() for run in each.finished + each.failed}
+    if not attempted:
+        raise InputError(f"{folders[0].path} has no run. Run its benchmark to the end.")
+    covered = [set(each.tasks) for each in methods.values()] or [attempted]
+    shown = [task for task in protocol.tasks if task in set.union(*covered)]
+    tasks = [task for task in shown if task in set.intersection(*covered)]
     if not tasks:
         raise InputError("These methods have no finished task in common. Report each by itself.")
-    given = [each.folder.budget for each in methods.values()]
-    notes += dict.fromkeys(note for budget in given for note in departures(protocol, tasks, budget))
+    notes += dict.fromkeys(n for each in folders for n in departures(protocol, tasks, each.budget))
     everyone = methods | _baselines(folders, baselines, tasks, notes)
     budgets = {label: each.folder.budget for label, each in everyone.items()}
-    if len(set(budgets.values())) > 1:
+    counts = Counter(budgets.values() or [folders[0].budget])
+    if len(counts) > 1:
         notes.append("Budgets differ. Each method's score is at the end of its own.")
     for label, results in everyone.items():
         notes += [f"{label}: {note}" for note in results.warnings(tasks)]
@@ -57,20 +122,15 @@ def compare(
     return {
         "protocol": protocol.version,
         "version": __version__,
-        "budget": Counter(budgets.values()).most_common(1)[0][0],
-        "budgets": sorted(set(budgets.values())),
+        "budget": counts.most_common(1)[0][0],
+        "budgets": sorted(counts),
         "tasks": shown,
         "aggregated": tasks,
         "thresholds": _THRESHOLDS.round(3).tolist(),
         "methods": [
-            {
-                "label": label,
-                "name": label if {label, each.folder.method} & {*methods} else each.folder.method,
-                "baseline": label not in methods,
-                **_figures(each, shown, tasks),
-            }
-            for label, each in everyone.items()
+            _method(label, each, methods, shown, tasks) for label, each in everyone.items()
         ],
+        "unscored": unscored,
         "references": [
             {
                 "label": name,
@@ -92,30 +152,25 @@ def compare(
     }
 
 
-def _given(folders: Sequence[Folder], notes: list[str]) -> dict[str, Results]:
-    """The methods that have a finished run, by label."""
-    first, methods = folders[0], {}
-    entries = [(f.method, f.settings | {"moves": f.budget}, f.path) for f in folders]
-    taken = [*first.protocol.references, *(f.method for f in folders if _SHIPPED in f.method)]
-    for label, folder in zip(labels(entries, taken), folders, strict=True):
+def _given(folders: Sequence[Folder]) -> dict[str, Results]:
+    """By label."""
+    first = folders[0]
+    for folder in folders:
         if folder.protocol != first.protocol:
             raise InputError(f"{first.path} and {folder.path} differ in protocol. Report each.")
-        if (results := Results(folder)).finished:
-            methods[label] = results
-        else:
-            notes.append(f"{label} has no finished run.")
-    if not methods:
-        raise InputError(f"{first.path} has no finished run. Run its benchmark to the end.")
-    return methods
+    entries = [(f.method, f.settings | {"moves": f.budget}, f.path) for f in folders]
+    taken = [*first.protocol.references, *(f.method for f in folders if _SHIPPED in f.method)]
+    return dict(zip(labels(entries, taken), map(Results, folders), strict=True))
 
 
 def _baselines(
     given: Sequence[Folder], choices: Sequence[str], tasks: list[str], notes: list[str]
 ) -> dict[str, Results]:
-    usual, longer = shipped_baselines(), longer_baselines()
-    known = {folder.method: [folder] for folder in usual + longer}
+    every = shipped_baselines()
+    usual = [folder for folder in every if folder.budget <= folder.protocol.budget]
+    known = {folder.method: [folder] for folder in every}
     known |= {track: [f for f in usual if f.track == track] for track in (MODEL_FREE, PLANNING)}
-    known |= {"flat": [f for f in usual if f.flat], "all": usual + longer, "none": []}
+    known |= {"flat": [f for f in usual if f.flat], "all": every, "none": []}
     words = " ".join(choices).lower().replace(",", " ").split()
     for word in words:
         require_choice("baseline", word, known)
@@ -133,8 +188,11 @@ def _baselines(
     return found
 
 
-def _figures(results: Results, shown: list[str], tasks: list[str]) -> dict[str, Any]:
-    summary, marks = results.summary(), results.folder.protocol.marks(results.folder.budget)
+def _method(
+    label: str, results: Results, given: Collection[str], shown: list[str], tasks: list[str]
+) -> Method:
+    folder = results.folder
+    marks = folder.protocol.marks(folder.budget)
 
     def curve(task: str) -> list[dict[str, Any]]:
         known = [(mark, results.gaps(task, mark)) for mark in marks]
@@ -144,9 +202,16 @@ def _figures(results: Results, shown: list[str], tasks: list[str]) -> dict[str, 
             if not np.isnan(gaps).any()
         ]
 
-    runs = [run for run in summary["runs"] if run["task"] in shown]
+    runs = [run for run in results.summary()["runs"] if run["task"] in shown]
     return {
-        **{key: summary[key] for key in ("track", "learner", "settings", "flat", "budget")},
+        "label": label,
+        "name": label if label in given or folder.method in given else folder.method,
+        "baseline": label not in given,
+        "track": folder.track,
+        "learner": folder.learner,
+        "settings": folder.settings,
+        "flat": folder.flat,
+        "budget": folder.budget,
         "seeds": min(len(results.gaps(task)) for task in tasks),
         "cpu_seconds": fmean(run["cpu_seconds"] for run in runs if run["task"] in tasks),
         "aggregate": results.aggregate(tasks),
@@ -159,7 +224,7 @@ def _figures(results: Results, shown: list[str], tasks: list[str]) -> dict[str, 
             if task in results.tasks
         },
         "runs": runs,
-        "failed": summary["failed"],
+        "doubts": notes_on(folder, results.finished),
     }
 
 

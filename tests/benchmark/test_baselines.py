@@ -6,11 +6,10 @@ import runpy
 import pytest
 
 from knucklebones_env.benchmark import baselines
-from knucklebones_env.benchmark.baselines import STUDY
-from knucklebones_env.benchmark.folder import folders_below
+from knucklebones_env.benchmark.baselines import STUDY, baseline_config
+from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.benchmark.protocol import CURRENT
 from knucklebones_env.benchmark.results import Results
-from knucklebones_env.benchmark.settings import read_settings
 from knucklebones_env.cli._learners import find_learner
 from knucklebones_env.runs import flattened
 from knucklebones_training.config.schema import Config
@@ -18,7 +17,7 @@ from knucklebones_training.loading import load_config
 from support import ROOT
 
 TUNING = runpy.run_path(str(ROOT / "tools/tune_baselines.py"))
-SHIPPED = {f.method: f for f in baselines.shipped_baselines() + baselines.longer_baselines()}
+SHIPPED = {f.method: f for f in baselines.shipped_baselines()}
 
 
 def learned_by(config):
@@ -30,16 +29,16 @@ def learned_by(config):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_row_ships_whole_as_its_command_would_make_it(name):
     row, folder = STUDY[name], SHIPPED[name]
-    changes, runs = row.changes.split(), folder.runs()
+    runs = folder.runs()
     wanted = [(task, seed, "finished") for task in CURRENT.suite for seed in range(row.seeds)]
     assert [(run["task"], run["seed"], run["status"]) for run in runs] == wanted
-    entries, track = find_learner(row.config, changes, CURRENT.suite, row.budget, None)
-    assert (folder.learner, folder.settings) == (row.config, read_settings(changes))
+    entries, track = find_learner(name, [], CURRENT.suite, row.budget, None)
+    assert (folder.method, folder.learner, folder.settings) == (name, name, {})
     assert (folder.track, folder.budget) == (track, row.budget)
     assert {entry.flat for entry in entries.values()} == {folder.flat}
     made = {task: learned_by(entry.about["config"]) for task, entry in entries.items()}
     assert all(learned_by(run["config"]) == made[run["task"]] for run in runs)
-    assert not any(run.get("notes") for run in runs)
+    assert not any(run.get("notes") for run in runs) and not Results(folder).unscored
     first, *others = (config | {"rules": None} for config in made.values())
     assert all(config == first for config in others)
 
@@ -47,21 +46,32 @@ def test_a_row_ships_whole_as_its_command_would_make_it(name):
 @pytest.mark.slow
 def test_a_rows_name_runs_that_row(cli, tmp_path):
     trial = "--tasks", "classic-2", "--seeds", 1, "--budget", 1024, "--out", tmp_path, "--json"
-    found = json.loads(cli("benchmark", "dqn-mlp", "dqn.n_envs=16", *trial).out)
-    (folder,) = folders_below(tmp_path)
-    assert (folder.method, folder.learner) == ("dqn-mlp dqn.n_envs=16", "dqn")
-    assert found["settings"] == SHIPPED["dqn-mlp"].settings | {"dqn.n_envs": 16}
+    ended = cli("benchmark", "dqn-mlp", "dqn.n_envs=16", *trial)
+    assert ended.code == 0 and str(baseline_config("dqn-mlp")) in ended.err
+    folder = Folder.open(tmp_path)
+    assert (folder.method, folder.settings) == ("dqn-mlp dqn.n_envs=16", {"dqn.n_envs": 16})
+    assert folder.runs()[0]["config"]["optimizer"]["learning_rate"] == 0.005
 
 
-def test_the_first_study_keeps_its_published_figures():
-    published = {"alphazero": 0.849, "dqn": 0.213, "ppo": 0.835, "ppo-mlp": 0.335, "td": 0.914}
-    found = {f.method: Results(f).summary() for f in folders_below(CURRENT.studies[0])}
-    assert {name: round(each["aggregate"]["iqm"], 3) for name, each in found.items()} == published
+def test_the_rows_of_version_1_keep_their_published_figures():
+    published = {
+        "alphazero-rows": 0.849,
+        "dqn-mlp": 0.213,
+        "ppo-mlp": 0.335,
+        "piece-td-fast": 0.914,
+    }
+    found = {name: Results(SHIPPED[name]).summary()["aggregate"]["iqm"] for name in published}
+    assert found == pytest.approx(published, abs=5e-4)
+
+
+def test_the_study_holds_its_rows_and_no_other():
+    assert {path.name for path in CURRENT.study.iterdir()} == {*STUDY, "tuning"}
+    assert {file.stem for file in (ROOT / "configs/baselines").iterdir()} == set(STUDY)
 
 
 @pytest.mark.parametrize("name", [name for name in TUNING["SEARCHES"] if name in SHIPPED])
 def test_a_tuned_row_has_the_best_settings_of_its_search(name):
-    stored = json.loads((CURRENT.studies[1] / "tuning" / f"{name}.json").read_bytes())
+    stored = json.loads((CURRENT.study / "tuning" / f"{name}.json").read_bytes())
     trials, best = stored["trials"], stored["best"]
     assert stored["seed"] >= CURRENT.first_tuning_seed and len(trials) >= 12
 
@@ -72,7 +82,7 @@ def test_a_tuned_row_has_the_best_settings_of_its_search(name):
 
     assert TUNING["search"](TUNING["SEARCHES"][name], score_of) == best
     assert score_of(best) == max(trial["score"] for trial in trials)
-    used = flattened(load_config(STUDY[name].config, STUDY[name].changes.split()).model_dump())
+    used = flattened(load_config(baseline_config(name)).model_dump())
     for key, value in best.items():
         tried = [trial["settings"][key] for trial in trials]
         assert min(tried) < value == used[key] < max(tried)

@@ -3,6 +3,7 @@ import re
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -28,7 +29,7 @@ def learn(task):
     envs = task.batch_env(32)
     envs.step(envs.reset().masks.argmax(axis=1))
     print("stepped")
-    yield "perfect"
+    yield "random"
 """
 
 
@@ -74,10 +75,10 @@ def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, l
     assert again.code == 1 and [run["seed"] for run in found["failed"]] == [0]
     keys = ("task", "seed", "steps", "gap", "exact")
     assert [[run[key] for key in keys] for run in found["runs"]] == [
-        ["classic-3", seed, 32, pytest.approx(0, abs=1e-4), True] for seed in (1, 2)
+        ["classic-3", seed, 32, pytest.approx(36.5, abs=2), True] for seed in (1, 2)
     ]
     figures = ("iqm", "low", "high", "mean", "mean_low", "mean_high")
-    assert found["aggregate"] == pytest.approx(dict.fromkeys(figures, 1), abs=1e-5)
+    assert found["aggregate"] == dict.fromkeys(figures)
     assert "stepped" in (tmp_path / "b/classic-3/seed-1.log").read_text()
     assert "code 7" in (tmp_path / "b/report/report.html").read_text()
     assert "track is 'undeclared', not 'planning'" in cli(*arguments, "--track", "planning").err
@@ -92,7 +93,10 @@ def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, l
         (["mine.py"], "mine.py:learn"),
         (["math:sqrt", "seed=1"], "is not one"),
         (["json:loads", "--track", "modelfree"], "Did you mean 'model-free'"),
-        (["ppo", "--track", "model-free"], "in the planning track"),
+        (["ppo", "--tasks", "classic-3", "--track", "model-free"], "in the planning track"),
+        (["ppo", "--tasks", "lines-3"], "does not fit lines-3"),
+        (["td", "--tasks", "small"], "does not fit lines-3"),
+        (["quick", "--tasks", "quick"], "is not a task"),
         (["ppo", "seed=3"], "Use --seeds"),
         (["champion", "--tasks", "classic-6"], "answer key"),
         (["baselines", "seed=1"], "fixed"),
@@ -102,6 +106,15 @@ def test_bad_input_is_refused_before_any_work(cli, tmp_path, arguments, cause):
     refused = cli("benchmark", *arguments, "--out", tmp_path / "b")
     assert refused.code == 2 and cause in refused.err
     assert not (tmp_path / "b").exists()
+
+
+@pytest.mark.parametrize("name", ["selfplay", "dqn-mlp", "baselines", "quick"])
+@pytest.mark.parametrize("make", [Path.touch, Path.mkdir])
+def test_a_name_that_is_also_a_path_is_refused(cli, tmp_path, monkeypatch, name, make):
+    monkeypatch.chdir(tmp_path)
+    make(Path(name))
+    refused = cli("benchmark", name, *TINY, "--out", "b")
+    assert refused.code == 2 and f"./{name}" in refused.err and f"shipped:{name}" in refused.err
 
 
 def test_a_folder_with_other_files_is_left_alone(cli, tmp_path, learner):

@@ -7,14 +7,15 @@ import pytest
 
 import knucklebones_env as kb
 from benchmarking import BRIEF, BUDGET, run
+from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.cli._learners import find_learner
 from knucklebones_env.errors import InputError
-from support import ROOT
+from support import FIXTURES, ROOT
 
 pytest.importorskip("sb3_contrib")
 from knucklebones_training.benchmark import config_learner, task_config
-from knucklebones_training.loading import load_config
+from knucklebones_training.loading import find_config, load_config
 
 pytestmark = pytest.mark.usefixtures("small_tables")
 SMALL = ["ppo.n_envs=16", "ppo.n_steps=4", "ppo.batch_size=64", "policy.hidden=[8]"]
@@ -22,7 +23,7 @@ SMALL = ["ppo.n_envs=16", "ppo.n_steps=4", "ppo.batch_size=64", "policy.hidden=[
 
 def started(name, changes, task="classic-3", seed=0):
     """The task, the config's generator at its first agent, and the learner inside that."""
-    config = task_config(name, changes, task, BRIEF.rules(task), BUDGET)
+    config = task_config(find_config(name), changes, task, BUDGET)
     task = Task(task, seed, BUDGET)
     agents = config_learner(config.model_dump_json())(task)
     next(agents)
@@ -94,7 +95,7 @@ def test_a_config_may_not_train_on_what_came_before(tmp_path, monkeypatch, chang
 
 def test_a_config_takes_the_cpu_unless_it_is_asked_for_another_device():
     def device(*changes):
-        return task_config("mlp", changes, "classic-3", kb.Rules(faces=3), BUDGET).device
+        return task_config(find_config("mlp"), changes, "classic-3", BUDGET).device
 
     assert (device(), device("device=cuda")) == ("cpu", "cuda")
 
@@ -104,11 +105,43 @@ def test_a_config_takes_the_cpu_unless_it_is_asked_for_another_device():
 def test_the_saved_agent_is_the_one_that_was_scored(tmp_path, games):
     changes = [*SMALL, f"ppo.n_envs={games}", f"ppo.batch_size={4 * games}"]
     changes += ["policy.hidden=[8,8,8]"]  # kernels are compiled for each depth
-    config = task_config("selfplay-flat", changes, "classic-3", kb.Rules(faces=3), BUDGET)
+    config = task_config(find_config("selfplay-flat"), changes, "classic-3", BUDGET)
     found = run(config_learner(config.model_dump_json()), seed=1, folder=tmp_path)
     again = kb.gap(tmp_path, games=BRIEF.final_games, seed=BRIEF.measuring_seed(1))
     assert again["points"] == found["marks"][-1]["gap"] and found["device"] == "cpu"
     assert not found["notes"]
+
+
+@pytest.mark.slow
+def test_a_folder_of_version_0_2_goes_on_to_the_result_that_it_would_have_had(cli, tmp_path):
+    old = shutil.copytree(FIXTURES / "benchmark-0.2-part", tmp_path / "old")
+    method = Folder.open(old).method.split()
+    options = "--tasks", "classic-2", "--seeds", 2, "--budget", 2048, "--out", old, "--json"
+    assert "settings are" in cli("benchmark", *method[:-1], *options).err
+    found = json.loads(cli("benchmark", *method, *options).out)
+    assert found["runs"][1]["gap"] == pytest.approx(43.2096, abs=0.1) and not found["unscored"]
+    assert (old / "report/report.html").exists()
+    assert kb.load_opponent(old / "classic-2/seed-0", faces=2).rules.faces == 2
+
+
+@pytest.mark.parametrize("version", ["0.2.0", kb.__version__])
+def test_a_users_config_may_not_be_edited_between_its_runs(tmp_path, version):
+    (stored,) = Folder.open(FIXTURES / "benchmark-0.2-part").runs()
+    # Version 0.2 gave the file this hash.
+    stored |= {
+        "version": version,
+        "code": {"the config mine.yaml": "084184669e2995f5"},
+        "task": "classic-3",
+    }
+
+    def entry(text):
+        (file := tmp_path / "mine.yaml").write_text(text)
+        return find_learner(str(file), [], ["classic-2"], 2048, None, {}, [stored])[0]["classic-2"]
+
+    same = entry("total_steps: 3e5  # a comment\noptimizer: {learning_rate: 1e-3}")
+    assert not list(same.edited_since(stored))
+    assert (same.about["config"]["policy"]["kind"] == "mlp") == (version == "0.2.0")
+    assert list(entry("total_steps: 3e5").edited_since(stored)) == ["the config mine.yaml"]
 
 
 OWN = """

@@ -1,4 +1,6 @@
 import copy
+import errno
+import os
 import queue
 import random
 import threading
@@ -13,7 +15,6 @@ import knucklebones_env as kb
 from benchmarking import BUDGET, Rows, moving, notes, plain, run, stepping
 from knucklebones_env.benchmark import scoring
 from knucklebones_env.benchmark.protocol import CURRENT
-from knucklebones_env.benchmark.streams import streams_kept
 from knucklebones_env.benchmark.task import Task
 
 pytestmark = pytest.mark.usefixtures("small_tables")
@@ -171,26 +172,27 @@ def test_a_failure_to_save_loses_no_figure():
         try:
             yield from plain(task)
         finally:
-            raise OSError("No space left")
+            raise OSError("Read only")
 
-    assert "did not end well. The learner raised OSError: No space left" in notes(run(learn))
+    assert "did not end well. The learner raised OSError: Read only" in notes(run(learn))
 
 
 def test_a_mark_gets_the_last_agent_from_before_it():
     def learn(task):
         for _ in moving(task, 30):
-            yield "perfect" if task.steps > 160 else "greedy"
+            yield Rows(last=task.steps > 160)
 
     rows = run(learn, seed=3)["marks"]
     pairs = [(row["mark"], row["steps"]) for row in rows]
     assert pairs == [(40, 30), (80, 60), (160, 150), (320, 300), (640, 630)]
-    greedy = kb.gap("greedy", rules={"faces": 3}, games=4, seed=CURRENT.measuring_seed(3))
-    assert [row["gap"] for row in rows] == pytest.approx([greedy["points"]] * 3 + [0, 0], abs=1e-4)
+    games = {"rules": {"faces": 3}, "games": 4, "seed": CURRENT.measuring_seed(3)}
+    first, last = (kb.gap(Rows(last), **games)["points"] for last in (False, True))
+    assert first != last and [row["gap"] for row in rows[:4]] == [first] * 3 + [last]
 
 
 def test_a_learner_that_never_yields_again_and_catches_errors_still_stops():
     def learn(task):
-        yield "greedy"
+        yield Rows()
         while True:
             try:
                 next(moving(task, 64))
@@ -204,7 +206,7 @@ def test_a_learner_that_never_yields_again_and_catches_errors_still_stops():
 def test_a_learner_may_end_early():
     def learn(task):
         next(moving(task, 50))
-        yield "perfect"
+        yield Rows()
 
     found = run(learn)
     pairs = [(row["mark"], row["steps"]) for row in found["marks"]]
@@ -250,16 +252,11 @@ def test_compiling_is_outside_the_learners_clock(monkeypatch):
 
 
 @pytest.mark.slow
-def test_measuring_leaves_every_generator_of_the_learners_as_it_was(monkeypatch):
-    monkeypatch.setattr(scoring, "streams_kept", streams_kept)
+def test_measuring_leaves_the_global_generators_as_they_were():
     torch = pytest.importorskip("torch")
 
     def draws(agent_draws):
-        own, theirs = np.random.default_rng(0), torch.Generator().manual_seed(0)
-        sources = [own.random, random.random, random.Random(0).random, np.random.randn]
-        sources += [lambda: torch.rand(1).item(), lambda: torch.rand(1, generator=theirs).item()]
-        kept = {"inner": {"noise": torch.Generator().manual_seed(1)}}
-        sources.append(lambda: torch.rand(1, generator=kept["inner"]["noise"]).item())
+        sources = [random.random, np.random.randn, lambda: torch.rand(1).item()]
         seen = []
 
         def agent(observation):
@@ -299,6 +296,13 @@ def has_a_broken_agent(task):
     yield from never_yields(task)
 
 
+def fills_the_disk(task):
+    try:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    except OSError as error:
+        raise RuntimeError("The cache is unusable") from error
+
+
 def exits(task):
     raise SystemExit(0)
 
@@ -307,6 +311,7 @@ def exits(task):
     ("learn", "cause"),
     [
         (crashes, "raised ZeroDivisionError"),
+        (fills_the_disk, "A disk is full (RuntimeError"),
         (exits, "raised SystemExit"),
         (never_steps, "1,000 times in a row with no move"),
         (never_yields, "yielded no agent in its 640 moves"),

@@ -9,7 +9,7 @@ import knucklebones_env as kb
 from benchmarking import BRIEF, BUDGET, Rows, moving, notes, run, stepping
 from knucklebones_env.benchmark import logger
 from knucklebones_env.benchmark.code import script_watch
-from knucklebones_env.benchmark.results import Results
+from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.envs.single import KnucklebonesGymEnv
 from knucklebones_env.errors import InputError
 
@@ -30,10 +30,10 @@ def logged(folder, calls):
 
 def test_a_logger_writes_what_the_harness_would(tmp_path):
     with kb.RunLogger(tmp_path / "mine", "classic-3", 2, budget=BUDGET) as logger:
-        gaps = [logger.log("greedy", steps) for steps in range(20, BUDGET + 1, 20)]
+        gaps = [logger.log(Rows(), steps) for steps in range(20, BUDGET + 1, 20)]
         assert logger.done and kb.BatchEnv(1, **logger.rules).rules.faces == 3
     stored = logger._folder.run("classic-3", 2)
-    driven = run(lambda task: ("greedy" for _ in moving(task, 20)), seed=2)
+    driven = run(lambda task: (Rows() for _ in moving(task, 20)), seed=2)
     assert stored["status"] == "finished"
     for rows in (stored["marks"], driven["marks"]):
         assert [row["gap"] for row in rows] == [gap for gap in gaps if gap is not None]
@@ -46,7 +46,7 @@ def test_a_logger_writes_what_the_harness_would(tmp_path):
 def test_a_logged_run_that_crashes_is_not_taken_for_finished(tmp_path):
     logger = kb.RunLogger(tmp_path, "classic-3", budget=BUDGET)
     with pytest.raises(ZeroDivisionError), logger:
-        logger.log("greedy", 100)
+        logger.log(Rows(), 100)
         logger.log(1 / 0, 200)
     assert logger._folder.run("classic-3", 0)["status"] == "failed"
 
@@ -56,6 +56,7 @@ def test_a_logged_run_that_crashes_is_not_taken_for_finished(tmp_path):
     [
         ([320, 640], {320: 320, 640: 640}),
         ([330, 640], {640: 640}),
+        ([200, 400, 700], {320: 200, 640: 400}),
         (range(30, 700, 30), {40: 30, 80: 60, 160: 150, 320: 300, 640: 630}),
         ([10, 20, 500], {20: 20, 40: 20, 80: 20, 160: 20, 320: 20, 640: 500}),
     ],
@@ -64,12 +65,28 @@ def test_no_agent_stands_at_a_mark_that_it_has_passed(tmp_path, calls, marks):
     assert {row["mark"]: row["steps"] for row in logged(tmp_path, calls)["marks"]} == marks
 
 
+def test_a_run_that_ends_far_short_of_the_budget_says_so(tmp_path, caplog):
+    note = "had only 10 moves of the 640"
+    assert note in notes(logged(tmp_path, [10])) and note in caplog.text
+
+
 @pytest.mark.parametrize(
-    ("calls", "note"),
-    [([10], "had only 10 moves of the 640"), ([10, 900], "after 900 moves, which is past")],
+    ("agent", "steps", "cause"),
+    [(Rows(), 900, "passed the budget"), ("perfect", 640, "perfect draws on an answer key")],
 )
-def test_a_run_that_ends_far_from_the_budget_says_so(tmp_path, caplog, calls, note):
-    assert note in notes(logged(tmp_path, calls)) and note in caplog.text
+def test_an_invalid_run_is_stored_as_failed(tmp_path, agent, steps, cause):
+    logger = kb.RunLogger(tmp_path, "classic-3", budget=BUDGET)
+    with pytest.raises(InputError, match=cause):
+        logger.log(agent, steps)
+    (stored,) = Folder.open(tmp_path).runs()
+    assert (stored["status"], stored["marks"]) == ("failed", []) and cause in stored["error"]
+
+
+def test_a_run_that_begins_again_keeps_what_it_saved_before(tmp_path):
+    for attempt in "abc":
+        with kb.RunLogger(tmp_path, "classic-3", budget=BUDGET) as logger:
+            (logger.folder / "agent").write_text(attempt)
+    assert sorted(file.read_text() for file in tmp_path.glob("*/*/agent")) == list("abc")
 
 
 def test_a_logger_hears_of_moves_left_out_and_of_a_forbidden_opponent(tmp_path):
@@ -123,20 +140,20 @@ def test_a_loggers_settings_are_stored_and_checked(tmp_path):
         kb.RunLogger(tmp_path, "classic-3", 2, settings={"lam": Rows()})
 
 
-def test_a_script_that_is_edited_between_its_runs_is_noted(tmp_path, monkeypatch, request):
+def test_a_script_that_is_edited_between_its_runs_is_refused(tmp_path, monkeypatch, request):
     script = types.ModuleType("__main__")
     script.__file__ = str(file := tmp_path / "train.py")
     monkeypatch.setitem(sys.modules, "__main__", script)
     request.addfinalizer(script_watch.cache_clear)
 
-    def is_noted(seed, source, *, new_process):
+    def log(seed, source, *, new_process):
         file.write_text(source)
         if new_process:
             script_watch.cache_clear()
         with kb.RunLogger(tmp_path / "out", "classic-3", seed, budget=BUDGET) as logger:
             logger.log(Rows(), BUDGET)
-        return "changed between runs" in " ".join(Results(logger._folder).warnings(["classic-3"]))
 
-    assert not is_noted(0, "RATE = 1", new_process=True)
-    assert not is_noted(1, "RATE = 2", new_process=False)  # which still runs the first version
-    assert is_noted(2, "RATE = 2", new_process=True)
+    log(0, "RATE = 1", new_process=True)
+    log(1, "RATE = 2", new_process=False)  # which still runs the first version
+    with pytest.raises(InputError, match=r"has changed \(__main__\)"):
+        log(2, "RATE = 2", new_process=True)

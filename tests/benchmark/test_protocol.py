@@ -20,9 +20,7 @@ SMALL = ("classic-2", "classic-3", "classic-4", "lines-3", "open_hand-2", "betti
 
 def test_the_protocol_is_frozen():
     first = PROTOCOLS[1]
-    fields = asdict(first)
-    del fields["studies"]  # baselines may be added
-    assert fields == {
+    assert asdict(first) == {
         "version": 1,
         "suite": (*SMALL[:3], "classic-6", *SMALL[3:]),
         "small": SMALL,
@@ -70,7 +68,7 @@ def test_stored_gaps_are_what_the_references_play(small_tables, agent):
 
 
 def test_tasks_are_chosen_by_name_and_by_group():
-    assert CURRENT.chosen(["small"]) == CURRENT.chosen(["quick"]) == list(SMALL)
+    assert CURRENT.chosen(["small"]) == list(SMALL)
     assert CURRENT.chosen(["Lines-2, tuning", "classic-2"]) == ["lines-2", "classic-5", "classic-2"]
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from benchmarking import BRIEF
 from knucklebones_env.benchmark import workers
+from knucklebones_env.benchmark.code import digest
 from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.benchmark.harness import Harness
-from knucklebones_env.benchmark.results import Results
+from knucklebones_env.benchmark.results import Results, summary_text
 from knucklebones_env.cli import benchmark as command
 from support import FIXTURES
 
@@ -26,6 +27,13 @@ def learn(task, lam=0.5, widths=(8,), name="a", decay=True, *, clip=None):
 
 def needs(task, lam):
     yield from plain(task)
+
+def unlucky(task):
+    (task.folder / "agent").write_text("weights")
+    yield from plain(task) if task.seed != 1 else [1 / 0]
+
+def cheats(task):
+    yield from ("perfect" for _ in plain(task))
 
 learn.track, learn.flat = "model-free", True
 """
@@ -74,10 +82,28 @@ def test_a_folder_goes_on_only_with_its_own_settings(benchmark):
     assert len(json.loads(again.out)["runs"]) == 2
 
 
-def test_a_rerun_says_that_its_results_are_those_of_an_earlier_version(benchmark):
+@pytest.mark.parametrize("more", [[], ["--seeds", 2], ["--first-seed", 1]])
+def test_edited_code_gets_none_of_the_old_scores(benchmark, more):
     benchmark()
     benchmark.file.write_text(LEARNER.replace("0.5", "0.25"))
-    assert any("learner has changed" in note for note in json.loads(benchmark().out)["notes"])
+    refused = benchmark(*more)
+    assert (refused.code, refused.out) == (2, "") and "learner has changed" in refused.err
+
+
+def test_a_failed_seed_leaves_no_headline_and_restarts_lose_nothing(benchmark, tmp_path):
+    for seeds in (3, 3, 3, 1):  # the last leaves out the seed that fails
+        ended = benchmark("--seeds", seeds, function="unlucky")
+        found = json.loads(ended.out)
+        assert ended.code == 1 and set(found["aggregate"].values()) == {None}
+    saved = {file.parent.name for file in tmp_path.glob("b/classic-3/seed-1*/agent")}
+    assert saved == {"seed-1", "seed-1.earlier", "seed-1.earlier-2"}
+    assert "No score. 1 of the 2 runs failed" in summary_text(found)
+
+
+def test_a_learner_that_yields_the_answer_key_gets_no_score(benchmark):
+    ended = benchmark("--track", "model-free", function="cheats")
+    found = json.loads(ended.out)
+    assert (ended.code, found["runs"], found["aggregate"]["iqm"]) == (1, [], None)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +131,7 @@ def test_a_setting_with_no_default_must_be_given(benchmark):
 
 
 def test_the_results_are_printed_though_the_report_finds_the_disk_full(benchmark, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(command, "find_spec", lambda _: True)
@@ -129,6 +155,9 @@ def test_a_version_1_folder_goes_on_and_says_that_it_mixes_versions(benchmark, t
     old = shutil.copytree(FIXTURES / "benchmark-v1", tmp_path / "b") / "benchmark.json"
     named = {"learner": f"{benchmark.file}:learn", "method": f"{benchmark.file.name}:learn"}
     old.write_text(json.dumps(json.loads(old.read_text()) | named))
+    for file in old.parent.glob("*/seed-*.json"):
+        source = {"source": digest(benchmark.file.read_bytes())}
+        file.write_text(json.dumps(json.loads(file.read_text()) | source))
     kept = [run["marks"][-1]["gap"] for run in Folder.open(old.parent).runs()[:2]]
     found = json.loads(benchmark("--budget", 4096, "--seeds", 3).out)
     assert [run["gap"] for run in found["runs"]][:-1] == kept
@@ -140,7 +169,6 @@ def test_a_version_1_folder_goes_on_and_says_that_it_mixes_versions(benchmark, t
     [
         ({"version": "9.0"}, "different versions of knucklebones-env"),
         ({"device": "cuda"}, "different devices: cpu, cuda"),
-        ({"code": {"helper": "1"}, "source": "1"}, "changed between runs"),
         ({"seed": 3}, "The seeds are 0, 3"),
     ],
 )

@@ -1,6 +1,7 @@
 import os
 import pickle
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -122,7 +123,7 @@ def test_an_answer_key_in_no_seat_is_noted(tmp_path, name):
 
 
 @pytest.mark.parametrize(("track", "noted"), [("model-free", True), ("planning", False)])
-def test_looking_ahead_by_the_rules_is_noted_in_the_model_free_track(track, noted):
+def test_looking_ahead_by_the_rules_is_caught_in_the_model_free_track(track, noted):
     def in_a_batch(task):
         for now in moving(task, 20):
             model = kb.BatchModel.from_observations(now.observations, **THREE)
@@ -136,7 +137,19 @@ def test_looking_ahead_by_the_rules_is_noted_in_the_model_free_track(track, note
     assert ("640 moves in kb.State or kb.BatchModel" in notes(run(in_a_batch, 0, track))) == noted
     for agent in (searching, "greedy"):
         found = run(lambda task: (agent for _ in moving(task, 20)), 0, track)  # noqa: B023
-        assert ("computes with the rules" in notes(found)) == noted
+        assert ("computes with the rules" in found.get("error", "")) == noted
+
+
+def hiding(observation):
+    with suppress(Exception):
+        return kb.load_opponent("perfect", **THREE).act(observation)
+
+
+@pytest.mark.parametrize("track", ["model-free", "planning", "undeclared"])
+@pytest.mark.parametrize("agent", ["perfect", "mixed:0.5:perfect", hiding])
+def test_an_agent_that_plays_by_the_answer_key_gets_no_score(track, agent):
+    found = run(lambda task: (agent for _ in moving(task, 20)), 0, track)
+    assert (found["status"], found["marks"]) == ("failed", []) and "answer key" in found["error"]
 
 
 def test_a_state_that_stands_for_an_environment_is_no_look_ahead():

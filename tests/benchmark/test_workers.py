@@ -18,6 +18,7 @@ from knucklebones_env.benchmark.job import Job
 from knucklebones_env.benchmark.results import Results
 from knucklebones_env.benchmark.workers import on_this_machine, run_job
 from knucklebones_env.cli._learners import find_learner
+from knucklebones_env.errors import InputError
 from support import command_line
 
 pytestmark = [pytest.mark.usefixtures("small_tables"), pytest.mark.slow]
@@ -69,7 +70,7 @@ def test_a_stranded_learner_keeps_its_result_and_log_and_leaves_no_process(tmp_p
     assert has_ended(int((tmp_path / "seed-0/child").read_text()))
 
 
-def test_a_module_that_is_saved_while_the_seeds_run_is_noted(tmp_path):
+def test_a_module_that_is_saved_while_the_seeds_run_leaves_no_score(tmp_path):
     (helper := tmp_path / "settings_of_mine.py").write_text("RATE = 0.5")
     entries = learner(tmp_path, "import settings_of_mine\nfrom benchmarking import plain as learn")
 
@@ -81,7 +82,34 @@ def test_a_module_that_is_saved_while_the_seeds_run_is_noted(tmp_path):
     folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=BRIEF)
     folder.begin()
     complete(folder, entries, range(2), patience=600, carry_out=carry_out, report=lambda *_: None)
-    assert "changed between runs (settings_of_mine)" in " ".join(Results(folder).summary()["notes"])
+    assert "changed between runs (settings_of_mine)" in Results(folder).unscored
+
+
+LAZY = """
+from benchmarking import plain
+
+def learn(task):
+    import torch, lazily_imported
+    print(torch.initial_seed())
+    yield from plain(task)
+"""
+
+
+def test_what_a_learner_imports_as_it_runs_is_seeded_and_watched(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    (helper := tmp_path / "elsewhere/lazily_imported.py").parent.mkdir()
+    helper.write_text("RATE = 0.5")
+    monkeypatch.syspath_prepend(helper.parent)
+    (tmp_path / "lazy").mkdir()
+    entries = learner(tmp_path / "lazy", LAZY)
+    folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=BRIEF)
+    folder.begin()
+    options = {"patience": 600, "carry_out": on_this_machine, "report": lambda *_: None}
+    assert complete(folder, entries, [7], **options) == complete(folder, entries, [7], **options)
+    assert (folder.path / "classic-3/seed-7.log").read_text().split()[-1] == "7"
+    helper.write_text("RATE = 0.25")
+    with pytest.raises(InputError, match=r"has changed \(lazily_imported\)"):
+        complete(folder, entries, [7], **options)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it signals a process group")

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -8,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from knucklebones_env.benchmark import baselines
-from knucklebones_env.benchmark.folder import Folder
+from knucklebones_env.benchmark.folder import NOT_ITS_OWN, Folder
 from knucklebones_env.benchmark.protocol import CURRENT
 from knucklebones_env.errors import InputError, NewerFormatError
 from knucklebones_env.reports import comparison
@@ -37,7 +38,6 @@ def study(tmp_path, monkeypatch):
     """Adds a made-up baseline, in place of the shipped ones."""
     made = []
     monkeypatch.setattr(comparison, "shipped_baselines", lambda: made)
-    monkeypatch.setattr(comparison, "longer_baselines", list)
     return lambda name, *args, **more: made.append(made_up(tmp_path / name, name, *args, **more))
 
 
@@ -75,7 +75,7 @@ def test_a_users_method_stands_beside_the_published_figures(tmp_path):
     scores = dict.fromkeys(CURRENT.suite, (0.5, 0.7))
     mine, *shipped = compare([made_up(tmp_path, "mine", scores, CURRENT.budget)])["methods"]
     assert not mine["baseline"]
-    assert [each["name"] for each in shipped] == [f.method for f in baselines.shipped_baselines()]
+    assert [each["name"] for each in shipped] == list(baselines.STUDY)[:-1]
 
 
 def test_a_user_chooses_the_baselines(tmp_path, study):
@@ -127,7 +127,11 @@ def test_settings_and_a_runs_notes_reach_the_page_and_the_table(tmp_path):
     report = replace(benchmark_report(compare([folder])), pictures=[])
     page = report.write(tmp_path / "out").read_text()
     for text in (page, report.files["table.tex"].decode()):
-        assert all(part in text for part in ("0.25}", "mine: It peeked", "One seed gives no"))
+        shown = re.sub(r"(?m)^%.*", "", text)
+        assert "0.25}" in text and "mine: It peeked" in shown and "One seed gives no" in shown
+    assert all(b"It peeked" in data for data in report.files.values())
+    _, _, figure = next(iter(benchmark_report(compare([folder])).pictures))
+    assert "It peeked" in figure.get_suptitle()
     rows = list(csv.reader(io.StringIO(report.files["statistics.csv"].decode("utf-8-sig"))))
     assert ["mine", "mean at moves", "64", "0.5", "", ""] in rows
     assert {cell for row in rows[1:] for cell in row[4:]} == {""}
@@ -139,6 +143,36 @@ def test_settings_and_a_runs_notes_reach_the_page_and_the_table(tmp_path):
 def test_too_few_runs_for_a_bootstrap_are_noted(tmp_path, tasks, seeds, noted):
     folder = made_up(tmp_path, "a", dict.fromkeys(CURRENT.suite[:tasks], (0.5,) * seeds))
     assert ("intervals are too narrow" in " ".join(compare([folder])["notes"])) == noted
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda run: {"status": "failed", "error": "It crashed."}, "It crashed"),
+        (lambda run: {"status": "unfinished"}, "did not end"),
+        (lambda run: {"source": "edited"}, "changed between runs"),
+        # These two are as version 0.2 stored them.
+        (lambda run: {"notes": [f"{NOT_ITS_OWN}: perfect draws on an answer key."]}, "answer key"),
+        (lambda run: {"marks": [run["marks"][0] | {"steps": 90}]}, "past the budget"),
+    ],
+)
+def test_a_method_with_a_failed_or_invalid_run_has_no_score(tmp_path, change, cause):
+    bad = made_up(tmp_path / "a", "bad", {"classic-3": [0.9, 0.9]})
+    run = bad.run("classic-3", 1)
+    bad.save(run | change(run))
+    for others in ([], [made_up(tmp_path / "b", "good", {"classic-3": [0.5]})]):
+        found = compare([bad, *others])
+        assert [m["label"] for m in found["methods"]] == [each.method for each in others]
+        assert cause in found["unscored"][0]["reason"] and cause in latex(found)
+        assert "0.900" not in latex(found) and "no score" in main_table(found)[len(others) + 1]
+
+
+def test_a_report_with_no_score_is_written_and_exits_with_1(cli, tmp_path):
+    pytest.importorskip("matplotlib")
+    folder = made_up(tmp_path / "a", "bad", {"classic-3": [0.9]})
+    folder.save(folder.run("classic-3", 0) | {"status": "failed", "error": "It crashed."})
+    assert cli("report", folder.path, "--out", tmp_path / "out").code == 1
+    assert "It crashed" in (tmp_path / "out/report.html").read_text()
 
 
 def test_a_run_with_an_impossible_gap_is_refused(cli, tmp_path):

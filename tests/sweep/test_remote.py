@@ -11,7 +11,7 @@ def learn(task):
     print("seed", 1 // task.seed)
     (task.folder / "saved").write_text("weights")
     task.count(32)
-    yield "perfect"
+    yield "random"
 """
 
 
@@ -27,6 +27,6 @@ def test_benchmark_runs_and_their_logs_come_back_from_ray(tmp_path, small_tables
         complete(folder, entries, [0, 1], patience=300, carry_out=on_ray, report=lambda *_: None)
     failed, finished = folder.runs()
     assert "ZeroDivisionError" in failed["error"]
-    assert finished["marks"][-1]["gap"] == pytest.approx(0, abs=1e-4)
+    assert finished["marks"][-1]["gap"] == pytest.approx(36.5, abs=2)
     assert "seed 1" in (folder.path / "classic-3/seed-1.log").read_text()
     assert (folder.path / "classic-3/seed-1/saved").read_text() == "weights"

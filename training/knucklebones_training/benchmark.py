@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,11 +15,10 @@ from knucklebones_env.agents.base import Opponent
 from knucklebones_env.agents.exported import Exported
 from knucklebones_env.benchmark.harness import Learn
 from knucklebones_env.benchmark.ledger import refuse
-from knucklebones_env.benchmark.protocol import PLANNING
+from knucklebones_env.benchmark.protocol import CURRENT, PLANNING
 from knucklebones_env.benchmark.settings import read_settings
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.errors import InputError
-from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.export import POLICY_FILE
 from knucklebones_env.user_code import UserCode
 
@@ -30,31 +30,47 @@ from .loading import load_config
 _SET_BY_THE_BENCHMARK = {"rules": "--tasks", "seed": "--seeds", "total_steps": "--budget"}
 
 
-def task_config(
-    name: str, overrides: Sequence[str], task: str, rules: Rules, budget: int, **own: Any
-) -> Config:
+def task_config(file: Path, overrides: Sequence[str], task: str, budget: int, **own: Any) -> Config:
     """The config under a task's rules and budget. `own` is a user's `learner` and `network`."""
-    changes = read_settings(overrides)
+    name, changes = file.stem, read_settings(overrides)
     for key in changes:
         if flag := _SET_BY_THE_BENCHMARK.get(key.partition(".")[0]):
             raise InputError(f"The benchmark sets {key} itself. Use {flag}.")
-    as_given = load_config(name, changes, **own)  # so that its faults are not blamed on the task
+    as_given = load_config(file, changes, **own)  # so that its faults are not blamed on the task
     if as_given.start_from:
         raise InputError(f"{name} starts from moves made outside the budget. Drop start_from.")
     # Runs go side by side, and would all take the one GPU.
     alone = {"threads": 1, "device": "cpu" if as_given.device == "auto" else as_given.device}
-    options = asdict(rules) | rules.options()  # with None for what a config must not keep
     try:
         config = load_config(
-            name, alone | changes | {"rules": options, "total_steps": budget}, **own
+            file, alone | changes | {"rules": _rule_options(task), "total_steps": budget}, **own
         )
     except InputError as error:
-        raise InputError(f"{name} does not fit {task}. {error} Or name other --tasks.") from None
+        raise _misfit(name, task, error) from None
     for teacher in config.teachers():
         refuse(teacher.name, teacher.origin, PLANNING)
     if config.track is None:
         raise InputError(f"{name} trains on an answer key, which no track may. Choose another.")
     return config
+
+
+def resumed_config(stored: Mapping[str, Any], name: str, task: str, **own: Any) -> Config:
+    """The config of a run that an earlier release stored, under a task's rules."""
+    hand_over(**own)
+    try:
+        return Config.model_validate({**stored, "rules": _rule_options(task)})
+    except ValueError as error:
+        raise _misfit(name, task, error) from None
+
+
+def _rule_options(task: str) -> dict[str, Any]:
+    """With None for those that a config must not keep."""
+    rules = CURRENT.rules(task)
+    return asdict(rules) | rules.options()
+
+
+def _misfit(name: str, task: str, error: Exception) -> InputError:
+    return InputError(f"{name} does not fit {task}. {error} Or name other --tasks.")
 
 
 def config_learner(config_json: str, **own: UserCode) -> Learn:
