@@ -21,6 +21,14 @@ def test_help_imports_nothing_heavy_and_lists_every_command():
     assert all(f"  {command} " in done.stdout for command in COMMANDS)
 
 
+def test_importing_turns_telemetry_off_unless_the_user_has_chosen():
+    names = ["ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "RAY_USAGE_STATS_ENABLED"]
+    code = "import os, knucklebones_env; print(*map(os.getenv, sys.argv[1:]))"
+    plain = {name: value for name, value in os.environ.items() if name not in names}
+    assert python(code, *names, env=plain).stdout == "1 1 0\n"
+    assert python(code, *names, env=plain | {names[0]: "0"}).stdout == "0 1 0\n"
+
+
 @pytest.mark.slow
 def test_it_works_where_the_package_cannot_be_written(tmp_path):
     """A file stands where each cache folder would go, which stops even the root user."""
