@@ -11,7 +11,6 @@ from pettingzoo import AECEnv
 
 from ..errors import InputError
 from ..game.layout import AGENTS, Floats
-from ..game.position import Start
 from .common import game_seeds, observation_box, reseed, step_limit
 from .one_game import OneGame
 from .overseen import OverseenGames
@@ -62,7 +61,7 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         return space
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        start = Start.from_options(options, self.rules) if options else None
+        start = self._start(options)
         reseed(self._games, seed)
         self._games.reset(start=start)
         self._begun, self._moves = True, 0

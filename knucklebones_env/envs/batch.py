@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..game.layout import Flags, Floats, Ints, Masks, States
-from ..game.position import Start
 from ..game.state import State, snapshot
 from ..game.transitions import copied, roll_all
 from .common import game_count, game_seeds, observation_box, reseed
@@ -19,14 +18,21 @@ from .overseen import OverseenGames
 from .settings import Settings
 
 
-class BatchStep(NamedTuple):
-    """New arrays, each with a row for every game. Where a game ended, the next has begun."""
-
+class _Transition(NamedTuple):
     observations: Floats  # [game, entry], as the player to move sees them
     masks: Masks  # [game, action]
     players: Ints  # [game]: who is to move, 0 or 1
     rewards: Floats  # [game, player]: for the episode that this step ended, and otherwise 0
     terminated: Flags  # [game]
+
+
+class BatchStep(_Transition):
+    """New arrays, each with a row for every game. Where a game ended, the next has begun.
+
+    It unpacks as `observations, masks, players, rewards, terminated`. `forfeited` is read by name.
+    """
+
+    forfeited: Flags  # [game]: whether a masked action is what ended it
 
 
 class BatchEnv(Settings):
@@ -52,7 +58,7 @@ class BatchEnv(Settings):
         With `states`, each game goes on from its own instead, and any dice due are rolled.
         """
         structs = None if states is None else self._checked(states, options)
-        start = Start.from_options(options, self.rules) if options else None
+        start = self._start(options)
         reseed(self._games, seed)
         if structs is None:
             self._games.reset(start=start)
@@ -62,12 +68,14 @@ class BatchEnv(Settings):
             roll_all(structs)
             self._games.states[:] = structs
         self._begun = True
-        return self._look(np.zeros((self.num_envs, 2), np.float32), np.zeros(self.num_envs, bool))
+        terminated, forfeited = np.zeros((2, self.num_envs), np.bool_)
+        return self._look(np.zeros((self.num_envs, 2), np.float32), terminated, forfeited)
 
     def step(self, actions: ArrayLike) -> BatchStep:
         self._require_reset()
         checked = self._games.checked(actions, strict=self._strict)
-        return self._look(*self._games.step_and_restart(checked))
+        forfeited = self._games.forfeited_by(checked)
+        return self._look(*self._games.step_and_restart(checked), forfeited)
 
     def snapshot(self, game: int) -> State:
         """One game as it stands, as an immutable value to search from or to draw."""
@@ -94,6 +102,8 @@ class BatchEnv(Settings):
             )
         return structs
 
-    def _look(self, rewards: Floats, terminated: Flags) -> BatchStep:
+    def _look(self, rewards: Floats, terminated: Flags, forfeited: Flags) -> BatchStep:
         players = self._games.states["turn"].astype(np.int64)
-        return BatchStep(*self._games.observe(), players, rewards, terminated)
+        step = BatchStep(*self._games.observe(), players, rewards, terminated)
+        step.forfeited = forfeited
+        return step

@@ -1,19 +1,41 @@
-"""The games inside every environment, which a benchmark run can count and seed."""
+"""The games inside every environment, which a benchmark run can count and seed.
+
+They also warn of the first forfeit. Every view reads its results through `summary`, `tally` or
+`forfeited_by`, so that is where one is noticed.
+"""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game.batch import Games
+from ..game.batch import Games, Summary
+from ..game.jit import kernel
+from ..game.layout import NOBODY, Flags, Ints, States, Struct
+from ..game.rules import is_legal
+from ..game.threads import by_rows
 from ..oversight import Overseer, open_runs, tell_of_moves
+
+FORFEIT_WARNING = (
+    "A masked action was played, which forfeits that game: its mover gets -1. Apply the action "
+    "mask, also in any opponent of your own. Later forfeits are not announced."
+)
+
+
+@kernel
+def _masked(states: States, actions: Ints, out: Flags) -> None:
+    for i in range(len(states)):
+        s: Struct = states[i]
+        out[i] = not is_legal(s, actions[i])
 
 
 class OverseenGames(Games):
     overseer: Overseer | None = None
     _meter: Callable[[int], None] | None = None
+    _warned = False
 
     @property
     def meter(self) -> Callable[[int], None] | None:
@@ -29,3 +51,28 @@ class OverseenGames(Games):
     def seed(self, seeds: NDArray[np.uint64]) -> None:
         """Game i of `reset(seed=s)` has the seed s + i, so each run moves its seeds far away."""
         super().seed(seeds + self.overseer.offset if self.overseer else seeds)
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        if summary[3] != NOBODY:
+            self._warn_of_forfeit()
+        return summary
+
+    def tally(self, seat: int) -> Ints:
+        tally = super().tally(seat)
+        if not self._warned and np.count_nonzero(tally[2:4]):  # `illegal` and `opponent_illegal`
+            self._warn_of_forfeit()
+        return tally
+
+    def forfeited_by(self, actions: Ints) -> Flags:
+        """[game]: which games these actions, all inside the action space, are about to forfeit."""
+        forfeited = np.empty(len(self), np.bool_)
+        by_rows(_masked, (), self.states, actions, forfeited)
+        if not self._warned and np.count_nonzero(forfeited):
+            self._warn_of_forfeit()
+        return forfeited
+
+    def _warn_of_forfeit(self) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(f"{FORFEIT_WARNING} To find it, pass illegal='raise'.", stacklevel=4)

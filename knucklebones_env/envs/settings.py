@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+import warnings
+from typing import Any, ClassVar, NoReturn
 
-from ..errors import InputError
+from ..errors import InputError, brief, suggest
 from ..game.options import RULE_OPTIONS, Rules
+from ..game.position import Start
 from .common import raises_on_illegal
 from .rendering import Renderer
 
@@ -19,11 +21,25 @@ def _refuse_new_rules(name: str) -> NoReturn:
 
 class Settings:
     _begun = False
+    _RESET_KEYS: ClassVar[tuple[str, ...]] = ("first", "position", "dice")
 
     def _set_up(self, rule_options: dict[str, Any], render_mode: str | None, illegal: str) -> None:
         self._rules = Rules.from_options(rule_options)
         self._renderer = Renderer(render_mode)
         self._strict = raises_on_illegal(illegal)
+
+    def _start(self, options: dict[str, Any] | None) -> Start | None:
+        """Read reset options. An unknown one only warns, since PettingZoo's API test passes one."""
+        if not options:
+            return None
+        start = Start.from_options(options, self.rules)
+        for key in options:
+            if key not in self._RESET_KEYS:
+                hint = suggest(key, self._RESET_KEYS)
+                warnings.warn(
+                    f"{brief(key)} is no reset option, and is ignored. {hint}", stacklevel=3
+                )
+        return start
 
     def _require_reset(self) -> None:
         if not self._begun:

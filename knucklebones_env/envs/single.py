@@ -11,7 +11,6 @@ from gymnasium import spaces
 from ..errors import whole_number
 from ..game.batch import Summary
 from ..game.layout import Flags, Floats
-from ..game.position import Start
 from .common import game_seeds, observation_box
 from .one_game import OneGame
 from .rendering import RENDER_METADATA
@@ -27,7 +26,7 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
     def __init__(
         self,
         *,
-        opponent: Any = "random",
+        opponent: Any = None,
         render_mode: str | None = None,
         illegal: str = "forfeit",
         **rule_options: Any,
@@ -51,7 +50,7 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        start = Start.from_options(options, self.rules) if options else None
+        start = self._start(options)
         super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
         if self._seeded_from is not self.np_random:  # a seed, a first reset or a new generator
             self._seeded_from = self.np_random

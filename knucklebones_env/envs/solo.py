@@ -10,6 +10,7 @@ from ..agents.base import Opponent
 from ..agents.load import as_opponent
 from ..agents.scripted import Random, Search
 from ..errors import InputError
+from ..files import SHIPPED
 from ..game.layout import Ints
 from ..game.options import Rules
 from ..game.position import Start
@@ -33,7 +34,10 @@ class SoloGames(OverseenGames):
         self._seats: list[tuple[Any, Opponent]] = []  # each opponent as given, and as it plays
         self._seated = np.zeros(count, np.intp)  # [game]: which of them plays there
         self._unanswered = False
-        self.seat(opponent)
+        if opponent is None:  # the default, whatever lies in the working folder
+            self._seats = [("random", as_opponent(SHIPPED + "random", rules))]
+        else:
+            self.seat(opponent)
 
     def seat(self, agent: Any, index: Ints | None = None) -> None:
         """Let `agent` play in these games, from its next move on."""

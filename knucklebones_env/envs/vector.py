@@ -10,7 +10,6 @@ from gymnasium.vector.utils import batch_space
 
 from ..errors import InputError, as_whole, brief
 from ..game.layout import Flags, Floats, Ints
-from ..game.position import Start
 from .common import Seed, reseed, step_limit
 from .rendering import RENDER_METADATA
 from .solo import LEARNER
@@ -23,12 +22,13 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
     """`num_envs` single-agent games. With one seed, game `i` is the single env of seed + `i`."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, **RENDER_METADATA}  # noqa: RUF012
+    _RESET_KEYS = (*SoloBatch._RESET_KEYS, "reset_mask")
 
     def __init__(
         self,
         num_envs: int = 1,
         *,
-        opponent: Any = "random",
+        opponent: Any = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         illegal: str = "forfeit",
@@ -48,7 +48,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
 
     def reset(self, *, seed: Seed = None, options: Info | None = None) -> tuple[Floats, Info]:
         """Options apply to every game. `reset_mask` among them resets only the games it marks."""
-        start = Start.from_options(options, self.rules) if options else None
+        start = self._start(options)
         chosen = self._reset_mask(options)
         reseed(self._games, seed, chosen)
         super().reset(seed=as_whole(seed))

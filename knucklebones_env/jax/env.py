@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -14,6 +16,7 @@ from scipy.linalg import block_diag
 import jax
 from jax import Array
 
+from ..envs.overseen import FORFEIT_WARNING
 from ..errors import InputError
 from ..game.observation import VERSION, Layout
 from ..game.options import MAX_FACES, ROWS, Rules
@@ -37,6 +40,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
                 "For open hand and betting, use kb.BatchEnv."
             )
         self._tables = tables(self.rules)
+        self._warned = False
         # The words of six rows, and one for the die and the turn, each fill a run of entries.
         rest = 1 << np.arange(MAX_FACES + 1)
         self._fields = block_diag(*[self._tables.fields] * (2 * ROWS), rest).astype(np.int32)
@@ -124,7 +128,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         ends = live & (~legal | (mine[0] & mine[1] & mine[2] & FULL != 0))
         passes = live & ~ends
         won = jnp.where(legal, jnp.sign(self._score(mine) - self._score(theirs)), -1) * ends
-        terminated = state.terminated | ends
+        terminated = state.terminated | ends | self._warn_if_any(live & ~legal)
         return state.replace(
             current_player=mover ^ passes,
             rewards=jnp.where(jnp.arange(2) == mover, won, -won).astype(jnp.float32),
@@ -137,6 +141,29 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
             _die=jnp.where(legal, 0, die),
             _over=state._over | ends,
         )
+
+    @partial(jax.jit, static_argnums=0)  # or each step outside `jit` would compile it again
+    def _warn_if_any(self, forfeits: Array) -> Array:
+        """Warn of the first forfeit, from inside compiled code too. The result is always False.
+
+        Under a plain `vmap`, `cond` would call Python for every game at every step, so this asks
+        once for the whole batch. A callback with declared effects would cost `jit` its fast
+        dispatch, so this one is pure, and the caller must use its result to keep it alive.
+        """
+
+        def warn() -> np.bool_:
+            if not self._warned:
+                self._warned = True
+                warnings.warn(f"{FORFEIT_WARNING} See state.forfeited.", stacklevel=1)
+            return np.False_
+
+        def check(flags: Array) -> Any:
+            no = jnp.bool_(False)
+            return jax.lax.cond(flags.any(), lambda: jax.pure_callback(warn, no), lambda: no)
+
+        batched = jax.custom_batching.custom_vmap(check)
+        batched.def_vmap(lambda size, is_batched, flags: (batched(flags), False))
+        return jnp.asarray(batched(forfeits))
 
     def _roll(self, state: State, face: ArrayLike) -> State:
         face = jnp.asarray(face, jnp.int32)

@@ -15,7 +15,7 @@ from jax import Array
 from ..files import PathLike, write_bytes
 from ..game.options import CELLS, ROWS
 from ..game.rows import decode
-from .tables import CODE
+from .tables import CODE, FULL
 
 Grid = tuple[Array, ...]  # [row]: its word. Scalars, since they vectorise best under vmap
 ENV_ID = "knucklebones"
@@ -39,6 +39,11 @@ class State(pgx.State):  # type: ignore[misc]
     @property
     def env_id(self) -> Any:
         return ENV_ID
+
+    @property
+    def forfeited(self) -> Array:
+        """Whether an illegal move ended this game, and not a full grid."""
+        return self._over & (self._mine[0] & self._mine[1] & self._mine[2] & FULL == 0)
 
     @property
     def die(self) -> Array:
@@ -74,9 +79,16 @@ class State(pgx.State):  # type: ignore[misc]
         )
 
     def save_svg(
-        self, filename: PathLike, *, color_theme: str | None = None, scale: float | None = None
+        self,
+        filename: PathLike,
+        *,
+        color_theme: str | None = None,
+        scale: float | None = None,
+        force: bool = False,
     ) -> None:
-        write_bytes(filename, self.to_svg(color_theme=color_theme, scale=scale).encode())
+        """Write `to_svg` to a file. One that exists is refused unless `force`."""
+        picture = self.to_svg(color_theme=color_theme, scale=scale)
+        write_bytes(filename, picture.encode(), force=force)
 
 
 def _text(x: float, y: float, label: object) -> str:

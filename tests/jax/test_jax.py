@@ -1,5 +1,6 @@
 """The JAX environment is the same game, and is what Pgx expects."""
 
+import warnings
 from functools import partial
 from typing import Literal
 from xml.etree import ElementTree
@@ -139,3 +140,25 @@ def test_bad_input_is_refused():
 def test_without_the_extra_importing_says_how_to_install_it():
     done = python("import knucklebones_env.jax", without=["pgx"])
     assert 'pip install "knucklebones-env[jax]"' in done.stderr
+
+
+def test_the_first_forfeit_warns_from_compiled_code_and_the_state_tells_which():
+    env, keys = Knucklebones(), jax.random.split(jax.random.key(0), 3)
+    step, state = jax.jit(jax.vmap(env.step)), jax.vmap(env.init)(keys)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        jax.block_until_ready(step(state, np.array([0, 1, 2]), keys))
+        assert not caught
+        for _ in range(2):
+            forfeited = step(state, np.array([0, 3, 2]), keys).forfeited.tolist()
+    assert forfeited == [False, True, False]
+    assert ["masked action" in str(each.message) for each in caught] == [True]
+
+
+def test_a_picture_replaces_a_file_only_by_force(tmp_path):
+    state, file = Knucklebones().start(), tmp_path / "game.svg"
+    file.write_text("mine")
+    with pytest.raises(ValueError, match="force=True"):
+        state.save_svg(file)
+    state.save_svg(file, force=True)
+    assert file.read_text() == state.to_svg()
