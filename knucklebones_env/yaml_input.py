@@ -6,11 +6,11 @@ import io
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, NoReturn
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.comments import CommentedMap
-from ruamel.yaml.constructor import DuplicateKeyError, RoundTripConstructor
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from .errors import InputError, brief
@@ -24,10 +24,10 @@ KeyPath = tuple[str | int, ...]
 _NUMBER = re.compile(r"[-+]?([0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9]{1,2})?")
 _WORDS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _NOTHING = ("", "~", "null")
-_SCALARS = [
-    f"tag:yaml.org,2002:{kind}"
-    for kind in ("str", "int", "float", "bool", "null", "timestamp", "merge", "value", "yaml")
-]
+_TEXT, _MERGE = "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge"
+_PLAIN_TAGS = re.compile(
+    r"tag:yaml.org,2002:(map|seq|str|int|float|bool|null|timestamp|merge|value|yaml)"
+)
 
 
 @dataclass
@@ -45,28 +45,33 @@ class Document:
         return self.source if line is None else f"{self.source}, line {line}"
 
 
-def read_yaml(path: PathLike) -> Document:
-    return parse_yaml(read_text(path, limit=MAX_BYTES), str(path))
+def read_yaml(path: PathLike, *, typed: bool = True) -> Document:
+    return parse_yaml(read_text(path, limit=MAX_BYTES), str(path), typed=typed)
 
 
-def parse_yaml(text: str, source: str) -> Document:
-    """Text, numbers, booleans, lists and mappings alone. No tag ever builds an object."""
-    document = Document(source)
+def parse_yaml(text: str, source: str, *, typed: bool = True) -> Document:
+    """Text, numbers, booleans, lists and mappings alone. No tag ever builds an object.
+
+    An unquoted value is read as on the command line: `yes` is true, and a date or 0x10 is text.
+    Unless `typed`, all but null stay text, so that a schema can tell the folder 007 from a 7.
+    """
     # Text pasted from a web page or a word processor brings these along.
     text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{ZERO WIDTH NO-BREAK SPACE}", "")
     # The parser takes no tabs even after a value, where they cannot be mistaken for indentation.
     text = re.sub(r"(?m)(?<=\S)[ \t]+|^[ \t]+(?=#|$)", lambda gap: gap[0].replace("\t", " "), text)
-    reader = YAML()
-    reader.Constructor = _Constructor
+    parser = YAML(typ="safe", pure=True)
+    parser.max_depth = MAX_DEPTH + 1
     try:
-        _check_limits(text, source)
-        roots = [root for root in reader.load_all(text) if root is not None]
-    except InputError:
-        raise
-    except Exception as error:  # a bad escape, version or key is no YAMLError
+        roots = [root for root in parser.compose_all(text) if root.value != ""]
+    except MaxDepthExceededError:
+        raise InputError(f"{source}: {_past_the_limits()}") from None
+    except Exception as error:  # a bad escape or version is no YAMLError
         raise _syntax_error(error, text, source) from None
-    document.data = _plain(roots[0], (), document) if roots else None
-    return document
+    reader = _Reader(Document(source), typed)
+    if len(roots) > 1:
+        reader.refuse(roots[1], "a second YAML document begins. Remove the --- line above it.")
+    reader.document.data = reader.plain(roots[0], (), 0) if roots else None
+    return reader.document
 
 
 def to_yaml(data: dict[str, Any]) -> str:
@@ -107,82 +112,76 @@ def _unquoted(text: str) -> Any:
     return None if text.lower() in _NOTHING else as_typed(text)
 
 
-class _Constructor(RoundTripConstructor):
-    """Reads a value as the command line does: `yes` is true, and a date or 0x10 stays text."""
-
-
 class _Representer(SafeRepresenter):
     """Quotes the text that would be read as something else."""
 
 
-for _tag in _SCALARS:
-    _Constructor.add_constructor(_tag, lambda _, n: n.value if n.style else _unquoted(n.value))
 _Representer.add_representer(
-    str, lambda to, s: to.represent_scalar(_SCALARS[0], s, None if _unquoted(s) == s else "'")
+    str, lambda to, s: to.represent_scalar(_TEXT, s, None if _unquoted(s) == s else "'")
 )
 
 
-def _check_limits(text: str, source: str) -> None:
-    """Go through the parser's events, before anything is built or any alias is expanded."""
-    values, inside = 0.0, dict[str, float]()  # the values so far, and those under each anchor
-    opened: list[tuple[Any, float]] = []  # each open block, and the values before its first
-    for event in YAML().parse(text):
-        place = f"{source}, line {event.start_mark.line + 1}"
-        if isinstance(event, events.CollectionEndEvent):
-            start, before = opened.pop()
-            inside[start.anchor] = values - before
-        scalar, tag = isinstance(event, events.ScalarEvent), getattr(event, "tag", None)
-        if tag and not (scalar and tag in _SCALARS):
-            raise InputError(f"{place}: the tag {brief(tag)} is not read. Give a plain value.")
-        blank = isinstance(event, events.ScalarEvent) and not (opened or event.value)
-        if blank or not isinstance(event, events.NodeEvent):
-            continue
-        if values and not opened:
-            raise InputError(
-                f"{place}: a second YAML document begins here. "
-                "Remove the --- line, or split the file."
-            )
-        paired = opened and isinstance(opened[-1][0], events.MappingStartEvent)
-        values += 0.5 if paired else 1  # a key and its value count as one
-        if isinstance(event, events.AliasEvent):
-            values += inside.get(event.anchor, 0)
-        elif not scalar:
-            inside[event.anchor] = MAX_VALUES  # until it ends, so that it cannot hold itself
-            opened.append((event, values))
-        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
-            raise _too_large(place)
+@dataclass
+class _Reader:
+    """Turns the parser's nodes into plain data, and counts the values as aliases expand."""
+
+    document: Document
+    typed: bool
+    values: int = 0
+
+    def plain(self, node: Node, path: KeyPath, depth: int) -> Any:
+        self.values += 1
+        if depth > MAX_DEPTH or self.values > MAX_VALUES:
+            self.refuse(node, _past_the_limits())
+        if not _PLAIN_TAGS.fullmatch(str(node.tag)):
+            self.refuse(node, f"the tag {brief(node.tag)} is not read. Give a plain value.")
+        if isinstance(node, SequenceNode):
+            return [self.plain(item, (*path, k), depth + 1) for k, item in enumerate(node.value)]
+        if isinstance(node, MappingNode):
+            return self._mapping(node, path, depth)
+        value = node.value if node.style else _unquoted(node.value)
+        return value if self.typed or value is None else node.value
+
+    def _mapping(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        # Merges come first, so that a block's own keys win.
+        for key, value in sorted(node.value, key=lambda pair: pair[0].tag != _MERGE):
+            if not isinstance(name := key.value, str):
+                self.refuse(key, "a key here is a YAML list or block. Write `key: value`.")
+            if name in lines:
+                cause = f"the key {brief(name)} is repeated from line {lines[name]}"
+                self.refuse(key, f"{cause}. Keep one of the two.")
+            lines[name] = key.start_mark.line + 1
+            if key.tag == _MERGE:
+                for block in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
+                    if not isinstance(block, MappingNode):
+                        self.refuse(key, "<< takes a block of keys. Write it as in `<<: *name`.")
+                    data |= self.plain(block, path, depth + 1)
+            else:
+                data[name] = self.plain(value, (*path, name), depth + 1)
+                self.document.lines[(*path, name)] = lines[name]
+        return data
+
+    def refuse(self, node: Node, cause: str) -> NoReturn:
+        raise InputError(f"{self.document.source}, line {node.start_mark.line + 1}: {cause}")
 
 
-def _plain(value: Any, path: KeyPath, document: Document) -> Any:
-    """`value` in dicts and lists of its own. The line of each key goes into `document`."""
-    if len(path) > MAX_DEPTH:
-        raise _too_large(document.place(path))
-    if isinstance(value, list):
-        return [_plain(item, (*path, k), document) for k, item in enumerate(value)]
-    if not isinstance(value, CommentedMap):
-        return value
-    document.lines |= {(*path, str(key)): at[0] + 1 for key, at in (value.lc.data or {}).items()}
-    return {str(key): _plain(item, (*path, str(key)), document) for key, item in value.items()}
-
-
-def _too_large(place: str) -> InputError:
-    return InputError(
-        f"{place}: this is past the limit of {MAX_DEPTH} levels of nesting or "
-        f"{MAX_VALUES:,} values, with aliases expanded. Simplify the file."
+def _past_the_limits() -> str:
+    return (
+        f"this is past the limit of {MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values, with "
+        "aliases expanded. Simplify the file."
     )
 
 
 def _syntax_error(error: Any, text: str, source: str) -> InputError:
     if (mark := getattr(error, "problem_mark", None)) is None:
         return InputError(f"{source} is not a text file in YAML. Is it the right file?")
-    lines = [*text.split("\n"), ""]
-    line, key = lines[mark.line], lines[mark.line][mark.column :].partition(":")[0]
-    if isinstance(error, DuplicateKeyError):
-        above = range(error.context_mark.line, mark.line + 1)
-        first = next(n for n in above if lines[n][mark.column :].partition(":")[0] == key)
-        cause = f"the key {brief(key)} is repeated from line {first + 1}. Keep one of the two."
-    elif "\t" in line:
-        cause = f"{brief(key.strip())} is indented with a tab. Use spaces instead."
+    line = [*text.split("\n"), ""][mark.line]
+    if "\t" in line:
+        cause = (
+            f"{brief(line.partition(':')[0].strip())} is indented with a tab. Use spaces instead."
+        )
     else:
         cause = (
             f"this is not valid YAML ({error.problem}) near {brief(line.strip())}. "
