@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,9 +12,8 @@ from .errors import InputError
 
 _CGROUP = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
-_NO_LIMIT = (OSError, ValueError, KeyError)  # the file is not there, or it says "max"
 # The file with a group's limit, and the line of memory.stat that cannot be paged out: v2, and v1.
-_MEMORY_FILES = (("memory.max", "anon"), ("memory.limit_in_bytes", "total_rss"))
+_MEMORY_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
 
 
 def cores() -> int:
@@ -27,38 +25,23 @@ def cores() -> int:
 
 def free_memory() -> int:
     """Bytes that can be allocated without swapping, within a container's and `ulimit`'s limits."""
-    room: list[int] = [psutil.virtual_memory().available, *ulimit_room()]
-    for group in _memory_groups():
-        for limit, held in _MEMORY_FILES:
-            with suppress(*_NO_LIMIT):
-                usage = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                room.append(int((group / limit).read_text()) - int(usage[held]))
-    return max(0, min(room))
-
-
-def ulimit_room() -> Iterator[int]:
-    """The bytes left under `ulimit -v` and under `ulimit -d`, for each that is set."""
+    room: list[int] = [psutil.virtual_memory().available]
     if sys.platform == "linux":
         process = psutil.Process()
         used = process.memory_info()
         for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                yield limit - taken
-
-
-def _memory_groups() -> Iterator[Path]:
-    """The folders of this process's control groups and of all above them, whose limits bind too.
-
-    A container may see its own group as the root, so that the deeper folders do not exist.
-    """
-    lines = []
-    with suppress(OSError):
-        lines = _MEMBERSHIP.read_text().splitlines()
-    for line in lines or ["0::/"]:
-        _, controllers, place = line.split(":", 2)
-        if not controllers or "memory" in controllers.split(","):
-            root, group = _CGROUP / ("memory" if controllers else ""), Path(place.lstrip("/"))
-            yield from (root / each for each in (group, *group.parents))
+                room.append(limit - taken)
+    # psutil sees the host, while Docker and Slurm limit our control group or one above it.
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controller, own = line.split(":", 2)
+        for group in (Path(own), *Path(own).parents):
+            with suppress(OSError, ValueError, KeyError):  # it sets no limit on memory
+                most, held = _MEMORY_FILES[controller]
+                folder = _CGROUP / controller / group.relative_to("/")
+                usage = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                room.append(int((folder / most).read_text()) - int(usage[held]))
+    return max(0, min(room))
 
 
 def require_memory(needed: int, purpose: str, fix: str) -> None:

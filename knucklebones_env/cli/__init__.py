@@ -59,12 +59,9 @@ def _common_options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with 2 and a plain message if its input is at fault."""
-    with console.sturdy_streams() as results:
+    with console.prepared_streams():
         try:
-            try:
-                app(args=arguments, prog_name="knucklebones")
-            finally:
-                results.check()
+            app(args=arguments, prog_name="knucklebones")
         except InputError as error:
             _fail(str(error))
         except Exception as error:
@@ -82,5 +79,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _fail(message: str) -> None:
+    try:
+        print(end="", flush=True)
+    except OSError:
+        console.discard(sys.stdout)
     print(f"Error: {message}", file=sys.stderr)
     sys.exit(2)

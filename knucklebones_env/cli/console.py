@@ -2,81 +2,47 @@
 
 from __future__ import annotations
 
-import errno
+import io
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
 from typing import Any, TextIO, cast
 
-# Nobody is reading any more. Windows reports a closed pipe as EINVAL.
-_GONE = (errno.EPIPE, errno.EIO, errno.EBADF, errno.EINVAL, errno.ECONNRESET)
+
+def discard(stream: TextIO) -> None:
+    """Send a broken stream nowhere, since Python would fail on it once more as it exits."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
-class SturdyStream:
-    """A text stream that never raises. After its first failure it drops what it is given."""
+class _Optional:
+    """A stream whose failure stops nothing: a long job goes on when nobody reads its progress."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self.failure: OSError | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        with self._guarded():
-            try:
-                self._stream.write(text)
-            except UnicodeEncodeError:
-                codec = self._stream.encoding
-                self._stream.write(text.encode(codec, "backslashreplace").decode(codec))
-        return len(text)
-
-    def writelines(self, lines: Iterable[str]) -> None:
-        self.write("".join(lines))
-
-    def flush(self) -> None:
-        with self._guarded():
-            self._stream.flush()
-
-    def check(self) -> None:
-        """Raise if output was lost that somebody wanted, as on a full disk."""
-        self.flush()
-        if self.failure and self.failure.errno not in _GONE:
-            raise OSError(self.failure.errno, self.failure.strerror, "Standard output")
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
         try:
-            yield
-        except OSError as error:
-            self.failure = self.failure or error
-            # Python flushes once more as it exits, and libraries write to the descriptor itself.
-            with suppress(OSError), open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), self._stream.fileno())
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            discard(self._stream)
+        return len(text)
 
 
 @contextmanager
-def sturdy_streams() -> Iterator[SturdyStream]:
-    """Make standard output and standard error sturdy, and give the first."""
-    # A standard descriptor that is closed would be given to the next file that is opened.
-    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
-        os.set_inheritable(descriptor, True)
-    with ExitStack() as stack:
-        nowhere = stack.enter_context(open(descriptor, "w", encoding="utf-8"))
-        out, err = SturdyStream(sys.stdout or nowhere), SturdyStream(sys.stderr or nowhere)
-        stack.enter_context(redirect_stdout(cast(TextIO, out)))
-        stack.enter_context(redirect_stderr(cast(TextIO, err)))
-        stack.callback(err.flush)
-        yield out
-
-
-def output_closed() -> bool:
-    """Whether standard output has lost its reader, so that asking questions is pointless."""
-    sys.stdout.flush()
-    return getattr(sys.stdout, "failure", None) is not None
+def prepared_streams() -> Iterator[None]:
+    """Results are written line by line, so Click meets a closed pipe and ends quietly."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    with redirect_stderr(cast(TextIO, _Optional(sys.stderr or io.StringIO()))):
+        yield
 
 
 @contextmanager
@@ -102,3 +68,7 @@ def hangups(*, stop: bool) -> Iterator[None]:
         yield
     finally:
         signal.signal(hangup, signal.SIG_DFL)
+
+
+def output_closed() -> bool:
+    return False  # a closed pipe now raises

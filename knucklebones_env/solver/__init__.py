@@ -2,6 +2,6 @@
 
 from .size import is_solvable
 from .storage import MissingTableError, solve_command
-from .stored import open_table, solved_rules
+from .stored import open_table
 
-__all__ = ["MissingTableError", "is_solvable", "open_table", "solve_command", "solved_rules"]
+__all__ = ["MissingTableError", "is_solvable", "open_table", "solve_command"]

@@ -14,7 +14,7 @@ import knucklebones_env as kb
 from knucklebones_env.errors import InputError, NewerFormatError
 from knucklebones_env.game.options import Rules
 from knucklebones_env.game.state import openings, structs_of
-from knucklebones_env.solver import MissingTableError, is_solvable, open_table, solved_rules
+from knucklebones_env.solver import MissingTableError, is_solvable, open_table
 from knucklebones_env.solver.general.space import Space
 from knucklebones_env.solver.size import Size
 from knucklebones_env.solver.solve import solve
@@ -180,7 +180,6 @@ def test_an_interrupted_solve_goes_on_even_from_a_torn_save(lines_table, own_hom
 
     with pytest.raises(KeyboardInterrupt):
         solve(LINES, report=interrupt)
-    assert solved_rules() == []
     with pytest.raises(MissingTableError, match=r"has not finished.* --rules lines=true`"):
         open_table(LINES)
     with draft_path(LINES).open("r+b") as stream:
@@ -189,7 +188,6 @@ def test_an_interrupted_solve_goes_on_even_from_a_torn_save(lines_table, own_hom
     reported = []
     assert_same_values(solve(LINES, report=lambda done, *_: reported.append(done)), lines_table)
     assert reported[0] == 40
-    assert solved_rules() == [LINES]
 
 
 def test_a_damaged_or_misnamed_table_is_refused_and_solved_again(lines_table, own_home):
@@ -198,7 +196,6 @@ def test_a_damaged_or_misnamed_table_is_refused_and_solved_again(lines_table, ow
     table_path(2).write_bytes(data)
     data[HEADER_BYTES + 12_345] ^= 1
     table_path(LINES).write_bytes(data)
-    assert solved_rules() == [LINES]
     for rules in (Rules(faces=2), LINES):
         with pytest.raises(InputError, match=r"damaged.*knucklebones solve"):
             open_table(rules)
