@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import json
 import os
@@ -11,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO, NoReturn, TextIO
 
 import charset_normalizer
 import filelock
@@ -23,7 +24,6 @@ PathLike = str | os.PathLike[str]
 DRAFTS = ".*.????????.tmp*"  # the hidden files of a write that is under way, or was killed
 SHIPPED = "shipped:"  # before a name, so that no file or folder can be meant
 _PAUSES = (0.01, 0.03, 0.1, 0.3)  # virus scanners and indexers let go of a file within moments
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _stand_ins: dict[str, Path] = {}  # where `refresh` last put each file that was locked
 
 
@@ -223,12 +223,24 @@ def read_bytes(path: PathLike, *, limit: int) -> bytes:
 
 def read_text(path: PathLike, *, limit: int) -> str:
     """Read a text file of at most `limit` bytes, however an editor encoded it."""
-    data = read_bytes(path, limit=limit)
-    # A config has more symbols than prose does, so no amount of them rules an encoding out.
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9).best()
+    text = str(_decoded(read_bytes(path, limit=limit), path))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def open_text(path: PathLike) -> Iterator[TextIO]:
+    """Read a file that may be too large to hold, in the encoding that its first bytes show."""
+    with Path(path).open("rb") as stream:
+        encoding = _decoded(stream.peek()[:64], path).encoding
+        yield io.TextIOWrapper(stream, encoding, errors="replace")
+
+
+def _decoded(data: bytes, path: PathLike) -> charset_normalizer.CharsetMatch:
+    # What looks like ASCII is taken as UTF-8, since other letters may follow it.
+    text = charset_normalizer.from_bytes(data, cp_exclusion=["ascii"]).best()
     if text is None:
         raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def stamp(path: Path) -> tuple[int, ...]:

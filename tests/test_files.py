@@ -6,6 +6,7 @@ import stat
 import sys
 import time
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -16,7 +17,7 @@ from knucklebones_env.errors import (
     refuse_newer,
     whole_number,
 )
-from knucklebones_env.files import atomic_write, read_text, refresh, write_bytes
+from knucklebones_env.files import atomic_write, read_text, refresh, shipped_name, write_bytes
 from support import python
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
@@ -47,7 +48,7 @@ def test_a_link_is_written_through_and_permissions_stay(tmp_path):
     link.symlink_to(real)
     write_bytes(link, b"first")
     real.chmod(0o600)
-    write_bytes(link, b"second")
+    write_bytes(link, b"second", force=True)
     assert link.is_symlink() and real.read_bytes() == b"second"
     assert stat.S_IMODE(real.stat().st_mode) == 0o600
 
@@ -65,9 +66,53 @@ def test_a_second_writer_is_refused_and_the_first_finishes(tmp_path):
         stream.write(b"first")
         with pytest.raises(InputError, match="already writing"):
             write_bytes(file, b"second")
-    with pytest.raises(InputError, match="Taken"), atomic_write(file, if_exists="Taken"):
+    with (
+        pytest.raises(InputError, match=r"already exists.*--force"),
+        atomic_write(file, force=False),
+    ):
         pass
     assert file.read_bytes() == b"first" and os.listdir(tmp_path) == ["games"]
+
+
+def test_a_file_that_appears_during_a_write_is_kept_and_so_is_the_work(tmp_path):
+    file = tmp_path / "games"
+    with pytest.raises(LockedFileError) as failed, atomic_write(file, force=False) as stream:
+        stream.write(b"ours")
+        file.write_bytes(b"theirs")
+    assert (file.read_bytes(), failed.value.kept.read_bytes()) == (b"theirs", b"ours")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "export beginner kept.safetensors",
+        pytest.param("export beginner kept.onnx", marks=pytest.mark.slow),
+        "tournament greedy random --games 2 --csv kept.csv",
+        "record greedy random --games 1 --out kept.jsonl",
+        "gif greedy --against greedy --out kept.gif",
+        "sheet --out kept.pdf",
+    ],
+)
+def test_a_command_replaces_a_file_only_by_force(cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    (file := tmp_path / command.split()[-1]).write_bytes(b"mine")
+    refused = cli(*command.split())
+    assert (refused.code, file.read_bytes()) == (2, b"mine") and "--force" in refused.err
+    assert cli(*command.split(), "--force").code == 0
+    assert file.read_bytes() != b"mine" and os.listdir() == [file.name]
+
+
+def test_a_word_that_is_a_name_and_a_path_is_refused(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("random")
+    os.mkdir("quick")
+    words = ["ppo", "shipped:quick", "./quick", tmp_path / "quick", "other"]
+    names = [shipped_name(word, "agent", {"ppo", "quick"}.__contains__) for word in words]
+    assert names == ["ppo", "quick", None, None, None]
+    refused = cli("export", "quick", "out.safetensors")
+    assert refused.code == 2 and "./quick" in refused.err and "shipped:quick" in refused.err
+    assert cli("export", "shipped:quick", "out.safetensors").code == 0
+    assert gymnasium.make("Knucklebones-v0").unwrapped.opponent == "random"
 
 
 def test_drafts_left_by_a_kill_are_tidied_and_other_files_are_not(tmp_path):
@@ -82,7 +127,7 @@ def test_drafts_left_by_a_kill_are_tidied_and_other_files_are_not(tmp_path):
 
 def test_a_failed_write_names_the_file_and_leaves_the_old_one(tmp_path):
     write_bytes(file := tmp_path / "table", b"old")
-    with pytest.raises(OSError) as failed, atomic_write(file):
+    with pytest.raises(OSError) as failed, atomic_write(file, force=True):
         raise OSError(errno.ENOSPC, "No space left on device")
     assert failed.value.filename == str(file)
     assert file.read_bytes() == b"old" and os.listdir(tmp_path) == ["table"]
@@ -108,7 +153,7 @@ def test_a_lock_is_waited_for_and_a_lasting_one_loses_nothing(tmp_path, refusals
     write_bytes(file := tmp_path / "metrics.csv", b"1")
     refusals += ["spreadsheet"] * 99
     with pytest.raises(LockedFileError, match=r"metrics-new1\.csv") as failed:
-        write_bytes(file, b"2")
+        write_bytes(file, b"2", force=True)
     assert (file.read_bytes(), failed.value.kept.read_bytes()) == (b"1", b"2")
 
 

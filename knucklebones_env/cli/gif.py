@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
+from ..files import refuse_existing
 from .agents import agent_rules, load_agent
-from .common import RulesOption, SeedOption, agents_print_aside
+from .common import ForceOption, RulesOption, SeedOption, agents_print_aside
 
 if TYPE_CHECKING:
     from ..records.format import GameRecord
@@ -28,6 +29,7 @@ def gif(
     games: Annotated[int, typer.Option(min=1, max=50, help="How many games to draw.")] = 1,
     seconds: Annotated[float, typer.Option(help="How long a move is shown.")] = 0.8,
     seed: SeedOption = 0,
+    force: ForceOption = False,
     rules: RulesOption = None,
 ) -> None:
     """Draw recorded games, or a match between two agents, as a GIF."""
@@ -35,6 +37,7 @@ def gif(
         raise InputError(f"--out is {out}, which is no GIF. Give a name that ends in .gif.")
     if not 0.05 <= seconds <= 60:
         raise InputError(f"--seconds must be from 0.05 to 60, not {seconds}.")
+    refuse_existing(out.expanduser(), force=force)
     from ..views.animation import write_gif
 
     if against is not None:
@@ -45,7 +48,7 @@ def gif(
         raise InputError("A record carries its own rules. Drop --rules, or add --against AGENT.")
     else:
         records = _read(Path(source).expanduser(), game, games)
-    write_gif(out.expanduser(), records, seconds=seconds)
+    write_gif(out.expanduser(), records, seconds=seconds, force=force)
     print(out)
 
 

@@ -9,7 +9,7 @@ import typer
 
 from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
-from .common import RulesOption, SeedOption, agents_print_aside
+from .common import ForceOption, RulesOption, SeedOption, agents_print_aside
 
 
 def record(
@@ -27,7 +27,7 @@ def record(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add the mover's chance of each action.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    force: ForceOption = False,
     rules: RulesOption = None,
 ) -> None:
     """Write games between two agents as records, for replay or offline RL."""
@@ -35,7 +35,6 @@ def record(
     from ..records.datasets import record_games
 
     chosen, out = agent_rules([agent, opponent], rules), out.expanduser()
-    refusal = f"{out} already exists. Choose another --out, or pass --force."
     with agents_print_aside(), progress_bar("Recording") as advance:
         written = record_games(
             load_agent(agent, chosen),
@@ -47,7 +46,7 @@ def record(
             estimates=estimates,
             probabilities=probabilities,
             progress=advance,
-            if_exists=None if force else refusal,
+            force=force,
         )
     print(f"Wrote {written['games']:,} games to {out}")
     if written["estimates"]:

@@ -10,7 +10,7 @@ import typer
 
 from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
-from .common import JsonOption, RulesOption, SeedOption, agents_print_aside, print_json
+from .common import ForceOption, JsonOption, RulesOption, SeedOption, agents_print_aside, print_json
 
 _MOST_CHECKPOINTS = 12
 
@@ -28,6 +28,7 @@ def tournament(
         ),
     ] = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the table to this file.")] = None,
+    force: ForceOption = False,
     rules: RulesOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -39,7 +40,8 @@ def tournament(
     chosen = agent_rules(agents, rules)
     if checkpoints or len(agents) == 1:
         agents = [each for spec in agents for each in _checkpoints_of(spec)]
-    with atomic_write(csv.expanduser()) if csv else nullcontext() as table, agents_print_aside():
+    writing = atomic_write(csv.expanduser(), force=force) if csv else nullcontext()
+    with writing as table, agents_print_aside():
         players = [load_agent(spec, chosen) for spec in agents]
         with progress_bar("Playing") as advance:
             result = run(players, games=games, seed=seed, progress=advance)

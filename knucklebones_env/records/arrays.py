@@ -22,8 +22,8 @@ from ..game.rules import forfeit, give_roll, is_legal, play, roller
 from ..game.state import State, structs_of
 from ..game.transitions import copied, joined
 from ..machine import require_memory
-from .format import BY_MOVE, GameRecord, checked, parsed, refusal
-from .lines import file_lines
+from .format import BY_MOVE, GameRecord, checked, parsed
+from .lines import file_lines, refusal
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 Paths: TypeAlias = PathLike | Sequence[PathLike]
@@ -117,8 +117,8 @@ def replay_files(paths: Paths, player: int | None) -> Replay:
 
 def _under_one_set_of_rules(files: Iterable[PathLike]) -> Iterator[tuple[GameRecord, str]]:
     rules = None
-    for fields, place in chain.from_iterable(map(file_lines, files)):
-        record = parsed(fields, place)
+    for line, place in chain.from_iterable(map(file_lines, files)):
+        record = parsed(line, place)
         if rules is not None and record.rules is not rules and record.rules != rules:
             raise InputError(
                 f"{place} has the rules '{record.rules}', and the games before it have '{rules}'. "

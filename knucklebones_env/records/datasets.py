@@ -12,7 +12,7 @@ from ..agents.base import Opponent
 from ..agents.load import as_opponent, first_rules, rules_for
 from ..agents.playout import Batch, batches
 from ..errors import InputError
-from ..files import PathLike
+from ..files import PathLike, refuse_existing
 from ..game.chance import rolls_so_far
 from ..game.layout import NOBODY, Ints
 from ..game.transitions import copied
@@ -38,14 +38,15 @@ def record_games(
     estimates: bool = False,
     probabilities: bool = False,
     progress: Callable[[float, float], None] | None = None,
-    if_exists: str | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Play and write `games` games. Gives their number, and says what each move was given.
 
     With `values`, each move gets exact values where there is a solved table. Where there is none,
     `estimates` asks a learned judge, which is slower. `probabilities` adds the mover's chance of
-    each action. With `if_exists`, a file that is already there is refused in those words.
+    each action. A file that exists is refused unless `force`.
     """
+    refuse_existing(path, force=force)
     chosen = rules_for(None, first_rules([agent, opponent]) if rules is None else rules)
     players = as_opponent(agent, chosen), as_opponent(opponent, chosen)
     for player in players:
@@ -64,7 +65,7 @@ def record_games(
             yield record
 
     return {
-        "games": write_records(path, reported(), if_exists=if_exists),
+        "games": write_records(path, reported(), force=force),
         "values": judge is not None and judge.exact,
         "estimates": judge is not None and not judge.exact,
     }

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,20 +17,10 @@ from ..files import PathLike, atomic_write
 from ..game.layout import AGENTS
 from ..game.options import ROWS, Rules
 from ..game.state import State
-from .lines import (
-    FORMAT,
-    MAX_LINE,
-    VERSIONS,
-    ByMove,
-    Fields,
-    by_move,
-    file_lines,
-    listed,
-    single,
-    stream_lines,
-)
+from .lines import FORMAT, MAX_LINE, ByMove, Line, file_lines, refusal, stream_lines
 
 BY_MOVE = ("values", "estimates", "probabilities")
+_ROUNDING = 1e-3  # how far from 1 a move's probabilities may add up
 
 
 @dataclass(frozen=True)
@@ -122,12 +113,10 @@ class GameRecord:
         return json.dumps(kept, separators=(",", ":"))
 
 
-def write_records(
-    path: PathLike, records: Iterable[GameRecord], *, if_exists: str | None = None
-) -> int:
+def write_records(path: PathLike, records: Iterable[GameRecord], *, force: bool = False) -> int:
     """Write records as they come, and count them. The file appears only once it is whole."""
     count = 0
-    with atomic_write(path, if_exists=if_exists) as stream:
+    with atomic_write(path, force=force) as stream:
         for count, record in enumerate(records, 1):
             line = record.to_json().encode() + b"\n"
             if len(line) > MAX_LINE:
@@ -158,46 +147,26 @@ def checked(record: GameRecord, place: str) -> GameRecord:
     return record
 
 
-def parsed(fields: Fields, place: str) -> GameRecord:
+def parsed(line: Line, place: str) -> GameRecord:
     """A record whose parts have the right types and sizes, but which has not been replayed."""
+    fields = msgspec.structs.asdict(line)
+    del fields["format"], fields["version"]
     try:
-        if single("version", fields.get("version"), int) not in VERSIONS:
-            raise InputError(f"there is no version {fields['version']} of records")
-        rules = _rules(single("rules", fields.get("rules"), dict))
-        extras: Fields = {
-            key: by_move(key, fields[key], rules) for key in BY_MOVE if fields.get(key) is not None
-        }
-        pairs: dict[str, set[type]] = {"rewards": {int}, "fingerprints": {str, type(None)}}
-        for key, kinds in pairs.items():
-            if fields.get(key) is not None:
-                extras[key] = listed(key, fields[key], kinds, 2)
-        if fields.get("judge") is not None:
-            extras["judge"] = single("judge", fields["judge"], str)
-        forfeit = fields.get("forfeit")
-        return GameRecord(
-            rules=rules,
-            first=single("first", fields.get("first"), int),
-            dice=listed("dice", fields.get("dice"), {int}),
-            actions=listed("actions", fields.get("actions"), {int}),
-            players=listed("players", fields.get("players", list(AGENTS)), {str}, 2),
-            position=fields.get("position"),
-            # pandas writes a column of flags that has gaps as 1.0 and null.
-            forfeit=bool(forfeit if forfeit in (None, 0, 1) else single("forfeit", forfeit, bool)),
-            **extras,
-        )
+        rules = _rules(line.rules)
+        for key in BY_MOVE:
+            if not {rules.actions}.issuperset(map(len, fields[key] or ())):
+                raise InputError(f"{key} must list {rules.actions} values for each move")
+        if any(abs(total - 1) > _ROUNDING for total in set(map(sum, line.probabilities or ()))):
+            raise InputError("the probabilities of each move must add up to 1")
     except InputError as error:
         raise refusal(place, error) from None
-
-
-def refusal(place: str, error: InputError) -> InputError:
-    cause = str(error).rstrip(".")
-    return InputError(f"{place} does not replay: {cause}. Restore the line, or remove it.")
+    return GameRecord(**fields | {"rules": rules, "forfeit": bool(line.forfeit)})
 
 
 _known_rules: dict[str, Rules] = {}
 
 
-def _rules(options: Fields) -> Rules:
+def _rules(options: dict[str, Any]) -> Rules:
     """Line after line has the same rules, and checking them takes longer than the rest of it."""
     key = repr(options)  # which tells 1 from true, as == does not
     if (rules := _known_rules.get(key)) is None:

@@ -1,36 +1,57 @@
-"""The lines of a record file, as JSON whose lists have the right types and sizes."""
+"""The schema of one line of a record file, and the reading of such lines."""
 
 from __future__ import annotations
 
-import io
-import json
 from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
-from typing import Any, TextIO, TypeAlias
+from typing import Annotated, Any, Literal, TextIO, TypeAlias
 
-from ..errors import InputError, brief, refuse_newer
-from ..files import PathLike
-from ..game.options import Rules
+import msgspec
+from msgspec import Meta
+
+from ..errors import InputError, refuse_newer
+from ..files import PathLike, open_text
+from ..game.layout import AGENTS
 
 FORMAT = "knucklebones-record"
-VERSIONS = (1, 2)
+VERSION = 2
 MAX_LINE = 2**20  # characters
 MAX_MOVES = 100_000
 
-Fields: TypeAlias = dict[str, Any]
-ByMove: TypeAlias = tuple[tuple[float | None, ...], ...]  # [move][action]
-_ROUNDING = 1e-3  # how far from 1 a move's probabilities may add up
+Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
+Moves: TypeAlias = Annotated[tuple[int, ...], Meta(max_length=MAX_MOVES)]
+ByMove: TypeAlias = tuple[tuple[Share | None, ...], ...]  # [move][action]
 
 
-def file_lines(path: PathLike) -> Iterator[tuple[Fields, str]]:
-    """Each game's fields, with its place in the file for messages."""
-    with Path(path).open("rb") as stream:
-        encoding = json.detect_encoding(stream.peek(4)[:4])
-        yield from stream_lines(io.TextIOWrapper(stream, encoding, errors="replace"), str(path))
+class Line(msgspec.Struct):
+    """`GameRecord` says what each field means."""
+
+    format: Literal["knucklebones-record"]
+    version: Annotated[int, Meta(ge=1, le=VERSION)]
+    rules: dict[str, Any]
+    first: int
+    dice: Moves
+    actions: Moves
+    players: tuple[str, str] = AGENTS
+    position: str | None = None
+    forfeit: bool | Annotated[int, Meta(ge=0, le=1)] | None = None  # pandas writes 1.0 and null
+    rewards: tuple[int, int] | None = None
+    values: ByMove | None = None
+    estimates: ByMove | None = None
+    probabilities: tuple[tuple[Share, ...], ...] | None = None
+    fingerprints: tuple[str | None, str | None] | None = None
+    judge: str | None = None
 
 
-def stream_lines(stream: TextIO, source: str) -> Iterator[tuple[Fields, str]]:
+_DECODER = msgspec.json.Decoder(Line, strict=False)  # other tools write 3 back as 3.0 or "3"
+
+
+def file_lines(path: PathLike) -> Iterator[tuple[Line, str]]:
+    """Each game's line, with its place in the file for messages."""
+    with open_text(path) as stream:
+        yield from stream_lines(stream, str(path))
+
+
+def stream_lines(stream: TextIO, source: str) -> Iterator[tuple[Line, str]]:
     for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
         place = f"{source}, line {number}"
         if len(line) > MAX_LINE:
@@ -39,73 +60,30 @@ def stream_lines(stream: TextIO, source: str) -> Iterator[tuple[Fields, str]]:
             )
         # A mark stands in mid-file where files were joined, and Ctrl-Z at the end after `copy`.
         if text := line.strip("\N{ZERO WIDTH NO-BREAK SPACE}\N{NO-BREAK SPACE}\x1a \t\r\n"):
-            yield _fields(text, place), place
+            try:
+                yield _DECODER.decode(text), place
+            except (ValueError, RecursionError) as error:
+                raise _unreadable(text, place, error) from None
 
 
-def _whole_if_possible(text: str) -> float:
-    """Tools such as pandas write 3 back as 3.0."""
-    number = float(text)
-    return int(number) if number.is_integer() else number
+def refusal(place: str, error: Exception) -> InputError:
+    cause = str(error).rstrip(".")
+    return InputError(f"{place} does not replay: {cause}. Restore the line, or remove it.")
 
 
-_DECODER = json.JSONDecoder(parse_float=_whole_if_possible)
-
-
-def _fields(text: str, place: str) -> Fields:
+def _unreadable(text: str, place: str, error: Exception) -> InputError:
+    if text.startswith("["):
+        return InputError(f"{place} begins a JSON array. Put each game on a line of its own.")
     try:
-        fields = _DECODER.decode(text)
+        fields = msgspec.json.decode(text) if text.startswith("{") else {}
     except (ValueError, RecursionError):
-        if text.startswith("{"):
-            raise InputError(
-                f"{place} is cut off or is not valid JSON. Put each whole game on one line."
-            ) from None
-        fields = None
-    if text == "[" or isinstance(fields, list):
-        raise InputError(
-            f"{place} begins a JSON array. Put each game on a line of its own instead."
+        return InputError(
+            f"{place} is cut off or is not valid JSON. Put each whole game on one line."
         )
-    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise InputError(
+    if fields.get("format") != FORMAT:
+        return InputError(
             f"{place} is not a Knucklebones game record. Make one with `knucklebones record`, or "
             "save one from the browser game."
         )
-    refuse_newer(place, fields.get("version"), VERSIONS[-1])
-    return fields
-
-
-def single(key: str, given: Any, kind: type) -> Any:
-    """`given`, if it is there and is of that kind."""
-    if given is None:
-        raise InputError(f"it has no {key}")
-    _require_kinds(key, [given], {kind})
-    return given
-
-
-def listed(key: str, given: Any, kinds: set[type], size: int | None = None) -> Any:
-    """`given` as a tuple, if it is a list of `kinds`."""
-    if len(single(key, given, list)) > MAX_MOVES or size not in (None, len(given)):
-        raise InputError(f"{key} must list {size or f'at most {MAX_MOVES:,}'} values")
-    _require_kinds(key, given, kinds)
-    return tuple(given)
-
-
-def _require_kinds(key: str, items: list[Any], kinds: set[type]) -> None:
-    if not kinds.issuperset(map(type, items)):
-        stray = next(item for item in items if type(item) not in kinds)
-        why = ", which is text: write it without quotes" if isinstance(stray, str) else ""
-        raise InputError(f"{key} cannot hold {brief(stray)}{why}")
-
-
-def by_move(key: str, given: Any, rules: Rules) -> ByMove:
-    """A number from 0 to 1 for each action of each move. Only a value can be missing."""
-    moves, chances = listed(key, given, {list}), key == "probabilities"
-    if not {rules.actions}.issuperset(map(len, moves)):
-        raise InputError(f"{key} must list {rules.actions} values for each move")
-    flat = list(chain.from_iterable(moves))
-    _require_kinds(key, flat, {float, int} if chances else {float, int, type(None)})
-    if strays := [number for number in flat if number and not 0 <= number <= 1]:
-        raise InputError(f"{key} must lie from 0 to 1, unlike {brief(strays[0])}")
-    if chances and any(abs(total - 1) > _ROUNDING for total in set(map(sum, moves))):
-        raise InputError("the probabilities of each move must add up to 1")
-    numbers = iter([None if number is None else float(number) for number in flat])
-    return tuple(zip(*[numbers] * rules.actions, strict=True))
+    refuse_newer(place, fields.get("version"), VERSION)
+    return refusal(place, error)

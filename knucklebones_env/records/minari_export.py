@@ -7,6 +7,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -20,7 +21,7 @@ from ..agents.valued import Valued
 from ..envs.common import observation_box
 from ..envs.single import KnucklebonesGymEnv
 from ..errors import InputError, brief, require_extra, whole_number
-from ..files import exclusive
+from ..files import SHIPPED, exclusive
 from ..game.options import Rules
 from ..judges.find import find_judge
 from .arrays import Arrays, Paths, Replay, replay_files
@@ -31,17 +32,20 @@ _REFERENCE_GAMES = 4000
 _STORE = "MINARI_DATASETS_PATH"
 
 
-def to_minari(paths: Paths, dataset_id: str, *, player: int = 0, **metadata: Any) -> Any:
+def to_minari(
+    paths: Paths, dataset_id: str, *, player: int = 0, force: bool = False, **metadata: Any
+) -> Any:
     """Store `player`'s side of recorded games in Minari's folder, and give the `MinariDataset`.
 
     `infos` has `action_mask`, and the records' `probabilities`. It has `values` where there is a
     solved table, and otherwise the records' `estimates`. `metadata`, such as `author`, goes to
-    Minari's `create_dataset_from_buffers`. The set appears only once it is whole.
+    Minari's `create_dataset_from_buffers`. The set appears only once it is whole, and takes the
+    place of one with the same id only with `force`.
     """
     require_extra("minari", "to_minari", "minari", "h5py")
     import minari
 
-    _new_folder(dataset_id)
+    _folder_for(dataset_id, force)
     player = whole_number("player", player, 0, 1)
     replay = replay_files(paths, player)
     if not len(replay.before):
@@ -67,7 +71,7 @@ def to_minari(paths: Paths, dataset_id: str, *, player: int = 0, **metadata: Any
         described["env"] = gymnasium.make("Knucklebones-v0", opponent=opponent, **options).spec
     described |= _reference_scores(described)
     episodes = list(_episodes(replay.arrays()))
-    with _draft(dataset_id), warnings.catch_warnings():
+    with _draft(dataset_id, force), warnings.catch_warnings():
         # Minari warns of each piece of optional metadata that is left out.
         warnings.filterwarnings("ignore", "`.*` is set to None|env_spec is None")
         minari.create_dataset_from_buffers(dataset_id, episodes, **described)
@@ -75,7 +79,7 @@ def to_minari(paths: Paths, dataset_id: str, *, player: int = 0, **metadata: Any
 
 
 @contextmanager
-def _draft(dataset_id: str) -> Iterator[None]:
+def _draft(dataset_id: str, force: bool) -> Iterator[None]:
     """Point Minari at a hidden folder, and move the set into place once it is whole."""
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.namespace import create_namespace, list_local_namespaces
@@ -97,12 +101,14 @@ def _draft(dataset_id: str) -> Iterator[None]:
             namespace = parse_dataset_id(dataset_id)[0]
             if namespace and namespace not in list_local_namespaces():
                 create_namespace(namespace)
-            (draft / dataset_id).rename(_new_folder(dataset_id))
+            if (folder := _folder_for(dataset_id, force)).exists():
+                folder.rename(draft / ".replaced")
+            (draft / dataset_id).rename(folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _new_folder(dataset_id: str) -> os.PathLike[str]:
+def _folder_for(dataset_id: str, force: bool) -> Path:
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.storage import get_dataset_path
 
@@ -112,11 +118,12 @@ def _new_folder(dataset_id: str) -> os.PathLike[str]:
         raise InputError(
             f"{brief(dataset_id)} is not a Minari id. Write one like knucklebones/expert-v0."
         ) from None
-    folder: os.PathLike[str] = get_dataset_path(dataset_id)
-    if os.path.lexists(folder):
+    folder: Path = get_dataset_path(dataset_id)
+    # Only a data set has `data`. A namespace holds other sets, so it is never replaced.
+    if os.path.lexists(folder) and not (force and (folder / "data").is_dir()):
         raise InputError(
-            f"The Minari data set {dataset_id} already exists, in {folder}. Choose another id, or "
-            "remove it with minari.delete_dataset."
+            f"{dataset_id} already exists among Minari's data sets, in {folder}. Choose another "
+            "id, or replace a data set with force=True."
         )
     return folder
 
@@ -127,7 +134,9 @@ def _shipped_opponent(replay: Replay, seat: int) -> str | None:
     with suppress(InputError):
         if others or not is_name(split_prefixes(name)[1]):
             return None
-        if fingerprint and fingerprint == short_fingerprint(as_opponent(name, replay.rules)):
+        if fingerprint and fingerprint == short_fingerprint(
+            as_opponent(SHIPPED + name, replay.rules)
+        ):
             return name
         warnings.warn(
             f"These records do not show that their opponent {brief(name)} is the built-in one, "
@@ -157,7 +166,7 @@ def _reference_scores(described: dict[str, Any]) -> dict[str, float]:
     if not has_top and (judge := find_judge(game.rules)):
         ends["ref_max_score"] = Valued("expert", judge)
     if (has_top or ends) and "ref_min_score" not in given:
-        ends["ref_min_score"] = as_opponent("random", game.rules)
+        ends["ref_min_score"] = as_opponent(SHIPPED + "random", game.rules)
     opponent = as_opponent(game.opponent, game.rules)
     return {key: _mean_return(agent, opponent) for key, agent in ends.items()}
 

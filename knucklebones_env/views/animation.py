@@ -31,7 +31,9 @@ class Recorded(Protocol):
     def replay(self) -> list[State]: ...
 
 
-def write_gif(path: PathLike, records: Sequence[Recorded], *, seconds: float) -> None:
+def write_gif(
+    path: PathLike, records: Sequence[Recorded], *, seconds: float, force: bool = False
+) -> None:
     """Play `records` one after another, at `seconds` a move."""
     if (moves := sum(len(record.actions) for record in records)) > MAX_MOVES:
         raise InputError(
@@ -43,7 +45,7 @@ def write_gif(path: PathLike, records: Sequence[Recorded], *, seconds: float) ->
         for image, beats in _frames(record):
             frames.append(image.quantize(palette=palette, dither=Image.Dither.NONE))
             durations.append(round(1000 * seconds * beats))
-    with atomic_write(path) as stream:
+    with atomic_write(path, force=force) as stream:
         frames[0].save(
             stream, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0
         )

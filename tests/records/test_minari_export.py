@@ -106,3 +106,15 @@ kb.to_minari(sys.argv[1], "knucklebones/killed-v0")"""
     assert kb.to_minari(file, "knucklebones/killed-v0").total_episodes == 2
     assert list(minari.list_local_datasets()) == ["knucklebones/killed-v0"]
     assert minari.namespace.list_local_namespaces() == ["knucklebones"]
+
+
+def test_a_set_is_replaced_only_by_force_and_a_namespace_never(tmp_path):
+    for games in (1, 2):
+        kb.record_games("random", lambda seen: 0, tmp_path / f"{games}.jsonl", games=games)
+    kb.to_minari(tmp_path / "1.jsonl", "ours-v0/set-v0")
+    with pytest.raises(InputError, match=r"already exists.*force=True"):
+        kb.to_minari(tmp_path / "2.jsonl", "ours-v0/set-v0")
+    with pytest.raises(InputError, match="already exists"):
+        kb.to_minari(tmp_path / "2.jsonl", "ours-v0", force=True)
+    assert minari.load_dataset("ours-v0/set-v0").total_episodes == 1
+    assert kb.to_minari(tmp_path / "2.jsonl", "ours-v0/set-v0", force=True).total_episodes == 2

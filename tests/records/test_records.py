@@ -77,7 +77,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, lines):
 
     (path := tmp_path / "games.jsonl").write_text("old")
     with pytest.raises(KeyboardInterrupt):
-        write_records(path, failing())
+        write_records(path, failing(), force=True)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
 
 
@@ -86,6 +86,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, lines):
 def test_records_as_editors_save_them(tmp_path, lines, encoding, ending):
     (tmp_path / "é.jsonl").write_bytes(ending.join(lines).encode(encoding))
     assert [record.to_json() for record in kb.read_records(tmp_path / "é.jsonl")] == lines
+
+
+def test_names_in_any_script_and_flags_as_pandas_writes_them(tmp_path):
+    kb.record_games(lambda observation: 0, "random", file := tmp_path / "games.jsonl", games=1)
+    fields = json.loads(file.read_text()) | {"players": ["Zoë", "日本"], "forfeit": 1.0}
+    file.write_text(json.dumps(fields | {"position": None}, ensure_ascii=False), "utf-8")
+    (record,) = kb.read_records(file)
+    assert (record.players, record.forfeit) == (("Zoë", "日本"), True)
 
 
 def test_whole_numbers_may_have_a_decimal_point(lines):
@@ -98,18 +106,17 @@ def test_whole_numbers_may_have_a_decimal_point(lines):
     [
         (lambda line: line[:-9], "line 2 is cut off"),
         (lambda line: '{"a": 1}', "not a Knucklebones game record"),
-        (lambda line: "[" * 100_000, "not a Knucklebones game record"),
+        (lambda line: '{"a":' + "[" * 100_000, "not valid JSON"),
         (lambda line: f"[{line}]", "JSON array"),
         (lambda line: "x" * 2**21, "over the limit"),
         (lambda line: line.replace('"version":1', '"version":3'), "newer format"),
         (lambda line: line.replace('"dice":[', '"dice":[9,'), "1 to 6"),
         (lambda line: line.replace('"actions":[', '"actions":[3,'), "move 1, the action 3"),
         (lambda line: json.dumps(json.loads(line) | {"rewards": [1, 1]}), "rewards"),
-        (lambda line: json.dumps(json.loads(line, parse_int=str)), "version.*'1', which is text"),
-        (lambda line: line.replace('"first":1', '"first":"1"'), "first.*'1', which is text"),
-        (lambda line: line.replace('"dice":[', '"dice":["2",'), "dice.*'2', which is text"),
-        (lambda line: json.dumps(json.loads(line) | {"forfeit": "true"}), "which is text"),
-        (lambda line: line.replace('"rules"', '"rule"'), "it has no rules"),
+        (lambda line: line.replace('"first":1', '"first":"me"'), "Expected `int`.*first"),
+        (lambda line: line.replace('"dice":[', '"dice":[2.5,'), r"Expected `int`.*dice\[0\]"),
+        (lambda line: json.dumps(json.loads(line) | {"forfeit": "maybe"}), "forfeit"),
+        (lambda line: line.replace('"rules"', '"rule"'), "missing required field `rules`"),
     ],
 )
 def test_a_bad_record_is_named_as_such(lines, change, cause):
@@ -171,10 +178,10 @@ def test_probabilities_are_refused_for_an_agent_that_hides_its_dice(tmp_path):
     ("key", "row", "cause"),
     [
         ("probabilities", [0.5, 0.2, 0.2], "add up to 1"),
-        ("probabilities", [1, 0, None], "cannot hold None"),
+        ("probabilities", [1, 0, None], "got `null`"),
         ("estimates", [0.5, 0.5], "3 values for each move"),
-        ("values", [0.5, 1.5, None], "from 0 to 1"),
-        ("values", [0.5, float("nan"), None], "from 0 to 1"),
+        ("values", [0.5, 1.5, None], "<= 1.0"),
+        ("values", [0.5, float("nan"), None], "not valid JSON"),
     ],
 )
 def test_bad_numbers_for_a_move_are_refused(lines, key, row, cause):
