@@ -1,6 +1,6 @@
 """sb3-contrib's MaskablePPO, as it comes. Needs the `train` extra.
 
-Usage: python maskable_ppo.py [SEED]. It leaves maskable_ppo.safetensors in the current folder.
+Usage: python maskable_ppo.py [SEED]
 """
 
 import sys
@@ -9,7 +9,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 import knucklebones_env as kb
-from knucklebones_training import export_policy, make_vec_env
+from knucklebones_training import make_vec_env
 
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 0
 torch.set_num_threads(1)  # a net this small is no faster on more
@@ -29,9 +29,8 @@ model = MaskablePPO(
     seed=SEED,
 )
 model.learn(200_000)
-agent = export_policy(model, "maskable_ppo.safetensors")
 
-result = kb.evaluate(agent, against="random", games=4000, seed=SEED, adjust=False)["results"][0]
+result = kb.evaluate(model, against="random", games=4000, seed=SEED, adjust=False)["results"][0]
 print("Against random: {score:.3f} (95% interval {low:.3f} to {high:.3f})".format(**result))
 if result["low"] <= 0.5:
     raise SystemExit("That is not clearly better than random. Train for longer.")

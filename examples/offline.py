@@ -1,10 +1,12 @@
 """Offline RL: clone a player from its records, and estimate the clone's score without playing.
 
-Usage: python offline.py [SEED]. It leaves offline.jsonl in the current folder, and needs no extra.
+Usage: python offline.py [SEED]. It needs no extra.
 """
 
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -46,8 +48,10 @@ class Clone:
 solve = [sys.executable, "-m", "knucklebones_env", "solve", "--faces", "2"]
 subprocess.run(solve, check=True, stdout=subprocess.DEVNULL)  # for the gap
 options = {"rules": RULES, "games": GAMES, "seed": SEED, "values": False, "probabilities": True}
-kb.record_games(PLAYER, OPPONENT, "offline.jsonl", **options)
-data = kb.load_arrays("offline.jsonl", player=0)
+with tempfile.TemporaryDirectory() as folder:
+    file = Path(folder, "games.jsonl")
+    kb.record_games(PLAYER, OPPONENT, file, **options)
+    data = kb.load_arrays(file, player=0)
 early = data["games"] < GAMES // 2
 clone = Clone()
 clone.fit(*(data[key][early] for key in ("observations", "masks", "actions")))
@@ -56,8 +60,8 @@ clone.weights *= 1.4  # surer of the player's habits than the player is, and so 
 # Weighted importance sampling: a game counts by how much likelier the clone is to play it.
 held = {key: column[~early] for key, column in data.items()}
 taken = np.arange(len(held["actions"])), held["actions"]
-chances = clone.probabilities(held["observations"], held["masks"])
-ratios = chances[taken] / held["probabilities"][taken]
+probs = clone.probabilities(held["observations"], held["masks"])
+ratios = probs[taken] / held["probabilities"][taken]
 weights = np.exp(np.bincount(held["games"] - GAMES // 2, np.log(ratios)))
 weights /= weights.sum()
 scores = (held["rewards"][held["terminated"]] + 1) / 2

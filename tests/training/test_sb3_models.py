@@ -1,5 +1,7 @@
 """A Stable-Baselines3 model plays as itself, directly and as an export, or is refused."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ from stable_baselines3.common.vec_env import (
 import knucklebones_env as kb
 from knucklebones_env.agents.external.probe import probe_games
 from knucklebones_env.agents.load import as_opponent, rules_of
-from knucklebones_training import export_policy, make_vec_env
+from knucklebones_training import SelfPlayEnv, export_policy, make_vec_env
 
 ID = "knucklebones_env:Knucklebones-v0"
 CLASSIC = kb.Rules()
@@ -52,7 +54,8 @@ def positions(rules=CLASSIC):
 
 @pytest.mark.parametrize("kind", [MaskablePPO, PPO, A2C, DQN])
 def test_a_loaded_model_and_its_export_play_its_own_moves(kind, reloaded, file):
-    model = reloaded(trained(gymnasium.make(ID), kind))
+    model = trained(gymnasium.make(ID), kind)
+    model = reloaded(model, env=gymnasium.make(ID), force_reset=kind is not DQN)
     observations, masks = positions()
     free = masks.all(axis=1)
     for agent in (as_opponent(model, CLASSIC), kb.load_opponent(export_policy(model, file))):
@@ -74,9 +77,18 @@ def test_the_critic_is_kept(file, suffix):
 
 
 def test_a_critic_of_scaled_rewards_is_not_offered(reloaded, file):
-    model = trained(VecNormalize(make_vec_env(1), norm_obs=False))
-    for each in (model, reloaded(model), reloaded(model, env=make_vec_env(1))):
-        assert not kb.load_opponent(export_policy(each, file)).has_critic
+    model = trained(scaler := VecNormalize(make_vec_env(1), norm_obs=False))
+    for each in (model, reloaded(model, env=scaler)):
+        assert not kb.load_opponent(export_policy(each, file, force=True)).has_critic
+
+
+def test_an_export_replaces_a_file_only_by_force(file):
+    model = trained(make_vec_env(1))
+    file.write_text("mine")
+    with pytest.raises(ValueError, match="force=True"):
+        export_policy(model, file)
+    assert file.read_text() == "mine"
+    assert rules_of(export_policy(model, file, force=True)) == CLASSIC
 
 
 @pytest.mark.parametrize("kind", [MaskablePPO, A2C, DQN])
@@ -87,8 +99,10 @@ def test_normalised_observations_are_applied_or_refused(kind, reloaded, file):
         as_opponent(reloaded(model, env=scaler), CLASSIC).act_batch(observations, masks),
         model.predict(scaler.normalize_obs(observations), deterministic=True)[0],
     )
-    without = [reloaded(model, env=env) for env in (None, make_vec_env(1))]
-    for each in (*without, reloaded(model, env=VecNormalize(make_vec_env(1)))):
+    plain = make_vec_env(1)
+    envs = (None, plain, VecNormalize(plain), VecNormalize(plain, norm_obs=False))
+    without = [reloaded(model, env=env, force_reset=r) for env in envs for r in (True, False)]
+    for each in without:
         with pytest.raises(ValueError, match=r"VecNormalize\.load"):
             kb.evaluate(each, "random", games=2)
     for each in (model, *without):
@@ -97,25 +111,54 @@ def test_normalised_observations_are_applied_or_refused(kind, reloaded, file):
     assert not file.exists()
 
 
-@pytest.mark.parametrize("rules", [{"faces": 3}, {"faces": 5, "lines": True}, {"open_hand": True}])
-def test_a_loaded_model_keeps_its_rules(reloaded, file, rules):
-    export_policy(reloaded(trained(make_vec_env(1, **rules))), file)
-    assert rules_of(file) == kb.Rules(**rules)
+@pytest.mark.parametrize(
+    "rules", [{"faces": 3}, {"open_hand": True}, {"betting": True, "stake": 2}]
+)
+def test_a_loaded_model_needs_its_environment_and_takes_its_rules(reloaded, file, rules):
+    model = trained(env := make_vec_env(1, **rules))
+    for options in ({}, rules):
+        with pytest.raises(ValueError, match=r"MaskablePPO\.load\(path, env=env\)"):
+            export_policy(reloaded(model), file, **options)
+    assert rules_of(export_policy(reloaded(model, env=env), file)) == kb.Rules(**rules)
 
 
-def test_rules_that_cannot_be_known_are_asked_for(reloaded, file):
-    betting = reloaded(trained(make_vec_env(1, betting=True, stake=2)))
-    for model in (betting, reloaded(MaskablePPO("MlpPolicy", make_vec_env(1)))):
-        with pytest.raises(ValueError, match="Pass the rule options"):
-            export_policy(model, file)
-    assert rules_of(export_policy(betting, file, betting=True, stake=2)).stake == 2
-
-
-def test_a_model_whose_workers_have_closed_exports(file):
-    env = SubprocVecEnv([lambda: gymnasium.make(ID, faces=3)], start_method="fork")
+@pytest.mark.slow
+def test_a_model_whose_workers_have_closed_needs_its_rules(file):
+    env = SubprocVecEnv([partial(gymnasium.make, ID, faces=3)])
     model = trained(env, PPO)
     env.close()
-    assert rules_of(export_policy(model, file)).faces == 3
+    with pytest.raises(ValueError, match="Pass the rule options"):
+        export_policy(model, file)
+    assert rules_of(export_policy(model, file, faces=3)).faces == 3
+
+
+def self_play(steps, env, **options):
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=2, gamma=1.0, seed=0, **options)
+    env.follow(model)
+    return model.learn(steps)
+
+
+@pytest.mark.slow
+def test_a_users_own_script_learns_by_self_play():
+    env = SelfPlayEnv(128, snapshot_every=8192, faces=2)
+    model = self_play(60_000, env, batch_size=512, learning_rate=5e-3, gae_lambda=0.8)
+    assert kb.evaluate(model, "random", games=1000, adjust=False)["results"][0]["low"] > 0.6
+
+
+def test_self_play_takes_snapshots_as_it_goes_and_repeats():
+    envs = [SelfPlayEnv(4, snapshot_every=64, max_snapshots=8, open_hand=True) for _ in range(2)]
+    first, second = (self_play(192, env).policy.parameters_to_vector() for env in envs)
+    np.testing.assert_array_equal(first, second)
+    state = envs[0].pool.state()
+    assert state["taken"] == [4]
+    assert (state["0/logits.weight"] != state["3/logits.weight"]).any()
+
+
+def test_self_play_refuses_what_it_cannot_play_against():
+    with pytest.raises(ValueError, match=r"follow\(model\)"):
+        trained(SelfPlayEnv(1))
+    with pytest.raises(ValueError, match="VecNormalize"):
+        self_play(16, VecNormalize(SelfPlayEnv(4)))
 
 
 def swapped(observation):
@@ -171,7 +214,7 @@ def test_a_wrapper_that_changes_the_game_is_refused(env, cause, file):
 
 def test_a_wrapper_shows_after_loading_too(reloaded, file):
     with pytest.raises(ValueError, match="no game shows"):
-        export_policy(reloaded(trained(halved())), file)
+        export_policy(reloaded(trained(halved()), env=make_vec_env(1), force_reset=False), file)
 
 
 def test_shaped_rewards_cost_only_the_critic(file):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from knucklebones_env.agents.external.probe import probe_games
 from knucklebones_env.agents.external.sb3 import agent as sb3
 from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError
-from knucklebones_env.files import PathLike, write_bytes
+from knucklebones_env.files import PathLike, refuse_existing, write_bytes
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export, export_suffix
@@ -28,14 +29,15 @@ _ROUNDING = 2e-4  # in a probability or a value
 _INSTEAD = "Give the model itself to evaluate, or as an opponent."
 
 
-def export_policy(model: Any, path: PathLike, **rule_options: Any) -> Path:
+def export_policy(model: Any, path: PathLike, *, force: bool = False, **rule_options: Any) -> Path:
     """Export an `MlpPolicy` of MaskablePPO, PPO, A2C or DQN, as safetensors or ONNX by suffix.
 
-    Without `rule_options` the rules are those that the model trained under. Where it does not show
-    them, or the file would not play as it does, this raises `ValueError` and writes nothing.
+    Without `rule_options` the rules are those of the model's environment. If the file would not
+    play as the model does, or exists and `force` is false, this raises `ValueError`.
     """
     target = Path(path).expanduser()
     suffix = export_suffix(target)
+    refuse_existing(target, force=force)
     if not sb3.is_model(model):
         raise InputError(
             f"export_policy takes a Stable-Baselines3 model, not a {type(model).__name__}. "
@@ -43,7 +45,8 @@ def export_policy(model: Any, path: PathLike, **rule_options: Any) -> Path:
         )
     rules = Rules.from_options(rule_options) if rule_options else sb3.model_rules(model)
     source = sb3.Model(model, rules)
-    export = _as_export(model, source)
+    origin = {"model": source.name, "steps": int(model.num_timesteps), "version": __version__}
+    export = replace(as_export(model, rules, critic=source.has_critic), origin=origin)
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, f"policy{suffix}")
         if suffix == ".onnx":
@@ -51,11 +54,12 @@ def export_policy(model: Any, path: PathLike, **rule_options: Any) -> Path:
         else:
             export.save(trial)
         _check(as_opponent(trial, rules), source)
-        write_bytes(target, trial.read_bytes())
+        write_bytes(target, trial.read_bytes(), force=force)
     return target
 
 
-def _as_export(model: Any, source: sb3.Model) -> Export:
+def as_export(model: Any, rules: Rules, *, critic: bool) -> Export:
+    """A copy of the model's weights. A `critic` is kept only if it has the actor's widths."""
     policy, scaler = model.policy, model.get_vec_normalize_env()
     if scaler is not None and scaler.norm_obs:
         raise InputError(
@@ -69,22 +73,21 @@ def _as_export(model: Any, source: sb3.Model) -> Export:
             f"features extractor, and Tanh or ReLU. {_INSTEAD}"
         )
     if hasattr(policy, "q_net"):
-        actor, critic = _linears(policy.q_net), []
+        actor, value = _linears(policy.q_net), []
     else:
         towers = policy.mlp_extractor
         actor = _linears(getattr(towers, "policy_net", None), policy.action_net)
-        critic = _linears(getattr(towers, "value_net", None), policy.value_net)
+        value = _linears(getattr(towers, "value_net", None), policy.value_net)
     widths = tuple(layer.out_features for layer in actor[:-1])
-    keeps_critic = source.has_critic and [c.out_features for c in critic] == [*widths, 1]
+    keeps_critic = critic and [layer.out_features for layer in value] == [*widths, 1]
     weights = _weights(actor, "hidden", "logits")
     if keeps_critic:
-        weights |= _weights(critic, "critic_hidden", "critic")
+        weights |= _weights(value, "critic_hidden", "critic")
     activation = _ACTIVATIONS[policy.activation_fn]
     architecture = Architecture("mlp", widths, activation, critic=keeps_critic)
-    if architecture.shapes(source.rules) != {name: w.shape for name, w in weights.items()}:
+    if architecture.shapes(rules) != {name: w.shape for name, w in weights.items()}:
         raise _differs("its layers are not those of a plain MLP")
-    origin = {"model": source.name, "steps": int(model.num_timesteps), "version": __version__}
-    return Export(source.rules, architecture, weights, origin)
+    return Export(rules, architecture, weights)
 
 
 def _linears(*parts: nn.Module | None) -> list[nn.Linear]:

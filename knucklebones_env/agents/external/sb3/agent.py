@@ -28,7 +28,7 @@ def is_model(agent: Any) -> bool:
 
 
 def model_rules(model: Any) -> Rules:
-    from .history import trained_rules
+    from .environment import trained_rules
 
     return trained_rules(model)
 
@@ -40,7 +40,7 @@ class Model(RatingOpponent):
     """
 
     def __init__(self, model: Any, rules: Rules, seed: int | None = None) -> None:
-        from .history import check_inputs
+        from .environment import check_inputs
 
         super().__init__(type(model).__name__, rules, seed)
         policy = model.policy

@@ -1,4 +1,4 @@
-"""What the environment that a Stable-Baselines3 model still holds says about it.
+"""What a Stable-Baselines3 model's environment says: its rules, and whether it is the raw game.
 
 Import this only once there is a model, since it needs Stable-Baselines3.
 """
@@ -14,12 +14,16 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common import vec_env
 
-from ....game.options import Rules
+from ....errors import InputError
+from ....game.observation import Layout, read_states
+from ....game.options import MAX_FACES, Rules
 from ...choices import any_legal
 
 _CLOSED = (OSError, EOFError)  # a SubprocVecEnv's pipes, after close()
 _LIBRARIES = ("gymnasium.", "stable_baselines3.", "sb3_contrib.")
 _TRIAL_STEPS = 40
+_AS_FUNCTION = "give evaluate a function that prepares the observation and calls model.predict"
+_RESTORE = "load the model with env=VecNormalize.load(file, env)"
 # Of the libraries' own wrappers, these change what they name. A subclass is taken to do so too.
 _CHANGERS: dict[type, str] = {
     gymnasium.ObservationWrapper: "observations",
@@ -29,22 +33,98 @@ _CHANGERS: dict[type, str] = {
 }
 
 
-def env_rules(env: Any) -> set[Rules]:
-    """The rules of its games. Empty if it is None, closed, or none of this package's."""
+def trained_rules(model: Any) -> Rules:
+    if len(found := _env_rules(_env_of(model))) == 1:
+        return found.pop()
+    cause = "environments have different rules" if found else "environment is closed, or not ours"
+    raise InputError(
+        f"The model's rules are unknown: its {cause}. Pass the rule options that it trained under, "
+        "as in export_policy(model, path, faces=6) or evaluate(model, rules={'faces': 6})."
+    )
+
+
+def check_inputs(model: Any, rules: Rules) -> bool:
+    """Refuse a model that saw anything but the game, directly or through its own VecNormalize.
+
+    Says whether its rewards were the game's too, without which its critic predicts no score.
+    """
+    env, seen, size = _env_of(model), model.observation_space, Layout.of(rules).size
+    if seen.shape != (size,) or model.action_space != gymnasium.spaces.Discrete(rules.actions):
+        raise InputError(
+            f"The model's observations have the shape {seen.shape} and its actions are "
+            f"{model.action_space}, but the rules '{rules}' have {size} inputs and {rules.actions} "
+            "actions. Pass the rule options it trained under. With frame stacks or other such "
+            f"wrappers, {_AS_FUNCTION}."
+        )
+    changed = _changes(env, next(iter(_env_rules(env)), rules))
+    for what in ("observations", "actions"):
+        if what in changed:
+            raise InputError(
+                f"The model's {what} pass through {changed[what]}, which changes them. "
+                f"Train without that wrapper, or {_AS_FUNCTION}."
+            )
+    scaler = model.get_vec_normalize_env()
+    _check_normalisation(model, scaler, rules)
+    return not (scaler is not None and scaler.norm_reward) and "rewards" not in changed
+
+
+def _env_of(model: Any) -> Any:
+    if model.env is None:
+        raise InputError(
+            "A saved model keeps neither its rules nor its wrappers. Load it with the environment "
+            f"that it trained in, as in {type(model).__name__}.load(path, env=env). If that had "
+            f"VecNormalize, {_RESTORE}."
+        )
+    return model.env
+
+
+def _check_normalisation(model: Any, scaler: Any, rules: Rules) -> None:
+    """Refuse a model that trained behind VecNormalize and now lacks it, or that may have.
+
+    An on-policy model stores `_last_original_obs` only behind VecNormalize. An off-policy model
+    always does, so only `_last_obs` can tell, which `load` drops unless `force_reset` is false.
+    """
+    if scaler is not None:
+        statistics = scaler.obs_rms if scaler.norm_obs else scaler.ret_rms
+        if statistics.count < min(model.num_timesteps / 2, 1000):
+            raise InputError(
+                "The model's VecNormalize is new, and lacks the statistics that it trained with. "
+                f"To restore them, {_RESTORE}."
+            )
+    elif model._last_original_obs is not None and not hasattr(model, "replay_buffer"):
+        raise InputError(f"The model was trained behind VecNormalize, so {_RESTORE}.")
+    elif model._last_obs is not None:
+        try:
+            read_states(
+                model._last_obs, Rules.from_options(rules.options() | {"faces": MAX_FACES}), "it"
+            )
+        except InputError:
+            raise InputError(
+                "The model's last observations are such as no game shows. If VecNormalize scaled "
+                f"them, {_RESTORE}. For another wrapper, {_AS_FUNCTION}."
+            ) from None
+    elif model._last_original_obs is not None:
+        raise InputError(
+            "Only its last observations show whether this model was trained behind VecNormalize, "
+            f"and loading dropped them. Keep them with {type(model).__name__}.load(path, env=env, "
+            f"force_reset=False). Or if it was, {_RESTORE}."
+        )
+
+
+def _env_rules(env: Any) -> set[Rules]:
+    """The rules of its games. Empty if it is closed, or none of this package's."""
     with suppress(*_CLOSED):
-        if env is not None and env.has_attr("rules"):
+        if env.has_attr("rules"):
             return {rules for rules in env.get_attr("rules") if isinstance(rules, Rules)}
     return set()
 
 
-def changes(env: Any, rules: Rules) -> dict[str, str]:
+def _changes(env: Any, rules: Rules) -> dict[str, str]:
     """Which of "observations", "actions" and "rewards" its wrappers change, and which one does.
 
     VecNormalize is left out. Wrappers in other processes can be told only by their base class.
     """
     found: dict[str, str] = {}
-    if env is None:
-        return found
     if not isinstance(env.unwrapped, vec_env.DummyVecEnv):
         with suppress(*_CLOSED):
             for kind, what in _CHANGERS.items():

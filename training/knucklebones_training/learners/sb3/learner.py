@@ -6,28 +6,23 @@ environment. Its library is slow to import, and so is imported only once this le
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from pydantic import Field
 from torch import nn
 
-from knucklebones_env.envs.common import observation_box
-from knucklebones_env.game.batch import Games
-from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.game.observation import Layout
-from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 
-from ..config.schema import Config, Count, Section, Share, Steps, Weight
-from ..networks.soap import Soap
-from .base import Learner
-from .ppo.pool import OpponentsConfig, Pool
-from .ppo.settings import STATISTICS
+from ...config.schema import Config, Count, Section, Share, Steps, Weight
+from ...networks.soap import Soap
+from ..base import Learner
+from ..ppo.pool import OpponentsConfig, Pool
+from ..ppo.settings import STATISTICS
 
 
 class Sb3Config(Section):
@@ -76,6 +71,8 @@ class Sb3(Learner):
         from sb3_contrib import MaskablePPO
         from stable_baselines3.common.logger import Logger
 
+        from .self_play import PoolEnv
+
         super().__init__(config)
         sb3, policy = config.sb3, config.policy
         self._round = sb3.n_envs * sb3.n_steps
@@ -86,12 +83,12 @@ class Sb3(Learner):
         )
         self.games = self.make_games(sb3.n_envs)
         self.pool = Pool(config.opponents, self.rules, sb3.n_envs, self.export)
-        self._random, self._rate = self.round_random(), config.optimizer.learning_rate
+        self._env, self._rate = PoolEnv(self.games, self.pool), config.optimizer.learning_rate
         activation = nn.Tanh if policy.activation == "tanh" else nn.ReLU
         optimizer = Soap if config.optimizer.name == "soap" else torch.optim.Adam
         self._model = MaskablePPO(
             "MlpPolicy",
-            _vec_env(self.games, self._play),
+            self._env,
             learning_rate=lambda _: self._rate,
             n_steps=sb3.n_steps,
             batch_size=min(sb3.batch_size, self._round),
@@ -113,31 +110,19 @@ class Sb3(Learner):
         self.network, self.optimizer = self._model.policy, self._model.policy.optimizer
 
     def advance(self) -> dict[str, float]:
-        self._random = self.round_random()
-        self.pool.begin_round(self.games, self.steps, self._round, self._random)
+        random = self._env.random = self.round_random()
+        self.pool.begin_round(self.games, self.steps, self._round, random)
         self._rate = self.learning_rate(self._round)
-        with _numpy_seeded(int(self._random.integers(2**32))):
+        with _numpy_seeded(int(random.integers(2**32))):
             self._model.learn(self._round)
         self.steps += self._round
         self.replies += self.pool.end_round()
         return {name: self._model.logger.name_to_value[f"train/{name}"] for name in STATISTICS}
 
-    def _play(self, actions: Ints) -> tuple[Floats, Floats]:
-        return self.pool.play(self.games, self.games.everyone, actions, self._random)
-
-    @torch.no_grad()
     def export(self) -> Export:
-        policy, towers = self.config.policy, self.network.mlp_extractor
-        layers = {"logits": self.network.action_net, "critic": self.network.value_net}
-        for name, tower in (("hidden", towers.policy_net), ("critic_hidden", towers.value_net)):
-            layers |= {f"{name}.{k}": layer for k, layer in enumerate(tower[::2])}
-        weights = {
-            f"{name}.{part}": values.cpu().numpy().T.copy()
-            for name, layer in layers.items()
-            for part, values in layer.named_parameters()
-        }
-        architecture = Architecture("mlp", tuple(policy.hidden), policy.activation, critic=True)
-        return Export(self.rules, architecture, weights)
+        from ...sb3.export import as_export
+
+        return as_export(self._model, self.rules, critic=True)
 
 
 @contextmanager
@@ -149,43 +134,3 @@ def _numpy_seeded(seed: int) -> Iterator[None]:
         yield
     finally:
         np.random.set_state(before)  # noqa: NPY002
-
-
-def _vec_env(games: Games, play: Callable[[Ints], tuple[Floats, Floats]]) -> Any:
-    """`games` as SB3 sees them. A reset leaves them as they stand, so that a new call of `learn`
-    goes on where the last one stopped, and SB3 holds no state that a checkpoint would need."""
-    from stable_baselines3.common.vec_env import VecEnv
-
-    class Seat(VecEnv):
-        render_mode = None
-
-        def reset(self) -> Floats:
-            observations, self._masks = games.observe()
-            return observations
-
-        def step_async(self, actions: Ints) -> None:
-            self._outcome = play(actions)
-
-        def step_wait(self) -> Any:
-            rewards, goes_on = self._outcome
-            return self.reset(), rewards, goes_on == 0, [{}] * len(games)
-
-        def action_masks(self) -> Any:
-            return self._masks
-
-        def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
-            return getattr(self, method_name)()
-
-        def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-            return [getattr(self, attr_name)] * len(games)
-
-        def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-            setattr(self, attr_name, value)
-
-        def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-            return [False] * len(games)
-
-        def close(self) -> None:
-            pass
-
-    return Seat(len(games), observation_box(games.rules), spaces.Discrete(games.rules.actions))
