@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, require_extra
+from ..files import refuse_existing
 from ..progress import progress_bar
-from .common import SeedOption
+from .common import ForceOption, SeedOption
 
 
 def report(
@@ -30,34 +31,45 @@ def report(
             "none. Repeat it, or use commas."
         ),
     ] = None,
+    force: ForceOption = False,
 ) -> None:
-    """Plot runs against each other and the baselines, as one HTML page, figures and tables."""
+    """Compare runs with each other and the baselines, in one HTML page, figures and tables."""
     require_extra("views", "A report", "matplotlib")
     from ..reports.benchmark import benchmark_report
     from ..reports.comparison import compare
     from ..reports.folders import find_folders
+    from ..reports.page import page_path
     from ..reports.runs import measure
-    from ..reports.training import training_report
+    from ..reports.tables import text_table
+    from ..reports.training import comparisons, training_report
     from ..views.scene import printable
 
     benchmarks, trained = find_folders([run.expanduser() for run in runs])
+    refuse_existing(page_path(out.expanduser()), force=force)
+    unscored, tables = False, {}
     if benchmarks:
-        made = benchmark_report(compare(benchmarks, trained, baselines or ()))
+        compared = compare(benchmarks, trained, baselines or ())
+        made, unscored = benchmark_report(compared), bool(compared.get("unscored"))
     elif baselines:
         raise InputError("--baselines is for benchmark folders, and these are none. Drop it.")
     else:
         with progress_bar("Measuring") as advance:
-            made = training_report(measure(trained, games, seed, advance))
-    page = made.write(out.expanduser())
+            measured = measure(trained, games, seed, advance)
+        made, tables = training_report(measured), comparisons(measured)
+    page = made.write(out.expanduser(), force=force)
+    for rows in tables.values():
+        print(text_table(rows), end="\n\n")
     for note in made.notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
     print(f"Wrote {page}")
+    if unscored:
+        raise typer.Exit(1)
 
 
-def report_on_benchmark(folder: Path) -> Path:
+def report_on_benchmark(folder: Path, *, force: bool = True) -> Path:
     """Write the default report into a benchmark's own folder, and give the page."""
     from ..reports.benchmark import benchmark_report
     from ..reports.comparison import compare
     from ..reports.folders import find_folders
 
-    return benchmark_report(compare(*find_folders([folder]))).write(folder / "report")
+    return benchmark_report(compare(*find_folders([folder]))).write(folder / "report", force=force)

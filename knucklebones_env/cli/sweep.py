@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,8 +12,6 @@ from ..errors import InputError, require_extra
 from ..progress import progress_bar
 from .common import JsonOption, RulesOption, config_overrides, print_json
 from .train import LearnerOption, NetworkOption
-
-_MOST_SHOWN = 20
 
 
 def sweep(
@@ -47,7 +45,7 @@ def sweep(
     from knucklebones_training.sweep.folder import SweepFolder
     from knucklebones_training.sweep.plan import Plan
     from knucklebones_training.sweep.schedule import Schedule
-    from knucklebones_training.sweep.summary import summarise
+    from knucklebones_training.sweep.summary import SUMMARY_FILE, summarise, summary_text
 
     plan = Plan(file, config_overrides(overrides, rules), learner=learner, network=network)
     if dry_run:
@@ -75,16 +73,8 @@ def sweep(
     if as_json:
         print_json(summary)
     else:
-        _print_ranking(summary, out)
+        print(summary_text(schedule), end="")
+        print(f"Every setting is in {out / SUMMARY_FILE}. `knucklebones report` plots the runs.")
     if failed := len(summary["failed"]):
         print(f"{failed:,} of the runs failed. The same command tries them again.", file=sys.stderr)
         raise typer.Exit(1)
-
-
-def _print_ranking(summary: dict[str, Any], out: Path) -> None:
-    width = max(8, len(summary["metric"]))
-    print(f"{summary['metric']:>{width}}      sd  runs  setting")
-    for row in summary["settings"][:_MOST_SHOWN]:
-        mean, sd = ("-" if row[key] is None else f"{row[key]:.3f}" for key in ("mean", "sd"))
-        print(f"{mean:>{width}}  {sd:>6}  {row['runs']:>4}  {row['setting']}")
-    print(f"Every setting is in {out / 'summary.csv'}. `knucklebones report` plots the runs.")

@@ -12,6 +12,7 @@ from ..files import folders_with
 from ..runs import RUN_FILE
 
 MAX_METHODS, MAX_RUNS = 20, 1000
+UNFINISHED = ".unfinished"  # in a sweep's folder: SETTING/seed-N for each run that is not done
 
 
 def find_folders(paths: Sequence[Path]) -> tuple[list[Folder], list[Path]]:

@@ -13,7 +13,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from ..files import write_bytes
+from ..files import refuse_existing, write_bytes
 from .plots import STYLE
 from .tables import Table, html_table
 
@@ -34,6 +34,11 @@ div:first-of-type td { white-space: nowrap }
 </style>"""
 
 
+def page_path(out: Path) -> Path:
+    """`out` is a folder, or the page itself."""
+    return out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
+
+
 @dataclass
 class Report:
     """Every string in it is text, and never markup."""
@@ -46,8 +51,8 @@ class Report:
     files: Mapping[str, bytes]
     footer: str
 
-    def write(self, out: Path) -> Path:
-        """Write the page into a folder, or as an .html file, and give its path."""
+    def write(self, out: Path, *, force: bool = False) -> Path:
+        """Write the page and its files, and give its path. If any exists, that takes `force`."""
         files, figures = dict(self.files), []
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -67,8 +72,10 @@ class Report:
         parts = [_HEAD, f"<title>{title}</title>", f"<h1>{title}</h1>", f"<p>{opening}</p>"]
         parts += [first, notes, *figures, *others, f"<footer>{footer}</footer>", "</html>"]
 
-        page = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
-        for name, data in files.items():
-            write_bytes(page.with_name(f"{page.stem}-{name}"), data)
-        write_bytes(page, "\n".join(parts).encode(errors="replace"))
+        page = page_path(out)
+        written = {page.with_name(f"{page.stem}-{name}"): data for name, data in files.items()}
+        written[page] = "\n".join(parts).encode(errors="replace")
+        refuse_existing(*written, force=force)
+        for path, data in written.items():
+            write_bytes(path, data, force=force)
         return page

@@ -1,4 +1,4 @@
-"""A table's rows as HTML and as LaTeX. In both, a user's text stays text."""
+"""A table's rows as HTML, LaTeX and plain text. In each, a user's text stays text."""
 
 from __future__ import annotations
 
@@ -40,6 +40,13 @@ def html_table(heading: str, rows: Table) -> str:
 
     body = "".join(map(row, rows[1:]))
     return body and f"<h2>{heading}</h2>\n<div><table>\n{row(rows[0], 'th')}{body}</table></div>"
+
+
+def text_table(rows: Table) -> str:
+    """For a terminal, in aligned columns."""
+    texts = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in texts)
 
 
 def latex_text(text: str) -> str:

@@ -13,7 +13,7 @@ from knucklebones_env.runs import checkpoint_path
 from knucklebones_training.sweep.folder import SweepFolder
 from knucklebones_training.sweep.plan import Plan
 from knucklebones_training.sweep.schedule import Schedule
-from knucklebones_training.sweep.summary import summarise
+from knucklebones_training.sweep.summary import summarise, summary_text
 
 GRID = "seeds: [0, 1]\ngrid:\n  ppo.entropy: [0.5, 0.25]\n"
 needs_optuna = pytest.mark.skipif(not find_spec("optuna"), reason="needs the ray extra")
@@ -37,7 +37,7 @@ def deliver(schedule, run, steps=2048):
         regret = abs(run.config.ppo.entropy - 0.2) + run.seed
         (folder / "run.json").write_text('{"format": 1}')
         (folder / "metrics.csv").write_text(
-            f"steps,regret,score/random\n{steps},{regret},{-regret}"
+            f"steps,regret,score/random,gap,judge_exact\n{steps},{regret},{-regret},{2 * regret},1"
         )
         checkpoint_path(folder, steps).parent.mkdir()
         checkpoint_path(folder, steps).touch()
@@ -87,6 +87,7 @@ def test_a_download_that_fails_leaves_the_checkpoint_before_it(opened):
         run, folder = schedule.take(), schedule.folder
         deliver(schedule, run, 512)
         deliver(schedule, run, 1024)
+        deliver(schedule, run, 512)  # an attempt that fell behind takes nothing away
         with pytest.raises(OSError):
             folder.receive(run, cut_short)
         assert folder.newest_copy(run).name == "1024" and not folder.is_finished(run)
@@ -97,11 +98,25 @@ def test_a_download_that_fails_leaves_the_checkpoint_before_it(opened):
 def test_the_summary_ranks_by_the_mean_over_seeds(opened, tmp_path):
     with opened(GRID) as schedule:
         drain(schedule)
-        best, worst = summarise(schedule)["settings"]
+        summary, text = summarise(schedule), summary_text(schedule)
+    best, worst = summary["settings"]
     assert (best["values"], best["runs"]) == ({"ppo.entropy": 0.25}, 2)
     assert (best["mean"], best["sd"], worst["mean"]) == pytest.approx((0.55, 0.5**0.5, 0.8))
     rows = list(csv.DictReader((tmp_path / "out/summary.csv").read_text("utf-8-sig").splitlines()))
     assert [row["ppo.entropy"] for row in rows] == ["0.25", "0.5"]
+    assert (best["low"], best["high"]) == pytest.approx((0.55 - 6.353, 0.55 + 6.353), abs=1e-3)
+    (difference,) = summary["gap"]["differences"]
+    assert (difference["from"], difference["mean"]) == (best["setting"], pytest.approx(0.5))
+    assert float(rows[1]["gap minus best high"]) == pytest.approx(difference["high"])
+    assert text.count("not told apart") == 2
+
+
+def test_a_setting_that_lost_a_seed_cannot_win(opened):
+    with opened(GRID.replace("[0, 1]", "[0, 1, 2]")) as schedule:
+        for _ in range(5):
+            deliver(schedule, schedule.take())
+        whole, short = summarise(schedule)["settings"]
+    assert short["mean"] < whole["mean"] and (short["runs"], short["low"]) == (2, None)
 
 
 def test_a_folder_that_is_in_use_foreign_damaged_or_newer_is_refused(opened, tmp_path):

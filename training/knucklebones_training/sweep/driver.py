@@ -153,7 +153,8 @@ class _Collector(tune.Callback):  # type: ignore[misc]
         # Tune's text of the errors, as its other form is a pickle that has been through storage.
         text = Path(trial.error_file).read_bytes() if trial.error_file else b""
         file = self._schedule.folder.path / f"{self._runs[trial.trial_id].name}.log"
-        write_bytes(file, text)
+        earlier = file.read_bytes() if file.exists() else b""
+        write_bytes(file, earlier + text, force=True)
         self._end(trial, f"Its worker crashed or was lost {RETRIES + 1} times. See {file}.")
 
     def _end(self, trial: Any, cause_if_unfinished: str) -> None:

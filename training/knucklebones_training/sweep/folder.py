@@ -21,6 +21,7 @@ from pydantic import BaseModel, Field
 
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import claim, read_versioned, write_bytes
+from knucklebones_env.reports.folders import UNFINISHED
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
 from ..config import keys
@@ -74,7 +75,9 @@ class SweepFolder:
             name = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name)[:100].rstrip(".-")
             self.settings.append(Setting(name=name, values=values, config=config))
         state = {"format": SWEEP_FORMAT, "settings": [each.model_dump() for each in self.settings]}
-        write_bytes(self.path / SWEEP_FILE, json.dumps(state, indent=1).encode() + b"\n")
+        write_bytes(
+            self.path / SWEEP_FILE, json.dumps(state, indent=1).encode() + b"\n", force=True
+        )
 
     def is_finished(self, run: Run) -> bool:
         return (self.path / run.name / RUN_FILE).exists()
@@ -100,14 +103,14 @@ class SweepFolder:
             target.parent.mkdir(exist_ok=True)
             draft.rename(target)
         for copy in list(copies.iterdir()):
-            if copy != target:
+            if copy == draft or (copy.name.isdecimal() and int(copy.name) < steps):
                 shutil.rmtree(copy, ignore_errors=True)
         with suppress(OSError):  # the hidden folders go once they are empty
             os.removedirs(copies)
         return steps
 
     def _copies(self, run: Run) -> Path:
-        return self.path / ".unfinished" / run.name
+        return self.path / UNFINISHED / run.name
 
 
 def _label(config: Config, key: str) -> str:

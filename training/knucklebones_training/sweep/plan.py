@@ -23,6 +23,7 @@ from ..config.schema import Config
 from ..loading import apply_overrides, find_config, read_config, validate
 from .schema import MAX_RUNS, Range, SweepFile
 
+LOWER_IS_BETTER = ("regret", "gap", "exploitability")
 Values = dict[str, Any]  # one value for each key that varies
 
 
@@ -57,7 +58,7 @@ class Plan:
 
     @property
     def lower_is_better(self) -> bool:
-        return self.metric in ("regret", "gap")
+        return self.metric in LOWER_IS_BETTER
 
     def config(self, values: Values) -> Config:
         """The config of one setting, with the seed left at 0."""

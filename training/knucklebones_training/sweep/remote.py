@@ -39,9 +39,9 @@ def on_ray(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Re
                 run, printed = job.failed("Its worker failed or was lost."), str(error).encode()
                 saved = {}
             job.prepare()
-            write_bytes(job.log, printed)
+            write_bytes(job.log, printed, force=True)
             for name, data in saved.items():
-                write_bytes(job.folder / name, data)
+                write_bytes(job.folder / name, data, force=False)
             yield job, run
 
 
