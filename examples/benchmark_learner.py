@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-GAMES, MOVES, BATCH = 256, 8, 512  # games at once, the moves of each in a round, and in an update
+GAMES, MOVES, BATCH = 256, 8, 512  # games at once, the moves of each in a rollout, and in an update
 
 
 class Agent:
@@ -44,11 +44,11 @@ class Agent:
         return found
 
 
-def play(envs, now, agent, lam, temperature, random):
-    """Some moves of every game. Gives where they stand, and the moves with their targets."""
+def play(envs, now, agent, lam, temperature, rng):
+    """A rollout with Boltzmann exploration: its last step, and its moves with Q(lambda) targets."""
     moves, games, values = [], np.arange(GAMES), agent.q_values(now.observations, now.masks)
     for _ in range(MOVES):
-        actions = (values + temperature * random.gumbel(size=values.shape)).argmax(axis=1)
+        actions = (values + temperature * rng.gumbel(size=values.shape)).argmax(axis=1)
         before, taken, now = now, values[games, actions], envs.step(actions)
         values = agent.q_values(now.observations, now.masks)
         # The next value is the next mover's, and what is good for one player is bad for the other.
@@ -64,24 +64,24 @@ def play(envs, now, agent, lam, temperature, random):
 
 
 def learn(task, lam=0.6, rate=0.02, temperature=0.05, width=64):
-    random, envs = np.random.default_rng(task.seed), task.batch_env(GAMES)
+    rng, envs = np.random.default_rng(task.seed), task.batch_env(GAMES)
     now, size = envs.reset(), envs.single_observation_space.shape[0]
     grids = np.arange(108 if task.rules.get("lines") else 36).reshape(2, 3, -1)  # [side, row, ...]
     views = [[*np.roll(grids, -row, 1).flat, *range(grids.size, size)] for row in range(3)]
     sizes = pairwise([3 * size, width, width // 2, envs.num_actions // 3])
-    layers = [np.float32(random.normal(0, 0.5 / ins**0.5, (ins + 1, outs))) for ins, outs in sizes]
+    layers = [np.float32(rng.normal(0, 0.5 / ins**0.5, (ins + 1, outs))) for ins, outs in sizes]
     agent, momenta = Agent(np.array(views), *layers), [np.zeros_like(each) for each in layers]
     try:
         while True:  # the benchmark ends this at the budget
             yield agent
-            now, samples = play(envs, now, agent, lam, temperature, random)
-            for batch in random.permutation(GAMES * MOVES).reshape(-1, BATCH):
-                slopes = agent.gradients(*(column[batch] for column in samples))
-                for layer, slope, momentum in zip(layers, slopes, momenta, strict=True):
-                    momentum += 0.1 * (slope - momentum)
+            now, samples = play(envs, now, agent, lam, temperature, rng)
+            for batch in rng.permutation(GAMES * MOVES).reshape(-1, BATCH):
+                grads = agent.gradients(*(column[batch] for column in samples))
+                for layer, grad, momentum in zip(layers, grads, momenta, strict=True):
+                    momentum += 0.1 * (grad - momentum)
                     # The Muon optimizer: an equal step in each of the momentum's directions.
-                    u, strengths, v = np.linalg.svd(momentum, full_matrices=False)
-                    step = u * (strengths > 1e-3 * strengths[0]) @ v
+                    u, singular, v = np.linalg.svd(momentum, full_matrices=False)
+                    step = u * (singular > 1e-3 * singular[0]) @ v
                     layer -= rate * (1 - task.steps / task.budget) * step
     finally:
         np.savez(task.folder / "agent.npz", agent.views, *layers)

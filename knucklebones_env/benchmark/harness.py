@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,10 +22,10 @@ from .scoring import Scorer
 from .streams import seeded
 from .task import Task
 
-Learn: TypeAlias = Callable[[Task], Iterator[Any]]
+Learn: TypeAlias = Callable[[Task], Iterator[object]]
 _IDLE_YIELDS = 1000  # in a row with no move between them, before the first move
 _IDLE_YIELDS_LATER = 100_000  # after it: a learner may yield at every step of a long update
-_STALE = 1 / 8  # of the budget: an agent that was yielded so long ago must show that it changed
+_STALE = 1 / 8  # of the budget: an agent yielded longer ago gets a note unless its play changed
 _HOW_TO_STEP = "Step an environment that the task makes, such as task.batch_env(1024)."
 _FULL_DISK = (
     *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
@@ -38,9 +38,11 @@ class _Stop(SystemExit):
 
 
 class Harness:
-    """The agent at a mark is the last one yielded, as it stands before the move that passes it.
+    """Runs a learner, and measures its agent at each mark: a fixed fraction of the budget.
 
-    So no agent has had more moves than its mark, however seldom the learner yields.
+    The task's environments call `_before_moves` before every step. If that step would pass a mark,
+    the last agent that was yielded is measured first, and at the budget the learner is stopped. So
+    no agent has had more moves than its mark, however seldom the learner yields.
     """
 
     def __init__(
@@ -57,7 +59,7 @@ class Harness:
             name, seed, budget, track, self._before_moves, folder=folder, protocol=protocol
         )
         self._scorer = Scorer(self.task)
-        self._agent: Any = None
+        self._agent: object = None
         self._yielded_at = 0
         self._samples: list[Ints | None] = []  # its moves, once a while has passed with no yield
         self._fault: BaseException | None = None
@@ -66,7 +68,7 @@ class Harness:
 
     def activity(self) -> tuple[int, int]:
         """The moves so far, and a number that rises while the agent is measured."""
-        return self.task.steps, self._scorer.questions
+        return self.task.steps, self._scorer.queries
 
     def run(self, learn: Learn) -> Run:
         """Whatever goes wrong fails this run alone, with its traceback on standard error."""
@@ -95,7 +97,7 @@ class Harness:
             return {**self._scorer.run(FAILED), "error": cause_of(self._fault)}
         return self._scorer.run(FINISHED)
 
-    def _follow(self, agents: Iterator[Any]) -> None:
+    def _follow(self, agents: Iterator[object]) -> None:
         if not isinstance(agents, Iterator):
             raise InputError(
                 f"The learner returned {brief(agents)}. It must be a generator function: "
@@ -133,12 +135,12 @@ class Harness:
         if self.outcome:
             return
         scorer, final = self._scorer, up_to >= self.task.budget
-        silence = (self.task.steps - self._yielded_at) / self.task.budget
+        since_yield = (self.task.steps - self._yielded_at) / self.task.budget
         try:
-            if self._agent is not None and not self._samples and silence > _STALE / 2:
+            if self._agent is not None and not self._samples and since_yield > _STALE / 2:
                 self._samples.append(scorer.sample(self._agent))
             if final:
-                self._check_the_end(silence)
+                self._check_the_end(since_yield)
             if up_to >= scorer.due[0]:
                 row = None if self._agent is None else scorer.measure(self._agent, final=final)
                 scorer.settle(row, up_to)
@@ -147,7 +149,7 @@ class Harness:
         if self._fault or not scorer.due:
             self.outcome = self._outcome()
 
-    def _check_the_end(self, silence: float) -> None:
+    def _check_the_end(self, since_yield: float) -> None:
         task = self.task
         if not task.steps:
             raise InputError(
@@ -158,7 +160,7 @@ class Harness:
                 f"The learner yielded no agent in its {task.steps:,} moves. It is stopped at "
                 "the budget, so yield the agent as training goes on, or once before it."
             )
-        if silence > _STALE:
+        if since_yield > _STALE:
             then, now = self._samples[0], self._scorer.sample(self._agent)
             if then is None or now is None or np.array_equal(then, now):
                 task.ledger.note(

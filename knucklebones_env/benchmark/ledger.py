@@ -1,7 +1,7 @@
 """A run's account of its moves, and of the agents that it trained with.
 
 Generators, configs and `RunLogger` all count and check here. It guards against mistakes, not
-cheats: what it knows to be wrong it refuses, and what it cannot be sure of becomes a note.
+cheats: what it knows to be wrong fails the run, and what it only suspects becomes a note.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ _FEW = 0.01  # of the counted moves: enough for a glance at an environment
 
 
 def objection(name: str, origin: Origin, track: str) -> str | None:
-    """Why a run may not train with an agent. Any file in its origin is one from before the run."""
+    """Why `track` forbids an agent, or None. Any file in `origin` must predate the run."""
     if origin.answer_key:
         return f"{name} draws on an answer key, which no track may train on"
     if origin.trained or origin.files:
@@ -92,7 +92,7 @@ class Ledger:
             self.moves += moves
 
     def declare(self, moves: int) -> None:
-        """Count moves on the learner's word. They account for as many uncounted ones."""
+        """Count moves that the learner reports itself. They offset as many uncounted ones."""
         self._declared += moves
         self(moves)
 
@@ -155,7 +155,7 @@ class Ledger:
         return notes
 
     def _from_outside(self, origin: Origin) -> Origin:
-        """`origin`, less the files that this run wrote."""
+        """`origin` without the files that this run wrote itself, which it may use."""
         if not origin.files:
             return origin
         older = tuple(

@@ -70,10 +70,10 @@ class Protocol:
             require_choice("task", task, [*self.tasks, *groups])
         return tasks
 
-    def checked_budget(self, budget: Any) -> int:
+    def checked_budget(self, budget: object) -> int:
         return whole_number("budget", budget, 2**self.halvings, 10**12)
 
-    def checked_track(self, track: Any) -> str:
+    def checked_track(self, track: object) -> str:
         name = str(track).strip().lower().replace("_", "-")
         if name not in (*self.tracks, UNDECLARED):
             raise InputError(f"{brief(track)} is not a track. {suggest(name, self.tracks)}")
@@ -87,7 +87,7 @@ class Protocol:
         return self.first_dice + seed
 
     def training_seeds(self, seed: int, stream: int, count: int = 1) -> NDArray[np.uint64]:
-        """Each of a run's streams is unrelated to the rest, and to any dice that measure."""
+        """[count]: dice seeds, independent of a run's other streams and of the measuring games."""
         return training_seeds(seed, count, stream)
 
     def reference_gaps(self) -> dict[str, dict[str, float]]:
@@ -99,7 +99,7 @@ class Protocol:
         }
 
     def score(self, task: str, gap: float) -> float:
-        """The share of a random player's gap that is closed: 0 for random play, 1 for perfect."""
+        """The normalised score, 1 - gap / random's gap: 0 for random play, and 1 for perfect."""
         return 1 - gap / float(_measured(self.measured_file)[task]["gaps"]["random"]["points"])
 
     def answer_key(self, task: str) -> Judge:

@@ -6,10 +6,10 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from numba.core import event
+from numpy.typing import NDArray
 
 from .. import __version__
 from ..agents.base import Opponent
@@ -31,14 +31,14 @@ class Scorer:
         self._task, self.judge = task, task.protocol.answer_key(task.name)
         self.due = task.protocol.marks(task.budget)
         self.rows: list[Mark] = []
-        self.questions = 0  # batches put to the agent, as a sign of life
+        self.queries = 0  # batches of positions put to the agent, as a sign of life
         self._began = _clocks()
 
-    def measure(self, agent: Any, *, final: bool) -> Measurement:
-        """The figures of `agent`, which has had the moves that are counted so far."""
+    def measure(self, agent: object, *, final: bool) -> Measurement:
+        """The exact gap of `agent`, with the moves and the time that its learner has had so far."""
         task, spent = self._task, _clocks() - self._began
         games = task.protocol.final_games if final else task.protocol.mark_games
-        with self._aside(agent) as player:
+        with self._measuring(agent) as player:
             dice = task.protocol.measuring_seed(task.seed)
             gap = measure_gap(player, self.judge, games, dice, capped=False)
         return {
@@ -53,15 +53,15 @@ class Scorer:
         }
 
     def settle(self, row: Measurement | None, up_to: int) -> None:
-        """Give `row` every mark that is due up to `up_to`. With None, they stay empty."""
+        """Record `row` at each remaining mark up to `up_to` moves. With None, skip those marks."""
         while self.due and self.due[0] <= up_to:
             if row:
                 self.rows.append({"mark": self.due[0], **row})
             del self.due[0]
 
-    def sample(self, agent: Any) -> Ints | None:
-        """The agent's moves in some fixed positions, or None if they vary by chance."""
-        with self._aside(agent) as player:
+    def sample(self, agent: object) -> Ints | None:
+        """[position]: the agent's moves in fixed positions, or None if it is stochastic."""
+        with self._measuring(agent) as player:
             one, other = (probe_games(player.rules) for _ in range(2))
             moves = player.choose(one, one.everyone)
             return moves if np.array_equal(moves, player.choose(other, other.everyone)) else None
@@ -81,7 +81,7 @@ class Scorer:
         }
 
     @contextmanager
-    def _aside(self, agent: Any) -> Iterator[_Watched]:
+    def _measuring(self, agent: object) -> Iterator[_QueryCounter]:
         """The agent as a player, at no cost to the learner's clock, count or global generators.
 
         One that turns out to play by what its track forbids is refused, whatever it catches.
@@ -90,7 +90,7 @@ class Scorer:
         with ledger.measuring(), streams_kept():
             player = as_opponent(agent, self.judge.rules)
             ledger.asked(player.name, player.origin)
-            yield _Watched(player, self)
+            yield _QueryCounter(player, self)
         self._began = _clocks() - spent
         if ledger.invalid:
             raise InputError(ledger.invalid)
@@ -103,8 +103,8 @@ class _Clocks(event.Listener):  # type: ignore[misc]
         self._depth, self._paused, self._paused_at = 0, np.zeros(2), np.zeros(2)
         event.register("numba:compiler_lock", self)
 
-    def __call__(self) -> Any:
-        return np.array([time.perf_counter(), time.process_time()]) - self._paused
+    def __call__(self) -> NDArray[np.float64]:
+        return np.subtract([time.perf_counter(), time.process_time()], self._paused)
 
     def on_start(self, _: event.Event) -> None:
         if not self._depth:
@@ -125,11 +125,11 @@ def _device() -> str:
     return "cuda" if torch and torch.cuda.is_initialized() else "cpu"
 
 
-class _Watched(Opponent):
+class _QueryCounter(Opponent):
     def __init__(self, inner: Opponent, scorer: Scorer) -> None:
         super().__init__(inner.name, inner.rules, 0)
         self._inner, self._scorer = inner, scorer
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
-        self._scorer.questions += 1
+        self._scorer.queries += 1
         return self._inner.choose(games, index, masks)

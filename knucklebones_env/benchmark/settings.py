@@ -16,7 +16,7 @@ _KINDS = {bool: "true or false", int: "a number", float: "a number"}
 
 
 def read_settings(typed: Sequence[str]) -> dict[str, Any]:
-    """As a config's overrides are read: a value is YAML, and of two for a key the later wins."""
+    """Read `key=value` texts. A value is YAML, and if a key is repeated the last one wins."""
     return dict(parse_assignment(text, "lam=0.8") for text in typed)
 
 
@@ -52,9 +52,9 @@ def _like(default: Any, key: str, value: Any) -> Any:
 
 
 def as_stored(settings: Any) -> dict[str, Any]:
-    """Settings as they come back from a file."""
+    """`settings` after a round trip through JSON, so that they compare equal to stored ones."""
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         if isinstance(value, np.generic | np.ndarray):
             return value.tolist()
         raise TypeError
@@ -70,7 +70,7 @@ def as_stored(settings: Any) -> dict[str, Any]:
     return stored
 
 
-def checked_flat(flat: Any) -> bool | None:
+def checked_flat(flat: object) -> bool | None:
     if not isinstance(flat, bool | None):
         raise InputError(f"flat must be True or False, not {brief(flat)}.")
     return flat

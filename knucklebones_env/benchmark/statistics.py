@@ -1,7 +1,8 @@
-"""Aggregates over tasks and seeds, as defined by Agarwal and others (2021) for rliable.
+"""Aggregates over tasks and seeds, from Agarwal et al. (2021), "Deep Reinforcement Learning at
+the Edge of the Statistical Precipice", as in rliable.
 
-Scores come as an array of runs for each task. A bootstrap draws each task's runs again, and never
-the tasks, so an interval says how the figure would vary with other seeds on these same tasks.
+Scores are one array [seed] for each task. The stratified bootstrap resamples each task's seeds and
+never the tasks, so an interval says how a figure would vary with other seeds on the same tasks.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ _FEWER_RESAMPLES = 2000  # where each takes a comparison of every pair
 
 
 class Interval(NamedTuple):
-    """95%. Each part is a number, or for a profile a list with one for each threshold.
+    """A 95% confidence interval. Each part is a number, or for a profile a list of them.
 
     One seed says nothing of the next, so with one there are no bounds.
     """
@@ -31,7 +32,7 @@ class Interval(NamedTuple):
 
 
 def iqm(scores: Scores) -> Interval:
-    """The interquartile mean: that of the middle half of all runs."""
+    """The interquartile mean: the 25% trimmed mean of all runs of all tasks."""
 
     def middle(tasks: Scores) -> Any:
         pooled = np.sort(np.concatenate(tasks, axis=-1))
@@ -42,12 +43,12 @@ def iqm(scores: Scores) -> Interval:
 
 
 def mean(scores: Scores) -> Interval:
-    """With every task counting the same. Unlike the IQM, it keeps the hardest task."""
+    """The mean of the tasks' means. Unlike the IQM, it never trims away the hardest task."""
     return _bootstrap(lambda t: np.mean([r.mean(axis=-1) for r in t], axis=0), [scores], _RESAMPLES)
 
 
 def profile(scores: Scores, thresholds: Numbers) -> Interval:
-    """The share of runs above each threshold, with every task counting the same."""
+    """The performance profile, [threshold]: the mean over tasks of P(score > threshold)."""
 
     def above(tasks: Scores) -> Any:
         return np.mean([(runs[..., None] > thresholds).mean(axis=-2) for runs in tasks], axis=0)
@@ -56,8 +57,9 @@ def profile(scores: Scores, thresholds: Numbers) -> Interval:
 
 
 def improvement(scores: Scores, rival: Scores | Numbers) -> Interval:
-    """The chance that a run beats one of the rival's on a task drawn at random. A tie is half.
+    """The probability of improvement: the mean over tasks of P(X > Y) + P(X = Y) / 2.
 
+    X is one of our scores and Y one of the rival's, so each term is a Mann-Whitney U, normalised.
     A rival with no seeds, such as `greedy`, is one array with its score on each task.
     """
 
@@ -72,7 +74,7 @@ def improvement(scores: Scores, rival: Scores | Numbers) -> Interval:
 
 
 def task_mean(runs: Numbers) -> Interval:
-    """Student's interval over one task's seeds. One seed gives none."""
+    """Student's t interval over one task's n seeds: mean ± t(0.975, n - 1) * s / sqrt(n)."""
     middle, count = float(runs.mean()), len(runs)
     if count < 2:
         return Interval(middle, None, None)
@@ -81,14 +83,14 @@ def task_mean(runs: Numbers) -> Interval:
 
 
 def tail(seeds: int, tasks: int) -> float:
-    """The share of resamples left out at each end: less than 2.5% where runs are few.
+    """The expanded percentile interval's tail: Phi(t(0.025, df) * sqrt(n / (n - 1))), for n seeds.
 
     Resampling n runs gives only (n - 1)/n of their variance, and takes that as known, so plain
-    percentiles cover too seldom. This widens them as Student's t widens the normal interval. Half
-    of the tasks are counted, as that many decide an interquartile mean.
+    percentiles cover too seldom. This widens them as Student's t widens the normal interval. Here
+    df = (n - 1) * tasks / 2, since half of the tasks decide an interquartile mean.
     """
-    freedom = (seeds - 1) * max(1, tasks / 2)
-    return float(ndtr(stdtrit(freedom, 0.025) * (seeds / (seeds - 1)) ** 0.5))
+    df = (seeds - 1) * max(1, tasks / 2)
+    return float(ndtr(stdtrit(df, 0.025) * (seeds / (seeds - 1)) ** 0.5))
 
 
 def _bootstrap(statistic: Callable[..., Any], methods: list[Scores], resamples: int) -> Interval:
@@ -96,8 +98,8 @@ def _bootstrap(statistic: Callable[..., Any], methods: list[Scores], resamples: 
     seeds = min(len(runs) for scores in methods for runs in scores)
     if seeds < 2:
         return Interval(value.tolist(), None, None)
-    random = np.random.default_rng(0)
-    drawn = [[random.choice(r, (resamples, len(r))) for r in scores] for scores in methods]
+    rng = np.random.default_rng(0)
+    drawn = [[rng.choice(r, (resamples, len(r))) for r in scores] for scores in methods]
     share = tail(seeds, len(methods[0]))
     low, high = np.quantile(statistic(*drawn), [share, 1 - share], axis=0)
     return Interval(*(x.tolist() for x in (value, np.minimum(low, value), np.maximum(high, value))))
