@@ -168,7 +168,7 @@ def _finish(summaries: list[Summary], out: Path, as_json: bool) -> None:
     if find_spec("matplotlib"):
         try:
             # A method's folder is all ours. The one that holds the study's rows may be the user's.
-            remark = f"The report is {report_on_benchmark(out)}"
+            remark = f"The report is {report_on_benchmark(out, force=len(summaries) == 1)}"
         except (InputError, OSError) as error:
             remark = f"There is no report. {error}"
     print(remark, file=sys.stderr)
