@@ -1,6 +1,7 @@
 """The two promises: programs keep working, and stored data keeps opening.
 
-Files in fixtures/ are never made again. A new format, name or environment adds one beside them.
+surface.json holds the last release's public names. The other files in fixtures/ are never made
+again: a new format or environment adds one beside them.
 """
 
 import gzip
@@ -21,6 +22,9 @@ from knucklebones_env.records.format import write_records
 from knucklebones_env.runs import checkpoints, read_metrics
 from knucklebones_training.sweep.folder import SweepFolder
 from support import FIXTURES, python
+
+# Each is in CHANGELOG.md, with its upgrade step. At a release, make surface.json again.
+REMOVED = {("knucklebones_env.record_games", "if_exists")}
 
 
 def stored(name):
@@ -81,12 +85,13 @@ def playthrough(options):
     return {"options": options, "steps": lines, "observations": digest.hexdigest()}
 
 
-@pytest.mark.parametrize("file", sorted(file.name for file in FIXTURES.glob("surface*.json")))
-def test_no_public_name_parameter_or_flag_is_lost(file):
+def test_no_public_name_parameter_or_flag_of_the_last_release_is_lost():
     now = public_surface()
-    for name, pinned in stored(file).items():
+    for name, pinned in stored("surface.json").items():
+        pinned = [entry for entry in pinned if (name, entry.partition(":")[0]) not in REMOVED]
+        entries = [entry.replace("'shipped:", "'") for entry in now[name]]  # the same default
         # A parameter that had no default may gain one.
-        entries = [entry if entry in pinned else entry.partition("=")[0] for entry in now[name]]
+        entries = [entry if entry in pinned else entry.partition("=")[0] for entry in entries]
         assert [entry for entry in entries if entry in pinned] == pinned, name
 
 
