@@ -1,4 +1,4 @@
-# Publishes a tag such as v0.2.0. On PyPI, first add this workflow as the project's trusted
+# Publishes a tag such as v0.3.0. On PyPI, first add this workflow as the project's trusted
 # publisher, with the environment `pypi`.
 name: Release
 
@@ -8,6 +8,9 @@ on:
 
 permissions:
   contents: read
+
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # PyPI's torch for Linux brings CUDA
 
 jobs:
   tests:

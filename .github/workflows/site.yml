@@ -11,6 +11,9 @@ permissions:
 concurrency:
   group: site
 
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # PyPI's torch for Linux brings CUDA
+
 jobs:
   build:
     runs-on: ubuntu-latest

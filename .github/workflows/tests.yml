@@ -9,6 +9,10 @@ on:
 permissions:
   contents: read
 
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # PyPI's torch for Linux brings CUDA
+  PYTHONUTF8: "1" # tests read the repository's files, which Windows would take as cp1252
+
 jobs:
   everything:
     name: Lint, the site and every test
