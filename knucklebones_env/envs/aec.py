@@ -37,7 +37,6 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         self._set_up(rule_options, render_mode, illegal)
         self.max_cycles = step_limit("max_cycles", max_cycles)
         self._games = OverseenGames(self.rules, 1)
-        self._games.seed(game_seeds(None, 1))
 
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
@@ -62,6 +61,8 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         start = self._start(options)
+        if not self._begun:  # not in __init__, or SuperSuit's copies would all roll the same dice
+            self._games.seed(game_seeds(None, 1))
         reseed(self._games, seed)
         self._games.reset(start=start)
         self._begun, self._moves = True, 0
