@@ -2,6 +2,7 @@
 # These are the settings that tools/tune_baselines.py chose.
 algorithm: q-lambda
 total_steps: 3e6
+checkpoint_every: 1e6
 optimizer:
   learning_rate: 2.5e-3
   final_fraction: 0.03
@@ -12,3 +13,5 @@ q:
   temperature: 0.04
 evaluation:
   every: 250_000
+  games: 2000
+  gap_games: 400

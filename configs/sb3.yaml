@@ -13,3 +13,5 @@ opponents:
   snapshot_every: 65_536
 evaluation:
   every: 100_000
+  games: 2000
+  gap_games: 400

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 from .errors import InputError, brief, suggest
 from .files import read_text, read_versioned
@@ -17,14 +17,26 @@ CONFIG_FILE = "config.yaml"
 METRICS_FILE = "metrics.csv"
 BEST_FILE = "best.safetensors"
 
+Row = dict[str, float]  # of metrics.csv. Its columns depend on the learner and the opponents
 
-def read_run(folder: Path) -> dict[str, Any]:
+
+class RunInfo(TypedDict):
+    """What run.json holds. Runs from before 0.3 lack the last two keys."""
+
+    format: int
+    versions: dict[str, str]  # of the packages that began the run
+    platform: str
+    torch_threads: NotRequired[int]  # some learners' weights depend on it
+    defaulted: NotRequired[list[str]]  # the config's keys whose values were chosen for it
+
+
+def read_run(folder: Path) -> RunInfo:
     """The run's description, once its format is known to be readable."""
     file = folder / RUN_FILE
     if not file.is_file():
         raise InputError(f"{folder} is not a run: it has no {RUN_FILE}. Give train's --out folder.")
     damaged = InputError(f"{file} is damaged. Copy it again from the original run.")
-    return read_versioned(file, RUN_FORMAT, damaged, limit=2**20)
+    return cast(RunInfo, read_versioned(file, RUN_FORMAT, damaged, limit=2**20))
 
 
 def checkpoint_path(folder: Path, steps: int) -> Path:
@@ -61,7 +73,7 @@ def chosen_policy(run: Path, checkpoint: str | None) -> Path:
     return known[name]
 
 
-def read_metrics(folder: Path) -> list[dict[str, float]]:
+def read_metrics(folder: Path) -> list[Row]:
     """A row for each time that the run scored itself. Empty cells are left out."""
     read_run(folder)
     file = folder / METRICS_FILE

@@ -55,7 +55,7 @@ def sweep(
         raise InputError("sweep needs a folder for its runs. Add --out, as in --out runs/sweep.")
     from knucklebones_training.sweep.driver import carry_out
 
-    folder = SweepFolder(out.expanduser())
+    folder = SweepFolder(out.expanduser(), plan.own)
     with folder.claimed():
         schedule = Schedule(plan, folder)
         done = schedule.already_finished

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,7 @@ LearnerOption = Annotated[
 
 
 def train(
-    config: Annotated[str, typer.Argument(help="A YAML file, or a shipped name such as quick.")],
+    config: Annotated[str, typer.Argument(help="A YAML file, or a shipped name such as selfplay.")],
     overrides: Annotated[
         list[str] | None, typer.Argument(help="key=value, such as seed=1 or ppo.epochs=2.")
     ] = None,
@@ -35,23 +36,35 @@ def train(
 ) -> None:
     """Train an agent by self-play."""
     require_extra("train", "Training", "torch", "sb3_contrib", "pydantic", "tensorboard")
-    from knucklebones_training.loading import load_config
+    from knucklebones_training.loading import find_config, load_config
 
+    folder = out.expanduser() if out else None
     resolved = load_config(
-        config, config_overrides(overrides, rules), learner=learner, network=network
+        config,
+        config_overrides(overrides, rules),
+        learner=learner,
+        network=network,
+        resuming=folder if resume else None,
     )
     if dry_run:
         print_json(resolved.model_dump())
         return
-    if out is None:
+    if folder is None:
         raise InputError("train needs a folder for the run. Add --out, as in --out runs/first.")
     from knucklebones_training.runs.loop import run
     from knucklebones_training.runs.monitor import gap_text
 
+    source = find_config(config)  # now, since the run's folder may take the config's name
+
+    def announce(plan: str) -> None:
+        print(f"Config:    {source}\n{plan}", file=sys.stderr)
+
     with progress_bar("Training") as advance:
-        row = run(resolved, out.expanduser(), resume=resume, report=advance)
+        row = run(resolved, folder, resume=resume, announce=announce, report=advance)
     print(f"Trained for {row['steps']:,} steps in {row['seconds']:.0f} s.")
-    if "gap" in row:
-        games = resolved.evaluation.gap_games
-        print(f"Against perfect play, in {games:,} games: {gap_text(row)} points.")
-    print(f"The policy is {out / 'policy.safetensors'}")
+    print(f"The policy is {folder / 'policy.safetensors'}")
+    if "exploitability" in row:
+        print(f"Its exploitability is {row['exploitability']:.2f} points.")
+    if "gap_low" in row:
+        games, gap = resolved.evaluation.gap_games, gap_text(row, resolved.rules.build())
+        print(f"In {games:,} games: {gap} points, with its 95% interval.")

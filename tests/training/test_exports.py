@@ -116,6 +116,7 @@ def test_any_checkpoint_of_a_run_exports(cli, tiny_run, tmp_path):
     assert cli("export", tiny_run, out, "--checkpoint", 3072).code == 0
     assert Export.load(out).origin["steps"] == 3072
     assert not Export.load(out, resume=True).resume
+    out.unlink()
     assert "no checkpoint '5'" in cli("export", tiny_run, out, "--checkpoint", 5).err
     assert ".safetensors or .onnx" in cli("export", tiny_run, tmp_path / "policy.pt").err
     assert "has no policy" in cli("export", tmp_path, out).err

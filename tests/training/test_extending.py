@@ -1,6 +1,8 @@
 """A user's own network and learner, and training from an export."""
 
 import json
+import os
+import shutil
 import sys
 from typing import ClassVar
 
@@ -17,7 +19,6 @@ from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import read_metrics
 from knucklebones_training import learners
-from knucklebones_training.config import known
 from knucklebones_training.learners.base import make_learner
 from knucklebones_training.learners.saved import Keeper
 from knucklebones_training.loading import load_config
@@ -37,9 +38,7 @@ def some_positions(rules):
 
 
 @pytest.fixture(autouse=True)
-def nothing_handed_over(monkeypatch):
-    monkeypatch.setattr(known, "_own_learners", {})
-    monkeypatch.setattr(known, "_own_networks", {})
+def nothing_left_on_the_path(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
@@ -122,6 +121,23 @@ print(agent.values(step.observations, step.masks).round(2).tolist())
     step = kb.BatchEnv(8).reset(seed=0)
     found = Export.load(FIXTURES / "rows-v2.safetensors").values(step.observations, step.masks)
     assert found == pytest.approx(stored["rows-v2.safetensors"], abs=1e-4)
+
+
+@pytest.mark.parametrize("config", ["selfplay", "selfplay-short", "selfplay-flat", "lines"])
+def test_an_own_network_takes_the_place_of_any_ppo_configs(config):
+    resolved = load_config(config, network=NET)
+    assert (resolved.policy.kind, resolved.policy.module) == ("module", "Net")
+    assert (resolved.ppo.hindsight, resolved.precision) == (False, "float32")
+
+
+def test_own_code_is_known_only_to_the_call_that_it_was_passed_to():
+    assert load_config("mlp", learner=LEARNER, network=NET).own_network().__name__ == "Net"
+    with pytest.raises(InputError, match="no algorithm 'actorcritic'"):
+        load_config("mlp", ["algorithm=actorcritic"])
+    with pytest.raises(InputError, match="--network"):
+        load_config("dqn", ["policy.module=Net"]).own_network()
+    with pytest.raises(InputError, match="Drop one"):
+        load_config("mlp", ["algorithm=ppo"], learner=LEARNER)
 
 
 def test_a_config_never_imports_code(cli, tmp_path, monkeypatch):
@@ -272,8 +288,6 @@ def test_a_new_file_among_the_learners_is_found(tmp_path, monkeypatch):
     source = (ROOT / "examples" / "own_learner.py").read_text()
     (tmp_path / "new_one.py").write_text(source)
     monkeypatch.setattr(learners, "__path__", [*learners.__path__, str(tmp_path)])
-    monkeypatch.setattr(known, "_shipped", {})
-    known.ship(learners.every_module())
     assert load_config("mlp", ["algorithm=actorcritic"]).actor_critic.n_envs == 1024
 
 
@@ -323,7 +337,7 @@ def test_a_start_may_be_unscaled_and_onnx_and_is_not_needed_to_resume(tmp_path, 
     first = Export.load(run / "checkpoints" / "step-000000000000.safetensors")
     np.testing.assert_allclose(outputs(first), outputs(source), atol=1e-4)
     (tmp_path / "start.onnx").unlink()
-    training.train(run / "config.yaml", run, {"total_steps": 5000}, resume=True)
+    training.train(tmp_path / "c.yaml", run, [*own, "total_steps=5000"], resume=True)
     assert read_metrics(run)[-1]["steps"] == 5120
 
 
@@ -336,6 +350,16 @@ def test_a_tuned_afterstate_run_resumes_exactly_and_keeps_its_strength(tmp_path,
     assert read_metrics(run)[-1]["regret"] < 1.2 * read_metrics(run)[0]["regret"] < 0.2
 
 
+def test_a_run_from_the_answer_key_says_so_in_its_exports(tmp_path):
+    small = {"total_steps": 32, "value": {"n_envs": 16, "updates": 2}, "rules.faces": 5}
+    (file := tmp_path / "c.yaml").write_text("algorithm: td\nevaluation: {games: 2}")
+    start = shutil.copy(shipped("checkpoints") / "champion-net" / "policy.safetensors", tmp_path)
+    run = training.train(file, tmp_path / "run", small | {"start_from": start})
+    os.remove(start)
+    training.train(run, run, {"total_steps": 64}, resume=True)
+    assert kb.load_opponent(run).origin.answer_key
+
+
 @pytest.mark.parametrize(
     ("config", "source", "cause"),
     [
@@ -343,8 +367,8 @@ def test_a_tuned_afterstate_run_resumes_exactly_and_keeps_its_strength(tmp_path,
         ("quick", "lines", "Keep the same variations"),
         ("dqn", "td", "cannot train policy.kind value.*td"),
         ("quick", "quik", "Did you mean 'quick'"),
-        ("judge", "ppo", "policy.kind=afterstate.*the config has policy.kind=judge"),
-        ("judge", shipped("checkpoints") / "judge-lines", "Keep the same variations"),
+        ("piece-td", "ppo", "policy.kind=afterstate.*the config has policy.kind=judge"),
+        ("piece-td", shipped("checkpoints") / "judge-lines", "Keep the same variations"),
     ],
 )
 def test_a_start_that_does_not_fit_is_refused(config, source, cause):

@@ -30,8 +30,6 @@ ID = "knucklebones_env:Knucklebones-v0"
 SHORT = [
     "threads=1",
     "precision=float32",
-    "ppo.n_envs=256",
-    "ppo.batch_size=512",
     "evaluation.games=2",
     "evaluation.gap_games=2",
 ]
@@ -54,7 +52,8 @@ SHORT = [
 )
 @pytest.mark.slow
 def test_it_learns(tmp_path, config, overrides, floor):
-    run = training.train(config, tmp_path, SHORT + overrides)
+    sizes = [] if config == "td" else ["ppo.n_envs=256", "ppo.batch_size=512"]
+    run = training.train(config, tmp_path, SHORT + sizes + overrides)
     rules = Export.load(run).rules.options()
     assert (
         kb.evaluate(run, "random", games=3000, adjust=False, rules=rules)["results"][0]["low"]
@@ -79,8 +78,8 @@ def test_the_fit_learns_a_table(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["quick", "ppo", "td"])
-def test_a_round_leaves_no_garbage_that_would_pile_up(tiny, name):
-    config = load_config(name, tiny)
+def test_a_round_leaves_no_garbage_that_would_pile_up(tiny_for, name):
+    config = load_config(name, tiny_for(name))
     learner = make_learner(config)
     learner.play_round()
     gc.collect()
@@ -110,7 +109,8 @@ def test_ppos_results_do_not_depend_on_its_threads(tiny, name):
     found = []
     for threads in (1, 3):
         sizes = ["ppo.n_envs=3072", "ppo.batch_size=3072", "ppo.n_steps=4", f"threads={threads}"]
-        learner = make_learner(load_config(name, [*tiny, *sizes, "opponents.fixed=random"]))
+        fixed = ["opponents.fixed=random", "opponents.fixed_weight=1"]
+        learner = make_learner(load_config(name, [*tiny, *sizes, *fixed]))
         statistics = [learner.play_round() for _ in range(3)]
         found.append((statistics, learner.export().to_bytes(), learner.moves))
     assert found[0] == found[1]

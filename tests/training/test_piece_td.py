@@ -43,24 +43,24 @@ def test_the_judge_gives_the_values_that_it_was_trained_to(rules):
 
 def test_a_roll_of_both_hands_is_no_move():
     settings = [*SMALL, "rules.open_hand=true", "judge.n_steps=3"]
-    learner = make_learner(load_config("judge", settings))  # by its released name
+    learner = make_learner(load_config("piece-td", settings))
     learner.play_round()
     assert (learner.name, learner.steps, learner.moves) == ("piece-td", 3 * 256, 2 * 256)
 
 
 @pytest.mark.slow
 def test_it_learns_a_small_game_without_its_table(small_tables, tmp_path):
-    train("judge", tmp_path, [*SMALL, *QUIET, "rules.faces=2", "total_steps=3e5"])
+    train("piece-td", tmp_path, [*SMALL, *QUIET, "rules.faces=2", "total_steps=3e5"])
     assert kb.gap(tmp_path, games=500)["points"] < 15  # greedy has 44
 
 
 def test_threads_and_a_resume_change_nothing(tmp_path):
     steps = ["judge.n_envs=1100", "judge.n_steps=2", "total_steps=8800", "checkpoint_every=2200"]
     settings = [*SMALL, *QUIET, *steps, "rules.open_hand=true", "rules.faces=5"]
-    whole = Export.load(train("judge", tmp_path / "whole", settings)).weights
-    broken = train("judge", tmp_path / "broken", [*settings, "threads=2"])
+    whole = Export.load(train("piece-td", tmp_path / "whole", settings)).weights
+    broken = train("piece-td", tmp_path / "broken", [*settings, "threads=2"])
     max((broken / "checkpoints").iterdir()).unlink()
-    train("judge", broken, [*settings, "threads=2"], resume=True)
+    train("piece-td", broken, [*settings, "threads=2"], resume=True)
     for name, weight in Export.load(broken).weights.items():
         np.testing.assert_array_equal(weight, whole[name])
 
@@ -75,6 +75,12 @@ def test_one_command_makes_a_judge_that_the_others_find(cli, tmp_path, monkeypat
     assert kb.load_opponent("champion", lines=True, betting=True, games=1).rules.games == 1
     with pytest.raises(ValueError, match="no judge"):
         kb.load_judge(lines=True, betting=True)
+    (judge,) = (tmp_path / "judges").glob("*.safetensors")
+    first, again = judge.read_bytes(), ["judge", *SMALL, *QUIET, *rules]
+    assert "--force" in cli(*again, "total_steps=1e4", "seed=1", "--out", tmp_path / "other").err
+    assert judge.read_bytes() == first
+    assert cli(*again, "total_steps=12e3").code == 0  # its own run goes on, and still holds it
+    assert judge.read_bytes() != first
     assert "never replaced" in cli("judge", "--rules", "lines=true").err
 
 

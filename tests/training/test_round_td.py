@@ -70,7 +70,7 @@ def test_it_refuses_rules_without_open_hand():
     ("settings", "kind"),
     [([*SMALL, "rounds.n_envs=16"], "rounds"), (["judge.n_envs=16", SMALL[0]], "judge")],
 )
-def test_one_command_gives_both_champions_to_open_hand_with_other_rules(
+def test_one_command_gives_a_champion_to_open_hand_with_other_rules(
     cli, tmp_path, monkeypatch, settings, kind
 ):
     monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path))
@@ -79,7 +79,7 @@ def test_one_command_gives_both_champions_to_open_hand_with_other_rules(
     assert cli("judge", *settings, *QUIET, "total_steps=200", *flags).code == 0
     judge = kb.load_judge(**rules)
     assert Export.load(judge.file).architecture.kind == kind
-    match = ["champion-2", "--against", "champion", "--games", 1, "--json", *flags]
+    match = ["champion", "--against", "greedy", "--games", 1, "--json", *flags]
     card = json.loads(cli("evaluate", *match).out)
     assert card["judge"] == judge.name and card["judge"].startswith("learned-")
     assert (card["results"][0]["forfeits"], card["results"][0]["opponent_forfeits"]) == (0, 0)

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import filelock
 import pytest
@@ -14,6 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import knucklebones_env as kb
 import knucklebones_training as training
+from knucklebones_env.errors import InputError
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import checkpoints, read_metrics
 from knucklebones_training.learners.ppo.learner import Ppo
@@ -28,6 +30,10 @@ def policy(run):
 
 def contents(run):
     return {file: file.read_bytes() for file in run.rglob("*") if file.is_file()}
+
+
+def emptied(file):
+    file.write_bytes(b"")
 
 
 @pytest.fixture
@@ -66,7 +72,7 @@ def test_an_existing_run_or_someones_folder_is_never_overwritten(cli, run_copy, 
     assert "ppo.epochs was 1 and is now 3" in outcome.err
     outcome = cli("train", "quick", *tiny, "total_steps=100", "--out", run_copy, "--resume")
     assert "total_steps was 4096 and is now 100" in outcome.err
-    assert "never overwritten" in cli("export", "beginner", run_copy / "policy.safetensors").err
+    assert cli("export", "beginner", run_copy / "policy.safetensors").code == 2
     with filelock.FileLock(run_copy / ".lock"):
         assert "Another process" in cli("train", "quick", *tiny, "--out", run_copy, "--resume").err
     assert {f: data for f, data in contents(tmp_path).items() if data} == {
@@ -84,10 +90,15 @@ def test_a_run_can_be_made_longer(run_copy, tiny):
     [
         ("ppo", []),
         ("td", []),
-        ("mlp", ["opponents.fixed=random", "rules.open_hand=true", "rules.betting=true"]),
+        (
+            "mlp",
+            ["opponents={fixed: random, fixed_weight: 1}", "rules={open_hand: on, betting: on}"],
+        ),
     ],
 )
-def test_every_learner_resumes_bit_for_bit(tmp_path, tiny, name, overrides):
+def test_every_learner_resumes_bit_for_bit(tmp_path, tiny_for, name, overrides):
+    tiny = tiny_for(name)
+
     def stop(row):
         if row["steps"] == 2048:
             raise KeyboardInterrupt
@@ -115,14 +126,86 @@ def test_kill_and_ctrl_c_end_with_the_weights_of_an_unbroken_run(tmp_path, tiny)
 
 
 @pytest.mark.parametrize("damage", [lambda d: d[:999], lambda d: d[:-50] + b"x" + d[-49:]])
-@pytest.mark.parametrize("count", [1, 2])
-def test_damaged_checkpoints_lose_nothing(run_copy, tiny_run, tiny, caplog, damage, count):
+def test_a_damaged_checkpoint_loses_nothing(run_copy, tiny_run, tiny, caplog, damage):
+    newest, damaged = checkpoints(run_copy)[4096], []
+    for _ in range(2):
+        damaged.append(damage(newest.read_bytes()))
+        newest.write_bytes(damaged[-1])
+        training.train("quick", run_copy, tiny, resume=True)
+        assert policy(run_copy) == policy(tiny_run)
+    assert caplog.text.count("is damaged. It is set aside") == 2
+    assert [file.read_bytes() for file in sorted(run_copy.rglob("*.damaged*"))] == damaged
+
+
+@pytest.mark.parametrize(
+    ("lose", "count"), [(Path.unlink, 2), (Path.unlink, 4), (Path.unlink, 5), (emptied, 2)]
+)
+def test_a_run_with_no_training_state_left_is_not_begun_again(cli, run_copy, tiny, lose, count):
     for file in list(checkpoints(run_copy).values())[-count:]:
-        file.write_bytes(damage(file.read_bytes()))
-    (run_copy / "policy.safetensors").unlink()
-    training.train("quick", run_copy, tiny, resume=True)
-    assert caplog.text.count("is damaged. It is set aside") == count
-    assert policy(run_copy) == policy(tiny_run)
+        lose(file)
+    before = contents(run_copy)
+    outcome = cli("train", "quick", *tiny, "total_steps=9000", "--out", run_copy, "--resume")
+    assert outcome.code == 2
+    assert f"start_from={run_copy / 'policy.safetensors'}" in outcome.err
+    assert contents(run_copy) == before
+
+
+def test_a_resume_keeps_what_was_saved_after_its_checkpoint(run_copy, tiny_run, tiny):
+    checkpoints(run_copy)[4096].unlink()
+    training.train("quick", run_copy, [*tiny, "total_steps=5000"], resume=True)
+    assert policy(run_copy) != policy(tiny_run) == policy(run_copy / "earlier")
+    kept, first = (each / "metrics.csv" for each in (run_copy / "earlier", tiny_run))
+    assert kept.read_bytes() == first.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "small"),
+    [("q-lambda", "q.n_envs=8"), ("dqn", "dqn={n_envs: 8, batch_size: 8, memory: 64}")],
+)
+def test_other_threads_are_refused_where_they_would_change_the_weights(tmp_path, name, small):
+    overrides = [small, "policy.hidden=4", "rules.faces=5", "evaluation.games=2", "total_steps=64"]
+    training.train(name, tmp_path, overrides)
+    with pytest.raises(InputError, match="Set threads=1"):
+        training.train(name, tmp_path, [*overrides, "threads=2", "total_steps=256"], resume=True)
+
+
+def test_a_longer_run_keeps_what_was_chosen_for_it_and_no_more(tmp_path):
+    (file := tmp_path / "c.yaml").write_text("rules: {faces: 5}\nevaluation: {games: 2}")
+    given = {"policy.kind": "mlp", "total_steps": 200, "ppo.epochs": 2}
+    run = training.train(file, tmp_path / "run", given)
+    longer = load_config(file, given | {"total_steps": 1e6}, resuming=run)
+    assert longer.model_dump() == load_config(run).model_dump() | {"total_steps": 10**6}
+    assert longer.ppo.n_envs < load_config(file, given | {"total_steps": 1e6}).ppo.n_envs
+    training.train(file, run, given | {"total_steps": 300}, resume=True)
+    with pytest.raises(InputError, match=r"ppo\.epochs was 2 and is now 1"):
+        training.train(file, run, {"policy.kind": "mlp", "total_steps": 400}, resume=True)
+
+
+def test_train_says_what_it_will_do_and_measures_a_small_game_exactly(
+    cli, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path / "home"))
+    (file := tmp_path / "c.yaml").write_text("rules: {faces: 2}\ntotal_steps: 2000")
+    small = "policy.hidden=8,8", "threads=1", "evaluation={games: 2, gap_games: 20}"
+    outcome = cli("train", file, *small, "--out", tmp_path / "run")
+    for said in ("ppo,", "[8, 8]", "model-free", "itself (100%)", "cpu, with 1 thread"):
+        assert said in outcome.err
+    assert "Solving" in caplog.text
+    rows = read_metrics(tmp_path / "run")
+    assert len(rows) == 11
+    gap, low, high, exact = (rows[-1][key] for key in ("gap", "gap_low", "gap_high", "judge_exact"))
+    assert exact and low < gap < high
+    assert f": gap {gap:.2f} [{low:.2f}, {high:.2f}]" in outcome.out.splitlines()[-1]
+
+
+@pytest.mark.slow
+def test_a_run_can_measure_its_exploitability(tmp_path, tiny):
+    measured = ["rules.faces=2", "evaluation.exploitability=true", "evaluation.every=4096"]
+    run = training.train("quick", tmp_path, [*tiny, *measured])
+    found = [row["exploitability"] for row in read_metrics(run)]
+    assert found[-1] == pytest.approx(kb.best_response(run).exploitability, abs=0.02)
+    logged = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("exploitability")
+    assert [event.value for event in logged] == pytest.approx(found)
 
 
 def test_a_full_disk_loses_nothing(cli, tmp_path, tiny, tiny_run, monkeypatch):
@@ -162,7 +245,8 @@ def test_a_runs_checkpoints_make_a_tournament(cli, tiny_run):
 
 
 def test_a_best_response_is_judged_against_its_target(tiny, tmp_path):
-    overrides = [*tiny, "opponents.snapshots=0", "opponents.fixed=beginner", "evaluation.every=512"]
+    overrides = [each for each in tiny if not each.startswith("opponents")]
+    overrides += ["opponents.fixed=beginner", "evaluation.every=512"]
     rows = read_metrics(training.train("best_response", tmp_path, overrides))
     best = max(reversed(rows), key=lambda row: row["score/beginner"])
     assert Export.load(tmp_path / "best.safetensors").origin["steps"] == best["steps"]

@@ -22,10 +22,9 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.networks.export import POLICY_FILE
 from knucklebones_env.user_code import UserCode
 
-from .config.known import hand_over
 from .config.schema import Config
 from .learners.base import make_learner
-from .loading import load_config
+from .loading import OwnCode, load_config, stored_config
 
 _SET_BY_THE_BENCHMARK = {"rules": "--tasks", "seed": "--seeds", "total_steps": "--budget"}
 
@@ -36,14 +35,14 @@ def task_config(file: Path, overrides: Sequence[str], task: str, budget: int, **
     for key in changes:
         if flag := _SET_BY_THE_BENCHMARK.get(key.partition(".")[0]):
             raise InputError(f"The benchmark sets {key} itself. Use {flag}.")
-    as_given = load_config(file, changes, **own)  # so that its faults are not blamed on the task
+    as_given = load_config(file, overrides, **own)  # so that its faults are not blamed on the task
     if as_given.start_from:
         raise InputError(f"{name} starts from moves made outside the budget. Drop start_from.")
     # Runs go side by side, and would all take the one GPU.
     alone = {"threads": 1, "device": "cpu" if as_given.device == "auto" else as_given.device}
     try:
         config = load_config(
-            file, alone | changes | {"rules": _rule_options(task), "total_steps": budget}, **own
+            file, alone, overrides, {"rules": _rule_options(task), "total_steps": budget}, **own
         )
     except InputError as error:
         raise _misfit(name, task, error) from None
@@ -56,9 +55,8 @@ def task_config(file: Path, overrides: Sequence[str], task: str, budget: int, **
 
 def resumed_config(stored: Mapping[str, Any], name: str, task: str, **own: Any) -> Config:
     """The config of a run that an earlier release stored, under a task's rules."""
-    hand_over(**own)
     try:
-        return Config.model_validate({**stored, "rules": _rule_options(task)})
+        return stored_config({**stored, "rules": _rule_options(task)}, OwnCode(**own))
     except ValueError as error:
         raise _misfit(name, task, error) from None
 
@@ -74,14 +72,15 @@ def _misfit(name: str, task: str, error: Exception) -> InputError:
 
 
 def config_learner(config_json: str, **own: UserCode) -> Learn:
+    loaded = {}
     for what, code in own.items():
         with code.loading(what, f"a {what}'s class") as found:
-            hand_over(**{what: found})
+            loaded[what] = found
     torch.optim.SGD([torch.zeros(1)])  # the first optimizer imports for seconds: not on the clock
 
     def learn(task: Task) -> Iterator[Opponent]:
-        config = Config.model_validate(json.loads(config_json) | {"seed": task.seed})
-        learner = make_learner(config)
+        config = stored_config(json.loads(config_json) | {"seed": task.seed}, OwnCode(**loaded))
+        learner, provenance = make_learner(config), config.provenance()
         learner.move_budget = task.budget
         agent, steps = learner.agent(), 0
         try:
@@ -94,6 +93,6 @@ def config_learner(config_json: str, **own: UserCode) -> Learn:
         finally:
             if task.folder and isinstance(agent, Exported):
                 origin = {"steps": steps, "config": config.model_dump(), "version": __version__}
-                replace(agent.export, origin=origin).save(task.folder / POLICY_FILE)
+                replace(agent.export, origin=origin | provenance).save(task.folder / POLICY_FILE)
 
     return learn

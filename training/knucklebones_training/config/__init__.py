@@ -1,1 +1,4 @@
-"""What a training config can say, and how one is found and checked."""
+"""What a training config can say. Read schema.py first.
+
+Nothing here knows which learners there are. `loading/` does, and turns files into a `Config`.
+"""

@@ -3,47 +3,67 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
-from knucklebones_env.yaml_input import KeyPath
+from knucklebones_env.yaml_input import KeyPath, as_typed
 
-from .known import learner_named, learners
-from .schema import Config, Section, is_section, sections_of
+from .schema import Config, Section, is_section
+
+KeyTypes = Mapping[str, Any]  # the annotation of each dotted key, and of each section
 
 
-def every_key(model: type[BaseModel] = Config) -> dict[str, Any]:
-    """The type of each dotted key of `model`. A config's include every known learner's."""
-    fields: dict[str, Any] = {name: field.annotation for name, field in model.model_fields.items()}
-    if model is Config:
-        fields |= {n: s for learner in learners().values() for n, s in learner.sections.items()}
-    keys = {}
-    for name, kind in fields.items():
-        keys[name] = kind
+def key_types(model: type[BaseModel]) -> dict[str, Any]:
+    types = {}
+    for name, field in model.model_fields.items():
+        types[name] = kind = field.annotation
         for section in filter(is_section, (kind, *get_args(kind))):
-            keys |= {f"{name}.{inner}": each for inner, each in every_key(section).items()}
-    return keys
+            types |= {f"{name}.{inner}": each for inner, each in key_types(section).items()}
+    return types
 
 
 def entries(
-    block: Mapping[str, Any], path: KeyPath = (), above: str = ""
+    block: Mapping[str, Any], types: KeyTypes, path: KeyPath = (), above: str = ""
 ) -> Iterator[tuple[str, Any, KeyPath]]:
-    """Each dotted key under `block`, with its value and its path in the file."""
-    known = every_key()
+    """Each dotted key under `block`, with its typed value and its path in the file."""
     for name, value in block.items():
         key = f"{above}{name}"
-        if is_section(known.get(key)) and isinstance(value, Mapping | None):
-            yield from entries(value or {}, (*path, name), f"{key}.")
+        if is_section(types.get(key)) and isinstance(value, Mapping | None):
+            yield from entries(value or {}, types, (*path, name), f"{key}.")
         else:
-            yield key, value, (*path, name)
+            yield key, _typed(key, value, types), (*path, name)
 
 
-def number_type(key: str) -> type[int] | type[float] | None:
-    """The kind of number that `key` holds, if it holds one."""
-    annotation = every_key().get(key)
-    kinds = get_args(annotation) if type(None) in get_args(annotation) else (annotation,)
+def _typed(key: str, value: Any, types: KeyTypes) -> Any:
+    """Text that spells a number or a boolean becomes one, unless `key` holds names or paths."""
+    if holds_text(types.get(key)):
+        return value
+    if isinstance(value, dict):
+        return {name: _typed(f"{key}.{name}", item, types) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(key, item, types) for item in value]
+    return as_typed(value)
+
+
+def holds_text(kind: Any) -> bool:
+    """Whether `kind` is `str`, a list of them, or either of those or None."""
+    origin, parts = get_origin(kind), [part for part in get_args(kind) if part is not NoneType]
+    if origin in (Annotated, list):
+        return holds_text(parts[0])
+    return all(map(holds_text, parts)) if origin in (Union, UnionType) else kind is str
+
+
+def number_type(kind: Any) -> type[int] | type[float] | None:
+    """The kind of number that a key with this annotation holds, if it holds one."""
+    kinds = get_args(kind) if NoneType in get_args(kind) else (kind,)
     return int if int in kinds else float if float in kinds else None
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether two dotted keys are the same, or one is a section that holds the other."""
+    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
 def assigned(data: Any, key: str, value: Any) -> dict[str, Any]:
@@ -59,14 +79,6 @@ def assigned(data: Any, key: str, value: Any) -> dict[str, Any]:
     else:
         result[first] = value
     return result
-
-
-def for_algorithm(data: dict[str, Any], algorithm: Any) -> dict[str, Any]:
-    """`data` turned over to `algorithm`: without the sections that only other learners read."""
-    learner = learner_named(str(algorithm))
-    others = {name for each in learners().values() for name in each.sections}
-    others -= set(sections_of(learner) if learner else others)
-    return {key: value for key, value in data.items() if key not in others}
 
 
 def resolved(config: Config, key: str) -> Any:

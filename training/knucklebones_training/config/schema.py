@@ -3,8 +3,23 @@
 from __future__ import annotations
 
 import functools
+import operator
 import os
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args, get_origin
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    Self,
+    get_args,
+    get_origin,
+)
 
 import numpy as np
 from pydantic import (
@@ -19,15 +34,13 @@ from pydantic import (
 
 from knucklebones_env.agents.base import Opponent
 from knucklebones_env.agents.exported import Exported
-from knucklebones_env.agents.load import as_opponent
-from knucklebones_env.errors import as_whole, brief, suggest
+from knucklebones_env.errors import InputError, as_whole, brief
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import KINDS, MAX_LAYERS, MAX_WIDTH, Architecture
 from knucklebones_env.oversight import Origin
 from knucklebones_env.yaml_input import as_typed
 
-from .known import LearnerClass, find_learner, learners
-from .start import starting_point
+from .named import opponent, starting_point
 
 Steps = Annotated[int, Field(ge=1, le=10**13)]
 Count = Annotated[int, Field(ge=1, le=2**22)]
@@ -35,8 +48,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Names = Annotated[list[str], Field(max_length=32)]
 
-# The stored configs of these three hold one another's sections, so each accepts them all.
-_STORED_TOGETHER = ("ppo", "td", "fit")
+_THOUSANDS = re.compile("[0-9],[0-9]{3}")  # 1,024 is not a list of 1 and 24
 
 
 class Section(BaseModel):
@@ -70,13 +82,22 @@ def _read_as(kind: Any, value: Any) -> Any:
     if get_origin(kind) is Literal:
         return value.strip().lower() if isinstance(value, str) else value
     if get_origin(kind) is list:
+        numbers = isinstance(value, str) and get_args(kind)[0] is not str
+        if numbers and not _THOUSANDS.fullmatch(value):
+            value = value.split(",")
         listed = isinstance(value, list | tuple | range)
         items = [] if value is None else value if listed else [value]
         return [_read_as(get_args(kind)[0], item) for item in items]
     if kind is str:
-        return str(value) if type(value) is int or isinstance(value, os.PathLike) else value
+        if isinstance(value, os.PathLike):  # Path("./quick") prints as quick, which is a name
+            return os.path.join(os.curdir, value) if _is_one_word(value) else os.fspath(value)
+        return str(value) if type(value) is int else value
     value = as_typed(value)
     return whole if kind is int and (whole := as_whole(value)) is not None else value
+
+
+def _is_one_word(path: os.PathLike[str]) -> bool:
+    return PurePath(path).name == os.fspath(path) != "~"
 
 
 class RulesConfig(Section):
@@ -115,15 +136,44 @@ class OptimizerConfig(Section):
 
 class EvaluationConfig(Section):
     every: Steps = 1_000_000
-    games: Annotated[int, Field(ge=2, le=10**6)] = 2000
+    games: Annotated[int, Field(ge=2, le=10**6)] = 500
     against: Annotated[Names, Field(min_length=1)] = ["random", "greedy"]
-    gap_games: Annotated[int, Field(ge=2, le=10**6)] = 400
+    gap_games: Annotated[int, Field(ge=2, le=10**6)] = 200
+    exploitability: bool = False
+
+
+class Unread(NamedTuple):
+    """A key that is set, and that the run would not read."""
+
+    key: str
+    reason: str  # completes "... would not be read, since", and gives the fix
+    causes: tuple[str, ...]  # the keys whose values make it so
+
+
+class LearnerClass(Protocol):
+    """What a config asks of a subclass of `Learner`, which in its turn is built on configs."""
+
+    __name__: str
+    name: str
+    sections: Mapping[str, Any]
+    networks: Mapping[str, Sequence[int]]
+
+    def default_settings(self, config: Any) -> dict[str, Any]: ...
+    def unread_settings(self, config: Any) -> Iterator[Unread]: ...
+    def check(self, config: Any) -> None: ...
+    def track(self, config: Any) -> str | None: ...
+    def __call__(self, config: Any) -> Any: ...
+    def __hash__(self) -> int: ...
 
 
 class Config(Section):
-    """The learner's own sections are attributes too, as in `config.ppo`."""
+    """The keys of every config. `config_model` adds a learner's sections, as in `config.ppo`.
 
-    model_config = ConfigDict(extra="allow")
+    `Learner.default_settings` replaces some of these defaults, such as the intervals.
+    """
+
+    learner_class: ClassVar[LearnerClass]
+    _own_network: Any = None
 
     algorithm: str = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
@@ -133,91 +183,87 @@ class Config(Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     threads: Annotated[int, Field(ge=0, le=1024)] = 1
     precision: Literal["float32", "bfloat16"] = "float32"
-    rules: RulesConfig = RulesConfig()
+    rules: RulesConfig = Field(default_factory=RulesConfig)
     policy: PolicyConfig = Field(default_factory=PolicyConfig)
-    optimizer: OptimizerConfig = OptimizerConfig()
-    evaluation: EvaluationConfig = EvaluationConfig()
+    optimizer: OptimizerConfig = Field(default_factory=OptimizerConfig)
+    evaluation: EvaluationConfig = Field(default_factory=EvaluationConfig)
 
     if TYPE_CHECKING:
 
         def __getattr__(self, section: str) -> Any: ...
 
-    @field_validator("algorithm")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        return find_learner(name).name
+    def set_default(self, key: str, value: Any) -> None:
+        """Give the dotted `key` this value, unless it was given one. It still counts as unset."""
+        section, name = self._holder(key)
+        if name not in section.model_fields_set:
+            setattr(section, name, getattr(type(section).model_validate({name: value}), name))
+            section.model_fields_set.remove(name)
 
-    @model_validator(mode="after")
-    def _fit_the_learner(self) -> Self:
-        learner = find_learner(self.algorithm)
-        sections = _sections_model(learner).model_validate(self.__pydantic_extra__)
-        self.__pydantic_extra__ = dict(sections)
-        self._choose_network(learner)
-        learner.check(self)
-        self.architecture().check_rules(self.rules.build())
-        return self
+    def unset(self, key: str) -> None:
+        """Put the dotted `key` back to its field's own default."""
+        section, name = self._holder(key)
+        setattr(section, name, type(section).model_fields[name].default)
+        section.model_fields_set.remove(name)
 
-    def _choose_network(self, learner: LearnerClass) -> None:
-        policy = self.policy
-        if self.start_from and not (policy.hidden or policy.module or policy.kind == "module"):
-            source = starting_point(self.start_from).architecture
-            if policy.kind in ("auto", source.kind):
-                policy.kind, policy.hidden = source.kind, list(source.hidden)
-                policy.activation = source.activation  # type: ignore[assignment]
-        if policy.kind == "auto":
-            policy.kind = "module" if policy.module else next(iter(learner.networks))
-        if policy.kind not in learner.networks:
-            able = [name for name, other in learners().items() if policy.kind in other.networks]
-            raise ValueError(
-                f"algorithm {self.algorithm} cannot train policy.kind {policy.kind}. "
-                f"{suggest('', learner.networks)} That kind suits: {', '.join(able)}."
-            )
-        if policy.module and policy.kind != "module":
-            raise ValueError(f"policy.module is {brief(policy.module)}, so drop policy.kind.")
-        if policy.activation != "relu" and policy.kind != "mlp":
-            raise ValueError("policy.activation is for policy.kind mlp alone. Drop it.")
-        policy.hidden = policy.hidden or list(learner.networks[policy.kind])
+    def _holder(self, key: str) -> tuple[Section, str]:
+        *sections, name = key.split(".")
+        return functools.reduce(getattr, sections, self), name
 
     def architecture(self) -> Architecture:
         kind, hidden = self.policy.kind, tuple(self.policy.hidden)
         critic = kind in ("mlp", "rows", "module")
         return Architecture(kind, hidden, self.policy.activation, kind == "mlp", critic)
 
+    def own_network(self) -> Any:
+        """The user's module, class or function, which `policy.module` names."""
+        if self._own_network is None:
+            name = f" ({brief(self.policy.module)})" if self.policy.module else ""
+            raise InputError(
+                f"This config trains a network of your own{name}, and a config never imports "
+                "code. Add --network module:Class, or network= in Python."
+            )
+        return self._own_network
+
+    @property
+    def fixed_opponents(self) -> list[str]:
+        return getattr(getattr(self, "opponents", None), "fixed", [])
+
     @property
     def track(self) -> str | None:
         """The benchmark's track: `model-free`, `planning`, or None if it sees the answer key."""
-        own, taught = find_learner(self.algorithm).track(self), Origin()
-        for teacher in self.teachers():
-            taught |= teacher.origin
+        own, taught = self.learner_class.track(self), self._taught()
         if own is None or taught.answer_key:
             return None
         return own if taught == Origin() else "planning"
 
+    def provenance(self) -> dict[str, bool]:
+        """What the run's exports record, so that whatever is made from them has the same origin."""
+        return {"answer_key": self.track is None, "uses_rules": self._taught().rules}
+
+    def _taught(self) -> Origin:
+        return functools.reduce(operator.or_, (each.origin for each in self.teachers()), Origin())
+
     def teachers(self) -> list[Opponent]:
         """The agents from outside the run that it learns from: fixed opponents, and its start."""
-        named = getattr(getattr(self, "opponents", None), "fixed", [])
-        found = [as_opponent(spec, self.rules.build()) for spec in named]
+        rules = self.rules.build()
+        found = [opponent(spec, rules) for spec in self.fixed_opponents]
         if self.start_from:
-            found.append(start := Exported(self.start_from, starting_point(self.start_from)))
+            found.append(start := Exported(self.start_from, starting_point(self.start_from, rules)))
             start.origin |= Origin(trained=True)
         return found
 
 
-def sections_of(learner: LearnerClass) -> dict[str, type[Section]]:
-    """The sections that a config for `learner` holds."""
-    if learner.name not in _STORED_TOGETHER:
-        return dict(learner.sections)
-    return {n: s for name in _STORED_TOGETHER for n, s in find_learner(name).sections.items()}
-
-
 @functools.cache
-def _sections_model(learner: LearnerClass) -> type[Section]:
+def config_model(learner: LearnerClass) -> type[Config]:
+    """The schema of a config for `learner`: the keys of every config, and its own sections."""
     fields: dict[str, Any] = {}
-    for name, section in sections_of(learner).items():
+    for name, section in learner.sections.items():
         if name in Config.model_fields or not is_section(section):
-            raise ValueError(
-                f"the section {brief(name)} of {learner.__name__} must be a subclass of Section, "
+            raise InputError(
+                f"The section {brief(name)} of {learner.__name__} must be a subclass of Section, "
                 "under a name that is not a key of every config."
             )
         fields[name] = section, Field(default_factory=dict, validate_default=True)
-    return create_model("Sections", __base__=Section, **fields)
+    model: type[Config] = create_model("Config", __base__=Config, **fields)
+    model.learner_class = learner
+    return model

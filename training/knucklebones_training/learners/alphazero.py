@@ -18,6 +18,7 @@ from knucklebones_env.agents.load import TreeSearch
 from knucklebones_env.agents.mcts.search import MAX_SIMULATIONS
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.layout import Floats, Masks
+from knucklebones_env.game.observation import Layout
 
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner
@@ -48,19 +49,18 @@ class AlphaZero(Learner):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         settings = self._settings = config.alphazero
-        self.network = self.make_network()
-        if not self.network.architecture.has_critic:
-            raise InputError("The search needs a critic. Have forward() return logits and values.")
-        self.optimizer = self.make_optimizer(self.network.parameters())
-        self.games = self.make_games(settings.n_envs)
-
         shape = settings.window, settings.n_steps, settings.n_envs  # a ring of rounds
-        entries, actions = self.games.layout.size, self.rules.actions
+        entries, actions = Layout.of(self.rules).size, self.rules.actions
         self.require_room(
             4 * int(np.prod(shape)) * (entries + 5 * actions + 4),  # a checkpoint makes copies
             settings.batch_size,
             "alphazero.window, alphazero.n_envs or alphazero.batch_size",
         )
+        self.network = self.make_network()
+        if not self.network.architecture.has_critic:
+            raise InputError("The search needs a critic. Have forward() return logits and values.")
+        self.optimizer = self.make_optimizer(self.network.parameters())
+        self.games = self.make_games(settings.n_envs)
         self.observations = np.zeros((*shape, entries), np.int8)
         self.masks = np.zeros((*shape, actions), np.int8)
         self.policies = np.zeros((*shape, actions), np.float32)

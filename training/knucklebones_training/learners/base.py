@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, TypeVar
@@ -19,18 +19,19 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.machine import cores, require_memory
+from knucklebones_env.networks.architecture import PIECE_NETS
 from knucklebones_env.networks.export import Export
 
 from .. import hardware
-from ..config.known import find_learner, find_network
-from ..config.schema import Config, Section
-from ..config.start import check_fit, starting_point
+from ..config.named import check_fit, starting_point
+from ..config.schema import Config, Section, Unread
 from ..networks.network import Network
 from ..networks.own import OwnNetwork
 from ..networks.soap import Soap
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+NETWORK_KEYS = ("policy.kind", "start_from", "algorithm")  # those that choose the kind of network
 _WARM_UP = 0.01  # of the run
 _MOST_TORCH_THREADS = 4  # layers this small gain nothing from more
 
@@ -67,6 +68,23 @@ class Learner(ABC):
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__).lower()
+
+    @classmethod
+    def default_settings(cls, config: Config) -> dict[str, Any]:
+        """Values for the dotted keys that a config leaves out. Its `policy` is already chosen."""
+        interval = max(1, config.total_steps // 10)
+        return {"checkpoint_every": interval, "evaluation.every": interval}
+
+    @classmethod
+    def unread_settings(cls, config: Config) -> Iterator[Unread]:
+        """The keys that are set and would have no effect. A config that gives one is refused."""
+        kind = config.policy.kind
+        if config.precision != "float32" and kind in (*PIECE_NETS, "module"):
+            reason = f"it has no effect on policy.kind {kind}. Remove it."
+            yield Unread("precision", reason, NETWORK_KEYS)
+        if config.device not in ("auto", "cpu") and kind in PIECE_NETS:
+            reason = f"policy.kind {kind} trains on the CPU alone. Remove it."
+            yield Unread("device", reason, NETWORK_KEYS)
 
     @classmethod  # noqa: B027
     def check(cls, config: Config) -> None:
@@ -116,7 +134,7 @@ class Learner(ABC):
             shape, tuned = config.architecture(), bool(config.start_from)
             built = Network(shape, self.rules, seed=config.seed, half=self.half, tuned=tuned)
             return built.to(self.device)
-        chosen = find_network(config.policy.module) if module is None else module
+        chosen = config.own_network() if module is None else module
         return OwnNetwork(chosen, self.rules).to(self.device)
 
     def make_optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
@@ -197,8 +215,10 @@ class Learner(ABC):
     def require_room(self, stored: int, batch: int, keys: str) -> None:
         """Refuse a round that keeps `stored` bytes and trains on `batch` samples at once."""
         widths = sum(self.config.policy.hidden) * (5 if self.config.policy.kind == "rows" else 1)
-        needed = stored + batch * (48 * widths + 1000 * self.rules.actions)
-        require_memory(needed, "This config", f"Lower {keys}.")
+        # SOAP keeps several matrices for each layer, and a checkpoint makes copies of them.
+        parameters = 200 * sum(width**2 for width in self.config.policy.hidden)
+        needed = stored + parameters + batch * (48 * widths + 1000 * self.rules.actions)
+        require_memory(needed, "This config", f"Lower policy.hidden, {keys}.")
 
     # For the training loop, and the benchmark, to call.
 
@@ -212,7 +232,7 @@ class Learner(ABC):
         if self.config.start_from:
             if not hasattr(getattr(self, "network", None), "load"):
                 raise InputError(f"algorithm {self.name} starts from no export. Drop start_from.")
-            export = starting_point(self.config.start_from)
+            export = starting_point(self.config.start_from, self.rules)
             if self.config.policy.kind != "module" and not isinstance(self.network, OwnNetwork):
                 check_fit(export, self.config.architecture(), self.rules)
             self.network.load(export)
@@ -250,14 +270,19 @@ def make_learner(config: Config, *, resuming: bool = False) -> Learner:
     """The config's learner at step 0. When `resuming`, a checkpoint stands in for `start_from`."""
     hardware.keep_freed_memory()
     with _set_up(config, config.seed, alone=True), hardware.naming_lack_of_memory():
-        learner: Learner = find_learner(config.algorithm)(config)
+        learner: Learner = config.learner_class(config)
         if not resuming:
             learner.start()
     return learner
 
 
+def torch_threads(threads: int) -> int:
+    """What torch gets for a config's `threads`, where the learner does not use `spread`."""
+    return threads or min(cores(), _MOST_TORCH_THREADS)
+
+
 def _set_up(config: Config, seed: int, *, alone: bool) -> AbstractContextManager[None]:
-    threads = 1 if alone else config.threads or min(cores(), _MOST_TORCH_THREADS)
+    threads = 1 if alone else torch_threads(config.threads)
     return hardware.torch_set_to(threads, seed, hardware.find_device(config.device))
 
 

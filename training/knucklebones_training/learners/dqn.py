@@ -17,6 +17,7 @@ from torch import Tensor
 
 from knucklebones_env.agents.choices import any_legal
 from knucklebones_env.errors import InputError
+from knucklebones_env.game.observation import Layout
 
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner
@@ -48,21 +49,20 @@ class Dqn(Learner):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         settings = self._settings = config.dqn
+        # The replay memory is a ring [move, game], so what followed a move is in the next row.
+        shape = max(settings.memory // settings.n_envs, settings.n_steps + 1), settings.n_envs
+        entries, actions = Layout.of(self.rules).size, self.rules.actions
+        self.require_room(
+            4 * shape[0] * shape[1] * (entries + actions + 3),  # a checkpoint makes copies
+            max(settings.n_envs, settings.batch_size),
+            "dqn.memory, dqn.n_envs or dqn.batch_size",
+        )
         self.network = self.make_network()
         self._target = copy.deepcopy(self.network)  # renewed as a round begins, so never saved
         if not self.network.architecture.has_critic:
             raise InputError("This DQN is a duelling one. Have forward() return logits and values.")
         self.optimizer = self.make_optimizer(self.network.parameters())
         self.games = self.make_games(settings.n_envs)
-
-        # The replay memory is a ring [move, game], so what followed a move is in the next row.
-        shape = max(settings.memory // settings.n_envs, settings.n_steps + 1), settings.n_envs
-        entries, actions = self.games.layout.size, self.rules.actions
-        self.require_room(
-            4 * shape[0] * shape[1] * (entries + actions + 3),  # a checkpoint makes copies
-            max(settings.n_envs, settings.batch_size),
-            "dqn.memory, dqn.n_envs or dqn.batch_size",
-        )
         self.observations = np.zeros((*shape, entries), np.int8)
         self.masks = np.zeros((*shape, actions), np.int8)
         self.actions, self.rewards, self.signs = np.zeros((3, *shape), np.int8)

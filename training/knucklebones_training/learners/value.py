@@ -43,7 +43,7 @@ class _ValueLearner(Learner):
         if not (rules := config.rules.build()).classic:
             raise ValueError(
                 f"algorithm {cls.name} learns the classic rules alone, not '{rules}'. "
-                "Use algorithm judge or ppo for a variation."
+                "Use algorithm piece-td or ppo for a variation."
             )
 
     def __init__(self, config: Config) -> None:

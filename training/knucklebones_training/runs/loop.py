@@ -11,18 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from knucklebones_env import __version__
+from knucklebones_env.agents.exported import origin_of
 from knucklebones_env.errors import log
 from knucklebones_env.files import PathLike
+from knucklebones_env.judges.find import solve_if_quick
 from knucklebones_env.networks.export import Export
 from knucklebones_env.progress import Advance
-from knucklebones_env.runs import checkpoints
+from knucklebones_env.runs import Row, checkpoints
 
 from ..config.schema import Config
 from ..learners.base import DivergedError, make_learner
 from ..learners.saved import Keeper, as_json
 from ..loading import Overrides, load_config
+from ..loading.stored import renamed_agent
 from .folder import RunFolder
-from .monitor import Monitor, Row
+from .monitor import Monitor
+from .plan import plan_text
 from .signals import stop_requests
 
 
@@ -39,9 +43,11 @@ def train(
 
     `network` is a torch module of your own, or its class, and `learner` a subclass of `Learner`.
     """
-    resolved = load_config(config, overrides, learner=learner, network=network)
-    run(resolved, Path(out).expanduser(), resume=resume)
-    return Path(out).expanduser()
+    folder = Path(out).expanduser()
+    resuming = folder if resume else None
+    resolved = load_config(config, overrides, learner=learner, network=network, resuming=resuming)
+    run(resolved, folder, resume=resume)
+    return folder
 
 
 def run(
@@ -49,25 +55,30 @@ def run(
     out: Path,
     *,
     resume: bool = False,
+    announce: Callable[[str], None] = log.info,
     report: Advance | None = None,
     on_checkpoint: Callable[[Row], None] | None = None,
 ) -> Row:
     """Train into `out`, and give the last row of metrics.
 
-    `on_checkpoint` gets the steps and the latest metrics whenever the folder is ready to resume
-    from. After Ctrl-C the run is saved, and KeyboardInterrupt is raised.
+    `announce` gets a few lines on what the run will do. `on_checkpoint` gets the steps and the
+    latest metrics whenever the folder is ready to resume from. After Ctrl-C the run is saved, and
+    KeyboardInterrupt is raised.
     """
     folder = RunFolder(out)
     # Whatever can be wrong with the config shows here, before the folder is touched.
     training = _Training(config, folder, on_checkpoint or (lambda _: None))
     learner, monitor = training.learner, training.monitor
-    with stop_requests() as stop, folder.claimed(config, resume=resume), closing(monitor):
-        folder.describe(config)
-        training.begin()
-        while learner.steps < config.total_steps:
-            if report:
-                report(learner.steps, config.total_steps, monitor.remark())
-            training.advance(stop.is_set)
+    with folder.claimed(learner, resume=resume), closing(monitor):
+        checkpoint = folder.rewind()
+        announce(plan_text(learner))
+        solve_if_quick(learner.rules)
+        with stop_requests() as stop:
+            training.begin(checkpoint)
+            while learner.steps < config.total_steps:
+                if report:
+                    report(learner.steps, config.total_steps, monitor.remark())
+                training.advance(stop.is_set)
         if report:
             report(config.total_steps, config.total_steps, monitor.remark())
     return monitor.rows[-1]
@@ -82,20 +93,27 @@ class _Training:
         self._keeper = Keeper(self.learner)
         self.learner.export()
         self._began = time.monotonic()
+        self._provenance: dict[str, bool] = {}
 
-    def begin(self) -> None:
-        checkpoint = self.folder.last_checkpoint()
+    def begin(self, checkpoint: Export | None) -> None:
+        """Take up `checkpoint`, or else score and save the untrained policy."""
         if checkpoint is None:
             if not self._fresh:
                 self.learner.start()
+            self._provenance = self.config.provenance()
+            self.folder.describe(self.config)
             self._score({})
             self._save()
             return
         self._keeper.restore(checkpoint.resume)
-        self.learner.steps = checkpoint.origin["steps"]
+        self.folder.describe(self.config)
+        self.learner.steps, origin = checkpoint.origin["steps"], origin_of(checkpoint)
+        uses_rules = checkpoint.origin.get("uses_rules", origin.rules)
+        self._provenance = {"answer_key": origin.answer_key, "uses_rules": uses_rules}
         stored = checkpoint.resume
         past = json.loads(stored["_log" if "_log" in stored else "log"].tobytes())
-        self.monitor.rows, self._began = past["rows"], time.monotonic() - past["seconds"]
+        self.monitor.rows = [{renamed_agent(k): v for k, v in row.items()} for row in past["rows"]]
+        self._began = time.monotonic() - past["seconds"]
         self.monitor.write()
         self.folder.save_policy(checkpoint)
         log.warning("Going on from the checkpoint at step %s.", f"{self.learner.steps:,}")
@@ -127,8 +145,12 @@ class _Training:
             raise KeyboardInterrupt
 
     def _export(self) -> Export:
-        origin = {"steps": self.learner.steps, "config": self.config.model_dump()}
-        return replace(self.learner.export(), origin=origin | {"version": __version__})
+        origin = {
+            "steps": self.learner.steps,
+            "config": self.config.model_dump(),
+            "version": __version__,
+        }
+        return replace(self.learner.export(), origin=origin | self._provenance)
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)

@@ -7,6 +7,7 @@ dice than those which the card reports.
 from __future__ import annotations
 
 import csv
+import functools
 import io
 from contextlib import suppress
 from pathlib import Path
@@ -15,36 +16,51 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from knucklebones_env.agents.exported import Exported
-from knucklebones_env.agents.load import as_opponent
+from knucklebones_env.errors import InputError
 from knucklebones_env.evaluation.critic import critic_error
+from knucklebones_env.evaluation.exact import best_response
 from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.positions import SUITE_RULES, selection
 from knucklebones_env.evaluation.review import is_best
 from knucklebones_env.files import naming, refresh
+from knucklebones_env.game.options import Rules
+from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.find import find_judge
 from knucklebones_env.networks.export import Export
-from knucklebones_env.runs import METRICS_FILE
+from knucklebones_env.results import gap_name
+from knucklebones_env.runs import METRICS_FILE, Row
+from knucklebones_env.solver import is_solvable
+from knucklebones_env.solver.size import require_measurable
 
-from ..config.known import find_learner
+from ..config.named import opponent
 from ..config.schema import Config
 
-Row = dict[str, float]
 _SEED = 2**61 + 20_000  # the same games every time, so that a curve moves only with the policy
+_EXPLOITABILITY_ERROR = 1e-4  # of a win: a hundredth of a point
 
 
 class Monitor:
     def __init__(self, config: Config, folder: Path) -> None:
         self._folder, self._settings = folder, config.evaluation
-        rules = config.rules.build()
-        pool = config.opponents if "opponents" in find_learner(config.algorithm).sections else None
-        fixed = getattr(pool, "fixed", [])
-        self._baselines = {s: as_opponent(s, rules) for s in config.evaluation.against + fixed}
-        self._targets = fixed if pool and fixed and not (pool.latest or pool.snapshots) else []
-        self._judge = find_judge(rules)
+        self._rules = rules = config.rules.build()
+        if config.evaluation.exploitability:
+            try:
+                require_measurable(rules)
+            except InputError as error:
+                raise InputError(f"Set evaluation.exploitability to false. {error}") from None
+        fixed, pool = config.fixed_opponents, getattr(config, "opponents", None)
+        self._baselines = {s: opponent(s, rules) for s in config.evaluation.against + fixed}
+        plays_itself = getattr(pool, "latest", 0) or getattr(pool, "snapshots", 0)
+        self._targets = [] if plays_itself else fixed
         self.rows: list[Row] = []
         self._board: SummaryWriter | None = None
         self._logged = 0
+
+    @functools.cached_property
+    def _judge(self) -> Judge | None:
+        """Found on first use, since a small game is solved only once the run is sure to begin."""
+        return find_judge(self._rules)
 
     def score(self, export: Export, statistics: Row) -> bool:
         """Add a row for `export`, and say whether it is the best so far."""
@@ -55,10 +71,16 @@ class Monitor:
             row["best_moves"] = float(is_best(regrets).mean())
         if judge:
             games = self._settings.gap_games
-            row["gap"] = measure_gap(agent, judge, games, _SEED)["points"]
+            gap = measure_gap(agent, judge, games, _SEED)
+            row |= {"gap": gap["points"], "gap_low": gap["low"], "gap_high": gap["high"]}
             if agent.has_critic:
                 row["critic_error"] = critic_error(agent, judge, max(2, games // 4), _SEED)
             row["judge_exact"] = int(judge.exact)
+            if not judge.exact:
+                row["judge_error"] = gap["judge_error"]
+        if self._settings.exploitability:
+            response = best_response(agent, error=_EXPLOITABILITY_ERROR, report=lambda *_: None)
+            row["exploitability"] = response.exploitability
         for name, baseline in self._baselines.items():
             scores = play_match(agent, baseline, games=self._settings.games, seed=_SEED).scores
             row[f"score/{name}"] = float(scores.mean(dtype=np.float64))
@@ -79,7 +101,7 @@ class Monitor:
     def remark(self) -> str:
         """The latest figures, for the progress bar. Those from before any training are left out."""
         row, name = self.rows[-1], list(self._baselines)[-1]
-        gap = f", {gap_text(row)}" if "gap" in row else ""
+        gap = f", {gap_text(row, self._rules)}" if "gap_low" in row else ""
         return f"{row[f'score/{name}']:.3f} against {name}{gap}" if row["steps"] else ""
 
     def write(self) -> None:
@@ -105,5 +127,8 @@ class Monitor:
                 self._board.close()
 
 
-def gap_text(row: Row) -> str:
-    return f"{'gap' if row['judge_exact'] else 'estimated gap'} {row['gap']:.2f}"
+def gap_text(row: Row, rules: Rules) -> str:
+    """A row's gap, by the name of what it measures, and with its 95% interval."""
+    reference = "perfect" if is_solvable(rules) else "champion"
+    name = gap_name({"exact": row["judge_exact"], "reference": reference})
+    return f"{name} {row['gap']:.2f} [{row['gap_low']:.2f}, {row['gap_high']:.2f}]"

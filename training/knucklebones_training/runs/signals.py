@@ -15,7 +15,7 @@ _HANG_UP = getattr(signal, "SIGHUP", None)
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C, SIGTERM or SIGHUP into an event, so that a round can be saved."""
+    """Turn the first Ctrl-C, SIGTERM or SIGHUP into an event, so that the run can be saved."""
     asked = threading.Event()
 
     def handle(number: int, frame: Any) -> None:
@@ -24,7 +24,7 @@ def stop_requests() -> Iterator[threading.Event]:
                 return
             raise KeyboardInterrupt
         asked.set()
-        log.warning("Stopping after this round.")
+        log.warning("Stopping after this iteration.")
 
     main = threading.current_thread() is threading.main_thread()
     numbers = [signal.SIGINT, signal.SIGTERM] if main else []

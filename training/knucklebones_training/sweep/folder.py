@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SerializeAsAny
 
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import claim, read_versioned, write_bytes
@@ -26,6 +26,7 @@ from knucklebones_env.runs import RUN_FILE, checkpoints
 
 from ..config import keys
 from ..config.schema import Config
+from ..loading import OwnCode, stored_config
 
 SWEEP_FORMAT = 1
 SWEEP_FILE = "sweep.json"
@@ -36,7 +37,7 @@ class Setting(BaseModel):
 
     name: Annotated[str, Field(pattern=r"^[0-9][A-Za-z0-9_.=+-]*$")]
     values: dict[str, Any]
-    config: Config
+    config: SerializeAsAny[Config]
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class Run:
 
 
 class SweepFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, own: OwnCode | None = None) -> None:
+        self.path, self._own = path, own or OwnCode()
         self.tune_storage = path / ".tune"
         self.settings: list[Setting] = []
 
@@ -65,7 +66,7 @@ class SweepFolder:
         busy = f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
         with claim(self.path, "sweep", SWEEP_FILE, lock=".sweep.lock", busy=busy):
             file = self.path / SWEEP_FILE
-            self.settings = _read_settings(file) if file.exists() else []
+            self.settings = _read_settings(file, self._own) if file.exists() else []
             yield
 
     def add(self, new: Iterable[tuple[dict[str, Any], Config]]) -> None:
@@ -121,11 +122,12 @@ def _label(config: Config, key: str) -> str:
     return f"{key.rpartition('.')[2]}={text.lower()}"
 
 
-def _read_settings(file: Path) -> list[Setting]:
+def _read_settings(file: Path, own: OwnCode) -> list[Setting]:
     fix = "Copy it again from the original sweep, or choose another --out."
     damaged = InputError(f"{file} is damaged. {fix}")
     state = read_versioned(file, SWEEP_FORMAT, damaged, limit=2**27)
     try:
-        return [Setting.model_validate(each) for each in state["settings"]]
+        stored = state["settings"]
+        return [Setting(**each | {"config": stored_config(each["config"], own)}) for each in stored]
     except (ValueError, KeyError, TypeError):
         raise damaged from None

@@ -10,17 +10,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.evaluation.positions import SUITE_RULES
 from knucklebones_env.files import PathLike, shipped
 from knucklebones_env.judges.find import find_judge
-from knucklebones_env.yaml_input import Document, KeyPath, parse_assignment, read_yaml
+from knucklebones_env.yaml_input import Document, KeyPath, read_yaml
 
 from ..config import keys
-from ..config.known import find_network, hand_over
+from ..config.named import opponent
 from ..config.schema import Config
-from ..loading import apply_overrides, find_config, read_config, validate
+from ..loading import OwnCode, find_config, read_config, read_overrides, resolve, validate
 from .schema import MAX_RUNS, Range, SweepFile
 
 LOWER_IS_BETTER = ("regret", "gap", "exploitability")
@@ -34,9 +33,9 @@ class Plan:
     """
 
     def __init__(self, name: PathLike, overrides: Sequence[str] = (), **code: str | None) -> None:
-        self.code, chosen = code, hand_over(**code)
+        self.code, self.own = code, OwnCode(**code)
         path = find_config(name, "sweep", "configs/sweeps")
-        self._document = document = read_yaml(path)
+        self._document = document = read_yaml(path, typed=False)
         if not isinstance(document.data, dict):
             raise InputError(
                 f"{path} is not a sweep file. Give it seeds, and a grid or a search, as in "
@@ -45,15 +44,14 @@ class Plan:
         file = validate(SweepFile, document)
         self.seeds, self.search, self.gpus = file.seeds, file.search, file.gpus
         self._paths: dict[str, KeyPath] = {}  # where the file gives each config key
-        self._overridden: list[KeyPath] = []
-        self._base = self._read_base(file.config, path.parent, chosen)
-        for key, value in self._entries(file.set, ("set",)):
-            self._set(key, value)
+        self._base = self._read_base(file.config, path.parent)
+        self._shared = dict(self._entries(file.set, ("set",)))
+        self._overrides = read_overrides(overrides, self.own)
         block = (file.search.space, ("search", "space")) if file.search else (file.grid, ("grid",))
         self.axes = {key: self._axis(key, value) for key, value in self._entries(*block)}
-        self._overridden = [self._override(text) for text in overrides]
+        self._check_overrides()
         self._check_size()
-        self._opponent = functools.cache(as_opponent)
+        self._opponent = functools.cache(opponent)
         self.metric = self._metric(file.metric, [self._checked(v) for v in self._extremes()])
 
     @property
@@ -62,17 +60,12 @@ class Plan:
 
     def config(self, values: Values) -> Config:
         """The config of one setting, with the seed left at 0."""
-        data = self._base
-        for key, value in values.items():
-            data = keys.assigned(data, key, value)
-        if "algorithm" in values:
-            data = keys.for_algorithm(data, data["algorithm"])
-        known = self._document.lines
-        lines: dict[KeyPath, int] = {}
-        for key, path in self._paths.items():
-            parts = tuple(key.split("."))
-            lines |= {parts[:n]: known[path] for n in range(1, len(parts) + 1)}
-        config = validate(Config, Document(self._document.source, data, lines), self._overridden)
+        # The algorithm comes last, so that each setting drops the other algorithms' sections.
+        varied = [
+            {k: v for k, v in values.items() if (k == "algorithm") == last} for last in (0, 1)
+        ]
+        layers = [*self._base, self._layer(self._shared), self._overrides]
+        config = resolve([*layers, *map(self._layer, varied)], self.own)
         # Each run reserves as many cores as it has threads, so 0 (all of them) becomes 1.
         return config.model_copy(update={"seed": 0, "threads": config.threads or 1})
 
@@ -102,27 +95,24 @@ class Plan:
     def _refuse(self, path: KeyPath, message: str) -> InputError:
         return InputError(f"{self._document.place(path)}: {message}")
 
-    def _read_base(self, name: str, folder: Path, chosen: Values) -> dict[str, Any]:
+    def _layer(self, values: Values) -> Document:
+        lines = {(key,): self._document.lines[self._paths[key]] for key in values}
+        return Document(self._document.source, values, lines)
+
+    def _read_base(self, name: str, folder: Path) -> list[Document]:
+        chosen = read_overrides(self.own.chosen, self.own)
         if not name.strip():
-            return chosen
+            return [chosen]
         beside = folder / os.path.expanduser(name.strip().replace("\\", "/"))
         own = os.path.isfile(beside) and not beside.samefile(self._document.source)
         try:
             file = beside if own else find_config(name.strip())
         except InputError as error:
             raise self._refuse(("config",), str(error)) from None
-        document = read_config(file)
-        changed = apply_overrides(document, [chosen])
-        validate(Config, document, changed)  # so that a fault is told with its own file and line
-        data: dict[str, Any] = document.data
-        return data
-
-    def _set(self, key: str, value: Any) -> None:
-        base = keys.for_algorithm(self._base, value) if key == "algorithm" else self._base
-        self._base = keys.assigned(base, key, value)
+        return [read_config(file), chosen]
 
     def _entries(self, block: dict[str, Any], above: KeyPath) -> Iterator[tuple[str, Any]]:
-        for key, value, path in keys.entries(block, above):
+        for key, value, path in keys.entries(block, self.own.key_types, above):
             if key == "seed":
                 raise self._refuse(path, "seed cannot be set here. List seeds: [0, 1, 2] instead.")
             if key in self._paths:
@@ -141,9 +131,9 @@ class Plan:
             raise self._refuse(path, f"put the values of {key} in brackets: [{value[:80]}].")
         if not isinstance(value, dict):
             return value if isinstance(value, list) else [value]
-        if key not in keys.every_key():
+        if key not in self.own.key_types:
             self.config({key: value})  # refuses it, with the nearest right name
-        if keys.number_type(key) is None or not self.search:
+        if keys.number_type(self.own.key_types.get(key)) is None or not self.search:
             raise self._refuse(
                 path,
                 f"{key} needs a list of values in brackets. A range suits a number in a search.",
@@ -156,13 +146,10 @@ class Plan:
             message = str(error).replace(f"{source}: ", f"{self._document.place(path)}: {key}: ")
             raise InputError(message) from None
 
-    def _override(self, text: str) -> KeyPath:
-        name, given = parse_assignment(text, "total_steps=1e6")
-        for key, value, _ in keys.entries({name: given}, ()):
+    def _check_overrides(self) -> None:
+        for key in self._overrides.data:
             if key in ("seed", "seeds") or key in self.axes:
                 raise InputError(f"The sweep varies {key}, so change it in the sweep file instead.")
-            self._set(key, value)
-        return tuple(name.split("."))
 
     def _check_size(self) -> None:
         choices = math.prod(len(axis) for axis in self.axes.values() if isinstance(axis, list))
@@ -186,7 +173,7 @@ class Plan:
     def _checked(self, values: Values) -> Config:
         config = self.config(values)
         if config.policy.module:
-            find_network(config.policy.module)
+            config.own_network()
         for key in ("opponents.fixed", "evaluation.against"):
             for spec in keys.resolved(config, key) or ():
                 try:

@@ -29,7 +29,9 @@ def proposals(
     proposals are the model's, and the rest are random, for when the model repeats itself.
     """
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    space = {key: _distribution(key, axis) for key, axis in plan.axes.items()}
+    space = {
+        key: _distribution(plan.own.key_types.get(key), axis) for key, axis in plan.axes.items()
+    }
     own_seed = int(np.random.default_rng((seed, len(history))).integers(2**32))
     # The constant liar keeps settings that train at the same time apart.
     sampler = optuna.samplers.TPESampler(
@@ -53,11 +55,11 @@ def proposals(
         yield {key: _value(axis, params[key]) for key, axis in plan.axes.items()}
 
 
-def _distribution(key: str, axis: list[Any] | Range) -> Any:
+def _distribution(kind: Any, axis: list[Any] | Range) -> Any:
     kinds = optuna.distributions
     if isinstance(axis, list):
         return kinds.CategoricalDistribution(range(len(axis)))
-    if keys.number_type(key) is int:
+    if keys.number_type(kind) is int:
         return kinds.IntDistribution(int(axis.low), int(axis.high), log=axis.log)
     return kinds.FloatDistribution(axis.low, axis.high, log=axis.log)
 

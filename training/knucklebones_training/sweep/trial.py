@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import tempfile
 from contextlib import suppress
@@ -12,8 +13,7 @@ from ray import tune
 
 from knucklebones_env.errors import InputError
 
-from ..config.known import hand_over
-from ..config.schema import Config
+from ..loading import OwnCode, stored_config
 
 
 def train_trial(
@@ -36,8 +36,7 @@ def train_trial(
         if checkpoint is not None:
             checkpoint.to_directory(folder)
         try:
-            hand_over(**code)
-            config = Config.model_validate_json(job["config"])
+            config = stored_config(json.loads(job["config"]), OwnCode(**code))
             if config.device == "auto" and not job["needs"]["GPU"]:  # Ray cannot hide Apple's
                 config = config.model_copy(update={"device": "cpu"})
             run(config, folder, resume=True, on_checkpoint=send)

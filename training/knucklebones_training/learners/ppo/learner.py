@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import ClassVar
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -14,10 +14,11 @@ from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.networks.model_free import WIRINGS
 
-from ...config.schema import Config
+from ...config.schema import Config, Unread
 from ...networks.compiled.soap import CompiledSoap
 from ...networks.network import Network
-from ..base import Learner
+from ..base import NETWORK_KEYS, Learner
+from . import recipe
 from .autograd import Autograd
 from .compiled import Compiled
 from .pool import OpponentsConfig, Pool
@@ -29,25 +30,42 @@ class Ppo(Learner):
     """A round is one rollout and its update. A step is one move by the learner."""
 
     sections: ClassVar = {"ppo": PpoConfig, "opponents": OpponentsConfig}
-    networks: ClassVar = {
-        "rows": [64],
-        "mlp": [128, 128],
-        "afterstate": [128, 64, 32],
-        "module": [],
-        "equivariant": [128, 64, 64],
-        "flat": [256, 128, 64],
-    }
+    networks: ClassVar = recipe.NETWORKS
+
+    @classmethod
+    def default_settings(cls, config: Config) -> dict[str, Any]:
+        defaults = super().default_settings(config) | recipe.sizes(config.total_steps)
+        if config.policy.kind in recipe.RECIPE_KINDS:
+            defaults |= recipe.RECIPE
+        return defaults | {"opponents.snapshot_every": max(1, config.total_steps // 16)}
+
+    @classmethod
+    def unread_settings(cls, config: Config) -> Iterator[Unread]:
+        yield from super().unread_settings(config)
+        yield from config.opponents.unread()
+        ppo, kind = config.ppo, config.policy.kind
+        if config.precision != "float32" and _is_compiled(config):
+            reason = f"the kernels for policy.kind {kind} run in float32. Remove it."
+            yield Unread("precision", reason, (*NETWORK_KEYS, "device", "ppo.average_rolls"))
+        if ppo.return_weight != 1 and kind in ("mlp", "rows"):
+            reason = f"the critic of policy.kind {kind} does not value each action. Remove it."
+            yield Unread("ppo.return_weight", reason, NETWORK_KEYS)
+        if ppo.hindsight and kind not in WIRINGS:
+            reason = f"it needs policy.kind {' or '.join(WIRINGS)}. Set it to false."
+            yield Unread("ppo.hindsight", reason, NETWORK_KEYS)
+        elif ppo.hindsight and ppo.average_rolls:
+            reason = "ppo.average_rolls takes its place. Set one of the two to false."
+            yield Unread("ppo.hindsight", reason, ("ppo.average_rolls",))
+        elif ppo.hindsight and config.rules.open_hand:
+            reason = "open hand rolls no single die. Set it to false."
+            yield Unread("ppo.hindsight", reason, ("rules.open_hand",))
 
     @classmethod
     def check(cls, config: Config) -> None:
+        config.opponents.check()
         if config.ppo.average_rolls and config.rules.open_hand:
             raise ValueError(
                 "ppo.average_rolls needs one die a turn, which open_hand lacks. Set it to false."
-            )
-        if config.ppo.hindsight and (config.ppo.average_rolls or config.policy.kind not in WIRINGS):
-            raise ValueError(
-                "ppo.hindsight needs policy.kind equivariant or flat, and no ppo.average_rolls. "
-                "Set it to false."
             )
 
     @classmethod
@@ -73,8 +91,7 @@ class Ppo(Learner):
         self.spreads = self.device.type == "cpu" and config.policy.kind != "module"
         self._engine = self._make_engine()
         self.optimizer = self.make_optimizer(self.network.parameters())
-        hindsight = ppo.hindsight and not self.rules.open_hand
-        self._samples = Samples.empty(ppo.n_steps, self.games, hindsight=hindsight)
+        self._samples = Samples.empty(ppo.n_steps, self.games, hindsight=ppo.hindsight)
         self._rollouts = [
             Rollout(self._engine, self.games, self.pool, k) for k in range(len(self._engine.parts))
         ]
@@ -82,8 +99,7 @@ class Ppo(Learner):
 
     def _make_engine(self) -> Autograd | Compiled:
         network, ppo = self.network, self.config.ppo
-        fits = self.spreads and network.architecture.kind in WIRINGS and not ppo.average_rolls
-        if fits and isinstance(network, Network):
+        if _is_compiled(self.config) and isinstance(network, Network):
             return Compiled(network, ppo, self.spread)
         return Autograd(network, ppo, self.spread, whole=not self.spreads)
 
@@ -139,3 +155,9 @@ class Ppo(Learner):
         """Positions beyond the game's own that are valued for each step."""
         faces = self.rules.faces if self.config.ppo.average_rolls else 1
         return faces * self.rules.actions if self.config.policy.kind == "afterstate" else faces - 1
+
+
+def _is_compiled(config: Config) -> bool:
+    """Whether the update runs in the kernels of compiled.py, and not in torch."""
+    on_cpu = config.device in ("auto", "cpu")
+    return on_cpu and config.policy.kind in WIRINGS and not config.ppo.average_rolls

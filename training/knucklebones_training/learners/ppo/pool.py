@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from knucklebones_env.agents.exported import Exported
-from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.export import Export
 
-from ...config.schema import Names, Section, Steps, Weight
+from ...config.named import opponent
+from ...config.schema import Names, Section, Steps, Unread, Weight
+from ..base import NETWORK_KEYS
 from ..saved import Arrays, under
 
 LATEST = -1  # the learner takes both seats, and both players' moves are data
@@ -34,11 +35,40 @@ class OpponentsConfig(Section):
     max_snapshots: Annotated[int, Field(ge=1, le=64)] = 4
     sampling: Literal["uniform", "hardest"] = "uniform"
 
-    @model_validator(mode="after")
-    def _someone_to_play(self) -> Self:
+    def check(self) -> None:
+        """For a learner's `check` to call, once the defaults have been chosen."""
         if not (self.latest or self.snapshots or (self.fixed and self.fixed_weight)):
-            raise ValueError("there is nobody to play. Raise latest or snapshots, or list fixed.")
-        return self
+            raise ValueError(
+                "opponents leaves nobody to play. Raise latest or snapshots, or list fixed."
+            )
+        others = [name for name in ("latest", "snapshots") if getattr(self, name)]
+        if self.fixed and others and "fixed_weight" not in self.model_fields_set:
+            raise ValueError(
+                "opponents.fixed has no weight, and the learner would play itself too. To play the "
+                f"fixed opponents alone, add {' '.join(f'opponents.{name}=0' for name in others)}. "
+                f"To play them in half the games, add "
+                f"opponents.fixed_weight={self.latest + self.snapshots:g}."
+            )
+
+    def unread(self) -> Iterator[Unread]:
+        given, fields = self.model_fields_set, type(self).model_fields
+        if given == set(fields):  # a resolved config lists them all, read or not
+            given = {name for name in given if getattr(self, name) != fields[name].default}
+        for name in ("snapshot_every", "max_snapshots", "sampling"):
+            if not self.snapshots and (
+                name in given or getattr(self, name) != fields[name].default
+            ):
+                reason = "no snapshots are played. Set opponents.snapshots above 0, or remove it."
+                yield Unread(f"opponents.{name}", reason, ("opponents.snapshots", *NETWORK_KEYS))
+        if "fixed_weight" in given and not self.fixed:
+            reason = "there are no fixed opponents. List some in opponents.fixed, or remove it."
+            yield Unread("opponents.fixed_weight", reason, ("opponents.fixed",))
+
+    def shares(self) -> dict[str, float]:
+        """Each opponent's share of the games, by a name for it."""
+        weights = {"itself": self.latest, "its snapshots": self.snapshots}
+        weights |= {spec: self.fixed_weight / len(self.fixed) for spec in self.fixed}
+        return {name: w / sum(weights.values()) for name, w in weights.items() if w}
 
 
 class Pool:
@@ -51,7 +81,7 @@ class Pool:
         self, config: OpponentsConfig, rules: Rules, games: int, latest: Callable[[], Export]
     ) -> None:
         self._config, self._latest = config, latest
-        self._fixed = [as_opponent(spec, rules) for spec in config.fixed]
+        self._fixed = [opponent(spec, rules) for spec in config.fixed]
         self._snapshots: list[Exported] = []  # a ring, in which the newest replaces the oldest
         self._taken = 0
         self.scores = np.full(config.max_snapshots, 0.5)  # the learner's, lately, against each
@@ -136,26 +166,28 @@ class Pool:
         index = index[self.seated[index] != LATEST]
         while len(index := games.to_move(1, index)):
             actions, seated = np.empty(len(index), np.int64), self.seated[index]
-            for place, opponent in enumerate([*self._fixed, *self._snapshots]):
+            for place, player in enumerate([*self._fixed, *self._snapshots]):
                 if (theirs := seated == place).any():
                     # Not every opponent can be asked by two threads at once, but an export can.
-                    with nullcontext() if isinstance(opponent, Exported) else self._lock:
-                        actions[theirs] = opponent.choose(games, index[theirs])
+                    with nullcontext() if isinstance(player, Exported) else self._lock:
+                        actions[theirs] = player.choose(games, index[theirs])
             games.step(actions, index)
             with self._lock:
                 self._replies += len(index)
 
     def state(self) -> Arrays:
-        arrays: Arrays = {"seated": self.seated, "scores": self.scores}
-        arrays["taken"] = np.array([self._taken])
+        arrays: Arrays = {"seated": self.seated, "taken": np.array([self._taken])}
+        if self._config.snapshots:
+            arrays["scores"] = self.scores
         for slot, snapshot in enumerate(self._snapshots):
             arrays |= {f"{slot}/{name}": w for name, w in snapshot.export.weights.items()}
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
         like = self._latest()
-        self.seated[:], self.scores[:] = arrays["seated"], arrays["scores"]
-        self._taken = int(arrays["taken"][0])
+        self.seated[:], self._taken = arrays["seated"], int(arrays["taken"][0])
+        if self._config.snapshots:
+            self.scores[:] = arrays["scores"]
         self._snapshots = [
             Exported("snapshot", replace(like, weights=like.weights | under(f"{slot}/", arrays)))
             for slot in range(min(self._taken, self._config.max_snapshots))

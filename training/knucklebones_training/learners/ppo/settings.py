@@ -14,6 +14,11 @@ STATISTICS = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl",
 
 
 class PpoConfig(Section):
+    """The defaults here are ordinary PPO's, and recipe.py replaces some.
+
+    A new key's default must be what runs did without it, since stored configs that lack it take it.
+    """
+
     n_envs: Count = 2048
     n_steps: Count = 16
     batch_size: Annotated[int, Field(ge=2, le=2**22)] = 2048

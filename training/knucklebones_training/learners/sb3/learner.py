@@ -18,7 +18,7 @@ from torch import nn
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.networks.export import Export
 
-from ...config.schema import Config, Count, Section, Share, Steps, Weight
+from ...config.schema import Config, Count, Section, Share, Steps, Unread, Weight
 from ...networks.soap import Soap
 from ..base import Learner
 from ..ppo.pool import OpponentsConfig, Pool
@@ -50,7 +50,14 @@ class Sb3(Learner):
     networks: ClassVar = {"mlp": [64, 64]}
 
     @classmethod
+    def unread_settings(cls, config: Config) -> Iterator[Unread]:
+        yield from config.opponents.unread()
+        if config.precision != "float32":
+            yield Unread("precision", "SB3 runs in float32. Remove it.", ("algorithm",))
+
+    @classmethod
     def check(cls, config: Config) -> None:
+        config.opponents.check()
         if config.opponents.latest:
             raise ValueError(
                 "SB3 learns in one seat, so it cannot play both. Set opponents.latest to 0, and "

@@ -10,6 +10,8 @@ policy:
 optimizer:
   learning_rate: 5e-3
 ppo:
+  n_envs: 2048
+  batch_size: 2048
   n_steps: 4
   average_rolls: true
   gae_lambda: 0.5
@@ -19,3 +21,7 @@ ppo:
 opponents:
   latest: 1
   snapshots: 0
+evaluation:
+  every: 1e6
+  games: 2000
+  gap_games: 400

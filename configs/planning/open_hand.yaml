@@ -8,6 +8,8 @@ rules:
 policy:
   kind: rows
 ppo:
+  n_envs: 2048
+  batch_size: 2048
   n_steps: 8
   gae_lambda: 0.7
   value_weight: 5
@@ -16,6 +18,9 @@ opponents:
   latest: 0.9
   snapshots: 0.1
   max_snapshots: 2
+  snapshot_every: 1e6
 evaluation:
   every: 2e6
   against: [greedy, "expectimax:2"]
+  games: 2000
+  gap_games: 400

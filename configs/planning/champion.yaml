@@ -11,3 +11,5 @@ value:
   n_envs: 4096
 evaluation:
   every: 5e6
+  games: 2000
+  gap_games: 400

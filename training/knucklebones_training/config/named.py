@@ -1,22 +1,39 @@
-"""The export that a config's `start_from` names."""
+"""The agents that a config names: its opponents, and the export that it starts from.
+
+A word that is both a shipped name and a path is refused when the config is loaded. So in a resolved
+config a shipped name always means the shipped agent, whatever folders have been made since.
+"""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
 
-from knucklebones_env.agents.load import checkpoint_names
+from knucklebones_env.agents.base import Opponent
+from knucklebones_env.agents.checkpoints import checkpoint_file, checkpoint_names
+from knucklebones_env.agents.load import agent_name, as_opponent, is_name, split_prefixes
 from knucklebones_env.errors import InputError, suggest
-from knucklebones_env.files import shipped
+from knucklebones_env.files import SHIPPED
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 
+AGENT_KEYS = ("start_from", "opponents.fixed", "evaluation.against")
 
-def starting_point(spec: str) -> Export:
+
+def unambiguous(spec: str) -> str:
+    """`spec` as a resolved config holds it. Refuses a word that is both a name and a path."""
+    return spec.replace(SHIPPED, "") if agent_name(split_prefixes(spec)[1]) else spec
+
+
+def opponent(spec: str, rules: Rules) -> Opponent:
+    return as_opponent(SHIPPED * is_name(split_prefixes(spec)[1]) + spec, rules)
+
+
+def starting_point(spec: str, rules: Rules) -> Export:
     """A shipped checkpoint by name, or else an export or a run folder's policy."""
     if (name := spec.strip().lower()) in checkpoint_names():
-        return Export.load(shipped("checkpoints") / name)
+        return Export.load(checkpoint_file(name, rules))
     path = Path(os.path.expanduser(spec))
     if not os.path.exists(path):
         raise InputError(

@@ -7,3 +7,5 @@ optimizer:
   learning_rate: 5e-3
 evaluation:
   every: 100_000
+  games: 2000
+  gap_games: 400

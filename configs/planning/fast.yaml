@@ -1,5 +1,5 @@
 # The quickest way to a strong classic agent: the judge's self-play TD, with a smaller net.
-algorithm: judge
+algorithm: piece-td
 total_steps: 11e6
 checkpoint_every: 2e6
 threads: 0

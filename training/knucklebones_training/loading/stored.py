@@ -1,0 +1,94 @@
+"""The one migration of stored configs, so that the schema knows today's form alone.
+
+A stored config lists every key that its version had. A key that it lacks was added later, and takes
+its field's own default, never the recipe's. So a new key's field default must be what runs did
+before it existed. Where it cannot be, `_BEFORE_IT_WAS_A_KEY` has that value.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from knucklebones_env.runs import CONFIG_FILE, RUN_FILE, flattened, read_run
+
+from ..config import keys
+from ..config.schema import Config, config_model
+from .own_code import OwnCode
+from .sources import Kept, read_config
+
+_BEFORE_IT_WAS_A_KEY = {"evaluation.gap_games": 400}
+_RENAMED_LEARNERS = {"judge": "piece-td"}
+_CHAMPION_2 = re.compile(r"(^score/|^|:)champion-2$", re.IGNORECASE)  # now the one champion
+# Runs from before 0.3 do not say which keys they left out. These are the ones whose defaults moved.
+_MOVED_IN_0_3 = (
+    *("checkpoint_every", "threads", "policy.kind", "policy.hidden", "policy.activation", "ppo"),
+    *("optimizer", "opponents.latest", "opponents.snapshots", "opponents.snapshot_every"),
+    *("evaluation.every", "evaluation.games", "evaluation.gap_games"),
+)
+
+
+def migrated(stored: Mapping[str, Any], own: OwnCode) -> dict[str, Any]:
+    """What today's version would have stored for the same run.
+
+    Before 0.3 a config could hold other learners' sections, and keys that its run did not read.
+    One with a fault in it comes back as it is, for `resolve` to report.
+    """
+    given = {key: value for key, value, _ in keys.entries(stored, own.key_types)}
+    name, before_0_3 = str(given.get("algorithm")), "evaluation.exploitability" not in given
+    if not (learner := own.learners.get(_RENAMED_LEARNERS.get(name, name))):
+        return dict(stored)
+    for key in {"opponents.fixed", "evaluation.against"} & set(given) if before_0_3 else ():
+        if isinstance(given[key], list):
+            given[key] = [renamed_agent(str(spec)) for spec in given[key]]
+    data: dict[str, Any] = {}
+    for key, value in (_BEFORE_IT_WAS_A_KEY | given | {"algorithm": learner.name}).items():
+        owners = own.owners(key.partition(".")[0])
+        if not (before_0_3 and owners and learner.name not in owners):
+            data = keys.assigned(data, key, value)
+    try:
+        config = config_model(learner).model_validate(data)
+    except ValidationError:
+        return data
+    for unread in list(learner.unread_settings(config)) if before_0_3 else []:
+        config.unset(unread.key)
+    return config.model_dump()
+
+
+def renamed_agent(name: str) -> str:
+    """Today's name for an opponent in a stored config, or for its column of the metrics."""
+    return _CHAMPION_2.sub(r"\1champion", name)
+
+
+def run_config(folder: Path, own: OwnCode) -> dict[str, Any]:
+    """The config of the run in `folder`, in today's form."""
+    return migrated(read_config(folder / CONFIG_FILE).data, own)
+
+
+def defaulted_keys(config: Config) -> list[str]:
+    """The keys that `config` left out, whose values were chosen for it."""
+    given = flattened(config.model_dump(exclude_unset=True))
+    return [key for key in flattened(config.model_dump()) if key not in given]
+
+
+def kept_defaults(stored: Mapping[str, Any], defaulted: Collection[str] = _MOVED_IN_0_3) -> Kept:
+    """A bottom layer for `resolve`, which keeps the values that were chosen for a `stored` config.
+
+    With it, the file that began a run still gives that run's config, after its `total_steps` has
+    been raised or a default has moved.
+    """
+    values = flattened(dict(stored))
+    kept = {key: values[key] for key in values if any(keys.overlap(key, k) for k in defaulted)}
+    return Kept("In the run's own config", kept)
+
+
+def run_defaults(folder: Path, own: OwnCode) -> list[Kept]:
+    """`kept_defaults` for the run in `folder`, if there is one."""
+    if not all((folder / name).is_file() for name in (RUN_FILE, CONFIG_FILE)):
+        return []
+    defaulted = read_run(folder).get("defaulted", _MOVED_IN_0_3)
+    return [kept_defaults(run_config(folder, own), defaulted)]
