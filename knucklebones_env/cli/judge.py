@@ -30,8 +30,8 @@ def judge(
     from knucklebones_training.runs.loop import run
 
     from ..judges.find import SHIPPED, estimate_path
-    from ..networks.architecture import PIECE_NETS
     from ..networks.export import Export
+    from ..networks.kinds.pieces import Pieces
     from ..runs import CONFIG_FILE
 
     changes = config_overrides(overrides, rules)
@@ -50,7 +50,7 @@ def judge(
     if begun == "judge" or any(change.startswith("judge.") for change in changes):
         recipe = "piece-td"
     config = load_config(files.SHIPPED + recipe, changes, resuming=folder)
-    if config.policy.kind not in PIECE_NETS:
+    if not isinstance(config.architecture(), Pieces):
         raise InputError("Only piece-td and round-td learn a judge. Drop that override.")
     if file.exists() and not _came_from(folder, file):
         files.refuse_existing(file, force=force)

@@ -11,8 +11,9 @@ from typing import Any
 from ..errors import InputError, log
 from ..files import exclusive, home, shipped, stamp
 from ..game.options import Rules
-from ..networks.architecture import PIECE_NETS
 from ..networks.export import POLICY_FILE, Export
+from ..networks.kinds.afterstate import Value
+from ..networks.kinds.pieces import Pieces
 from ..progress import progress_bar
 from ..solver import MissingTableError, is_solvable, open_table, solve_command
 from ..solver.classic.table import Table
@@ -119,10 +120,10 @@ def find_estimate(rules: Rules) -> Judge | None:
 @functools.lru_cache(maxsize=8)
 def _loaded(file: Path, version_of_file: tuple[int, ...]) -> Judge:
     export = Export.load(file)
-    kind = export.architecture.kind
-    if kind not in (*PIECE_NETS, "value"):
-        raise InputError(f"{file} holds a {kind} network, which is no judge. Remove it.")
-    judge = ClassicJudge(NetValues(export)) if kind == "value" else learned_judge(export)
+    network = export.architecture
+    if not isinstance(network, Pieces | Value):
+        raise InputError(f"{file} holds a {network.kind} network, which is no judge. Remove it.")
+    judge = ClassicJudge(NetValues(export)) if isinstance(network, Value) else learned_judge(export)
     judge.file = file
     own = f"learned-{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
     judge.name = file.parent.name if file.is_relative_to(shipped("checkpoints")) else own

@@ -21,7 +21,8 @@ from ..game.layout import Flags, Floats, Masks
 from ..game.options import Rules
 from .architecture import Architecture
 from .graph import GRAPH, MAX_BYTES, run_graph
-from .ops import NumpyOps, Shape
+from .kinds.module import Module
+from .ops import Shape
 
 FORMAT_VERSION = 2
 METADATA_KEY = "knucklebones"
@@ -68,22 +69,12 @@ class Export:
         return logits, np.where(legal.any(axis=1), scores.clip(0, 1), np.float32("nan"))
 
     def _run(self, observations: Floats, legal: Flags, *, critic: bool) -> tuple[Floats, Floats]:
-        ops, network = NumpyOps(self.weights), self.architecture
         logits, scores = np.empty(legal.shape, np.float32), np.empty(len(legal), np.float32)
         for at in range(0, len(observations), _CHUNK):
             part = slice(at, at + _CHUNK)
-            # The row encoder's features have short axes, so NumPy is quicker along the batch.
-            chunk = np.asarray(observations[part], order="F" if network.kind == "rows" else "K")
-            if network.kind == "module":
-                logits[part], scores[part] = run_graph(self.weights, chunk, legal[part])
-            elif critic:
-                logits[part], each = network.with_critic(ops, self.rules, chunk)
-                if each.shape[1] > 1:
-                    picked = np.where(legal[part], logits[part], -np.inf).argmax(axis=1)
-                    each = np.take_along_axis(each, picked[:, None], axis=1)
-                scores[part] = (each[:, 0] + 1) / 2
-            else:
-                logits[part] = network.forward(ops, self.rules, chunk)[0]
+            logits[part], scores[part] = self.architecture.play(
+                self.weights, self.rules, np.asarray(observations[part]), legal[part], critic=critic
+            )
         return logits, scores
 
     def _parts(self) -> dict[str, dict[str, NDArray[Any]]]:
@@ -104,8 +95,8 @@ class Export:
             }
         )
 
-    def save(self, path: PathLike) -> None:
-        write_bytes(path, self.to_bytes())
+    def save(self, path: PathLike, *, force: bool = True) -> None:
+        write_bytes(path, self.to_bytes(), force=force)
 
     def to_bytes(self) -> bytes:
         arrays = self.weights | {_RESUME + name: array for name, array in self.resume.items()}
@@ -127,7 +118,7 @@ class Export:
             raise _damaged(file, f"it is cut off or altered ({error})") from None
         except (TypeError, AttributeError) as error:  # a type that NumPy lacks
             raise _damaged(file, f"an array is unreadable ({error})") from None
-        own = architecture.kind == "module"  # whose buffers may well hold an infinity
+        own = isinstance(architecture, Module)  # whose buffers may well hold an infinity
         if not own and not all(np.isfinite(array).all() for array in weights.values()):
             raise _damaged(file, "some of its weights are not finite numbers")
         sums, origin = metadata.get("checksums"), metadata.get("origin")
@@ -175,7 +166,7 @@ def _read_architecture(
 ) -> tuple[Architecture, dict[str, Shape]]:
     try:
         architecture = Architecture(**metadata["architecture"])
-        return architecture, {} if architecture.kind == "module" else architecture.shapes(rules)
+        return architecture, architecture.shapes(rules)
     except (KeyError, TypeError, InputError) as error:
         raise _damaged(file, f"its architecture is unusable: {error}") from None
 
@@ -186,7 +177,7 @@ def _read_network(
     """No weight is read until every one has the shape that the architecture asks for."""
     architecture, shapes = _read_architecture(rules, metadata, file)
     names = {name for name in stored.keys() if not name.startswith(_RESUME)}  # noqa: SIM118
-    if architecture.kind == "module":
+    if isinstance(architecture, Module):
         if sum(math.prod(stored.get_slice(name).get_shape()) for name in names) > MAX_BYTES // 4:
             raise InputError(f"{file} is over the limit of {MAX_BYTES >> 20} MiB for an agent.")
         return architecture, {name: stored.get_tensor(name) for name in sorted(names)}

@@ -47,6 +47,9 @@ class Ops(Protocol):
 
     def tanh(self, x: Array) -> Array: ...
 
+    def silu(self, x: Array) -> Array:
+        """x * sigmoid(x)."""
+
     def join(self, parts: Sequence[Array]) -> Array:
         """Concatenate along the last axis."""
 
@@ -105,6 +108,10 @@ class NumpyOps:
 
     def tanh(self, x: Array) -> Array:
         return np.tanh(x)
+
+    def silu(self, x: Array) -> Array:
+        half = x * np.float32(0.5)  # through tanh, which unlike exp cannot overflow
+        return half * np.tanh(half) + half
 
     def join(self, parts: Sequence[Array]) -> Array:
         return np.concatenate(parts, axis=-1)

@@ -80,8 +80,12 @@ def flat_wiring(rules: Rules) -> Wiring:
 
 
 @functools.cache
-def equivariant_wiring(rules: Rules) -> Wiring:
-    """A row reads itself and the row that it faces. A move reads its own row and face."""
+def equivariant_wiring(rules: Rules, *, detailed: bool = False) -> Wiring:
+    """A row reads itself and the row that it faces. A move reads its own row and face.
+
+    If `detailed`, a move also counts its row's dice of other faces, and each face has weights of
+    its own for what a variation adds.
+    """
     layout, bits = Layout.of(rules), _Bits(rules)
     entries = np.arange(layout.size)
     grids = entries[layout.grids].reshape(2, ROWS, -1, MAX_FACES)  # [side, row, cell, face]
@@ -103,12 +107,19 @@ def equivariant_wiring(rules: Rules) -> Wiring:
         return each_face + fills(row) + cells(row, slice(None))
 
     def of_move(row: int, face: int) -> list[int]:
-        return counts(row, face) + fills(row) + cells(row, face) + bits.each(hands[:, face])
+        own = counts(row, face) + fills(row) + cells(row, face) + bits.each(hands[:, face])
+        return own + (bits.totals(np.delete(grids[:, row], face, axis=2)) if detailed else [])
+
+    def of_face(row: int, face: int) -> list[int]:
+        own = bits.fixed(True) + counts(row, face)
+        if detailed and rules.lines:
+            own += fills(row) + cells(row, face)
+        return own + (bits.each(hands[:1, face]) if detailed else [])
 
     rows, faces = range(ROWS), range(MAX_FACES)
     return bits.wiring(
         bits.fixed(True) + bits.each(hands) + bits.each(entries[layout.match]),
         [of_row(row) for row in rows],
         [[of_move(row, face) for row in rows] for face in faces],
-        [[bits.fixed(True) + counts(row, face) for row in rows] for face in faces],
+        [[of_face(row, face) for row in rows] for face in faces],
     )

@@ -19,7 +19,7 @@ from knucklebones_env.networks.export import Export
 from knucklebones_env.solver.classic.table import Table
 from knucklebones_training.learners.base import make_learner
 from knucklebones_training.learners.ppo.pool import OpponentsConfig, Pool
-from knucklebones_training.learners.ppo.rollout import lambda_returns
+from knucklebones_training.learners.ppo.update import lambda_returns
 from knucklebones_training.learners.value import Fit
 from knucklebones_training.loading import load_config
 from knucklebones_training.networks.every_roll import under_every_roll
@@ -121,7 +121,7 @@ def test_the_quick_way_through_every_roll_agrees_with_the_network(tiny):
     learner = make_learner(load_config("ppo", [*tiny, "rules.faces=4", "precision=float32"]))
     for _ in range(3):
         learner.play_round()
-    games, network = learner.games, learner._engine._divided
+    games, network = learner.games, learner._policy.sharded
     with torch.no_grad():
         quick = under_every_roll(network, games, games.everyone)
         network.afterstate_weights = lambda: None
@@ -166,7 +166,7 @@ def test_the_pool_is_bounded_and_leans_to_what_it_loses_to(tiny_run):
     assert set(pool.seated) == {0, 1}
     pool.record(np.arange(4000), np.where(pool.seated == 0, 1.0, -1.0))
     pool.end_round()
-    assert pool.chances()[2] > 0.8
+    assert pool.probabilities()[2] > 0.8
 
 
 @pytest.mark.parametrize(("half", "tolerance"), [(False, 1e-5), (True, 0.05)])

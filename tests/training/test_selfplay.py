@@ -1,6 +1,8 @@
 """The networks that know no rule, and the kernels that train them."""
 
 import copy
+import functools
+import threading
 
 import numpy as np
 import pytest
@@ -15,17 +17,18 @@ from knucklebones_env.web.api import Api
 from knucklebones_env.web.roster import Roster
 from knucklebones_training import hardware
 from knucklebones_training.learners.base import make_learner
-from knucklebones_training.learners.ppo.autograd import Autograd
-from knucklebones_training.learners.ppo.compiled import Compiled
-from knucklebones_training.learners.ppo.rollout import Samples
+from knucklebones_training.learners.ppo.compiled import CompiledPolicy
+from knucklebones_training.learners.ppo.policy import TorchPolicy
+from knucklebones_training.learners.ppo.rollout import Rollout, collect
+from knucklebones_training.learners.ppo.update import make_batch, update
 from knucklebones_training.loading import load_config
-from knucklebones_training.networks.compiled.soap import CompiledSoap
+from knucklebones_training.networks.compiled import tasks
 from knucklebones_training.networks.soap import Soap
 from support import every_combination
 
 pytestmark = pytest.mark.slow  # the trainer's kernels take long to compile
-both_configs = pytest.mark.parametrize("name", ["selfplay", "selfplay-flat"])
-# Widths that end within a vector, and as many layers as the configs, whose kernels then serve.
+every_kind = pytest.mark.parametrize("kind", ["gated", "equivariant", "flat"])
+# Widths that end within a vector.
 SMALL = {"policy.hidden": [83, 20, 9], "ppo.n_envs": 64, "ppo.n_steps": 10, "threads": 1}
 QUIET = {"evaluation.games": 2, "evaluation.gap_games": 2}
 
@@ -35,62 +38,103 @@ def learner_of(name, rules=(), **overrides):
     return make_learner(load_config(name, SMALL | options | overrides))
 
 
-@both_configs
+def of_kind(kind, rules=(), **overrides):
+    consistency = {"ppo.consistency": 30} if kind == "gated" else {}
+    return learner_of("selfplay", rules, **{"policy.kind": kind}, **consistency | overrides)
+
+
+@every_kind
 @every_combination
-def test_the_kernels_find_what_autograd_does(name, rules):
-    settings = {"max_grad_norm": 1e9 if len(rules) % 2 else 0.5, "hindsight": len(rules) != 2}
-    learner = learner_of(name, rules, **{f"ppo.{key}": value for key, value in settings.items()})
+def test_the_kernels_find_what_torch_does(kind, rules):
+    settings = {"ppo.max_grad_norm": 1e9 if len(rules) % 2 else 0.5}
+    settings["ppo.hindsight"] = len(rules) != 2 and not rules.get("open_hand")
+    settings["policy.hidden"] = [83, 20, 9][: 3 - len(rules) % 3]
+    learner = of_kind(kind, rules, **settings)
     network, ppo, generator = learner.network, learner.config.ppo, torch.Generator().manual_seed(0)
     for _ in range(3):
         learner.play_round()
     with torch.no_grad():
         for weight in network.parameters():
             weight += 0.05 * torch.randn(weight.shape, generator=generator)
-    samples = Samples._make(a.reshape(640, *a.shape[2:]) for a in learner._samples)
-    samples.log_chances[::3] += np.tile([0.4, -0.4], 107)  # so that some ratios are clipped
+    batch = make_batch(learner._rollout, ppo)
+    batch.log_probs[::3] += np.tile([0.4, -0.4], 107)  # so that some ratios are clipped
     found = []
-    for kind in (Compiled, lambda *given: Autograd(*given, whole=True)):
-        engine = kind(network, ppo, learner.spread)
-        engine.prepare()
-        masks = samples.masks[-64:]
-        view = engine.look(0, samples.observations[-64:], masks)
-        still, batch = torch.optim.SGD(network.parameters(), lr=0), np.arange(639, 40, -1)
-        statistics = engine.learn(still, ppo, samples, batch, (0.1, 0.7))
+    for compiled in (True, False):
+        given = network, ppo, learner.spread
+        policy = CompiledPolicy(*given) if compiled else TorchPolicy(*given, whole=True)
+        policy.prepare()
+        masks = batch.masks[-100:]
+        seen = policy.predict(batch.observations[-100:], masks)
+        step = policy.update if compiled else functools.partial(update, policy)
+        still = torch.optim.SGD(network.parameters(), lr=0)
+        (statistics,) = step(still, ppo, batch, [np.arange(639, 40, -1)])
         gradients = [weight.grad.numpy().copy() for weight in network.parameters()]
-        found.append([view.log_chances * masks.T, view.rewards * masks.T, view.expected])
+        found.append([seen.log_probs * masks.T, seen.q_values * masks.T, seen.values])
         found[-1] += [statistics, *gradients]
-        if samples.dice.size:
-            found[-1].append(view.forecasts[masks == 1])
+        if batch.dice.size:
+            found[-1].append(seen.forecasts[masks == 1])
     assert 0 < statistics[-1] < 1
     for ours, theirs in zip(*found, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-4 * np.abs(theirs).max())
 
 
+@every_combination
+def test_compiled_self_play_collects_what_the_plain_loop_does(rules):
+    one, other = (of_kind("gated", rules, **{"ppo.n_steps": 90}) for _ in range(2))
+    for learner in (one, other):
+        learner._policy.prepare()
+    everyone, plain = slice(0, 64), Rollout.empty(other.games, other.config.ppo)
+    one._policy.self_play(one.games, everyone, np.random.default_rng(0), one._rollout)
+    given = other._policy, other.games, other.pool, everyone, np.random.default_rng(0), plain
+    collect(*given, average_rolls=False)
+    assert set(np.unique(plain.signs)) >= {-1, 0} and plain.next_observations.any()
+    for ours, theirs in zip(one._rollout, plain, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
 def test_compiled_soap_takes_soaps_steps():
-    generator = torch.Generator().manual_seed(0)
-    start = [torch.randn(shape, generator=generator) for shape in ((19, 19), (5, 5), (7,))]
-    ours, theirs = copy.deepcopy(start), copy.deepcopy(start)
-    compiled = CompiledSoap(ours, 0.01, lambda work, pieces: list(map(work, pieces)))
+    learner = of_kind("gated", **{"policy.hidden": [30, 15], "ppo.batch_size": 640})
+    for _ in range(15):
+        learner.play_round()
+    ours = list(learner.network.parameters())
+    start, theirs = ([weight.detach().clone() for weight in ours] for _ in range(2))
     plain = Soap(theirs, 0.01)
-    for one, other in zip(ours, theirs, strict=True):
-        one.grad = other.grad = torch.zeros_like(one)
-    for _ in range(45):
-        for weight in ours:
-            weight.grad.normal_(generator=generator)
-        compiled.update()
+    plain.load_state_dict(copy.deepcopy(learner.optimizer.state_dict()))
+    batch = make_batch(learner._rollout, learner.config.ppo)
+    for _ in range(4):
+        learner._policy.update(learner.optimizer, learner.config.ppo, batch, [np.arange(640)])
+        for one, other in zip(ours, theirs, strict=True):
+            other.grad = one.grad.clone()
         plain.step()
-    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
-    assert (ours[0] - start[0]).abs().mean() > 0.02
+    for one, other, first in zip(ours, theirs, start, strict=True):
+        assert (one - other).abs().mean() < 0.05 * (one - first).abs().mean()
+    for one, other in zip(ours, theirs, strict=True):
+        for name in set(plain.state[other]) - {"square"}:
+            torch.testing.assert_close(learner.optimizer.state[one][name], plain.state[other][name])
 
 
-@both_configs
-def test_the_weights_do_not_depend_on_the_threads(name):
+def test_a_failed_task_stops_every_thread():
+    def take(queue, held):
+        return (0, True) if threading.current_thread() is threading.main_thread() else (1, False)
+
+    work = tasks.worker(tasks.schedule([[(-1,)], [(-1,)]]), take, lambda *task: 1 / 0)
+    waiter = threading.Thread(target=work, args=(0,), daemon=True)
+    waiter.start()
+    with pytest.raises(ZeroDivisionError):
+        work(0)
+    waiter.join(10)
+    assert not waiter.is_alive()
+
+
+@every_kind
+@pytest.mark.parametrize("snapshots", [0, 1])
+def test_the_weights_do_not_depend_on_the_threads(kind, snapshots):
     found = []
-    for threads in (1, 3):
-        sizes = {"ppo.n_envs": 1600, "ppo.n_steps": 2, "ppo.batch_size": 1600, "threads": threads}
-        learner = learner_of(name, **sizes, **{"opponents.snapshots": 1})
-        found.append(([learner.play_round() for _ in range(2)], learner.export().to_bytes()))
-    assert found[0] == found[1]
+    for threads in (1, 3, 16):
+        sizes = {"ppo.n_envs": 1600, "ppo.n_steps": 6, "ppo.batch_size": 1100, "threads": threads}
+        learner = of_kind(kind, **sizes, **{"opponents.snapshots": snapshots})
+        found.append(([learner.play_round() for _ in range(3)], learner.export().to_bytes()))
+    assert found[0] == found[1] == found[2]
 
 
 @pytest.mark.parametrize("optimizer", ["soap", "adam"])

@@ -18,10 +18,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def find_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if name == "auto":
-        name = next((each for each, there in present.items() if there), "cpu")
-    if not present.get(name, True):
+    """`auto` is the CPU, whose kernels are the only path that has been measured."""
+    name = "cpu" if name == "auto" else name
+    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if name in present and not present[name]():
         raise InputError(f"device is {name}, but torch finds no such GPU. Use device=cpu or auto.")
     return torch.device(name)
 

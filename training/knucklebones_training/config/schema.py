@@ -210,9 +210,14 @@ class Config(Section):
         return functools.reduce(getattr, sections, self), name
 
     def architecture(self) -> Architecture:
-        kind, hidden = self.policy.kind, tuple(self.policy.hidden)
-        critic = kind in ("mlp", "rows", "module")
-        return Architecture(kind, hidden, self.policy.activation, kind == "mlp", critic)
+        policy, kind = self.policy, self.network_class
+        options = policy.activation, kind.has_activation, kind.optional_critic
+        return Architecture(policy.kind, tuple(policy.hidden), *options)
+
+    @property
+    def network_class(self) -> type[Architecture]:
+        """That of `policy.kind`, which says what such a network can do."""
+        return KINDS.get(self.policy.kind, Architecture)
 
     def own_network(self) -> Any:
         """The user's module, class or function, which `policy.module` names."""

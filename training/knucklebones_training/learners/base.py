@@ -19,8 +19,9 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.machine import cores, require_memory
-from knucklebones_env.networks.architecture import PIECE_NETS
 from knucklebones_env.networks.export import Export
+from knucklebones_env.networks.kinds.module import Module
+from knucklebones_env.networks.kinds.pieces import Pieces
 
 from .. import hardware
 from ..config.named import check_fit, starting_point
@@ -79,10 +80,10 @@ class Learner(ABC):
     def unread_settings(cls, config: Config) -> Iterator[Unread]:
         """The keys that are set and would have no effect. A config that gives one is refused."""
         kind = config.policy.kind
-        if config.precision != "float32" and kind in (*PIECE_NETS, "module"):
+        if config.precision != "float32" and issubclass(config.network_class, Pieces | Module):
             reason = f"it has no effect on policy.kind {kind}. Remove it."
             yield Unread("precision", reason, NETWORK_KEYS)
-        if config.device not in ("auto", "cpu") and kind in PIECE_NETS:
+        if config.device not in ("auto", "cpu") and issubclass(config.network_class, Pieces):
             reason = f"policy.kind {kind} trains on the CPU alone. Remove it."
             yield Unread("device", reason, NETWORK_KEYS)
 
@@ -130,7 +131,7 @@ class Learner(ABC):
     def make_network(self, module: Any = None) -> Network | OwnNetwork:
         """The config's network, or else your `module`. Calling it gives logits and values."""
         config = self.config
-        if module is None and config.policy.kind != "module":
+        if module is None and config.network_class is not Module:
             shape, tuned = config.architecture(), bool(config.start_from)
             built = Network(shape, self.rules, seed=config.seed, half=self.half, tuned=tuned)
             return built.to(self.device)
@@ -214,7 +215,7 @@ class Learner(ABC):
 
     def require_room(self, stored: int, batch: int, keys: str) -> None:
         """Refuse a round that keeps `stored` bytes and trains on `batch` samples at once."""
-        widths = sum(self.config.policy.hidden) * (5 if self.config.policy.kind == "rows" else 1)
+        widths = sum(self.config.policy.hidden) * self.config.network_class.activations_per_unit
         # SOAP keeps several matrices for each layer, and a checkpoint makes copies of them.
         parameters = 200 * sum(width**2 for width in self.config.policy.hidden)
         needed = stored + parameters + batch * (48 * widths + 1000 * self.rules.actions)
@@ -233,7 +234,7 @@ class Learner(ABC):
             if not hasattr(getattr(self, "network", None), "load"):
                 raise InputError(f"algorithm {self.name} starts from no export. Drop start_from.")
             export = starting_point(self.config.start_from, self.rules)
-            if self.config.policy.kind != "module" and not isinstance(self.network, OwnNetwork):
+            if self.config.network_class is not Module and not isinstance(self.network, OwnNetwork):
                 check_fit(export, self.config.architecture(), self.rules)
             self.network.load(export)
 

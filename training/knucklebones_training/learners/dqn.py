@@ -44,7 +44,7 @@ class Dqn(Learner):
 
     @classmethod
     def track(cls, config: Config) -> str | None:
-        return "planning" if config.policy.kind == "rows" else "model-free"
+        return "planning" if config.network_class.uses_rules else "model-free"
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from knucklebones_env.game.layout import Floats, Ints, Masks
 from knucklebones_env.networks.export import Export
-from knucklebones_env.networks.model_free import forecast_size
+from knucklebones_env.networks.kinds.model_free import forecast_size
 
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner

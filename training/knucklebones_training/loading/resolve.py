@@ -183,7 +183,7 @@ class _Resolution:
             )
         if policy.module and policy.kind != "module":
             raise ValueError(f"policy.module is {brief(policy.module)}, so drop policy.kind.")
-        if policy.activation != "relu" and policy.kind != "mlp":
+        if policy.activation != "relu" and not config.network_class.has_activation:
             raise ValueError("policy.activation is for policy.kind mlp alone. Drop it.")
         policy.hidden = policy.hidden or list(networks[policy.kind])
         policy.model_fields_set.intersection_update(given)

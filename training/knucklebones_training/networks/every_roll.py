@@ -11,12 +11,12 @@ from knucklebones_env.game.options import MAX_FACES, ROWS
 from knucklebones_env.networks.architecture import TIE_BREAK, Architecture
 from knucklebones_env.networks.ops import NumpyOps
 
-from .divided import Divided
+from .sharded import Sharded
 
 _CHUNK = 4096
 
 
-def under_every_roll(network: Divided, games: Games, index: Ints) -> tuple[Floats, Floats]:
+def under_every_roll(network: Sharded, games: Games, index: Ints) -> tuple[Floats, Floats]:
     """Logits and expected rewards [action or 1, face, game], for the movers of `index`."""
     if weights := network.afterstate_weights():
         return _by_afterstates(network.architecture, NumpyOps(weights), games, index)

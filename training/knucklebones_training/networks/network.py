@@ -100,11 +100,9 @@ class Network(nn.Module):
     @torch.no_grad()
     def load(self, export: Export) -> None:
         """Take over an export's weights. If it has no critic, this one's stays as it is."""
-        weights = dict(export.weights)
-        if self.architecture.kind == "mlp":  # the first layers make up for any change of scale
-            theirs = Layout.of(export.rules).high if export.architecture.scale_inputs else 1
-            for name in {"hidden.0.weight", "critic_hidden.0.weight"} & set(weights):
-                weights[name] = weights[name] * (Layout.of(self.rules).high / theirs)[:, None]
+        weights = self.architecture.adapted(
+            export.weights, export.architecture, export.rules, self.rules
+        )
         for name, array in weights.items():
             target = self.first_codes if name == "codes" else self.named[name]
             assert target is not None

@@ -22,9 +22,10 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.files import refuse_existing, write_bytes
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import Rules
-from knucklebones_env.networks.architecture import PIECE_NETS
 from knucklebones_env.networks.export import METADATA_KEY, Export, read_metadata
 from knucklebones_env.networks.graph import GRAPH, MAX_BYTES, WEIGHT_INPUT
+from knucklebones_env.networks.kinds.module import Module
+from knucklebones_env.networks.kinds.pieces import Pieces
 
 from .torch_ops import TorchOps
 
@@ -85,9 +86,9 @@ def trace(forward: Forward, weights: Mapping[str, NDArray[Any]], rules: Rules) -
 
 def _graph_of(export: Export) -> bytes:
     architecture, ops = export.architecture, TorchOps({}, torch.device("cpu"))
-    if architecture.kind == "module":
+    if isinstance(architecture, Module):
         return export.weights[GRAPH].tobytes()
-    if architecture.kind in PIECE_NETS:
+    if isinstance(architecture, Pieces):
         raise InputError(
             "A judge network plays out each move by the rules, which ONNX cannot hold. "
             "Export it as .safetensors, which also runs without torch."
@@ -96,7 +97,7 @@ def _graph_of(export: Export) -> bytes:
     def forward(weights: dict[str, Tensor], observations: Tensor) -> tuple[Tensor, Tensor | None]:
         if export.has_critic:
             return architecture.with_critic(ops.on(weights), export.rules, observations)
-        return architecture.forward(ops.on(weights), export.rules, observations)[0], None
+        return architecture.logits(ops.on(weights), export.rules, observations), None
 
     return trace(forward, export.weights, export.rules)
 

@@ -18,6 +18,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.graph import GRAPH, MAX_BYTES
+from knucklebones_env.networks.kinds.module import Module
 
 from .onnx_export import trace
 
@@ -118,7 +119,7 @@ class OwnNetwork(nn.Module):
             )
 
     def load(self, export: Export) -> None:
-        if export.architecture.kind != "module":
+        if not isinstance(export.architecture, Module):
             raise InputError(
                 f"start_from holds one of our networks ({export.architecture.kind}), which "
                 f"{self._name} cannot take over. Drop one or the other."

@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM = 0.9
-MEMORY = 0.99  # of squared gradients
-TURN_EVERY = 20  # steps between renewals of the eigenbases
+BETA_1 = 0.9  # the decay of the momentum
+BETA_2 = 0.99  # of squared gradients, and of covariances
+BASIS_INTERVAL = 20  # steps between updates of the eigenbases
 EPSILON = 1e-12
 LIMIT = 3  # on a step, as a new basis can briefly pair a large mean with a small square
 _LONGEST = 2048  # side of a matrix whose eigenbasis is still worth finding
@@ -40,19 +40,19 @@ def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
         state.update(step=torch.zeros((), dtype=torch.float64))
         state.update(mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
     step = int(state["step"].add_(1))
-    mean, square = state["mean"].lerp_(gradient, 1 - MOMENTUM), state["square"]
-    correction: float = (1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step)
+    mean, square = state["mean"].lerp_(gradient, 1 - BETA_1), state["square"]
+    correction: float = (1 - BETA_2**step) ** 0.5 / (1 - BETA_1**step)
     if gradient.ndim != 2 or max(gradient.shape) > _LONGEST:
-        square.lerp_(gradient.square(), 1 - MEMORY)
+        square.lerp_(gradient.square(), 1 - BETA_2)
         plain: Tensor = correction * mean / (square.sqrt() + EPSILON)
         return plain
 
     if step == 1:
         _track(state, gradient, step)
     left, right = state["basis_0"], state["basis_1"]
-    square.lerp_((left.T @ gradient @ right).square_(), 1 - MEMORY)
-    turned = (left.T @ mean @ right).div_(square.sqrt().add_(EPSILON))
-    direction: Tensor = left @ turned.mul_(correction).clamp_(-LIMIT, LIMIT) @ right.T
+    square.lerp_((left.T @ gradient @ right).square_(), 1 - BETA_2)
+    rotated = (left.T @ mean @ right).div_(square.sqrt().add_(EPSILON))
+    direction: Tensor = left @ rotated.mul_(correction).clamp_(-LIMIT, LIMIT) @ right.T
     if step > 1:
         _track(state, gradient, step)
     return direction
@@ -65,12 +65,12 @@ def _track(state: dict[str, Any], gradient: Tensor, step: int) -> None:
         if step == 1:
             state[f"covariance_{axis}"] = product
             state[f"basis_{axis}"] = torch.eye(len(side), device=side.device)
-        state[f"covariance_{axis}"].lerp_(product, 1 - MEMORY)
-        if step == 1 or step % TURN_EVERY == 0:
-            turn(state, axis)
+        state[f"covariance_{axis}"].lerp_(product, 1 - BETA_2)
+        if step == 1 or step % BASIS_INTERVAL == 0:
+            update_basis(state, axis)
 
 
-def turn(state: dict[str, Any], axis: int) -> None:
+def update_basis(state: dict[str, Any], axis: int) -> None:
     """One round of subspace iteration, which keeps each direction near its squared gradients."""
     basis = state[f"basis_{axis}"]
     stretched = state[f"covariance_{axis}"] @ basis

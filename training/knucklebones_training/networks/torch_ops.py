@@ -61,6 +61,9 @@ class TorchOps:
     def tanh(self, x: Tensor) -> Tensor:
         return torch.tanh(x)
 
+    def silu(self, x: Tensor) -> Tensor:
+        return torch.nn.functional.silu(x)
+
     def join(self, parts: Sequence[Tensor]) -> Tensor:
         return torch.cat(list(parts), dim=-1)
 

@@ -10,48 +10,54 @@ import torch
 from torch import nn
 
 from knucklebones_env.errors import InputError
-from knucklebones_env.game.layout import Floats, Ints
+from knucklebones_env.game.layout import Floats
 from knucklebones_env.game.observation import Layout
-from knucklebones_env.networks.model_free import WIRINGS
+from knucklebones_env.networks.kinds.model_free import Gated, ModelFree
+from knucklebones_env.networks.kinds.module import Module
 
 from ...config.schema import Config, Unread
 from ...networks.compiled.soap import CompiledSoap
 from ...networks.network import Network
 from ..base import NETWORK_KEYS, Learner
 from . import recipe
-from .autograd import Autograd
-from .compiled import Compiled
+from .compiled import CompiledPolicy
+from .policy import TorchPolicy
 from .pool import OpponentsConfig, Pool
-from .rollout import Rollout, Samples
+from .rollout import Rollout, collect
 from .settings import STATISTICS, PpoConfig
+from .update import Batch, make_batch, update
 
 
 class Ppo(Learner):
-    """A round is one rollout and its update. A step is one move by the learner."""
+    """An iteration is one rollout and its update. A step is one move by the learner."""
 
     sections: ClassVar = {"ppo": PpoConfig, "opponents": OpponentsConfig}
     networks: ClassVar = recipe.NETWORKS
 
     @classmethod
     def default_settings(cls, config: Config) -> dict[str, Any]:
-        defaults = super().default_settings(config) | recipe.sizes(config.total_steps)
-        if config.policy.kind in recipe.RECIPE_KINDS:
-            defaults |= recipe.RECIPE
+        defaults = super().default_settings(config) | recipe.settings(config)
         return defaults | {"opponents.snapshot_every": max(1, config.total_steps // 16)}
 
     @classmethod
     def unread_settings(cls, config: Config) -> Iterator[Unread]:
         yield from super().unread_settings(config)
         yield from config.opponents.unread()
-        ppo, kind = config.ppo, config.policy.kind
+        ppo, kind, network = config.ppo, config.policy.kind, config.network_class
         if config.precision != "float32" and _is_compiled(config):
             reason = f"the kernels for policy.kind {kind} run in float32. Remove it."
             yield Unread("precision", reason, (*NETWORK_KEYS, "device", "ppo.average_rolls"))
-        if ppo.return_weight != 1 and kind in ("mlp", "rows"):
+        if ppo.return_weight != 1 and network.optional_critic and network is not Module:
             reason = f"the critic of policy.kind {kind} does not value each action. Remove it."
             yield Unread("ppo.return_weight", reason, NETWORK_KEYS)
-        if ppo.hindsight and kind not in WIRINGS:
-            reason = f"it needs policy.kind {' or '.join(WIRINGS)}. Set it to false."
+        if ppo.shards != 8 and not _is_compiled(config):
+            reason = "only the CPU's kernels for the model-free networks use it. Remove it."
+            yield Unread("ppo.shards", reason, (*NETWORK_KEYS, "device", "ppo.average_rolls"))
+        if ppo.consistency and not issubclass(network, Gated):
+            reason = "it needs policy.kind gated. Set it to 0."
+            yield Unread("ppo.consistency", reason, NETWORK_KEYS)
+        if ppo.hindsight and not issubclass(network, ModelFree):
+            reason = "it needs policy.kind gated, equivariant or flat. Set it to false."
             yield Unread("ppo.hindsight", reason, NETWORK_KEYS)
         elif ppo.hindsight and ppo.average_rolls:
             reason = "ppo.average_rolls takes its place. Set one of the two to false."
@@ -76,10 +82,10 @@ class Ppo(Learner):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         ppo = config.ppo
-        self._round = ppo.n_envs * ppo.n_steps
+        self._samples = ppo.n_envs * ppo.n_steps
         self.require_room(
-            self._round * 4 * (Layout.of(self.rules).size + self.rules.actions + 21),
-            max(ppo.n_envs, min(2 * ppo.batch_size, self._round)),
+            self._samples * 4 * (3 * Layout.of(self.rules).size + 40),
+            max(ppo.n_envs, min(2 * ppo.batch_size, self._samples)),
             "ppo.n_envs, ppo.n_steps or ppo.batch_size",
         )
         self.network = self.make_network()
@@ -88,76 +94,77 @@ class Ppo(Learner):
         self.games = self.make_games(ppo.n_envs)
         self.pool = Pool(config.opponents, self.rules, ppo.n_envs, self.network.export)
         # A user's module may keep state as it runs, so it gets whole batches and torch's threads.
-        self.spreads = self.device.type == "cpu" and config.policy.kind != "module"
-        self._engine = self._make_engine()
+        self.spreads = self.device.type == "cpu" and config.network_class is not Module
+        self._policy = self._make_policy()
         self.optimizer = self.make_optimizer(self.network.parameters())
-        self._samples = Samples.empty(ppo.n_steps, self.games, hindsight=ppo.hindsight)
-        self._rollouts = [
-            Rollout(self._engine, self.games, self.pool, k) for k in range(len(self._engine.parts))
-        ]
+        self._rollout = Rollout.empty(self.games, ppo)
+        self._shards = self._policy.shards(ppo.n_envs)
         self._prepared = False
 
-    def _make_engine(self) -> Autograd | Compiled:
+    def _make_policy(self) -> TorchPolicy | CompiledPolicy:
         network, ppo = self.network, self.config.ppo
         if _is_compiled(self.config) and isinstance(network, Network):
-            return Compiled(network, ppo, self.spread)
-        return Autograd(network, ppo, self.spread, whole=not self.spreads)
+            return CompiledPolicy(network, ppo, self.spread)
+        return TorchPolicy(network, ppo, self.spread, whole=not self.spreads)
 
     def make_optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
         settings = self.config.optimizer
-        if settings.name == "soap" and isinstance(self._engine, Compiled):
-            return CompiledSoap(parameters, settings.learning_rate, self.spread)
+        if settings.name == "soap" and isinstance(self._policy, CompiledPolicy):
+            return CompiledSoap(parameters, settings.learning_rate)
         return super().make_optimizer(parameters)
 
     def advance(self) -> dict[str, float]:
         ppo, random = self.config.ppo, self.round_random()
-        self.pool.begin_round(self.games, self.steps, self._round, random)
-        if not self._prepared:
-            self._engine.prepare()
+        self.pool.begin_round(self.games, self.steps, self._samples, random)
+        if not self._prepared:  # only now, since a resume or start_from sets the weights
+            self._policy.prepare()
             self._prepared = True
 
         self.network.eval()
-        self.spread(self._collect, range(len(self._rollouts)))
+        self.spread(self._collect, range(len(self._shards)))
         self.replies += self.pool.end_round()
+        batch = make_batch(self._rollout, ppo)
 
         self.network.train()
         for group in self.optimizer.param_groups:
-            group["lr"] = self.learning_rate(self._round)
-        # Even batches: a last one of a single sample could not normalise its advantages.
-        count = max(1, self._round // ppo.batch_size)
-        samples = Samples._make(a.reshape(self._round, *a.shape[2:]) for a in self._samples)
-        statistics = [
-            self._learn_from(samples, batch)
-            for _ in range(ppo.epochs)
-            for batch in np.array_split(random.permutation(self._round), count)
-        ]
-        self.steps += self._round
-        self.searched += self._round * self._looks()
-        means = torch.from_numpy(np.stack(statistics)).mean(0)
-        return dict(zip(STATISTICS, means.tolist(), strict=True))
+            group["lr"] = self.learning_rate(self._samples)
+        statistics = self._update(batch, ppo.epochs, random)
+        if ppo.critic_epochs:
+            # With the action played as the only legal one, the policy's terms are constant.
+            played = np.eye(self.rules.actions, dtype=np.int8).take(batch.actions, axis=0)
+            self._update(batch._replace(masks=played), ppo.critic_epochs, random)
+
+        self.steps += self._samples
+        self.searched += self._samples * self._lookahead()
+        return dict(zip(STATISTICS, statistics.mean(axis=0).tolist(), strict=True))
 
     def _collect(self, number: int) -> None:
-        ppo = self.config.ppo
-        self._rollouts[number].collect(
-            self._samples,
-            self.round_random(number + 1),
-            decay=ppo.gae_lambda,
-            return_weight=ppo.return_weight,
-            average_rolls=ppo.average_rolls,
-        )
+        policy, shard, random = self._policy, self._shards[number], self.round_random(number + 1)
+        if self.pool.alone and isinstance(policy, CompiledPolicy):
+            policy.self_play(self.games, shard, random, self._rollout)
+        else:
+            average = self.config.ppo.average_rolls
+            collect(
+                policy, self.games, self.pool, shard, random, self._rollout, average_rolls=average
+            )
 
-    def _learn_from(self, samples: Samples, batch: Ints) -> Floats:
-        advantages = samples.advantages[batch]
-        scale = float(advantages.mean()), float(advantages.std(ddof=1)) if len(batch) > 1 else 1.0
-        return self._engine.learn(self.optimizer, self.config.ppo, samples, batch, scale)
+    def _update(self, batch: Batch, epochs: int, random: np.random.Generator) -> Floats:
+        policy, ppo = self._policy, self.config.ppo
+        # Even minibatches: a last one of a single sample could not normalise its advantages.
+        count = max(1, self._samples // ppo.batch_size)
+        shuffles = (random.permutation(self._samples) for _ in range(epochs))
+        minibatches = [each for order in shuffles for each in np.array_split(order, count)]
+        if isinstance(policy, CompiledPolicy):
+            return policy.update(self.optimizer, ppo, batch, minibatches)
+        return update(policy, self.optimizer, ppo, batch, minibatches)
 
-    def _looks(self) -> int:
+    def _lookahead(self) -> int:
         """Positions beyond the game's own that are valued for each step."""
         faces = self.rules.faces if self.config.ppo.average_rolls else 1
-        return faces * self.rules.actions if self.config.policy.kind == "afterstate" else faces - 1
+        return faces * self.network.architecture.lookahead(self.rules) or faces - 1
 
 
 def _is_compiled(config: Config) -> bool:
     """Whether the update runs in the kernels of compiled.py, and not in torch."""
     on_cpu = config.device in ("auto", "cpu")
-    return on_cpu and config.policy.kind in WIRINGS and not config.ppo.average_rolls
+    return on_cpu and issubclass(config.network_class, ModelFree) and not config.ppo.average_rolls

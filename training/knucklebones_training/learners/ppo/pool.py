@@ -86,13 +86,13 @@ class Pool:
         self._taken = 0
         self.scores = np.full(config.max_snapshots, 0.5)  # the learner's, lately, against each
         self.seated = np.full(games, LATEST)  # [game]: LATEST, or a place in fixed + snapshots
-        self._alone = not (config.fixed or config.snapshots)
+        self.alone = not (config.fixed or config.snapshots)
         self._lock = threading.Lock()
         self._replies = 0
-        self._played, self._points = np.zeros((2, config.max_snapshots))  # in this round
+        self._played, self._points = np.zeros((2, config.max_snapshots))  # in this iteration
 
     def begin_round(self, games: Games, steps: int, size: int, random: np.random.Generator) -> None:
-        """Before a round of `size` steps: take any snapshot that is due, and seat new games."""
+        """Before an iteration of `size` steps: take a snapshot if due, and seat new games."""
         if self._config.snapshots and steps % self._config.snapshot_every < size:
             self.add_snapshot()
         if steps == 0:
@@ -104,7 +104,7 @@ class Pool:
         self.scores[slot] = 0.5
         self._taken += 1
 
-    def chances(self) -> np.ndarray:
+    def probabilities(self) -> np.ndarray:
         """How likely each opponent is: the latest policy, then the fixed, then the snapshots."""
         config = self._config
         past = np.ones(len(self._snapshots))
@@ -118,13 +118,13 @@ class Pool:
                 config.snapshots * past / (past.sum() or 1),
             ]
         )
-        chances: np.ndarray = weights / weights.sum()
-        return chances
+        probs: np.ndarray = weights / weights.sum()
+        return probs
 
     def begin(self, games: Games, index: Ints, random: np.random.Generator) -> None:
         """Draw opponents for episodes that have just begun, and let those move who start."""
-        chances = self.chances()
-        self.seated[index] = random.choice(len(chances), len(index), p=chances) + LATEST
+        probs = self.probabilities()
+        self.seated[index] = random.choice(len(probs), len(index), p=probs) + LATEST
         self._reply(games, index)
 
     def play(
@@ -135,13 +135,19 @@ class Pool:
         Gives each mover's reward, and whose move it then is: 1 for the same player's, -1 for the
         other's, and 0 where a new episode has begun.
         """
-        states = games.states
-        sides = 1 - 2 * states["turn"][index].astype(np.float32)
+        movers = games.states["turn"][index]
         games.step(actions, index)
+        return self.finish_step(games, index, movers, random)
+
+    def finish_step(
+        self, games: Games, index: Ints, movers: Ints, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """The rest of `play`, once the players `movers` have made their moves."""
+        states, sides = games.states, 1 - 2 * movers.astype(np.float32)
         self._reply(games, index)
         results, over = states["result"][index], states["over"][index]
         games.reset(index[over])
-        if not self._alone:
+        if not self.alone:
             self.record(index[over], results[over])
             self.begin(games, index[over], random)
         return sides * results, sides * (1 - 2 * states["turn"][index]) * ~over

@@ -5,19 +5,20 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from knucklebones_env.networks.architecture import KINDS
+from knucklebones_env.networks.kinds.model_free import ModelFree
+
+from ...config.schema import Config
+
 # Each `policy.kind` that PPO trains, with its default widths. The first is the default kind.
-NETWORKS: dict[str, list[int]] = {
-    "equivariant": [256, 128, 64],
-    "flat": [256, 128, 64],
-    "mlp": [128, 128],
-    "rows": [64],
-    "afterstate": [128, 64, 32],
-    "module": [],
+NETWORKS: dict[str, list[int]] = {"equivariant": []} | {
+    name: list(kind.default_hidden)
+    for name, kind in KINDS.items()
+    if kind.default_hidden is not None
 }
 
 # The `selfplay` recipe. It was tuned for the networks that value each action from the observation
 # alone. The others take ordinary PPO's settings, which are the defaults of the config's fields.
-RECIPE_KINDS = ("equivariant", "flat")
 RECIPE: dict[str, Any] = {
     "threads": 0,
     "optimizer.learning_rate": 3e-3,
@@ -29,6 +30,12 @@ RECIPE: dict[str, Any] = {
     "opponents.latest": 1,
     "opponents.snapshots": 0,
 }
+
+
+def settings(config: Config) -> dict[str, Any]:
+    """Dotted keys and their values, for a config whose network has been chosen."""
+    chosen = sizes(config.total_steps)
+    return chosen | RECIPE if issubclass(config.network_class, ModelFree) else chosen
 
 
 def sizes(total_steps: int) -> dict[str, int]:

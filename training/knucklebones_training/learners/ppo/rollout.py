@@ -1,8 +1,8 @@
-"""PPO's rollouts: play against the pool, and the return of each move for the player who made it."""
+"""PPO's rollouts: the learner plays its pool of opponents, and records each of its own moves."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,128 +10,87 @@ from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints, Masks
 from knucklebones_env.game.options import MAX_FACES
 
+from .policy import Prediction, TorchPolicy
 from .pool import Pool
+from .settings import PpoConfig
 
-NEVER = -1e9  # the logit of a masked action; infinity would make the entropy NaN
 
+class Rollout(NamedTuple):
+    """Each array is [step, game, ...], and each value is seen by that step's mover."""
 
-class Samples(NamedTuple):
-    """Each array is [step, game, ...]."""
-
-    observations: Floats
-    masks: Masks
+    observations: Floats  # with one step more, for the observation that follows the last move
+    masks: Masks  # likewise
     actions: Ints
-    log_chances: Floats
-    returns: Floats
-    advantages: Floats
-    dice: Floats  # as the next observation showed them; of no width without hindsight
+    next_observations: Floats  # the mover's own, just after the move; no width without consistency
+    log_probs: Floats  # of the action
+    q_values: Floats  # of the action
+    values: Floats
+    next_values: Floats  # of the next step's observation, for that step's mover
+    rewards: Floats
+    signs: Floats  # 1 if the same player moves next, -1 if the other does, and 0 at the end
+    forecasts: Floats  # of the action; like `dice`, no width without hindsight
+    dice: Floats  # as the next step's observation shows it
 
     @classmethod
-    def empty(cls, steps: int, games: Games, *, hindsight: bool) -> Samples:
-        shape = steps, len(games)
+    def empty(cls, games: Games, ppo: PpoConfig) -> Rollout:
+        steps, count, size = ppo.n_steps, len(games), games.layout.size
         return cls(
-            np.empty((*shape, games.layout.size), np.float32),
-            np.empty((*shape, games.rules.actions), np.int8),
-            np.empty(shape, np.int64),
-            np.empty(shape, np.float32),
-            np.empty(shape, np.float32),
-            np.empty(shape, np.float32),
-            np.empty((*shape, MAX_FACES * hindsight), np.float32),
+            np.zeros((steps + 1, count, size), np.float32),
+            np.zeros((steps + 1, count, games.rules.actions), np.int8),
+            np.zeros((steps, count), np.int64),
+            np.zeros((steps, count, size * bool(ppo.consistency)), np.float32),
+            *np.zeros((6, steps, count), np.float32),
+            np.zeros((steps, count, 2 * MAX_FACES * ppo.hindsight), np.float32),
+            np.zeros((steps, count, MAX_FACES * ppo.hindsight), np.float32),
         )
 
 
-def lambda_returns(
-    rewards: Floats, signs: Floats, taken: Floats, following: Floats, decay: float
-) -> Floats:
-    """[step, game]: each move's return, for the player who made it. Gamma is 1.
-
-    `taken` is the critic's value for each move, and `following` for the observation after it.
-    With one value for an observation and its move, and signs of 0 or 1, this is GAE's return.
-    """
-    returns = np.empty_like(rewards)
-    surprise = np.zeros_like(rewards[0])
-    for step in reversed(range(len(rewards))):
-        returns[step] = rewards[step] + signs[step] * (following[step] + decay * surprise)
-        surprise = returns[step] - taken[step]
-    return returns
+class Policy(Protocol):
+    def predict(self, observations: Floats, masks: Masks) -> Prediction: ...
 
 
-def luck_of(dice: Floats, forecasts: Floats) -> Floats:
-    """[step, game]: what the die that came next added to each move's value, as the network sees it.
-
-    Its mean is 0 once the forecast chances are right, whatever the forecast worths are.
-    """
-    worths, chances = forecasts[..., :MAX_FACES], forecasts[..., MAX_FACES:]
-    luck: Floats = np.einsum("...f,...f", worths, dice - chances)
-    return luck
+def gumbel_noise(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    """The action that is highest once this is added to log-probabilities is a sample from them."""
+    return -np.log(np.maximum(random.standard_exponential(shape, np.float32), 1e-20))
 
 
-class View(NamedTuple):
-    """What the network makes of each game as it stands. Arrays are [action, game] or [game]."""
-
-    log_chances: Floats
-    rewards: Floats  # expected after each action; all alike unless the network judges each
-    expected: Floats  # under the policy
-    forecasts: Floats | None = None  # [game, action, k]
-
-
-class Rollout:
-    """Plays one of the engine's parts of the games, and fills their columns of `samples`.
-
-    The engine runs the network: it is an `Autograd` or a `Compiled`.
-    """
-
-    def __init__(self, engine: Any, games: Games, pool: Pool, number: int) -> None:
-        self._engine, self._games, self._pool, self._number = engine, games, pool, number
-        self._part = engine.parts[number]
-        self._index = games.everyone[self._part]
-        self._own = np.arange(len(self._index))
-
-    def collect(
-        self,
-        samples: Samples,
-        random: np.random.Generator,
-        *,
-        decay: float,
-        return_weight: float,
-        average_rolls: bool,
-    ) -> None:
-        out = Samples._make(array[:, self._part] for array in samples)
-        shape = out.actions.shape
-        rewards, signs, following = np.zeros((3, *shape), np.float32)
-        observations, masks = self._games.observe(index=self._index)
-        view, views = self._engine.look(self._number, observations, masks), []
-        for step in range(len(rewards)):
-            # The highest, after Gumbel noise, is a draw from the policy.
-            waits = random.standard_exponential(view.log_chances.shape, np.float32)
-            actions = (view.log_chances - np.log(np.maximum(waits, 1e-20))).argmax(axis=0)
-            out.observations[step], out.masks[step] = observations, masks
-            out.actions[step] = actions
-            views.append(view)
-            rewards[step], signs[step] = self._pool.play(self._games, self._index, actions, random)
-            observations, masks = self._games.observe(index=self._index)
-            if average_rolls:
-                view, following[step] = self._before_roll(masks)
-            else:
-                view = self._engine.look(self._number, observations, masks)
-                following[step] = view.expected
-
-        # Between kernels a thread holds the GIL, so all that can wait is done here, at once.
-        steps, own = np.arange(len(views))[:, None], self._own
-        log_chances, each, before, forecasts = map(np.array, zip(*views, strict=True))
-        out.log_chances[:] = log_chances[steps, out.actions, own]
-        taken, luck = each[steps, out.actions, own], np.zeros_like(rewards)
-        if out.dice.size:
-            dice = self._games.layout.dice
-            out.dice[:-1], out.dice[-1] = out.observations[1:, :, dice], observations[:, dice]
-            luck = luck_of(out.dice, forecasts[steps, own, out.actions])
-        out.returns[:] = lambda_returns(rewards, signs, taken + luck, following, decay)
-        # What the critic expects the action to gain, and a share of what then happened.
-        out.advantages[:] = taken - before + return_weight * (out.returns - taken - luck)
-
-    def _before_roll(self, masks: Masks) -> tuple[View, Floats]:
-        """The view, and its mean value over the faces that the die could have shown."""
-        every = self._engine.look_at_every_roll(self._games, self._index, masks)
-        shown = self._games.states["die"][self._part] - 1
-        seen = (part[..., shown, self._own] for part in every[:3])
-        return View(*seen), every.expected.mean(axis=0)
+def collect(
+    policy: Policy,
+    games: Games,
+    pool: Pool,
+    shard: slice,
+    random: np.random.Generator,
+    rollout: Rollout,
+    *,
+    average_rolls: bool,
+) -> None:
+    """Play that shard of the games, and fill their columns of `rollout`."""
+    out, index = Rollout._make(array[:, shard] for array in rollout), games.everyone[shard]
+    own = np.arange(len(index))
+    out.observations[0], out.masks[0] = observations, masks = games.observe(index=index)
+    now = policy.predict(observations, masks)
+    for step in range(len(out.actions)):
+        actions = (now.log_probs + gumbel_noise(random, now.log_probs.shape)).argmax(axis=0)
+        out.actions[step], out.log_probs[step] = actions, now.log_probs[actions, own]
+        out.q_values[step], out.values[step] = now.q_values[actions, own], now.values
+        movers = games.states["turn"][index]
+        games.step(actions, index)
+        if out.next_observations.size:
+            for seat in range(2):
+                theirs = movers == seat
+                out.next_observations[step, theirs] = games.observe(seat, index[theirs])[0]
+        out.rewards[step], out.signs[step] = pool.finish_step(games, index, movers, random)
+        observations, masks = games.observe(index=index)
+        out.observations[step + 1], out.masks[step + 1] = observations, masks
+        if out.dice.size and now.forecasts is not None:
+            out.forecasts[step] = now.forecasts[own, actions]
+            out.dice[step] = observations[:, games.layout.dice]
+        if average_rolls and isinstance(policy, TorchPolicy):
+            # The next value is the mean over the faces that the die could have shown.
+            every = policy.predict_every_roll(games, index, masks)
+            shown = games.states["die"][index] - 1
+            now = Prediction(*(part[..., shown, own] for part in every[:3]))
+            out.next_values[step] = every.values.mean(axis=0)
+        else:
+            now = policy.predict(observations, masks)
+            out.next_values[step] = now.values

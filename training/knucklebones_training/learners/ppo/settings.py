@@ -23,6 +23,7 @@ class PpoConfig(Section):
     n_steps: Count = 16
     batch_size: Annotated[int, Field(ge=2, le=2**22)] = 2048
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
+    critic_epochs: Annotated[int, Field(ge=0, le=100)] = 0
     gae_lambda: Share = 0.7
     average_rolls: bool = False
     hindsight: bool = False
@@ -30,7 +31,9 @@ class PpoConfig(Section):
     clip_range: Annotated[float, Field(gt=0, le=1)] = 0.2
     entropy: Weight = 0.005
     value_weight: Weight = 0.5
+    consistency: Weight = 0.0
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
+    shards: Annotated[int, Field(ge=1, le=256)] = 8
 
 
 @functools.cache

@@ -1,5 +1,5 @@
-"""The `flat` and `equivariant` networks and SOAP as Numba kernels, for training on a CPU.
+"""The model-free networks and SOAP as Numba kernels, for training on a CPU. Read network.py first.
 
 At this size torch spends more time between its operations than in them, and holds the GIL while it
-does. Tests hold these kernels to the results of torch on the networks' one definition.
+does. Tests hold these kernels to what torch finds from the networks' one definition.
 """

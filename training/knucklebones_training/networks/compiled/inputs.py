@@ -12,6 +12,7 @@ import numpy as np
 
 from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Flags, Floats, Ints
+from knucklebones_env.game.memory import aligned
 from knucklebones_env.game.options import MAX_FACES, ROWS
 from knucklebones_env.networks.wiring import Wiring
 
@@ -23,7 +24,7 @@ WHOLE, FIRST_ROW, FIRST_MOVE = 0, 1, 1 + ROWS  # slots; a move's is FIRST_MOVE +
 class Runs(NamedTuple):
     """A wiring, by runs. A run is on as far as its count: a sum of entries, plus a constant."""
 
-    entries: Ints  # [term, 2]: a count, and an entry of the observation that adds to it
+    sums: Floats  # [entry, count]: 1 where an entry of the observation adds to a count
     constants: Floats  # [count]
     runs: Ints  # [run, 2]: its count, and its first input
     slots: Ints  # [slot + 1]: where each slot's runs begin
@@ -46,12 +47,11 @@ class Runs(NamedTuple):
         continues[inputs] = ~begins
         first_bits, counts = np.unique(bits[begins], return_inverse=True)
         edges = np.cumsum([0, *(len(each) for each, _ in slots)])
-        terms = np.argwhere(wiring.sums[:, first_bits].T)
-        # Counts take turns, so that no addition waits for the one before.
-        ranks = np.arange(len(terms)) - np.searchsorted(terms[:, 0], terms[:, 0])
+        sums, constants = aligned(len(wiring.sums), len(first_bits)), -wiring.levels[first_bits]
+        sums[:] = wiring.sums[:, first_bits]
         return cls(
-            np.ascontiguousarray(terms[ranks.argsort(kind="stable")]),
-            -wiring.levels[first_bits],
+            sums,
+            constants,
             np.stack([counts, inputs[begins]], axis=1),
             np.concatenate([[0], np.cumsum(begins)])[edges],
             continues,
@@ -79,14 +79,6 @@ def through_running_sums(gradient: Floats, continues: Flags) -> None:
     for i in range(len(gradient) - 1, 0, -1):
         if continues[i]:
             add_row(gradient, i, gradient, i - 1, 0)
-
-
-@inlined
-def count(wired: Runs, observation: Floats, counts: Floats) -> None:
-    for c in range(len(counts)):
-        counts[c] = wired.constants[c]
-    for term in range(len(wired.entries)):
-        counts[np.uint64(wired.entries[term, 0])] += observation[np.uint64(wired.entries[term, 1])]
 
 
 @inlined

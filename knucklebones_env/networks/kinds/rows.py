@@ -1,4 +1,4 @@
-"""The shared row encoder: one small net reads each duel, and their sum gives each its context.
+"""The `rows` network: one small encoder reads each duel, and their sum gives each its context.
 
 Its features are derived from the observation. They are hints for learning and not rules: what a
 removal costs under lines, for one, ignores how the other dice then close up.
@@ -6,12 +6,16 @@ removal costs under lines, for one, ignores how the other dice then close up.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from ..game.observation import Layout
-from ..game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
-from ..game.rows import LINE_PAIRS
-from .ops import Array, Ops
+from ...game.layout import Flags, Floats
+from ...game.observation import Layout
+from ...game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
+from ...game.rows import LINE_PAIRS
+from ..architecture import TIE_BREAK, Architecture
+from ..ops import Array, Ops
 
 _FACES = np.arange(1, MAX_FACES + 1, dtype=np.float32)
 _WORTHS = np.arange(1, MAX_WORTH + 1, dtype=np.float32)
@@ -116,13 +120,13 @@ def row_encoder(ops: Ops, rules: Rules, width: int, observations: Array) -> tupl
     if rules.lines:
         per_row += [g.cells[:, side].reshape(-1, ROWS, CELLS * MAX_FACES) for side in range(2)]
 
-    code = ops.linear(ops.join(per_row), "row", width)
-    code = code + ops.linear(ops.join(overall), "overall", width)[:, None]
+    embedding = ops.linear(ops.join(per_row), "row", width)
+    embedding = embedding + ops.linear(ops.join(overall), "overall", width)[:, None]
     if rules.lines:  # the rows are not interchangeable, so each knows which it is
-        code = code + ops.weight("row_place", (ROWS, width))
-    code = ops.relu(ops.linear(ops.relu(code), "code", width))
-    context = ops.relu(ops.linear(code.sum(1), "context", width))
-    mixed = ops.linear(code, "own", width) + ops.linear(context, "shared", width)[:, None]
+        embedding = embedding + ops.weight("row_place", (ROWS, width))
+    embedding = ops.relu(ops.linear(ops.relu(embedding), "code", width))
+    context = ops.relu(ops.linear(embedding.sum(1), "context", width))
+    mixed = ops.linear(embedding, "own", width) + ops.linear(context, "shared", width)[:, None]
     mixed = ops.relu(mixed)
     if not rules.open_hand:
         return ops.linear(mixed, "logits", 1)[..., 0], context
@@ -131,3 +135,32 @@ def row_encoder(ops: Ops, rules: Rules, width: int, observations: Array) -> tupl
     moves = ops.relu(moves + ops.linear(mixed, "move_row", _MOVE_WIDTH)[:, :, None])
     logits = ops.linear(mixed, "logits", MAX_FACES) + ops.linear(moves, "move_logits", 1)[..., 0]
     return logits.reshape(-1, ROWS * MAX_FACES)[:, ops.constant(_BY_FACE_THEN_ROW)], context
+
+
+class Rows(Architecture, name="rows"):
+    depth, default_hidden = (1, 1), (64,)
+    uses_rules = optional_critic = True
+    activations_per_unit = 5
+
+    def logits(self, ops: Ops, rules: Rules, observations: Array) -> Array:
+        return self._encode(ops, rules, observations)[0]
+
+    def with_critic(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
+        logits, context = self._encode(ops, rules, observations)
+        return logits, ops.linear(context, "critic", 1)
+
+    def play(
+        self,
+        weights: Mapping[str, Floats],
+        rules: Rules,
+        observations: Floats,
+        legal: Flags,
+        *,
+        critic: bool,
+    ) -> tuple[Floats, Floats | None]:
+        # The features have short axes, so NumPy is quicker along the batch.
+        return super().play(weights, rules, np.asfortranarray(observations), legal, critic=critic)
+
+    def _encode(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
+        logits, context = row_encoder(ops, rules, self.hidden[0], observations)
+        return logits + ops.constant(TIE_BREAK[rules.actions]), context

@@ -1,6 +1,6 @@
-"""Runs a network, and finds its gradients, in pieces that threads can take side by side.
+"""Runs a network, and finds its gradients, in shards that threads can take side by side.
 
-The pieces and the order of every sum are fixed, so the results do not depend on the threads.
+The shards and the order of every sum are fixed, so the results do not depend on the threads.
 """
 
 from __future__ import annotations
@@ -17,26 +17,28 @@ from knucklebones_env.game.layout import Floats
 from .network import Network
 from .own import OwnNetwork
 
-Piece = TypeVar("Piece")
-Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+Shard = TypeVar("Shard")
+ParallelMap = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 _DUELS = (slice(0, 1536), slice(1536, None))
 
 
-class Divided:
+class Sharded:
     """Call `prepare` whenever the weights have changed."""
 
-    def __init__(self, network: Network | OwnNetwork, spread: Spread, device: torch.device) -> None:
-        self._network, self._spread, self._device = network, spread, device
+    def __init__(
+        self, network: Network | OwnNetwork, parallel_map: ParallelMap, device: torch.device
+    ) -> None:
+        self._network, self._parallel_map, self._device = network, parallel_map, device
         self.architecture = network.architecture
         self._encoder = network.encoder() if isinstance(network, Network) else []
         shared = {id(weight) for weight in self._encoder}
         self._others = [w for w in network.parameters() if w.requires_grad and id(w) not in shared]
         self._parts: list[Tensor] = []
-        self.codes: list[Tensor] = []  # every duel's, which all pieces share; if it has them
+        self.codes: list[Tensor] = []  # every duel's, which all shards share; if it has them
 
     def prepare(self) -> None:
         if self._encoder:
-            self._parts = self._spread(self._network.encode, _DUELS)  # type: ignore[arg-type]
+            self._parts = self._parallel_map(self._network.encode, _DUELS)  # type: ignore[arg-type]
             self.codes = [torch.cat([part.detach() for part in self._parts]).requires_grad_()]
 
     @torch.no_grad()
@@ -52,23 +54,23 @@ class Divided:
         return found
 
     def backward(
-        self, study: Callable[[Piece], tuple[Tensor, Tensor]], pieces: Sequence[Piece]
+        self, loss_of: Callable[[Shard], tuple[Tensor, Tensor]], shards: Sequence[Shard]
     ) -> Tensor:
-        """`study` gives a piece's loss and statistics. Set the gradients, and sum the latter."""
+        """`loss_of` gives a shard's loss and statistics. Set the gradients, and sum the latter."""
         leaves = [*self._others, *self.codes]
 
-        def differentiate(piece: Piece) -> tuple[Any, ...]:
-            loss, statistics = study(piece)
+        def differentiate(shard: Shard) -> tuple[Any, ...]:
+            loss, statistics = loss_of(shard)
             return *torch.autograd.grad(loss, leaves, allow_unused=True), statistics
 
-        *gradients, statistics = _summed(self._spread(differentiate, pieces))
+        *gradients, statistics = _summed(self._parallel_map(differentiate, shards))
         if self._encoder:
             of_codes = gradients.pop()
 
             def through_encoder(k: int) -> tuple[Tensor, ...]:
                 return torch.autograd.grad(self._parts[k], self._encoder, of_codes[_DUELS[k]])
 
-            gradients += _summed(self._spread(through_encoder, range(len(_DUELS))))
+            gradients += _summed(self._parallel_map(through_encoder, range(len(_DUELS))))
         for weight, gradient in zip([*self._others, *self._encoder], gradients, strict=True):
             weight.grad = gradient
         return statistics

@@ -1,22 +1,26 @@
-"""Nets that judge the classic position after a move, before the next roll.
+"""The `afterstate` and `value` networks, which value the classic position after a move.
 
-Each duel has a learned code. The three codes are summed, since rows are interchangeable, and a
-small MLP reads the sum. Duels are numbered as for six faces, whatever `faces` is.
+Each duel has a learned embedding (`codes`). The three are summed, since rows are interchangeable,
+and a small MLP reads the sum. Duels are numbered as for six faces, whatever `faces` is.
 """
 
 from __future__ import annotations
 
 import functools
 from types import SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
 
-from ..game import rows
-from ..game.duels import NO_DUEL, duels
-from ..game.options import CELLS, GRID, MAX_FACES, ROWS
-from .ops import Array, Ops
+from ...errors import InputError
+from ...game import rows
+from ...game.duels import NO_DUEL, duels
+from ...game.options import CELLS, GRID, MAX_FACES, ROWS, Rules
+from ..architecture import TIE_BREAK, Architecture
+from ..ops import Array, Ops
 
 _GRIDS = 2 * ROWS * MAX_FACES
+_VALUE_SHARPNESS = 100.0
 
 
 @functools.cache
@@ -74,3 +78,40 @@ def expected_reward(ops: Ops, raw: Array, positions: Array) -> Array:
     over = (_over_rows(ops.constant(t.fill)[positions]) - (GRID - 1)).clip(0, 1)
     result = _over_rows(ops.constant(t.lead)[positions]).clip(-1, 1)
     return over * result + (1 - over) * ops.tanh(raw[..., 0])
+
+
+class Afterstate(Architecture, name="afterstate"):
+    """A move's logit is a learned multiple of its afterstate's value, plus a preference."""
+
+    default_hidden: ClassVar[tuple[int, ...] | None] = 128, 64, 32
+    uses_rules = True
+
+    def check_rules(self, rules: Rules) -> None:
+        if not rules.classic:
+            raise InputError(
+                f"The {self.kind} network fits the classic game alone, not the rules '{rules}'. "
+                "Use the gated, flat, rows or mlp network for a variation."
+            )
+
+    def lookahead(self, rules: Rules) -> int:
+        return rules.actions
+
+    def with_critic(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
+        logits, q_values = self.rate(ops, after_each_move(ops, *read_position(ops, observations)))
+        return logits + ops.constant(TIE_BREAK[rules.actions]), q_values
+
+    def rate(self, ops: Ops, positions: Array) -> tuple[Array, Array]:
+        """The logit and the expected reward [...] of moving to each of `positions` [..., 3]."""
+        raw = raw_outputs(ops, self.hidden, 2, positions)
+        values = expected_reward(ops, raw, positions)
+        return ops.weight("sharpness", (1,)) * values + raw[..., 1], values
+
+
+class Value(Afterstate, name="value"):
+    """Values alone, with a policy that is all but greedy in them."""
+
+    default_hidden = None
+
+    def rate(self, ops: Ops, positions: Array) -> tuple[Array, Array]:
+        values = expected_reward(ops, raw_outputs(ops, self.hidden, 1, positions), positions)
+        return _VALUE_SHARPNESS * values, values

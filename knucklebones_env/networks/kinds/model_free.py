@@ -1,0 +1,154 @@
+"""The `flat`, `equivariant` and `gated` networks, which know no rule. See docs/selfplay.md.
+
+Each gives every action a value Q(s, a), a logit that builds on that value, and a forecast of the
+next die. wiring.py says which entries of the observation each part of the first layer reads.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ...game.observation import Layout
+from ...game.options import MAX_FACES, ROWS, Rules
+from ..architecture import TIE_BREAK, Architecture
+from ..ops import Array, Ops
+from ..wiring import Wiring, equivariant_wiring, flat_wiring
+
+_EACH_FACE = np.eye(MAX_FACES, dtype=np.float32)[:, None, :, None]
+
+
+def forecast_size(rules: Rules) -> int:
+    """For each face: what it would add to the value as the next die, and then its probability.
+
+    Only training reads a forecast. Open hand shows no single die, and so has none.
+    """
+    return 0 if rules.open_hand else 2 * MAX_FACES
+
+
+class Outputs(NamedTuple):
+    logits: Array  # [batch, action]
+    q_values: Array  # [batch, action], for the mover, from -1 to 1
+    forecasts: Array  # [batch, action, forecast_size]
+    move_embeddings: Array  # [batch, action, width]: of the row that each move plays in; or None
+
+
+class ModelFree(Architecture):
+    """What the three share: inputs that are bits, and logit = sharpness * Q + preference."""
+
+    def wiring(self, rules: Rules) -> Wiring:
+        raise NotImplementedError
+
+    def outputs(self, ops: Ops, rules: Rules, observations: Array) -> Outputs:
+        raise NotImplementedError
+
+    def with_critic(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
+        return self.outputs(ops, rules, observations)[:2]
+
+    def _inputs(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array, Array]:
+        """The bits, the first layer's weight, and its sum over what belongs to no row."""
+        wiring = self.wiring(rules)
+        bits = (ops.times(observations, wiring.sums) - ops.constant(wiring.levels)).clip(0, 1)
+        weight = ops.weight("inputs.weight", (wiring.inputs, self.hidden[0]))
+        whole = ops.dot(bits[:, ops.constant(wiring.whole)], weight[: len(wiring.whole)])
+        return bits, weight, whole
+
+    def _relu_layers(self, ops: Ops, x: Array) -> Array:
+        for layer, width in enumerate(self.hidden[1:]):
+            x = ops.relu(ops.linear(x, f"hidden.{layer}", width))
+        return x
+
+    def _heads(self, ops: Ops, rules: Rules, out: Array, embeddings: Array = None) -> Outputs:
+        """`out` holds, for each action, its Q before tanh, its preference and its forecast."""
+        out = out.reshape(-1, rules.actions, 2 + forecast_size(rules))
+        q_values = ops.tanh(out[..., 0])
+        logits = ops.weight("sharpness", (1,)) * ops.detach(q_values) + out[..., 1]
+        logits = logits + ops.constant(TIE_BREAK[rules.actions])
+        return Outputs(logits, q_values, out[..., 2:], embeddings)
+
+
+class Flat(ModelFree, name="flat"):
+    """An MLP over the bits, which shares no weight between rows or faces."""
+
+    default_hidden, flat = (256, 128, 64), True
+
+    def wiring(self, rules: Rules) -> Wiring:
+        return flat_wiring(rules)
+
+    def outputs(self, ops: Ops, rules: Rules, observations: Array) -> Outputs:
+        x = self._relu_layers(ops, ops.relu(self._inputs(ops, rules, observations)[2]))
+        out = ops.linear(x, "out", (2 + forecast_size(rules)) * rules.actions)
+        return self._heads(ops, rules, out)
+
+
+class Equivariant(ModelFree, name="equivariant"):
+    """Deep Sets (Zaheer and others, 2017) over the three rows, once for each move.
+
+    One layer embeds each row with its facing row. A move's own row is embedded again, marked with
+    the face to be placed. An MLP reads the sum of that and the other two rows' embeddings.
+    """
+
+    default_hidden: ClassVar[tuple[int, ...]] = 256, 128, 64
+
+    def wiring(self, rules: Rules) -> Wiring:
+        return equivariant_wiring(rules)
+
+    def outputs(self, ops: Ops, rules: Rules, observations: Array) -> Outputs:
+        x = self._relu_layers(ops, self._pooled(ops, rules, observations, ops.relu)[0])
+        return self._heads(ops, rules, ops.linear(x, "out", 2 + forecast_size(rules)))
+
+    def _rows(self, ops: Ops, rules: Rules, bits: Array, weight: Array, whole: Array) -> Array:
+        """[batch, row, width]: the first layer's sums for each row, before its activation."""
+        wiring = self.wiring(rules)
+        own = weight[len(wiring.whole) : len(wiring.whole) + wiring.rows.shape[1]]
+        return ops.dot(bits[:, ops.constant(wiring.rows)], own) + whole[:, None]
+
+    def _pooled(
+        self, ops: Ops, rules: Rules, observations: Array, activation: Callable[[Array], Array]
+    ) -> tuple[Array, Array]:
+        """[batch, face, row, width]: each move's sum of embeddings, and its marked row's alone.
+
+        With one die a turn, that die's is the only face.
+        """
+        wiring, (bits, weight, whole) = self.wiring(rules), self._inputs(ops, rules, observations)
+        rows = self._rows(ops, rules, bits, weight, whole)
+        moves, by_face = bits[:, ops.constant(wiring.moves)], bits[:, ops.constant(wiring.by_face)]
+        size = MAX_FACES * wiring.by_face.shape[2]
+        if rules.open_hand:
+            by_face = by_face[:, :, :, None] * ops.constant(_EACH_FACE)
+            inputs = ops.join([moves, by_face.reshape(-1, MAX_FACES, ROWS, size)])
+        else:
+            die = observations[:, Layout.of(rules).dice][:, :, None, None]
+            by_face = (by_face * die).swapaxes(1, 2).reshape(-1, ROWS, size)
+            inputs = ops.join([(moves * die).sum(1), by_face])[:, None]
+        of_moves = weight[len(wiring.whole) + wiring.rows.shape[1] :]
+        marked = activation(ops.dot(inputs, of_moves) + rows[:, None])
+        embeddings = activation(rows)
+        return marked + (embeddings.sum(1)[:, None] - embeddings)[:, None], marked
+
+
+class Gated(Equivariant, name="gated"):
+    """`equivariant` with SiLU embeddings, and SwiGLU layers (Shazeer, 2020): silu(x W) * (x V).
+
+    Only the critic trains the hidden layers: the preference is a linear readout, through which no
+    gradient reaches them. So the backward pass needs the move that was played, and no other.
+    """
+
+    def wiring(self, rules: Rules) -> Wiring:
+        return equivariant_wiring(rules, detailed=True)
+
+    def outputs(self, ops: Ops, rules: Rules, observations: Array) -> Outputs:
+        x, marked = self._pooled(ops, rules, observations, ops.silu)
+        for layer, width in enumerate(self.hidden[1:]):
+            both = ops.linear(x, f"hidden.{layer}", 2 * width)
+            x = ops.silu(both[..., :width]) * both[..., width:]
+        size = 2 + forecast_size(rules)
+        out, readout = ops.linear(x, "out", size), ops.linear(ops.detach(x), "out", size)
+        out = ops.join([out[..., :1], readout[..., 1:2], out[..., 2:]])
+        return self._heads(ops, rules, out, marked.reshape(-1, rules.actions, self.hidden[0]))
+
+    def row_embeddings(self, ops: Ops, rules: Rules, observations: Array) -> Array:
+        """[batch, row, width]: the targets of the consistency loss."""
+        return ops.silu(self._rows(ops, rules, *self._inputs(ops, rules, observations)))

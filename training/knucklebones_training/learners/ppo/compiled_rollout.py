@@ -1,0 +1,148 @@
+"""What policy.py and rollout.py do, as kernels for the model-free networks."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knucklebones_env.game.chance import draw, roll_dice
+from knucklebones_env.game.jit import inlined, kernel
+from knucklebones_env.game.layout import Floats, Ints, Masks, States, Struct
+from knucklebones_env.game.observation import Switches, write_mask, write_observation
+from knucklebones_env.game.position import EMPTY, row_codes
+from knucklebones_env.game.rules import begin, play
+from knucklebones_env.networks.architecture import TIE_STEP
+
+from ...networks.compiled.passes import forward
+from ...networks.compiled.state import SHARPNESS, Inputs, Net, Work
+from ...networks.compiled.tables import matrix
+from .policy import MASKED_LOGIT
+from .rollout import Rollout
+
+LOG_PROBS, PROBS, Q_VALUES = range(3)  # rows of `Work.policy`
+_ONE = np.float32(1)
+_EMPTY_GRIDS = row_codes(EMPTY)
+
+
+@inlined
+def masked_policy(net: Net, work: Work, game: int, mask: Masks) -> None:
+    """Fill `work.policy` for one game: the masked softmax of sharpness * Q + preference."""
+    outputs, out, sharpness = work.outputs, work.policy, matrix(net.weights, SHARPNESS)[0, 0]
+    top, total = np.float32(MASKED_LOGIT), np.float32(0)
+    for a in range(len(mask)):
+        if mask[a]:
+            item, column = work.places[game, a, 0], work.places[game, a, 1]
+            doubled = np.float32(2) * outputs[item, column]
+            out[Q_VALUES, a] = _ONE - np.float32(2) / (np.exp(doubled) + _ONE)  # tanh, but quicker
+            logit = sharpness * out[Q_VALUES, a] + outputs[item, column + 1]
+            out[LOG_PROBS, a] = logit - np.float32(TIE_STEP * a)
+            top = max(top, out[LOG_PROBS, a])
+    for a in range(len(mask)):
+        out[PROBS, a] = np.exp(out[LOG_PROBS, a] - top) if mask[a] else 0
+        total += out[PROBS, a]
+    top += np.log(total)
+    for a in range(len(mask)):
+        out[LOG_PROBS, a] = out[LOG_PROBS, a] - top if mask[a] else MASKED_LOGIT
+        out[PROBS, a] /= total
+        out[Q_VALUES, a] = out[Q_VALUES, a] if mask[a] else 0
+
+
+@inlined
+def _value(policy: Floats) -> np.float32:
+    total = np.float32(0)
+    for a in range(policy.shape[1]):
+        total += policy[PROBS, a] * policy[Q_VALUES, a]
+    return total
+
+
+@inlined
+def _copy_forecast(work: Work, game: int, action: int, out: Floats) -> None:
+    item, column = work.places[game, action, 0], work.places[game, action, 1] + 2
+    for k in range(len(out)):
+        out[k] = work.outputs[item, column + k]
+
+
+@kernel
+def predict(
+    net: Net, work: Work, inputs: Inputs, picks: Ints, out: tuple[Floats, Floats, Floats, Floats]
+) -> None:
+    """Fill `out`, the fields of a `Prediction`."""
+    (log_probs, q_values, values, forecasts), policy, done = out, work.policy, 0
+    while done < len(picks):
+        games = forward(net, work, inputs, picks[done:])
+        for game in range(games):
+            i = done + game
+            masked_policy(net, work, game, inputs.masks[i])
+            values[i] = _value(policy)
+            for a in range(len(log_probs)):
+                log_probs[a, i], q_values[a, i] = policy[LOG_PROBS, a], policy[Q_VALUES, a]
+                if inputs.masks[i, a]:
+                    _copy_forecast(work, game, a, forecasts[i, a])
+        done += games
+
+
+@inlined
+def _step(
+    s: Struct, switches: Switches, script: NDArray[np.int8], out: Rollout, step: int, i: int
+) -> None:
+    """The environment's part: the move, its reward, and a new game if this one has ended."""
+    mover = s.turn
+    play(s, out.actions[step, i])
+    roll_dice(s, script)
+    if out.next_observations.size:
+        write_observation(s, switches, mover, out.next_observations[step], i)
+    out.rewards[step, i] = s.result * (1 - 2 * mover)
+    out.signs[step, i] = 0 if s.over else 1 if s.turn == mover else -1
+    if s.over:
+        begin(s, draw(s, 2), _EMPTY_GRIDS)
+        s.scripted = 0
+        roll_dice(s, script)
+
+
+@kernel
+def self_play(
+    net: Net,
+    work: Work,
+    states: States,
+    switches: Switches,
+    script: NDArray[np.int8],
+    index: Ints,
+    noise: Floats,
+    out: Rollout,
+) -> None:
+    """`collect` for the games `index`, with the learner in both seats, and without the GIL.
+
+    `noise` is `gumbel_noise` [step, action, game].
+    """
+    policy = work.policy
+    for step in range(len(noise) + 1):
+        observations, masks = out.observations[step], out.masks[step]
+        for i in index:
+            s: Struct = states[i]
+            write_observation(s, switches, s.turn, observations, i)
+            write_mask(s, switches[1], s.turn, masks, i)
+        done, inputs = 0, Inputs(observations, masks, index[:0], observations)
+        while done < len(index):
+            games = forward(net, work, inputs, index[done:])
+            for game in range(games):
+                i = index[done + game]
+                masked_policy(net, work, game, masks[i])
+                if step:
+                    out.next_values[step - 1, i] = _value(policy)
+                    for face in range(out.dice.shape[2]):
+                        out.dice[step - 1, i, face] = observations[i, net.die + face]
+                if step == len(noise):
+                    continue
+                action, best = 0, np.float32(-np.inf)
+                for a in range(masks.shape[1]):
+                    drawn = policy[LOG_PROBS, a] + noise[step, a, done + game]
+                    if drawn > best or not masks[i, action]:  # legal, even if the weights are NaN
+                        action, best = (a, drawn) if masks[i, a] else (action, best)
+                out.actions[step, i], out.log_probs[step, i] = action, policy[LOG_PROBS, action]
+                out.q_values[step, i], out.values[step, i] = (
+                    policy[Q_VALUES, action],
+                    _value(policy),
+                )
+                _copy_forecast(work, game, action, out.forecasts[step, i])
+                _step(states[i], switches, script, out, step, i)
+            done += games

@@ -1,0 +1,45 @@
+"""Steps that the passes of every kind of network share."""
+
+from __future__ import annotations
+
+from knucklebones_env.game.jit import inlined
+from knucklebones_env.game.layout import Floats, Ints
+from knucklebones_env.game.memory import LINE, prefetch
+from knucklebones_env.game.options import MAX_FACES
+from knucklebones_env.networks.product import ADD, AFFINE, product
+
+from .state import LAYERS, Net, Work
+from .tables import Table, matrix
+
+
+@inlined
+def count_block(net: Net, work: Work, observations: Floats, picks: Ints) -> None:
+    """Fill a row of `work.counts` for each of these samples."""
+    for i in picks:  # a shuffled batch is not in the cache
+        for k in range(0, observations.shape[1] + LINE - 1, LINE):
+            prefetch(observations, i * observations.shape[1] + k)
+    for game in range(len(picks)):
+        source, target = observations[picks[game]], work.observations[game]
+        for k in range(len(target)):
+            target[k] = source[k]
+    block = work.observations[: len(picks)]
+    product(block, net.wired.sums, net.wired.constants, work.counts, AFFINE)
+
+
+@inlined
+def face_shown(net: Net, observation: Floats) -> int:
+    """The die to be placed, counted from 0. It is 0 where each action names its own face."""
+    face = 0
+    for each in range(MAX_FACES if net.die >= 0 else 0):
+        face += each * (observation[net.die + each] > 0)
+    return face
+
+
+@inlined
+def add_layer_gradient(x: Floats, of_outputs: Floats, gradient: Table, layer: int) -> None:
+    """For y = x W + b, with dL/dy given: dL/dW += x.T @ dL/dy, and dL/db += its sum over items."""
+    bias = matrix(gradient, LAYERS + 2 * layer + 1)[0]
+    product(x.T, of_outputs, bias, matrix(gradient, LAYERS + 2 * layer), ADD)
+    for item in range(len(x)):
+        for k in range(len(bias)):
+            bias[k] += of_outputs[item, k]

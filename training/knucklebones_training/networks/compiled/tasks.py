@@ -1,0 +1,107 @@
+"""A queue of tasks in phases, which threads work through inside one kernel, without the GIL.
+
+Tasks begin in order, and none before all of the earlier phases are done. So any number of threads
+can join at any time, and the results never depend on which of them ran what.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from knucklebones_env.game.jit import inlined, kernel
+from knucklebones_env.game.layout import Ints
+
+KIND, AFTER = 0, 5  # columns of a task. Its four arguments lie between.
+NO_TASK = -1
+_BEGUN, _DONE = 0, 16  # counters, on different cache lines
+_SPINS = 400_000  # about as long as a thread takes to sleep and wake, twice over
+_NAP = 5e-5  # seconds
+
+
+class Queue(NamedTuple):
+    tasks: Ints  # [task, 6]: its kind, its arguments, and how many tasks must be done before it
+    counters: Ints
+
+
+def schedule(phases: Iterable[Sequence[Sequence[int]]]) -> Ints:
+    """`Queue.tasks`, from phases of (kind, *arguments). A negative kind is run by Python."""
+    rows: list[list[int]] = []
+    for phase in phases:
+        before = len(rows)
+        rows += [[*task, *[0] * (AFTER - len(task)), before] for task in phase]
+    return np.array(rows, np.int64)
+
+
+def _counter(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
+
+
+def _fetch_and_add(typing_context: Any, counters: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        counter = _counter(context, builder, signature, arguments)
+        return builder.atomic_rmw("add", counter, arguments[1].type(1), "acq_rel")
+
+    return types.int64(counters, types.int64), generate
+
+
+def _load(typing_context: Any, counters: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load_atomic(_counter(context, builder, signature, arguments), "acquire", 8)
+
+    return types.int64(counters, types.int64), generate
+
+
+_increment, _read = map(intrinsic, (_fetch_and_add, _load))
+
+
+@inlined
+def take(queue: Queue, held: int) -> tuple[int, bool]:
+    """The task that this thread holds, or else the next one, and whether it can begin."""
+    number = _increment(queue.counters, _BEGUN) if held == NO_TASK else held
+    if number < len(queue.tasks):
+        for _ in range(_SPINS):
+            if _read(queue.counters, _DONE) >= queue.tasks[number, AFTER]:
+                return number, True
+    return number, False
+
+
+@kernel
+def finish(counters: Ints) -> None:
+    _increment(counters, _DONE)
+
+
+def worker(
+    tasks: Ints, compiled: Callable[[Queue, int], tuple[int, bool]], python: Callable[..., None]
+) -> Callable[[object], None]:
+    """A function for each thread to call, which returns once no task is left.
+
+    `compiled` runs tasks until `take` gives one that cannot begin or that is Python's, and returns
+    that answer. `python` is called with such a task's kind and arguments.
+    """
+    queue, failures = Queue(tasks, np.zeros(2 * _DONE, np.int64)), []
+
+    def work(_: object) -> None:
+        held = NO_TASK
+        try:
+            while not failures:
+                held, ready = compiled(queue, held)
+                if held >= len(tasks):
+                    return
+                if ready:
+                    python(*tasks[held, :AFTER].tolist())
+                    finish(queue.counters)
+                    held = NO_TASK
+                else:  # on a busy machine, the thread that this one waits for may need its core
+                    time.sleep(_NAP)
+        except BaseException as error:
+            failures.append(error)  # or the others would wait for ever
+            raise
+
+    return work
