@@ -32,7 +32,7 @@ from knucklebones_env.reports.benchmark import benchmark_report
 from knucklebones_env.reports.comparison import compare
 from knucklebones_env.reports.scores import main_table
 from knucklebones_env.yaml_input import to_yaml
-from knucklebones_training.loading import load_config
+from knucklebones_training.loading import stored_config
 
 ROOT = Path(__file__).resolve().parent.parent
 SEED = 0
@@ -81,10 +81,10 @@ def measure(name: str, rules: kb.Rules, games: int) -> dict:
 def write_card(folder: Path, figures: dict) -> None:
     """And the checkpoint's config."""
     origin = Export.load(folder).origin
-    config = origin["config"]
-    write_bytes(folder / "config.yaml", to_yaml(config).encode(), force=True)
-    track = load_config(folder / "config.yaml").track or ANSWER_KEY
-    card = {"seed": config["seed"], "steps": origin["steps"], "track": track, **figures}
+    config = stored_config(origin["config"])
+    write_bytes(folder / "config.yaml", to_yaml(config.model_dump()).encode(), force=True)
+    track = config.track or ANSWER_KEY
+    card = {"seed": config.seed, "steps": origin["steps"], "track": track, **figures}
     write_bytes(folder / "card.json", json.dumps(card, indent=2).encode() + b"\n", force=True)
 
 

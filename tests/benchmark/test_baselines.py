@@ -12,8 +12,7 @@ from knucklebones_env.benchmark.protocol import CURRENT
 from knucklebones_env.benchmark.results import Results
 from knucklebones_env.cli._learners import find_learner
 from knucklebones_env.runs import flattened
-from knucklebones_training.config.schema import Config
-from knucklebones_training.loading import load_config
+from knucklebones_training.loading import load_config, stored_config
 from support import ROOT
 
 TUNING = runpy.run_path(str(ROOT / "tools/tune_baselines.py"))
@@ -23,7 +22,7 @@ SHIPPED = {f.method: f for f in baselines.shipped_baselines()}
 def learned_by(config):
     """A config less the keys that have no part in a benchmark run's result."""
     aside = {"device", "evaluation", "checkpoint_every"}
-    return Config.model_validate(config).model_dump(exclude=aside)
+    return stored_config(config).model_dump(exclude=aside)
 
 
 @pytest.mark.parametrize("name", SHIPPED)
