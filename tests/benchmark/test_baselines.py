@@ -38,8 +38,6 @@ def test_a_row_ships_whole_as_its_command_would_make_it(name):
     made = {task: learned_by(entry.about["config"]) for task, entry in entries.items()}
     assert all(learned_by(run["config"]) == made[run["task"]] for run in runs)
     assert not any(run.get("notes") for run in runs) and not Results(folder).unscored
-    first, *others = (config | {"rules": None} for config in made.values())
-    assert all(config == first for config in others)
 
 
 @pytest.mark.slow

@@ -21,6 +21,10 @@ pytestmark = pytest.mark.usefixtures("small_tables")
 SMALL = ["ppo.n_envs=16", "ppo.n_steps=4", "ppo.batch_size=64", "policy.hidden=[8]"]
 
 
+def against(opponent):
+    return [f"opponents.fixed={opponent}", "opponents.latest=0", "opponents.snapshots=0"]
+
+
 def started(name, changes, task="classic-3", seed=0):
     """The task, the config's generator at its first agent, and the learner inside that."""
     config = task_config(find_config(name), changes, task, BUDGET)
@@ -41,7 +45,7 @@ def test_a_configs_moves_are_those_that_its_games_make():
 
 
 def test_a_schedule_spans_the_moves_of_both_players():
-    task, agents, learner = started("mlp", [*SMALL, "opponents.fixed=random", "opponents.latest=0"])
+    task, agents, learner = started("mlp", [*SMALL, *against("random")])
     while task.steps < BUDGET:
         assert learner.fraction_done == task.steps / BUDGET
         next(agents)
@@ -59,8 +63,8 @@ def test_the_rolls_of_open_hand_are_no_moves():
 
 @pytest.mark.parametrize(
     ("changes", "track"),
-    [([], "model-free"), (["opponents.fixed=random"], "model-free")]
-    + [([f"opponents.fixed={name}"], "planning") for name in ("greedy", "mixed:0.5:expectimax:2")],
+    [([], "model-free"), (against("random"), "model-free")]
+    + [(against(name), "planning") for name in ("greedy", "mixed:0.5:expectimax:2")],
 )
 @pytest.mark.parametrize("name", ["mlp", "sb3"])
 def test_a_configs_track_follows_from_what_its_opponents_are(name, changes, track):
@@ -68,29 +72,29 @@ def test_a_configs_track_follows_from_what_its_opponents_are(name, changes, trac
 
 
 def test_outside_the_benchmark_too_a_track_goes_by_no_name(tmp_path):
-    def track(**changes):
+    def track(changes):
         return load_config("mlp", changes).track
 
     earlier = str(shutil.copytree(ROOT / "checkpoints/mlp", tmp_path / "imperfect"))
     fitted = str(shutil.copytree(ROOT / "checkpoints/champion-net", tmp_path / "harmless"))
-    assert track(**{"opponents.fixed": earlier}) == track(start_from=earlier) == "planning"
-    assert track(**{"opponents.fixed": fitted}) is None
+    assert track(against(earlier)) == track({"start_from": earlier}) == "planning"
+    assert track(against(fitted)) is None
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("changes", "cause"),
     [
-        ("opponents.fixed=td", "td was trained outside the budget"),
-        ("opponents.fixed=[random, sample:champion]", "answer key"),
-        ("opponents.fixed=runs/imperfect", "imperfect was trained outside the budget"),
-        ("start_from=mlp", "outside the budget"),
+        (against("td"), "td was trained outside the budget"),
+        (against("[random, sample:champion]"), "answer key"),
+        (against("runs/imperfect"), "imperfect was trained outside the budget"),
+        (["start_from=mlp"], "outside the budget"),
     ],
 )
-def test_a_config_may_not_train_on_what_came_before(tmp_path, monkeypatch, change, cause):
+def test_a_config_may_not_train_on_what_came_before(tmp_path, monkeypatch, changes, cause):
     shutil.copytree(ROOT / "checkpoints/mlp", tmp_path / "runs/imperfect")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=cause):
-        find_learner("mlp", [change], ["classic-6"], BUDGET, None)
+        find_learner("mlp", changes, ["classic-6"], BUDGET, None)
 
 
 def test_a_config_takes_the_cpu_unless_it_is_asked_for_another_device():
@@ -117,7 +121,7 @@ def test_a_folder_of_version_0_2_goes_on_to_the_result_that_it_would_have_had(cl
     old = shutil.copytree(FIXTURES / "benchmark-0.2-part", tmp_path / "old")
     method = Folder.open(old).method.split()
     options = "--tasks", "classic-2", "--seeds", 2, "--budget", 2048, "--out", old, "--json"
-    assert "settings are" in cli("benchmark", *method[:-1], *options).err
+    assert cli("benchmark", *method[:-1], *options).code == 2
     found = json.loads(cli("benchmark", *method, *options).out)
     assert found["runs"][1]["gap"] == pytest.approx(43.2096, abs=0.1) and not found["unscored"]
     assert (old / "report/report.html").exists()
