@@ -18,8 +18,8 @@ import numpy as np
 import knucklebones_env as kb
 from knucklebones_env.agents.base import Opponent
 from knucklebones_env.agents.load import as_opponent
-from knucklebones_env.agents.valued import Valued, champion_2
-from knucklebones_env.evaluation.gap import shortfalls
+from knucklebones_env.agents.valued import Valued, champion
+from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.review import regrets
 from knucklebones_env.game.options import SWITCHES
@@ -30,17 +30,11 @@ from knucklebones_env.judges.find import find_estimate, find_judge, require_judg
 from knucklebones_env.judges.learned import learned_judge
 from knucklebones_env.networks.export import Export
 
-AIM = 0.0005, 0.02  # an error within 0.05 points, or 2% of the gap
-OPEN_HAND_AIM = 0.015, 0.05
+_MORE_GAMES = 50  # times as many for the exact gap of an agent that is quick to ask
 
 
 def learned(name: str) -> Judge:
     return find_estimate(kb.Rules()) if name == "shipped" else learned_judge(Export.load(name))
-
-
-def with_margin(samples: np.ndarray, sign: str = "") -> str:
-    half = 1.96 * samples.std(ddof=1) / len(samples) ** 0.5
-    return f"{100 * samples.mean():{sign}.2f} ± {100 * half:.2f}"
 
 
 class Audited(Opponent):
@@ -59,28 +53,29 @@ class Audited(Opponent):
 
 
 def gaps(name: str, games: int, seed: int) -> None:
-    """A row of the table: each agent's exact gap, and below it the estimate's error.
+    """A row of the table: each agent's estimated gap, with its exact one in brackets.
 
-    The error is against the exact regrets in the estimate's own games. Standard error also gets
-    the estimate itself, whose games differ from the exact gap's.
+    The exact gap comes from more games, with other dice. A cell is bold if its interval misses it.
+    The last column leaves sampling error out: it counts the estimates that are within `judge_error`
+    of the exact regrets in their own games.
     """
     judge = learned(name)
-    rules, table, cells = judge.rules, require_judge(judge.rules, exact=True), []
-    names = ["random", "greedy", "expectimax:3", *["mlp", "ppo", "td"] * (rules == kb.Rules())]
-    agents = [as_opponent(each, rules) for each in names]
-    agents += [Valued("net", judge), champion_2(judge), as_opponent("perfect", rules)]
+    rules, table, cells, within = judge.rules, require_judge(judge.rules, exact=True), [], 0
+    agents = [as_opponent(each, rules) for each in ("random", "greedy", "expectimax:3")]
+    agents += [Valued("net", judge), champion(judge), as_opponent("perfect", rules)]
     for agent in agents:
         audited = Audited(agent, table)
-        estimate = shortfalls(audited, judge, games, seed, batch_size=games)[0]
-        exact = shortfalls(agent, table, games, seed)[0]
-        error = estimate - audited.totals
-        error -= min(0, estimate.mean())  # an estimate below 0 is given as 0
-        cell = f"{with_margin(exact)}<br>{with_margin(error, '+')}"
-        points, share = OPEN_HAND_AIM if rules.open_hand else AIM
-        missed = abs(error.mean()) > max(points, share * exact.mean())
-        cells.append(f"**{cell}**" if missed else cell)
-        print(rules, agent.name, cells[-1], "estimate", with_margin(estimate), file=sys.stderr)
-    print(f"| {rules} | {games:,} |", " | ".join(cells), "|", flush=True)
+        found = measure_gap(audited, judge, games, seed, batch_size=games)
+        more = 2 if agent.name in ("champion", "perfect") else _MORE_GAMES
+        exact = measure_gap(agent, table, more * games, seed + 1)["points"]
+        error = min(50, 100 * audited.totals.mean()) - found["points"]
+        within += abs(error) <= found["judge_error"]
+        digits = 1 if found["points"] > 5 else 2
+        half = (found["high"] - found["low"]) / 2
+        cell = f"{found['points']:.{digits}f} ± {half:.{digits}f} ({exact:.{digits}f})"
+        cells.append(cell if found["low"] <= exact <= found["high"] else f"**{cell}**")
+        print(rules, agent.name, found, f"exact {exact:.3f}, off by {error:.3f}", file=sys.stderr)
+    print(f"| {rules} | {games:,} |", " | ".join(cells), f"| {within} |", flush=True)
 
 
 def luck(games: int, seed: int) -> None:
@@ -120,7 +115,7 @@ def values(name: str, games: int, seed: int) -> None:
 def times() -> None:
     cases = [(name, {}) for name in ("expectimax:3", "expectimax:5", "champion")]
     cases += [("champion", {switch: True}) for switch in SWITCHES]
-    for name, rules in [*cases, ("champion-2", {"open_hand": True})]:
+    for name, rules in cases:
         agent, env, taken = kb.load_opponent(name, seed=0, **rules), kb.BatchEnv(1, **rules), []
         step = env.reset(seed=0)
         for _ in range(1020):
