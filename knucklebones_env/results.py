@@ -20,6 +20,17 @@ class Gap(TypedDict):
     forfeits: int  # games that the agent lost by an illegal move
 
 
+class Exploitability(TypedDict):
+    points: float  # 100 x (the best response's score - 1/2)
+    exact: bool
+
+
+class ExactScore(TypedDict):
+    score: float
+    error: float  # the most that it can be off
+    exact: bool
+
+
 def gap_name(gap: Mapping[str, Any]) -> str:
     """What to call a gap wherever it is shown, by its `exact` and its `reference`."""
     if gap["exact"]:

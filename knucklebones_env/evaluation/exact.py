@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..agents.base import Opponent, RatingOpponent, games_of
 from ..agents.choices import Chances, Ratings
 from ..agents.load import as_opponent, first_rules, rules_for
+from ..agents.scripted import Search
 from ..errors import log, real_number, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
@@ -31,7 +32,7 @@ from ..solver.size import require_measurable
 RuleOptions = Mapping[str, Any] | Rules | None
 ERROR = 1e-6
 _LEAST_ERROR = 1e-7  # values are handed out as float32
-_MOST_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
+MOST_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
 
 
 class Surveyed(Opponent):
@@ -173,12 +174,17 @@ def policy_values(
     alone = against is agent or (isinstance(against, str) and against == agent)
     other = as_opponent(against, chosen)  # a mistake in it shows before the long part
     first = surveyed(agent, chosen, report)
-    policies = first.policy, (first if alone else surveyed(other, chosen, report)).policy
+    policies = (
+        first.policy,
+        (first if alone else surveyed(other, chosen, report, first.space)).policy,
+    )
     outcome = _play_out(first.space, policies, "Policy values", *limits, report)
     return PolicyValues(outcome, policies, error)
 
 
-def surveyed(agent: Any, rules: Rules, report: Advance | None = None) -> Surveyed:
+def surveyed(
+    agent: Any, rules: Rules, report: Advance | None = None, space: Space | None = None
+) -> Surveyed:
     """Internal: `agent` in a form that both measures take without asking it again."""
     require_measurable(rules)
     player = as_opponent(agent, rules)
@@ -189,16 +195,19 @@ def surveyed(agent: Any, rules: Rules, report: Advance | None = None) -> Surveye
         games = games_of(rules, states)
         return player.chances(games, games.everyone)
 
-    space = Space(rules, merged=False)
+    space = space or Space(rules, merged=False)
     total = space.count_decisions()
     with _bar(f"Asking {player.name}", report) as advance:
         remark = f"{total:,} positions"
-        return Surveyed(player, space, survey(space, ask, lambda n: advance(n, total, remark)))
+        # Only a deep search costs more to ask than its answers cost to copy.
+        symmetric = isinstance(player, Search) and player.depth > 2 and not rules.lines
+        policy = survey(space, ask, lambda n: advance(n, total, remark), symmetric=symmetric)
+        return Surveyed(player, space, policy)
 
 
 def _limits(rules: Rules, error: Any, max_sweeps: Any) -> tuple[float, int]:
     require_measurable(rules)
-    most = _MOST_SWEEPS[rules.faces] if max_sweeps is None else max_sweeps
+    most = MOST_SWEEPS[rules.faces] if max_sweeps is None else max_sweeps
     return real_number("error", error, _LEAST_ERROR, 0.1), whole_number("max_sweeps", most, 1)
 
 

@@ -61,6 +61,8 @@ def draw_card(card: dict[str, Any]) -> str:
     lines = [
         printable(card["agent"]) + (f" (sha256 {sha256[:12]})" if sha256 else ""),
         f"Rules: {rules}. Seed {card['seed']}{standard}. Brackets hold 95% intervals.",
+        f"Judge: {card['judge'] or 'none'}. "
+        f"Measured by knucklebones-env {card['versions']['knucklebones-env']}.",
         "",
     ]
     cells = [_result_cells(result) for result in results]
@@ -68,7 +70,7 @@ def draw_card(card: dict[str, Any]) -> str:
 
     if found := card.get("exploitability"):
         how = "by an exact best response" if found["exact"] else "not exactly: see below"
-        lines += ["", f"Exploitability: {found['points']:.3f} points, {how}."]
+        lines += ["", f"Exploitability: {found['points']:.2f} points, {how}."]
     if gap := card.get("gap"):
         lines += ["", *_gap_lines(gap)]
     if card.get("critic"):
@@ -103,7 +105,7 @@ def _result_cells(result: dict[str, Any]) -> dict[str, object]:
         cells["luck-adjusted"] = _bounded(result["adjusted"])
     if "exact_score" in result:
         found = result["exact_score"]
-        cells["exact"] = f"{'' if found['exact'] else '~'}{found['score']:.5f}" if found else "-"
+        cells["exact"] = f"{'' if found['exact'] else '~'}{found['score']:.4f}" if found else "-"
     for name in ("starting", "second"):
         seat = result["by_seat"].get(name)
         cells[name] = f"{seat['score']:.3f}" if seat else "-"

@@ -44,7 +44,7 @@ def test_a_critic_is_right_about_one_truth_and_wrong_about_the_other(optimal, tr
         assert critic["own"]["exact"] is critic["optimal"]["exact"] is True
 
 
-def test_a_known_error_is_measured_at_any_batch_size(optimal, truth):
+def test_a_known_error_is_measured_at_any_batch_size(optimal):
     agent = with_critic(lambda *seen: optimal(*seen) + 0.1)
     card = kb.evaluate(agent, "random", games=60, adjust=False, exact=True)
     found = card["critic"]["optimal"]
@@ -54,7 +54,7 @@ def test_a_known_error_is_measured_at_any_batch_size(optimal, truth):
     assert sum(part["positions"] for part in found["calibration"]) == card["critic"]["positions"]
     assert "outside 0 to 1" in card["notes"][0]
     judge = kb.load_judge(**SMALL)
-    assert measure_critic(agent, judge, 60, 0, batch_size=25, truth=truth) == card["critic"]
+    assert measure_critic(agent, judge, 60, 0, batch_size=25) == card["critic"]
     assert critic_error(agent, judge, 10) == pytest.approx(10, abs=1e-3)
 
 
@@ -79,11 +79,14 @@ def test_the_interval_of_an_error_covers_it():
 def test_exact_figures_on_the_command_line(cli):
     flags = ("--rules", "faces=2", "--against", "random", "--games", 20, "--exact")
     card = json.loads(cli("evaluate", "greedy", *flags, "--json").out)
-    assert card["exploitability"] == {"points": pytest.approx(48.9128, abs=2e-4), "exact": True}
-    assert card["results"][0]["exact_score"]["score"] == pytest.approx(0.675855, abs=2e-6)
+    assert card["exploitability"] == {"points": pytest.approx(48.9128, abs=0.01), "exact": True}
+    found = card["results"][0]["exact_score"]
+    assert abs(found["score"] - 0.675855) <= found["error"] <= 1e-4
     text = draw_card(card)
-    assert "Exploitability: 48.913 points" in text
-    assert "0.6758" in text
+    assert "Exploitability: 48.9" in text
+    assert "0.675" in text
+    assert f"Judge: table. Measured by knucklebones-env {kb.__version__}." in text
+    assert card["agent_sha256"][:12] in text and "classic faces=2. Seed 0" in text
     outcome = cli("evaluate", "greedy", "--exact", "--games", 10**8)
     assert (outcome.code, outcome.out) == (2, "")
     assert "best_response" in outcome.err

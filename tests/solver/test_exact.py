@@ -12,6 +12,7 @@ from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.options import Rules
 from knucklebones_env.solver.general.space import Space
 from knucklebones_env.solver.policies.contest import play_out
+from knucklebones_env.solver.policies.forward import score_bounds
 from knucklebones_env.solver.policies.survey import recall, survey
 from knucklebones_env.solver.size import is_measurable
 from support import solve_once
@@ -139,6 +140,43 @@ def test_the_bounds_hold_for_hands_and_matches(options):
         outcome.error + 1e-6
     )
     assert outcome.error <= 0.01
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"open_hand": True}, {"betting": True, "purse": (1,) * 9, "games": 2}], ids=str
+)
+def test_pushing_probability_forward_gives_the_score_that_value_iteration_does(options):
+    rules = Rules(faces=2, **options)
+    space, limits = Space(rules, merged=True), {"max_sweeps": 999, "report": lambda *_: None}
+
+    def policy(name, share):
+        """What is missing from a `share` below 1 is the probability of a forfeit."""
+        player = kb.load_opponent(name, **rules.options())
+
+        def ask(states):
+            games = games_of(rules, states)
+            return share * player.chances(games, games.everyone)
+
+        return survey(space, ask, lambda _: None)
+
+    policies = policy("greedy", 1), policy("random", 0.99)
+    low, high = score_bounds(space, policies, error=1e-5, **limits)
+    outcome = play_out(space, policies, error=1e-4 if rules.classic else 2e-3, **limits)
+    assert high - low <= 2e-5 and outcome.low <= high and low <= outcome.high
+
+
+def test_a_deep_search_is_asked_about_one_order_of_rows_and_gives_the_same_policy():
+    search = kb.load_opponent("expectimax:3", faces=2)
+    every_order = surveyed("sample:expectimax:3", search.rules).policy
+    np.testing.assert_array_equal(
+        surveyed(search, search.rules).policy.weights, every_order.weights
+    )
+
+
+def test_a_policy_against_itself_needs_one_bound_and_gives_the_same_values():
+    alone = kb.policy_values("random", "random", TWO, error=1e-4)
+    twice = kb.policy_values("random", "sample:random", TWO, error=1e-4)
+    np.testing.assert_array_equal(alone._outcome.values, twice._outcome.values)
 
 
 def test_chances_are_kept_when_a_byte_stops_being_enough(naive):

@@ -56,7 +56,10 @@ def play_out(
     require_memory(16 * space.cells, "Working out the values", "Close other programs.")
     iteration = Iteration(space)
     # Bound b is from below for seat b, and so from above for the other.
-    bounds = [plain_zeros((2, space.cells), np.uint32) for _ in range(2)]
+    bounds = [plain_zeros((2, space.cells), np.uint32)]
+    # Against itself, a policy's second bound is its first with the seats swapped.
+    runs = range(1 if policies[0] is policies[1] else 2)
+    bounds.append(plain_zeros((2, space.cells), np.uint32) if len(runs) > 1 else bounds[0][::-1])
     bounds[0][1] = bounds[1][0] = ONE
     seats = [[Seat(policies[s], DOWN if s == b else UP) for s in range(2)] for b in range(2)]
 
@@ -71,16 +74,16 @@ def play_out(
     with ThreadPoolExecutor(2) as pool:
         both = pool.map if cores() > 1 and space.cells >= _THREADS_FROM else map
         for game in range(space.games):
-            for values in bounds:
-                iteration.begin(values, game)
+            for bound in runs:
+                iteration.begin(bounds[bound], game)
             # A game's error includes that of the games after it, so those get a part of the whole.
             wanted, off = error * (game + 1) / space.games, 0.5
             for _ in range(max_sweeps):
                 done = min(1.0, math.log(2 * off) / math.log(min(0.5, 2 * wanted)))
                 report(game + done, space.games, f"values within {off:.0e}")
-                change = max(both(partial(sweep, game), range(2)))
+                change = max(both(partial(sweep, game), runs))
                 sweeps += 1
-                off = max(both(partial(gap, game), range(2))) / 2 + 1 / ONE
+                off = max(both(partial(gap, game), runs)) / 2 + 1 / ONE
                 if off <= wanted or change == 0:
                     break
             worst = max(worst, off)

@@ -44,11 +44,27 @@ def _weigh(chances: Chances, out: NDArray[np.uint32]) -> bool:
     return stray == 0
 
 
-def survey(space: Space, ask: Callable[[States], Chances], told: Callable[[int], None]) -> Policy:
-    """`told` hears the number of positions that have been asked about so far."""
+def survey(
+    space: Space,
+    ask: Callable[[States], Chances],
+    told: Callable[[int], None],
+    *,
+    symmetric: bool = False,
+) -> Policy:
+    """`told` hears the number of positions that have been asked about so far.
+
+    A `symmetric` player treats all rows alike, so it is asked about one of their six orders.
+    """
     shape = (space.cells, space.rules.faces, ROWS)
     weights, asked, reached = _table(shape, np.uint8), 0, 0
     for cells, states in space.decisions(_BATCH):
+        asked, reached = asked + len(states), max(reached, int(cells[-1]) + 1)
+        if symmetric:
+            in_order = (np.diff(_row_keys(states[:: space.dice])) >= 0).all(axis=1)
+            cells = cells[in_order]
+            states = copied(states, np.flatnonzero(in_order.repeat(space.dice)))
+            if not len(cells):
+                continue
         found = np.empty((len(states), shape[1] * ROWS // space.dice), np.uint32)
         coarse = _weigh(np.ascontiguousarray(ask(states), np.float64), found)
         if weights.itemsize == 1 and not coarse:
@@ -58,9 +74,26 @@ def survey(space: Space, ask: Callable[[States], Chances], told: Callable[[int],
         if weights.itemsize == 1:
             found = (found // _FINER).astype(np.uint8)
         _rows(weights)[cells] = _rows(found.reshape(-1, *shape[1:]))
-        asked, reached = asked + len(states), max(reached, int(cells[-1]) + 1)
         told(asked)
+    if symmetric:
+        _copy_to_other_orders(space, weights)
     return Policy(weights, _COARSE * (1 if weights.itemsize == 1 else _FINER))
+
+
+def _row_keys(states: States) -> Ints:
+    """[game, row]: each row with its facing row, as one number."""
+    rows = states["rows"].astype(np.int64)
+    keys: Ints = rows[:, 0] << 16 | rows[:, 1]
+    return keys
+
+
+def _copy_to_other_orders(space: Space, weights: NDArray[np.uint32]) -> None:
+    """Give each cell the weights of the one whose rows are the same, but sorted."""
+    for cells, rolled in space.decisions(_BATCH * space.dice):
+        states = copied(rolled, np.arange(0, len(rolled), space.dice))
+        order = _row_keys(states).argsort(axis=1, kind="stable")[:, None]
+        states["rows"], states["die"] = np.take_along_axis(states["rows"], order, axis=2), 0
+        weights[cells] = np.take_along_axis(weights[space.locate(states)], order.argsort(), axis=2)
 
 
 def recall(space: Space, policy: Policy, states: States) -> Chances:
