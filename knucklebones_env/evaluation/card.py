@@ -15,6 +15,7 @@ from ..agents.playout import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from ..errors import InputError, whole_number
 from ..files import SHIPPED
 from ..judges.find import find_judge, how_to_get_one, solve_if_quick
+from ..results import Card, MatchResult
 from ..solver.size import require_measurable
 from .critic import measure_critic
 from .exact_card import exact_figures
@@ -43,7 +44,7 @@ def evaluate(
     batch_size: int = BATCH_SIZE,
     progress: Callable[[float, float], None] | None = None,
     max_questions: int | None = None,
-) -> dict[str, Any]:
+) -> Card:
     """What `knucklebones evaluate --json` prints. docs/evaluation.md describes every key.
 
     `agent`, and each of `against`, is a name, a path, an opponent, a function of the observation,
@@ -91,7 +92,8 @@ def evaluate(
         if progress:
             progress(done, total)
 
-    card: dict[str, Any] = {
+    results: list[MatchResult] = []
+    card: Card = {
         "agent": player.name,
         "agent_sha256": player.fingerprint(),
         "protocol": CARD_VERSION if full and (games, seed) == (CARD_GAMES, CARD_SEED) else None,
@@ -100,7 +102,8 @@ def evaluate(
         "versions": versions(),
         "values": None if judge is None else "table" if judge.exact else "champion",
         "judge": judge and judge.name,
-        "results": (results := []),
+        "results": results,
+        "notes": notes,
     }
     with meter.running():
         figures = exact_figures(player, opponents) if exact else None
@@ -116,22 +119,22 @@ def evaluate(
             )
             results.append({"opponent": opponent.name, **match.summary()})
         if full:
-            card |= {"suite": None, "regret_by_stage": None}
+            card.update({"suite": None, "regret_by_stage": None})
             # An agent with a random stream of its own repeats a standard card in this order alone.
             if first := positions and chosen == SUITE_RULES and most is None:
-                card |= _on_positions(player, suite(), seed, batch_size)
-            card |= {"gap": None, "worst_moves": []}
+                _add_positions(card, player, suite(), seed, batch_size)
+            card.update({"gap": None, "worst_moves": []})
             if judge:
                 found = play_for_gap(player, judge, games, seed, batch_size, played)
-                card |= {"gap": found.gap(), "worst_moves": found.worst.moves()}
+                card.update({"gap": found.gap(), "worst_moves": found.worst.moves()})
             if not solved:
                 notes.append("Regret by stage needs a solved table, which these rules lack.")
         if full or exact:
             card["critic"] = None
         if few:
             truth, deeper = figures.own_values if figures else None, judge and judge.searching()
-            card["critic"] = measure_critic(player, deeper, few, seed, batch_size, truth)
-            if outside := card["critic"]["outside"]:
+            card["critic"] = critic = measure_critic(player, deeper, few, seed, batch_size, truth)
+            if outside := critic["outside"]:
                 notes.append(
                     f"{100 * outside:.3g}% of the critic's values lie outside 0 to 1. A value is "
                     "an expected score, so if it predicts rewards from -1 to 1, give "
@@ -140,7 +143,7 @@ def evaluate(
         if positions and not first:
             left = len(positions) if most is None else most - meter.asked
             if left:
-                card |= _on_positions(player, positions.some(left), seed, batch_size)
+                _add_positions(card, player, positions.some(left), seed, batch_size)
             if left < len(positions):
                 card["protocol"] = None
                 notes.append(
@@ -155,18 +158,19 @@ def evaluate(
     played(total - done)
     forfeits = [forfeit_notes(player.name, result) for result in results]
     forfeits += [each.notes() for each in dict.fromkeys([player, *opponents])]
-    return card | {"notes": [note for some in forfeits for note in some] + notes}
+    card["notes"] = [note for some in forfeits for note in some] + notes
+    return card
 
 
-def _on_positions(player: Opponent, positions: Suite, seed: int, batch_size: int) -> dict[str, Any]:
+def _add_positions(
+    card: Card, player: Opponent, positions: Suite, seed: int, batch_size: int
+) -> None:
     actions = positions.actions(player, seed, batch_size)
-    return {
-        "suite": positions.report(actions) if positions.rules == SUITE_RULES else None,
-        "regret_by_stage": positions.by_stage(actions),
-    }
+    card["suite"] = positions.report(actions) if positions.rules == SUITE_RULES else None
+    card["regret_by_stage"] = positions.by_stage(actions)
 
 
-def forfeit_notes(name: str, result: dict[str, Any]) -> list[str]:
+def forfeit_notes(name: str, result: MatchResult) -> list[str]:
     """A sentence for each side of a match that lost games by an illegal move."""
     rival = result["opponent"]
     sides = ((name, rival, result["forfeits"]), (rival, name, result["opponent_forfeits"]))

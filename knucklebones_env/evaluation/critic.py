@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from ..agents.playout import BATCH_SIZE, batches
 from ..game.layout import Ints, States
 from ..game.transitions import copied, joined
 from ..judges.base import Judge, best
+from ..results import CriticError, CriticResult
 from .exact import PolicyValues, policy_values
 from .intervals import ratio_interval
 
@@ -51,15 +51,15 @@ class Predictions:
             np.concatenate(values, dtype=np.float64)[order],
         )
 
-    def against_optimal(self, judge: Judge) -> dict[str, Any]:
+    def against_optimal(self, judge: Judge) -> CriticError:
         """Against the value of each position when both sides play their best from there."""
         return self._errors(best(judge.options(self.states)), exact=judge.exact)
 
-    def against_own(self, truth: PolicyValues) -> dict[str, Any]:
+    def against_own(self, truth: PolicyValues) -> CriticError:
         """Against `policy_values` of the agent with itself: the value if it goes on as it does."""
         return self._errors(truth.state_values(self.states), exact=truth.exact)
 
-    def _errors(self, true: NDArray[np.floating], *, exact: bool) -> dict[str, Any]:
+    def _errors(self, true: NDArray[np.floating], *, exact: bool) -> CriticError:
         """Errors are in points, and the calibration's values from 0 to 1."""
         errors = self.values - true
         by_game = np.bincount(self.games, errors**2).astype(np.float64)
@@ -91,7 +91,7 @@ def measure_critic(
     seed: int,
     batch_size: int = BATCH_SIZE,
     truth: PolicyValues | None = None,
-) -> dict[str, Any]:
+) -> CriticResult:
     """The card's `critic`. `optimal` needs `judge`, and `own` the agent's `truth` with itself.
 
     In the smallest games that takes seconds, to a hundredth of a point, and need not be given.

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..results import Score
+
 Samples = NDArray[np.floating]
 _Z = 1.959964
 
@@ -15,6 +17,9 @@ class Estimate(NamedTuple):
     score: float
     low: float
     high: float
+
+    def as_score(self) -> Score:
+        return {"score": self.score, "low": self.low, "high": self.high}
 
 
 def _spread(samples: Samples, paired: bool) -> tuple[float, NDArray[np.float64]]:

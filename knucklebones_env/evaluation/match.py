@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ..agents.playout import BATCH_SIZE, batches
 from ..game.layout import Floats, Masks
 from ..game.options import Rules
 from ..judges.base import Judge
+from ..results import MatchSummary
 from .intervals import mean_interval, score_interval
 from .luck import Luck, net_luck
 
@@ -26,26 +26,26 @@ class Match:
     luck: Floats | None  # the agent's luck minus its opponent's
     paired: bool
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> MatchSummary:
         scores = self.scores
         by_seat = {"starting": scores[::2], "second": scores[1::2]}
-        summary: dict[str, Any] = {
+        summary: MatchSummary = {
             "games": len(scores),
             "wins": int((scores == 1).sum()),
             "draws": int((scores == 0.5).sum()),
             "losses": int((scores == 0).sum()),
-            **score_interval(scores, paired=self.paired)._asdict(),
+            **score_interval(scores, paired=self.paired).as_score(),
             "paired": self.paired,
             "forfeits": int((self.forfeiters == 0).sum()),
             "opponent_forfeits": int((self.forfeiters == 1).sum()),
             "by_seat": {
-                seat: {"games": len(some), **score_interval(some)._asdict()}
+                seat: {"games": len(some), **score_interval(some).as_score()}
                 for seat, some in by_seat.items()
                 if len(some)
             },
         }
         if self.luck is not None:
-            summary["adjusted"] = mean_interval(scores - self.luck, paired=self.paired)._asdict()
+            summary["adjusted"] = mean_interval(scores - self.luck, paired=self.paired).as_score()
         return summary
 
 

@@ -30,6 +30,7 @@ from ..game.position import format_position
 from ..game.transitions import copied, joined
 from ..records.answer_key import answer_key
 from ..records.sampling import STAGES, met_in_play, stages_of
+from ..results import Regret, StageRegret, SuiteResult, WorstMove
 from .intervals import mean_interval
 from .review import is_best, regrets
 
@@ -68,16 +69,16 @@ class Suite:
     def regrets(self, agent: Opponent) -> Floats:
         return regrets(self.values, self.actions(agent))
 
-    def by_stage(self, actions: Ints) -> dict[str, Any]:
+    def by_stage(self, actions: Ints) -> dict[str, StageRegret]:
         """What `regret_by_stage` gives."""
         given_up, stages = regrets(self.values, actions), stages_of(self.states)
         parts = {"all": given_up} | {name: given_up[stages == k] for k, name in enumerate(STAGES)}
-        return {name: _figures(part) | _interval(part) for name, part in parts.items()}
+        return {name: _with_interval(part) for name, part in parts.items()}
 
-    def score(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> dict[str, Any]:
+    def score(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> SuiteResult:
         return self.report(self.actions(agent, seed, batch_size))
 
-    def report(self, actions: Ints) -> dict[str, Any]:
+    def report(self, actions: Ints) -> SuiteResult:
         """The card's `suite`, for a shipped set: regrets, and the worst of `actions`."""
         given_up, stages = regrets(self.values, actions), stages_of(self.states)
         legal = (actions[:, None] == np.arange(ROWS)) & ~np.isnan(self.values)
@@ -95,7 +96,7 @@ class Suite:
             ],
         }
 
-    def _move(self, k: int, action: int, given_up: float) -> dict[str, Any]:
+    def _move(self, k: int, action: int, given_up: float) -> WorstMove:
         own, facing = (tuple(map(rows.decode, side)) for side in self.states["rows"][k])
         return {
             "position": format_position((own, facing)),
@@ -106,7 +107,7 @@ class Suite:
         }
 
 
-def _figures(given_up: Floats) -> dict[str, Any]:
+def _figures(given_up: Floats) -> Regret:
     if not len(given_up):
         return {"positions": 0, "regret": None, "best_moves": None}
     return {
@@ -116,11 +117,11 @@ def _figures(given_up: Floats) -> dict[str, Any]:
     }
 
 
-def _interval(given_up: Floats) -> dict[str, float | None]:
+def _with_interval(given_up: Floats) -> StageRegret:
     if not len(given_up):
-        return {"low": None, "high": None}
+        return {**_figures(given_up), "low": None, "high": None}
     _, low, high = mean_interval(given_up)
-    return {"low": 100 * low, "high": 100 * high}
+    return {**_figures(given_up), "low": 100 * low, "high": 100 * high}
 
 
 def regret_by_stage(
@@ -129,7 +130,7 @@ def regret_by_stage(
     rules: Mapping[str, Any] | None = None,
     positions: int | None = None,
     seed: int = 0,
-) -> dict[str, Any]:
+) -> dict[str, StageRegret]:
     """An agent's regret a move on the test positions of a solved game. This is not the gap.
 
     Gives `all`, `early`, `middle` and `late`. Each has its number of `positions`, the `regret` in

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..agents.load import as_opponent, first_rules, rules_for
 from ..agents.playout import MAX_GAMES
 from ..errors import InputError, whole_number
+from ..results import Tournament, TournamentMatch
 from .card import forfeit_notes, versions
 from .match import Match, play_match
 
@@ -27,7 +28,7 @@ def tournament(
     games: int = 2000,
     seed: int = 0,
     progress: Callable[[float, float], None] | None = None,
-) -> dict[str, Any]:
+) -> Tournament:
     """What `knucklebones tournament --json` prints. Every two agents play `games` games.
 
     A dict of agents gives them its keys as names.
@@ -56,7 +57,7 @@ def tournament(
             progress(number + 1, len(pairings))
 
     ratings, low, high = _ratings(matches, len(players), np.random.default_rng(seed))
-    results = [
+    results: list[TournamentMatch] = [
         {"agent": names[a], "opponent": names[b], **match.summary()}
         for (a, b), match in matches.items()
     ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..agents.playout import Batch
 from ..game.layout import Floats, Ints
 from ..game.state import State, snapshot
 from ..judges.base import Judge
+from ..results import WorstMove
 from .review import advice, is_best, listed, regrets
 
 _WORST_MOVES = 3
@@ -37,18 +38,18 @@ class WorstMoves:
             self._kept[key] = state, action, None if options is None else options[k]
             self._kept = {key: self._kept[key] for key in sorted(self._kept)[:most]}
 
-    def moves(self) -> list[dict[str, Any]]:
-        moves: list[dict[str, Any]] = []
+    def moves(self) -> list[WorstMove]:
+        moves: list[WorstMove] = []
         for state, action, known in self._kept.values():
             options = advice(self._judge, [state])[0] if known is None else known
             if not is_best(lost := regrets(options[None], np.array([action]))[0]):
-                figures = {"values": list(listed(options)), "regret": round(100 * float(lost), 3)}
-                moves.append(_described(state, action) | figures)
+                moves.append(_described(state, action, listed(options), float(lost)))
         return sorted(moves, key=lambda move: -move["regret"])[:_WORST_MOVES]
 
 
-def _described(state: State, action: int) -> dict[str, Any]:
-    """The arguments of `analyze`, and the action."""
+def _described(
+    state: State, action: int, values: Sequence[float | None] = (), regret: float = 0.0
+) -> WorstMove:
     rules = state.rules
     return {
         "position": state.position,
@@ -58,4 +59,6 @@ def _described(state: State, action: int) -> dict[str, Any]:
         "games_left": state.games_left if rules.betting else None,
         "starts_next": state.starts_next,
         "action": action,
+        "values": list(values),
+        "regret": round(100 * regret, 3),
     }

@@ -9,6 +9,16 @@ from typing import Any
 
 from ..game.options import ROWS, Rules
 from ..game.state import State
+from ..results import (
+    Card,
+    CriticResult,
+    Gap,
+    MatchResult,
+    Score,
+    StageRegret,
+    Tournament,
+    WorstMove,
+)
 from .scene import printable
 from .text import draw_text
 
@@ -24,7 +34,7 @@ def _table(rows: Sequence[Sequence[object]]) -> list[str]:
     ]
 
 
-def _bounded(estimate: dict[str, float]) -> str:
+def _bounded(estimate: Score) -> str:
     return "{score:.3f} [{low:.3f}, {high:.3f}]".format(**estimate)
 
 
@@ -55,7 +65,7 @@ def draw_values(
     return "\n".join([draw_text(state, names), *moves])
 
 
-def draw_card(card: dict[str, Any]) -> str:
+def draw_card(card: Card) -> str:
     standard = f", standard card {card['protocol']}" if card["protocol"] else ""
     rules, results, sha256 = Rules(**card["rules"]), card["results"], card["agent_sha256"]
     lines = [
@@ -73,10 +83,10 @@ def draw_card(card: dict[str, Any]) -> str:
         lines += ["", f"Exploitability: {found['points']:.2f} points, {how}."]
     if gap := card.get("gap"):
         lines += ["", *_gap_lines(gap)]
-    if card.get("critic"):
-        lines += _critic_lines(card["critic"])
-    if card.get("regret_by_stage"):
-        lines += ["", *_stage_lines(card["regret_by_stage"])]
+    if critic := card.get("critic"):
+        lines += _critic_lines(critic)
+    if stages := card.get("regret_by_stage"):
+        lines += ["", *_stage_lines(stages)]
     if suite := card.get("suite"):
         if illegal := suite["illegal_moves"]:
             lines.append(f"{illegal:,} moves were illegal, and count as lost games.")
@@ -86,7 +96,7 @@ def draw_card(card: dict[str, Any]) -> str:
     return "\n".join(lines + _notes(card))
 
 
-def _gap_lines(gap: dict[str, Any]) -> list[str]:
+def _gap_lines(gap: Gap) -> list[str]:
     figures = "{points:.2f} points [{low:.2f}, {high:.2f}] over {games:,} games".format(**gap)
     if gap["exact"]:
         return [f"Gap to perfect play: {figures}, by exact values."]
@@ -99,8 +109,12 @@ def _gap_lines(gap: dict[str, Any]) -> list[str]:
     return [f"Gap to perfect play: {figures}, by an estimate from the champion.", error]
 
 
-def _result_cells(result: dict[str, Any]) -> dict[str, object]:
-    cells = {"opponent": result["opponent"], "games": result["games"], "score": _bounded(result)}
+def _result_cells(result: MatchResult) -> dict[str, object]:
+    cells: dict[str, object] = {
+        "opponent": result["opponent"],
+        "games": result["games"],
+        "score": _bounded(result),
+    }
     if "adjusted" in result:
         cells["luck-adjusted"] = _bounded(result["adjusted"])
     if "exact_score" in result:
@@ -112,15 +126,15 @@ def _result_cells(result: dict[str, Any]) -> dict[str, object]:
     return cells
 
 
-def _notes(result: dict[str, Any]) -> list[str]:
+def _notes(result: Card | Tournament) -> list[str]:
     return ["", *map(printable, result["notes"])] if result["notes"] else []
 
 
-def _critic_lines(critic: dict[str, Any]) -> list[str]:
+def _critic_lines(critic: CriticResult) -> list[str]:
     rows: list[Sequence[object]] = [("critic's error, in points", "rms", "mean size", "bias")]
     bins: list[list[str]] = []
-    for key, name in (("optimal", "optimal values"), ("own", "own values")):
-        if part := critic[key]:
+    for part, name in ((critic["optimal"], "optimal values"), (critic["own"], "own values")):
+        if part:
             name = name if part["exact"] else f"estimated {name}"
             rms = "{rmse:.2f} [{low:.2f}, {high:.2f}]".format(**part)
             rows.append((f"against {name}", rms, f"{part['mae']:.2f}", f"{part['bias']:+.2f}"))
@@ -129,7 +143,7 @@ def _critic_lines(critic: dict[str, Any]) -> list[str]:
     return ["", *_table(rows), "", *_table(bins)] if bins else []
 
 
-def _stage_lines(stages: dict[str, Any]) -> list[str]:
+def _stage_lines(stages: dict[str, StageRegret]) -> list[str]:
     rows: list[Sequence[object]] = [("test positions", "count", "regret a move", "best moves")]
     for name, part in stages.items():
         if part["positions"]:
@@ -138,10 +152,10 @@ def _stage_lines(stages: dict[str, Any]) -> list[str]:
     return _table(rows)
 
 
-def _worst_moves(moves: list[dict[str, Any]], rules: Rules, *, exact: bool) -> list[str]:
+def _worst_moves(moves: list[WorstMove], rules: Rules, *, exact: bool) -> list[str]:
     lines = []
     for number, move in enumerate(moves, 1):
-        parts = {key: move.get(key) for key in _PARTS}
+        parts: dict[str, Any] = {key: move.get(key) for key in _PARTS}
         state = State.at(move["position"], **parts, **rules.options())
         action, values = move["action"], move["values"]
         legal = 0 <= action < len(values) and values[action] is not None
@@ -154,7 +168,7 @@ def _worst_moves(moves: list[dict[str, Any]], rules: Rules, *, exact: bool) -> l
     return lines
 
 
-def draw_tournament(result: dict[str, Any]) -> str:
+def draw_tournament(result: Tournament) -> str:
     order = [result["agents"].index(entry["agent"]) for entry in result["ratings"]]
     rows = [["agent", "rating", "95% interval", *range(1, len(order) + 1)]]
     for rank, (entry, own) in enumerate(zip(result["ratings"], order, strict=True), 1):
@@ -186,11 +200,11 @@ def spreadsheet(rows: Sequence[Sequence[object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig", "replace")
 
 
-def tournament_csv(result: dict[str, Any]) -> bytes:
+def tournament_csv(result: Tournament) -> bytes:
     """Ratings and the cross table."""
-    rows = [["agent", "rating", "low", "high", *result["agents"]]]
+    rows: list[list[object]] = [["agent", "rating", "low", "high", *result["agents"]]]
     for entry in result["ratings"]:
         scores = result["cross_table"][result["agents"].index(entry["agent"])]
-        bounds = (round(entry[key], 1) for key in ("rating", "low", "high"))
+        bounds = (round(each, 1) for each in (entry["rating"], entry["low"], entry["high"]))
         rows.append([entry["agent"], *bounds, *(score and round(score, 6) for score in scores)])
     return spreadsheet(rows)
