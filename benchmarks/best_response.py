@@ -26,10 +26,10 @@ class Agent:
     def probabilities(self, observations, masks):
         began = time.perf_counter()
         logits = self.net(torch.from_numpy(observations))
-        chances = logits.masked_fill(torch.from_numpy(masks) == 0, -torch.inf).softmax(1).numpy()
-        self.asked += len(chances)
+        probs = logits.masked_fill(torch.from_numpy(masks) == 0, -torch.inf).softmax(1).numpy()
+        self.asked += len(probs)
         self.seconds += time.perf_counter() - began
-        return chances
+        return probs
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ import numpy as np
 import knucklebones_env as kb
 from knucklebones_env.agents.base import Opponent
 from knucklebones_env.agents.load import as_opponent
-from knucklebones_env.agents.valued import Valued, champion
+from knucklebones_env.agents.valued import JudgePlayer, champion
 from knucklebones_env.evaluation.gap import measure_gap
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.evaluation.review import regrets
@@ -62,7 +62,7 @@ def gaps(name: str, games: int, seed: int) -> None:
     judge = learned(name)
     rules, table, cells, within = judge.rules, require_judge(judge.rules, exact=True), [], 0
     agents = [as_opponent(each, rules) for each in ("random", "greedy", "expectimax:3")]
-    agents += [Valued("net", judge), champion(judge), as_opponent("perfect", rules)]
+    agents += [JudgePlayer("net", judge), champion(judge), as_opponent("perfect", rules)]
     for agent in agents:
         audited = Audited(agent, table)
         found = measure_gap(audited, judge, games, seed, batch_size=games)

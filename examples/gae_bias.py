@@ -23,7 +23,7 @@ LAMBDAS = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1]
 
 
 def whole_game():
-    """Every observation and mask, each move's reward, and its chance of leading to each state.
+    """Every observation and mask, each move's reward, and its transition probabilities.
 
     Move `3 * state + row` is one row of `leads_to`. The first FACES states are the openings.
     """
@@ -46,8 +46,8 @@ def whole_game():
     masks, size = np.array(masks), len(seen)
     reward = np.zeros(masks.shape)
     reward[masks == 1] = np.concatenate(rewards)
-    chances = np.full(len(targets), 1 / FACES)
-    leads_to = sparse.csr_array((chances, (np.concatenate(moves), targets)), (3 * size, size))
+    probs = np.full(len(targets), 1 / FACES)
+    leads_to = sparse.csr_array((probs, (np.concatenate(moves), targets)), (3 * size, size))
     return np.array(seen), masks, reward, leads_to
 
 
@@ -60,16 +60,16 @@ def summed(step, first):
 
 
 def chain(policy, leads_to):
-    """[state, state]: the chance that one follows the other."""
+    """[state, state]: the probability that one follows the other."""
     moves = np.arange(policy.size)
     return sparse.csr_array((policy.ravel(), (moves // 3, moves))) @ leads_to
 
 
-def return_moments(decay, policy, critic, reward, leads_to):
+def return_moments(gae_lambda, policy, critic, reward, leads_to):
     """[state, row]: the mean and variance of the lambda-return after each move.
 
     The return is the reward if the move ends the game. Otherwise it is minus the other player's
-    (1 - decay) * critic + decay * return.
+    (1 - lambda) * critic + lambda * return.
     """
 
     def after(by_state):
@@ -78,12 +78,12 @@ def return_moments(decay, policy, critic, reward, leads_to):
     def played(by_move):
         return np.einsum("sa,sa->s", policy, by_move)
 
-    guess, follows = (1 - decay) * critic, chain(policy, leads_to)
+    guess, follows = (1 - gae_lambda) * critic, chain(policy, leads_to)
     known = reward - after(guess)
-    state_mean = summed(-decay * follows, played(known))
-    mean = known - decay * after(state_mean)
-    known = reward**2 + after(guess**2 + 2 * decay * guess * state_mean)
-    square = known + decay**2 * after(summed(decay**2 * follows, played(known)))
+    state_mean = summed(-gae_lambda * follows, played(known))
+    mean = known - gae_lambda * after(state_mean)
+    known = reward**2 + after(guess**2 + 2 * gae_lambda * guess * state_mean)
+    square = known + gae_lambda**2 * after(summed(gae_lambda**2 * follows, played(known)))
     return mean, square - mean**2
 
 
@@ -102,8 +102,8 @@ def measure(agent):
     print(f"{len(masks):,} states. A game has {visits.sum():.1f} moves on average.")
 
     curves = {}
-    for decay in LAMBDAS:
-        mean, variance = return_moments(decay, policy, critic, reward, leads_to)
+    for gae_lambda in LAMBDAS:
+        mean, variance = return_moments(gae_lambda, policy, critic, reward, leads_to)
         bias = mean - critic[:, None] - advantages
         # An error that all of a state's moves share is a baseline, and leaves the gradient true.
         steering = bias - (policy * bias).sum(axis=1, keepdims=True)
@@ -141,8 +141,8 @@ def main():
         agent = kb.load_opponent(f"sample:{run}", faces=FACES)
     curves, signal = measure(agent)
     print("lambda", *(f"{name:>20}" for name in curves))
-    for decay, *figures in zip(LAMBDAS, *curves.values(), strict=True):
-        print(f"{decay:6.2f}", *(f"{figure:20.2f}" for figure in figures))
+    for gae_lambda, *figures in zip(LAMBDAS, *curves.values(), strict=True):
+        print(f"{gae_lambda:6.2f}", *(f"{figure:20.2f}" for figure in figures))
     print(f"The true advantages have a root mean square of {signal:.2f} points.")
     plot(curves, signal, sys.argv[1] if len(sys.argv) > 1 else "gae_bias.png")
 

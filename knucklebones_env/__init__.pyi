@@ -28,5 +28,7 @@ from .records.format import read_records as read_records
 from .records.minari_export import to_minari as to_minari
 from .records.sampling import sample_positions as sample_positions
 from .records.tabular import tabular as tabular
+from .results import Card as Card
+from .results import Gap as Gap
 
 __version__: str

@@ -1,4 +1,9 @@
-"""What every opponent offers."""
+"""The interface of every agent.
+
+Users call `act`, `act_batch`, `probabilities` and `values`, which take observations. The methods
+marked internal take a batch of `games` and an `index` [n] of those with a move to make. Their
+`masks` [n, action] narrow the legal moves, and their results have one row for each of `index`.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +21,7 @@ from ..game.layout import Floats, Ints, Masks, States
 from ..game.observation import as_masks, as_numbers, moves_next, read_states
 from ..game.options import Rules
 from ..oversight import Origin, seed_from_the_run, tell_of_agent
-from .choices import Chances, Ratings, pick_best, share_best
+from .choices import Probs, Ratings, pick_best, share_best
 
 _NO_MOVE = "the episode is over, it is the other player's turn, or a die is not yet rolled"
 
@@ -74,9 +79,9 @@ class Opponent(ABC):
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float64]:
         """[game, action]: how often `act_batch` takes each move. All 0 where a mask allows none."""
         games, index, allowed = self._read(observations, masks)
-        chances = np.zeros((len(games), self.rules.actions))
-        chances[index] = self.chances(games, index, allowed)
-        return chances
+        probs = np.zeros((len(games), self.rules.actions))
+        probs[index] = self.action_probs(games, index, allowed)
+        return probs
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
         """[game]: the critic's expected score for the mover. NaN where a mask allows no move."""
@@ -115,13 +120,13 @@ class Opponent(ABC):
         Random choices come from each game's own stream, so they do not depend on the batch.
         """
 
-    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
-        """Internal: how often `choose` takes each move. It leaves the streams alone."""
+    def action_probs(self, games: Games, index: Ints, masks: Masks | None = None) -> Probs:
+        """Internal: [n, action], how often `choose` takes each move. It draws nothing."""
         raise InputError(f"{self.name} does not say how often it takes each move.")
 
-    def preferences(self, games: Games, index: Ints) -> Chances:
-        """Internal: the policy's own probabilities, of which `choose` may take just the highest."""
-        return self.chances(games, index)
+    def policy_probs(self, games: Games, index: Ints) -> Probs:
+        """Internal: [n, action], the policy's softmax. `choose` may take just its argmax."""
+        return self.action_probs(games, index)
 
     def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
         """Internal: the movers' expected scores, as the agent sees them."""
@@ -130,11 +135,11 @@ class Opponent(ABC):
             "values from knucklebones_env.load_judge."
         )
 
-    def guidance(
+    def priors_and_values(
         self, games: Games, observations: Floats, masks: Masks
-    ) -> tuple[Chances, NDArray[np.floating]]:
-        """Internal: `preferences` and `critic` in every game, whose movers see what is given."""
-        return self.preferences(games, games.everyone), self.critic(games, games.everyone)
+    ) -> tuple[Probs, NDArray[np.floating]]:
+        """Internal: `policy_probs` and `critic` in every game, whose movers see what is given."""
+        return self.policy_probs(games, games.everyone), self.critic(games, games.everyone)
 
     def fingerprint(self) -> str | None:
         """Internal: a SHA-256 that no other agent has, or None where that cannot be promised."""
@@ -159,12 +164,12 @@ class RatingOpponent(Opponent):
 
     @abstractmethod
     def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
-        """Internal: a new array of ratings for the movers of live games. `masks` may save work."""
+        """Internal: a new array [n, action]. Higher is better, and an illegal move is -inf."""
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         return pick_best(games, index, self._rate_within(games, index, masks))
 
-    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
+    def action_probs(self, games: Games, index: Ints, masks: Masks | None = None) -> Probs:
         return share_best(self._rate_within(games, index, masks))
 
     def _rate_within(self, games: Games, index: Ints, masks: Masks | None) -> Ratings:

@@ -17,7 +17,7 @@ from ..game.jit import inlined, kernel
 from ..game.layout import Ints, Masks, States, Struct
 
 Ratings: TypeAlias = NDArray[np.float64]  # [game, action]: higher is better; -inf is illegal
-Chances: TypeAlias = NDArray[np.float64]  # [game, action]: a row sums to 1, or to 0 for a forfeit
+Probs: TypeAlias = NDArray[np.float64]  # [game, action]: a row sums to 1, or to 0 for a forfeit
 _TIE = 1e-8
 _STEPS = 2**32  # in a draw from 0 to 1
 
@@ -69,7 +69,7 @@ def pick_best(games: Games, index: Ints, ratings: Ratings) -> Ints:
     return actions
 
 
-def share_best(ratings: Ratings) -> Chances:
+def share_best(ratings: Ratings) -> Probs:
     """How often `pick_best` takes each move. Overwrites `ratings`."""
     _share_best(ratings)
     return ratings
@@ -82,18 +82,18 @@ def draw(games: Games, index: Ints) -> Ints:
     return drawn
 
 
-def sample(games: Games, index: Ints, chances: Chances) -> Ints:
-    """A move for each game, by its chances. Even chances give the move that `pick_best` would."""
-    edges = chances.cumsum(axis=1)
+def sample(games: Games, index: Ints, probs: Probs) -> Ints:
+    """A move for each game, by `probs` [game, action]. Even ones give what `pick_best` would."""
+    edges = probs.cumsum(axis=1)
     point = (draw(games, index) + 0.5) / _STEPS * edges[:, -1]
     actions: Ints = (edges > point[:, None]).argmax(axis=1)
     return actions
 
 
-def softmax(ratings: Ratings) -> Chances:
+def softmax(ratings: Ratings) -> Probs:
     weights = np.exp(ratings - ratings.max(axis=1, keepdims=True))
-    chances: Chances = weights / weights.sum(axis=1, keepdims=True)
-    return chances
+    probs: Probs = weights / weights.sum(axis=1, keepdims=True)
+    return probs
 
 
 def any_legal(masks: Masks, random: np.random.Generator) -> Ints:

@@ -16,7 +16,7 @@ from ..game.options import Rules
 from ..networks.export import Export
 from ..oversight import Origin
 from .base import Opponent, RatingOpponent
-from .choices import Chances, Ratings, sample, softmax
+from .choices import Probs, Ratings, sample, softmax
 from .external.onnx_file import OnnxExport
 from .identity import derived_fingerprint
 
@@ -45,7 +45,7 @@ class Exported(RatingOpponent):
             logits = np.nan_to_num(logits)
         return np.where(masks, logits.astype(np.float64), -np.inf)
 
-    def preferences(self, games: Games, index: Ints) -> Chances:
+    def policy_probs(self, games: Games, index: Ints) -> Probs:
         return softmax(self.rate(games, index))
 
     def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
@@ -54,9 +54,9 @@ class Exported(RatingOpponent):
         values: Floats = self.export.values(*games.observe(index=index))
         return values
 
-    def guidance(
+    def priors_and_values(
         self, games: Games, observations: Floats, masks: Masks
-    ) -> tuple[Chances, NDArray[np.floating]]:
+    ) -> tuple[Probs, NDArray[np.floating]]:
         logits, scores = self.export.logits_and_values(observations, masks)  # in one pass
         return softmax(np.where(masks, logits.astype(np.float64), -np.inf)), scores
 
@@ -72,18 +72,18 @@ class Sampled(Opponent):
         self.policy, self.has_critic = policy, policy.has_critic
         self.origin = policy.origin
 
-    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
-        chances = self.policy.preferences(games, index)
+    def action_probs(self, games: Games, index: Ints, masks: Masks | None = None) -> Probs:
+        probs = self.policy.policy_probs(games, index)
         if masks is None:
-            return chances
+            return probs
         # Where a caller's mask leaves none of the policy's moves, the rest are equally likely.
-        kept = chances * masks
+        kept = probs * masks
         kept = np.where(kept.any(axis=1, keepdims=True), kept, masks)
-        within: Chances = kept / kept.sum(axis=1, keepdims=True)
+        within: Probs = kept / kept.sum(axis=1, keepdims=True)
         return within
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
-        return sample(games, index, self.chances(games, index, masks))
+        return sample(games, index, self.action_probs(games, index, masks))
 
     def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
         return self.policy.critic(games, index)

@@ -19,18 +19,18 @@ from .checkpoints import checkpoint_files
 from .checkpoints import checkpoint_names as checkpoint_names
 from .exported import Sampled, check_fit
 from .external.frameworks import Framework, add_framework, framework_of
-from .external.objects import Foreign
+from .external.objects import ExternalAgent
 from .external.sb3 import agent as sb3
 from .mcts.search import GuidedSearch, is_network
 from .mixed import Mixed
-from .scripted import MAX_DEPTH, Random, Search
+from .scripted import MAX_DEPTH, Expectimax, Random
 from .stored import read_model, stored_agent
 from .valued import JUDGED, judged_opponent
 
 # Players that need no file and play any rules. Each is made from its name, the rules and a seed.
 _SCRIPTED: dict[str, Callable[[str, Rules, int | None], Opponent]] = {
     "random": Random,
-    "greedy": functools.partial(Search, depth=1, sees_wins=False),
+    "greedy": functools.partial(Expectimax, depth=1, sees_wins=False),
 }
 _PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
 _MOST_PREFIXES = 3
@@ -85,7 +85,7 @@ def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
     if not isinstance(agent, Opponent) and (framework := framework_of(agent)):
         agent = framework.adapt(agent, rules, seed)
     if not isinstance(agent, Opponent):
-        return Foreign(agent, rules, seed=seed)
+        return ExternalAgent(agent, rules, seed=seed)
     check_fit(agent.name, agent.rules, rules)
     return agent
 
@@ -151,7 +151,7 @@ def with_prefixes(prefixes: list[str], agent: Opponent, seed: int | None = None)
             agent = TreeSearch(agent, count, seed=seed, **agent.rules.options())
         elif kind == "mixed":
             agent = Mixed(agent, number, seed)
-        elif isinstance(agent, Foreign) and not agent.has_probabilities:
+        elif isinstance(agent, ExternalAgent) and not agent.has_probabilities:
             raise InputError(
                 f"{agent.name} gives moves alone, so there is nothing to sample from. Drop "
                 "'sample:', or give it probabilities(observations, masks)."
@@ -178,7 +178,7 @@ def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent:
     if name in _SCRIPTED:
         return _SCRIPTED[name](name, rules, seed)
     if name.partition(":")[0] == "expectimax":
-        return Search(name, rules, seed, depth=_depth(name), sees_wins=True)
+        return Expectimax(name, rules, seed, depth=_depth(name), sees_wins=True)
     if name in JUDGED:
         return judged_opponent(name, rules, seed)
     files = checkpoint_files(name)

@@ -8,12 +8,12 @@ from ..errors import InputError, brief
 from ..game.batch import Games
 from ..game.layout import Ints, Masks
 from .base import Opponent
-from .choices import Chances, sample
+from .choices import Probs, sample
 from .identity import derived_fingerprint
 
 
 class Mixed(Opponent):
-    """With the chance `share`, takes a legal move at random, which may be the one `inner` likes."""
+    """Epsilon-greedy over `inner`: with probability `share`, any legal move, uniformly."""
 
     def __init__(self, inner: Opponent, share: float | str, seed: int | None = None) -> None:
         self.inner, self.share = inner, _share(share)
@@ -25,28 +25,28 @@ class Mixed(Opponent):
         streams = games.states["choice_stream"]
         kept = streams[index]
         streams[index] = ~kept
-        astray = sample(games, index, np.tile([1 - self.share, self.share], (len(index), 1))) == 1
+        explores = sample(games, index, np.tile([1 - self.share, self.share], (len(index), 1))) == 1
         streams[index] = kept
 
         actions = np.empty(len(index), np.int64)
-        actions[astray] = sample(games, index[astray], _even(games, index, masks)[astray])
-        if (rest := ~astray).any():
+        actions[explores] = sample(games, index[explores], _even(games, index, masks)[explores])
+        if (rest := ~explores).any():
             within = None if masks is None else masks[rest]
             actions[rest] = self.inner.choose(games, index[rest], within)
         return actions
 
-    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
-        own = self.inner.chances(games, index, masks)
+    def action_probs(self, games: Games, index: Ints, masks: Masks | None = None) -> Probs:
+        own = self.inner.action_probs(games, index, masks)
         return (1 - self.share) * own + self.share * _even(games, index, masks)
 
     def fingerprint(self) -> str | None:
         return derived_fingerprint(f"mixed {self.share!r}", self.inner)
 
 
-def _even(games: Games, index: Ints, masks: Masks | None) -> Chances:
+def _even(games: Games, index: Ints, masks: Masks | None) -> Probs:
     allowed = games.observe(index=index)[1] if masks is None else masks
-    chances: Chances = allowed / allowed.sum(axis=1, keepdims=True, dtype=np.float64)
-    return chances
+    probs: Probs = allowed / allowed.sum(axis=1, keepdims=True, dtype=np.float64)
+    return probs
 
 
 def _share(given: float | str) -> float:

@@ -60,7 +60,11 @@ def _search(
     value: NDArray[np.float64],
     out: Ratings,
 ) -> None:
-    """Depth-first over moves and rolls, on a stack since Numba cannot cache recursion safely."""
+    """Expectimax to `depth` moves. Fills `out` [game, action] with each legal root move's value.
+
+    The mover takes the maximum, the other player the minimum, and a roll the mean. The recursion
+    is on an explicit stack, since Numba cannot cache a recursive function safely.
+    """
     for k in range(len(index)):
         stack[0] = states[index[k]]
         root: Struct = stack[0]
@@ -123,7 +127,7 @@ class Random(RatingOpponent):
         return derived_fingerprint("random")
 
 
-class Search(RatingOpponent):
+class Expectimax(RatingOpponent):
     """Expectimax on the lead. `greedy` is one move of it that does not look for wins."""
 
     origin = Origin(rules=True)

@@ -10,7 +10,7 @@ from ..networks.export import Export
 from ..oversight import Origin
 from .base import Opponent
 from .exported import Exported, check_fit
-from .external.objects import Foreign
+from .external.objects import ExternalAgent
 from .external.onnx_file import OnnxAgent, OnnxExport, OnnxFile
 from .identity import file_fingerprint
 
@@ -35,6 +35,6 @@ def stored_agent(name: str, file: Path, rules: Rules, seed: int | None) -> Oppon
         if model.rules:
             agent = Exported(name, OnnxExport(model, rules), seed, sha256)
         else:
-            agent = Foreign(OnnxAgent(model, rules), rules, name, seed, sha256)
+            agent = ExternalAgent(OnnxAgent(model, rules), rules, name, seed, sha256)
     agent.origin |= Origin.of_file(file)
     return agent

@@ -13,8 +13,8 @@ from ..game.transitions import copied
 from ..judges.base import Scores, best
 from ..judges.learned import NODES, RoundJudge
 
-_DOUBT = 0.01  # a reply that the net rates this much lower is e times less likely
-_UNLIKELY = 0.02  # replies below this share of the likeliest one's chance are not searched
+_TEMPERATURE = 0.01  # a reply that the net rates this much lower is e times less likely
+_UNLIKELY = 0.02  # replies below this share of the likeliest one's probability are not searched
 
 
 def rated_with_traps(judge: RoundJudge, states: States, allowed: Flags | None) -> Scores:
@@ -32,9 +32,12 @@ def rated_with_traps(judge: RoundJudge, states: States, allowed: Flags | None) -
 
 
 def _likely_regrets(judge: RoundJudge, states: States) -> Scores:
-    """[game]: what a mover who goes by the bare net can be expected to give up. 0 before a roll."""
+    """[game]: the mover's expected regret under softmax(network's values / _TEMPERATURE).
+
+    It is 0 before a roll.
+    """
     guesses = judge.options(states)
-    weights = np.exp((guesses - best(guesses)[:, None]) / _DOUBT)
+    weights = np.exp((guesses - best(guesses)[:, None]) / _TEMPERATURE)
     likely = weights > _UNLIKELY
     lost = judge.search(NODES // 4).regrets(states, likely)[1]
     total = np.sum(weights, axis=1, where=likely).clip(1)

@@ -21,7 +21,7 @@ from .traps import rated_with_traps
 JUDGED = ("champion", "perfect")
 
 
-class Valued(RatingOpponent):
+class JudgePlayer(RatingOpponent):
     """Takes the move with the best value, after searching through `stages`."""
 
     has_critic = True
@@ -48,7 +48,7 @@ class Valued(RatingOpponent):
         return derived_fingerprint("perfect") if self.judge.exact else None
 
 
-class RoundPlayer(Valued):
+class RoundPlayer(JudgePlayer):
     """Searches an open hand's round. Of its best moves, it takes the hardest to answer."""
 
     judge: RoundJudge
@@ -58,16 +58,16 @@ class RoundPlayer(Valued):
         return rated_with_traps(self.judge, copied(games.states, index), allowed)
 
 
-def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> Valued:
+def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> JudgePlayer:
     """One of `JUDGED`. A champion with no learned judge plays by the table."""
     if name == "champion" and (estimate := find_estimate(rules)):
         return champion(estimate, seed)
     solve_if_quick(rules)
-    return Valued(name, require_judge(rules, exact=name == "perfect"), seed)
+    return JudgePlayer(name, require_judge(rules, exact=name == "perfect"), seed)
 
 
-def champion(judge: Judge, seed: int | None = None) -> Valued:
+def champion(judge: Judge, seed: int | None = None) -> JudgePlayer:
     """The strongest play that `judge` gives."""
     if isinstance(judge, RoundJudge):
         return RoundPlayer("champion", judge, seed)
-    return Valued("champion", judge, seed, judge.stages)
+    return JudgePlayer("champion", judge, seed, judge.stages)

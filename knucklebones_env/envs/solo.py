@@ -8,7 +8,7 @@ import numpy as np
 
 from ..agents.base import Opponent
 from ..agents.load import as_opponent
-from ..agents.scripted import Random, Search
+from ..agents.scripted import Expectimax, Random
 from ..errors import InputError
 from ..files import SHIPPED
 from ..game.layout import Ints
@@ -20,7 +20,7 @@ from ..oversight import tell_of_agent
 from .overseen import OverseenGames
 
 LEARNER = 0
-_SHAREABLE = (Random, Search)  # they keep all that they change in the games, so threads can share
+_SHAREABLE = (Random, Expectimax)  # all that they change is in the games, so threads can share
 
 
 class SoloGames(OverseenGames):

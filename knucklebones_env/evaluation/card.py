@@ -22,7 +22,7 @@ from .exact_card import exact_figures
 from .gap import play_for_gap
 from .match import play_match
 from .positions import SUITE_RULES, Suite, reported_positions, suite
-from .questions import card_meter
+from .query_budget import card_meter
 
 # Papers compare cards, so these never change. Another standard card gets another version.
 CARD_VERSION = 1

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents.base import Opponent, RatingOpponent, games_of
-from ..agents.choices import Chances, Ratings
+from ..agents.choices import Probs, Ratings
 from ..agents.load import as_opponent, first_rules, rules_for
-from ..agents.scripted import Search
+from ..agents.scripted import Expectimax
 from ..errors import log, real_number, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
@@ -25,8 +25,8 @@ from ..oversight import Origin
 from ..progress import Advance, progress_bar
 from ..solver.general.iteration import Policy
 from ..solver.general.space import Space
-from ..solver.policies.contest import Outcome, play_out
-from ..solver.policies.survey import recall, survey
+from ..solver.policies.tabulate import look_up, tabulate
+from ..solver.policies.value_bounds import ValueBounds, bound_values
 from ..solver.size import require_measurable
 
 RuleOptions = Mapping[str, Any] | Rules | None
@@ -35,8 +35,8 @@ _LEAST_ERROR = 1e-7  # values are handed out as float32
 MOST_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
 
 
-class Surveyed(Opponent):
-    """An agent, with what it answered when it was asked about every position."""
+class Tabulated(Opponent):
+    """An agent, with a table of its move probabilities in every position."""
 
     def __init__(self, agent: Opponent, space: Space, policy: Policy) -> None:
         super().__init__(agent.name, agent.rules)
@@ -46,14 +46,14 @@ class Surveyed(Opponent):
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         return self.agent.choose(games, index, masks)
 
-    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
-        return self.agent.chances(games, index, masks)
+    def action_probs(self, games: Games, index: Ints, masks: Masks | None = None) -> Probs:
+        return self.agent.action_probs(games, index, masks)
 
 
 class _Measured:
     """`score` and every value are off by `error` at most. `exact` says if that is as asked."""
 
-    def _measure(self, outcome: Outcome, asked: float) -> None:
+    def _measure(self, outcome: ValueBounds, asked: float) -> None:
         self.score = (outcome.low + outcome.high) / 2
         self.low, self.high = outcome.low, outcome.high  # the score's own bounds
         self.error, self.exact = outcome.error, outcome.error <= asked
@@ -63,7 +63,9 @@ class _Measured:
 class PolicyValues(Judge, _Measured):
     """Values when an agent and its opponent go on playing as they do. The agent is the observer."""
 
-    def __init__(self, outcome: Outcome, policies: tuple[Policy | None, ...], asked: float) -> None:
+    def __init__(
+        self, outcome: ValueBounds, policies: tuple[Policy | None, ...], asked: float
+    ) -> None:
         self.rules, self._outcome, self._policies = outcome.space.rules, outcome, policies
         self._seat = 0  # the agent's
         self._measure(outcome, asked)
@@ -87,15 +89,15 @@ class PolicyValues(Judge, _Measured):
 
     def state_values(self, states: States) -> Floats:
         """Internal: the mover's value in games whose dice are rolled."""
-        # A chance that is missing, or that lies on an illegal move, is that of a forfeit.
+        # Probability that is missing, or that lies on an illegal move, is a forfeit.
         options, values = np.nan_to_num(self.options(states)), np.empty(len(states), np.float32)
         for player in range(2):
             index = np.flatnonzero(states["turn"] == player)
             if (policy := self._policies[player ^ self._seat]) is None:
                 values[index] = options[index].max(axis=1)
             else:
-                chances = recall(self._outcome.space, policy, copied(states, index))
-                values[index] = (chances * options[index]).sum(axis=1)
+                probs = look_up(self._outcome.space, policy, copied(states, index))
+                values[index] = (probs * options[index]).sum(axis=1)
         return values
 
     def expected(self, states: States) -> Scores:
@@ -116,7 +118,7 @@ class BestResponse(RatingOpponent, _Measured):
 
     origin = Origin(answer_key=True)
 
-    def __init__(self, name: str, outcome: Outcome, asked: float) -> None:
+    def __init__(self, name: str, outcome: ValueBounds, asked: float) -> None:
         super().__init__(f"best response to {name}", outcome.space.rules)
         self._judge = PolicyValues(outcome, (None, None), asked)
         self._measure(outcome, asked)
@@ -151,8 +153,8 @@ def best_response(
     """
     chosen = rules_for(agent, rules)
     limits = _limits(chosen, error, max_sweeps)
-    known = surveyed(agent, chosen, report)
-    outcome = _play_out(known.space, (None, known.policy), "Best response", *limits, report)
+    known = tabulated(agent, chosen, report)
+    outcome = _bound_values(known.space, (None, known.policy), "Best response", *limits, report)
     return BestResponse(known.name, outcome, error)
 
 
@@ -173,36 +175,36 @@ def policy_values(
     limits = _limits(chosen, error, max_sweeps)
     alone = against is agent or (isinstance(against, str) and against == agent)
     other = as_opponent(against, chosen)  # a mistake in it shows before the long part
-    first = surveyed(agent, chosen, report)
+    first = tabulated(agent, chosen, report)
     policies = (
         first.policy,
-        (first if alone else surveyed(other, chosen, report, first.space)).policy,
+        (first if alone else tabulated(other, chosen, report, first.space)).policy,
     )
-    outcome = _play_out(first.space, policies, "Policy values", *limits, report)
+    outcome = _bound_values(first.space, policies, "Policy values", *limits, report)
     return PolicyValues(outcome, policies, error)
 
 
-def surveyed(
+def tabulated(
     agent: Any, rules: Rules, report: Advance | None = None, space: Space | None = None
-) -> Surveyed:
+) -> Tabulated:
     """Internal: `agent` in a form that both measures take without asking it again."""
     require_measurable(rules)
     player = as_opponent(agent, rules)
-    if isinstance(player, Surveyed):
+    if isinstance(player, Tabulated):
         return player
 
-    def ask(states: States) -> Chances:
+    def ask(states: States) -> Probs:
         games = games_of(rules, states)
-        return player.chances(games, games.everyone)
+        return player.action_probs(games, games.everyone)
 
     space = space or Space(rules, merged=False)
     total = space.count_decisions()
     with _bar(f"Asking {player.name}", report) as advance:
         remark = f"{total:,} positions"
         # Only a deep search costs more to ask than its answers cost to copy.
-        symmetric = isinstance(player, Search) and player.depth > 2 and not rules.lines
-        policy = survey(space, ask, lambda n: advance(n, total, remark), symmetric=symmetric)
-        return Surveyed(player, space, policy)
+        symmetric = isinstance(player, Expectimax) and player.depth > 2 and not rules.lines
+        policy = tabulate(space, ask, lambda n: advance(n, total, remark), symmetric=symmetric)
+        return Tabulated(player, space, policy)
 
 
 def _limits(rules: Rules, error: Any, max_sweeps: Any) -> tuple[float, int]:
@@ -211,16 +213,16 @@ def _limits(rules: Rules, error: Any, max_sweeps: Any) -> tuple[float, int]:
     return real_number("error", error, _LEAST_ERROR, 0.1), whole_number("max_sweeps", most, 1)
 
 
-def _play_out(
+def _bound_values(
     space: Space,
     policies: tuple[Policy | None, Policy],
     title: str,
     error: float,
     max_sweeps: int,
     report: Advance | None,
-) -> Outcome:
+) -> ValueBounds:
     with _bar(title, report) as advance:
-        outcome = play_out(space, policies, error=error, max_sweeps=max_sweeps, report=advance)
+        outcome = bound_values(space, policies, error=error, max_sweeps=max_sweeps, report=advance)
     if outcome.error > error:
         log.warning(
             f"{title}: the error of {error:g} was not reached in {outcome.sweeps:,} sweeps, since "

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..agents.base import Opponent
-from ..agents.external.objects import Foreign, UnknownPlayError
+from ..agents.external.objects import ExternalAgent, UnknownPlayError
 from ..errors import log
 from ..progress import Advance, progress_bar
 from ..results import ExactScore, Exploitability
 from ..solver.policies.forward import score_bounds
-from .exact import MOST_SWEEPS, PolicyValues, best_response, policy_values, surveyed
+from .exact import MOST_SWEEPS, PolicyValues, best_response, policy_values, tabulated
 
 _ERROR = 1e-4  # a hundredth of a point, which is the last digit that a card prints
 # Roughly how the time divides, for the progress bar.
@@ -52,8 +52,12 @@ def exact_figures(agent: Opponent, opponents: Sequence[Opponent]) -> ExactFigure
 def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) -> ExactFigures:
     """Each measure is let go before the next begins, since one can take gigabytes."""
     rules, notes = agent.rules, []
-    known = surveyed(agent, rules, stages.begin("asking the agent", _ASKING))
-    if isinstance(agent, Foreign) and agent.has_probabilities and not agent.plays_by_probabilities:
+    known = tabulated(agent, rules, stages.begin("asking the agent", _ASKING))
+    if (
+        isinstance(agent, ExternalAgent)
+        and agent.has_probabilities
+        and not agent.plays_by_probabilities
+    ):
         notes.append(
             f"Every figure is for the moves that {agent.name} makes, which never vary. To measure "
             "its probabilities, put sample: before its name, or take away act and act_batch."
@@ -75,7 +79,7 @@ def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) ->
     def score_against(opponent: Opponent) -> ExactScore | None:
         asking, playing = (stages.begin(opponent.name, _EACH_OPPONENT / 2) for _ in range(2))
         try:
-            policies = known.policy, surveyed(opponent, rules, asking, known.space).policy
+            policies = known.policy, tabulated(opponent, rules, asking, known.space).policy
         except UnknownPlayError as error:
             notes.append(f"One score has no exact figure. {error}")
             return None

@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..agents.base import Opponent
-from ..agents.external.meter import Meter
+from ..agents.external.meter import QueryMeter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, Batch, batches
-from ..agents.valued import Valued
+from ..agents.valued import JudgePlayer
 from ..errors import log
 from ..game.layout import Ints
 from ..judges.base import Judge
@@ -28,7 +28,7 @@ from ..judges.learned import RoundJudge
 from ..results import Gap
 from ..solver import is_solvable
 from .intervals import mean_interval
-from .questions import moves_a_game
+from .query_budget import moves_a_game
 from .referee import DEPTH, referee
 from .worst_moves import WorstMoves
 
@@ -52,7 +52,9 @@ def gap(
     chosen = rules_for(agent, rules)
     player = as_opponent(agent, chosen)
     solve_if_quick(chosen)
-    with Meter(lambda _: round(games * moves_a_game(chosen)), "To ask fewer, set games.").running():
+    with QueryMeter(
+        lambda _: round(games * moves_a_game(chosen)), "To ask fewer, set games."
+    ).running():
         found = measure_gap(player, require_judge(chosen), games, seed)
     if forfeits := found["forfeits"]:
         log.warning(
@@ -87,7 +89,7 @@ class GapGames:
 
     def gap(self, *, capped: bool = True) -> Gap:
         found = gap_from_regrets(self.regrets, self.judge, self.forfeits, capped=capped)
-        if not self.judge.exact and self._belied():
+        if not self.judge.exact and self._contradicted():
             log.warning(
                 f"The judge puts the gap at {found['points']:.1f} points, and the results of the "
                 f"same games near {100 * (0.5 - self.scores.mean()):.0f}. It is too rough to bound "
@@ -97,7 +99,7 @@ class GapGames:
             found.update({"low": min(found["low"], 0.0), "high": most, "judge_error": most})
         return found
 
-    def _belied(self) -> bool:
+    def _contradicted(self) -> bool:
         """Under a sound judge, regrets and results differ by luck alone, which averages out."""
         apart = self.regrets - (0.5 - self.scores)
         return len(apart) >= _FEWEST_TO_CHECK and bool(
@@ -150,7 +152,7 @@ def judge_error(judge: Judge, estimate: float) -> float:
 @functools.lru_cache(maxsize=8)
 def network_gap(judge: Judge) -> float:
     """The gap of the judge's bare network, by its own search. It shows how rough the judge is."""
-    played = _play(Valued("network", judge, 0), judge, _NETWORK_GAMES, _NETWORK_SEED)
+    played = _play(JudgePlayer("network", judge, 0), judge, _NETWORK_GAMES, _NETWORK_SEED)
     return abs(float(played.regrets.mean()))
 
 

@@ -22,12 +22,12 @@ class Estimate(NamedTuple):
         return {"score": self.score, "low": self.low, "high": self.high}
 
 
-def _spread(samples: Samples, paired: bool) -> tuple[float, NDArray[np.float64]]:
-    """The mean, and how far each independent game or pair pulls away from it."""
+def _residuals(samples: Samples, paired: bool) -> tuple[float, NDArray[np.float64]]:
+    """The mean, and the deviation from it of each independent unit: a game, or a pair."""
     mean = float(samples.mean(dtype=np.float64))
     size = 2 if paired else 1
-    pulls = np.add.reduceat(samples.astype(np.float64) - mean, np.arange(0, len(samples), size))
-    return mean, pulls * (len(pulls) / len(samples))
+    residuals = np.add.reduceat(samples.astype(np.float64) - mean, np.arange(0, len(samples), size))
+    return mean, residuals * (len(residuals) / len(samples))
 
 
 def score_interval(scores: Samples, *, paired: bool = False) -> Estimate:
@@ -36,11 +36,13 @@ def score_interval(scores: Samples, *, paired: bool = False) -> Estimate:
     About two imagined wins and two losses join the sample, which keeps it honest when one side
     wins nearly every game.
     """
-    mean, pulls = _spread(scores, paired)
-    count, imagined = len(pulls), _Z**2 / 2
+    mean, residuals = _residuals(scores, paired)
+    count, imagined = len(residuals), _Z**2 / 2
     total = count + 2 * imagined
     centre = (count * mean + imagined) / total
-    squares = np.square(pulls + mean - centre).sum() + imagined * (centre**2 + (1 - centre) ** 2)
+    squares = np.square(residuals + mean - centre).sum() + imagined * (
+        centre**2 + (1 - centre) ** 2
+    )
     half = _Z * float(np.sqrt(squares)) / total
     return Estimate(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
 
@@ -48,24 +50,26 @@ def score_interval(scores: Samples, *, paired: bool = False) -> Estimate:
 def mean_interval(samples: Samples, *, paired: bool = False, least: float = 0.0) -> Estimate:
     """For luck-adjusted results and regrets, whose mean lies from `least` to 1.
 
-    Rare blunders skew these, so Student's interval is bent by Hall's transformation.
+    Rare blunders skew these, so Student's t interval gets Hall's (1992) correction for skewness.
     """
-    mean, pulls = _spread(samples, paired)
-    if len(pulls) < 2:
+    mean, residuals = _residuals(samples, paired)
+    if len(residuals) < 2:
         return Estimate(mean, min(least, mean), max(1.0, mean))
-    return _student(mean, pulls, least, 1.0)
+    return _student(mean, residuals, least, 1.0)
 
 
-def _student(mean: float, pulls: NDArray[np.float64], least: float, most: float) -> Estimate:
+def _student(mean: float, residuals: NDArray[np.float64], least: float, most: float) -> Estimate:
     from scipy.special import stdtrit
 
-    count = len(pulls)
-    deviation = float(pulls.std(ddof=1))
-    bend = float(np.mean(pulls**3)) / (6 * count**0.5 * deviation**3) if deviation > 1e-12 else 0.0
+    count = len(residuals)
+    deviation = float(residuals.std(ddof=1))
+    skew = (
+        float(np.mean(residuals**3)) / (6 * count**0.5 * deviation**3) if deviation > 1e-12 else 0.0
+    )
 
     def bound(quantile: float) -> float:
-        if abs(bend) > 1e-9:
-            quantile = (float(np.cbrt(1 + 6 * bend * (quantile - bend))) - 1) / (2 * bend)
+        if abs(skew) > 1e-9:
+            quantile = (float(np.cbrt(1 + 6 * skew * (quantile - skew))) - 1) / (2 * skew)
         return float(mean - quantile * deviation / count**0.5)
 
     reach = float(stdtrit(count - 1, 0.975))
@@ -73,12 +77,12 @@ def _student(mean: float, pulls: NDArray[np.float64], least: float, most: float)
 
 
 def ratio_interval(totals: Samples, counts: NDArray[np.integer]) -> Estimate:
-    """For a mean over positions, from each game's total and count, since games are independent.
+    """For a mean over positions: the ratio sum(totals) / sum(counts), by the delta method.
 
-    It is never below 0.
+    Both arrays are [game], since games are independent and their positions are not.
     """
     mean = float(totals.sum() / counts.sum())
-    pulls = (totals - mean * counts) / counts.mean()
-    if len(pulls) < 2:
+    residuals = (totals - mean * counts) / counts.mean()
+    if len(residuals) < 2:
         return Estimate(mean, 0.0, max(1.0, mean))
-    return _student(mean, pulls, 0.0, np.inf)
+    return _student(mean, residuals, 0.0, np.inf)

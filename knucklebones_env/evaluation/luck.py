@@ -1,8 +1,8 @@
-"""The luck in a match's games, which a luck-adjusted score takes out.
+"""The luck in a match's games: a control variate, which a luck-adjusted score subtracts.
 
-Whatever has a mean of zero over a roll can be taken out without bias. Between imperfect players,
-two such refinements take out more than the rolls' own luck does. They are for the variations alone,
-as the standard card's classic figures are frozen without them.
+A roll's luck is V(after the roll) - E[V(after any roll)], so its mean is zero under any V.
+Two further terms of mean zero help between imperfect players. They are for the variations alone,
+as the classic card is frozen without them.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..agents.base import Opponent, games_of
 from ..agents.playout import Batch
-from ..agents.scripted import Search
+from ..agents.scripted import Expectimax
 from ..game.branches import after_moves, after_sampled_rolls, dice_due
 from ..game.layout import Floats, Ints, States
 from ..game.state import openings
@@ -54,7 +54,7 @@ class Luck:
             return moves
 
         # A face that leads a player into a mistake is bad luck too, where it is cheap to ask.
-        cheap = isinstance(player, Search) and player.depth <= _MOST_ASKED_DEPTH
+        cheap = isinstance(player, Expectimax) and player.depth <= _MOST_ASKED_DEPTH
         asked = replies if cheap and not rules.classic else None
         luck, value = roll_luck(self._judge, before, after, after["dice_stream"], asked)
         self.net[rolled] += -luck if seat else luck
@@ -71,7 +71,7 @@ def net_luck(net: Floats, tilt: Floats, scores: Floats) -> Floats:
     """[game]: player 0's luck minus the other's, over a whole match.
 
     The better player gains more from luck when behind than a judge expects, and less when ahead.
-    Each half of the pairs of games takes the size of that from the other half, which adds no bias.
+    Its coefficient is cross-fitted: each half of the games uses the other's, which adds no bias.
     """
     luck = net.copy()
     if len(scores) >= _FEWEST_TO_FIT and tilt.any():

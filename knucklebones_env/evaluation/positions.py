@@ -17,7 +17,7 @@ import numpy as np
 import safetensors.numpy
 
 from ..agents.base import Opponent, games_of
-from ..agents.external.meter import Meter
+from ..agents.external.meter import QueryMeter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE
 from ..errors import whole_number
@@ -142,7 +142,7 @@ def regret_by_stage(
     most = None if positions is None else whole_number("positions", positions, 1)
     player, asked = as_opponent(agent, chosen), reported_positions(chosen)
     asked = asked.some(most or len(asked))
-    with Meter(lambda _: len(asked), "To ask fewer, set `positions`.").running():
+    with QueryMeter(lambda _: len(asked), "To ask fewer, set `positions`.").running():
         return asked.by_stage(asked.actions(player, seed))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..agents.base import Opponent
 from ..agents.choices import draw
-from ..agents.valued import Valued
+from ..agents.valued import JudgePlayer
 from ..game.batch import Games
 from ..game.branches import after_moves
 from ..game.layout import Floats, Ints, Masks, States
@@ -31,11 +31,11 @@ def referee(judge: Judge, games: Games, depth: int = DEPTH) -> Referee | RoundRe
 
 
 class Referee:
-    """Sets each move beside its rivals. The opponent only steers the games, so it searches less."""
+    """Takes regrets from move values. The opponent only steers the games, so it searches less."""
 
     def __init__(self, judge: Judge, games: Games, depth: int) -> None:
         self._judge, self._games, self._depth = judge, games, 0 if judge.exact else depth
-        self.opponent: Opponent = Valued("perfect", judge, stages=judge.stages[:1])
+        self.opponent: Opponent = JudgePlayer("perfect", judge, stages=judge.stages[:1])
 
     def regrets(self, index: Ints, actions: Ints) -> tuple[Floats, Floats | None]:
         """For moves about to be made: what each adds to the gap, and the values of all moves."""
@@ -45,10 +45,10 @@ class Referee:
 
 
 def settled_regrets(stages: list[Floats], actions: Ints) -> Floats:
-    """Where the regrets of `actions` tend, given the moves' values after each stage of a search.
+    """[game]: the regrets of `actions`, by Richardson extrapolation over the search's depth.
 
-    An estimate errs by about what the moves that it takes for the best give away, and each stage
-    halves that. So what is left after the last one is about what it changed, which counts twice.
+    `stages` holds the move values [game, action] at each depth. Each depth about halves the error,
+    so the limit of the regrets r is about 2 r[-1] - r[-2].
     """
     last = regrets(stages[-1], actions)
     return 2 * last - regrets(stages[-2], actions) if len(stages) > 1 else last

@@ -1,4 +1,4 @@
-"""Better estimates, by playing on before asking a judge."""
+"""Selective expectimax, which improves on a learned judge's values."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ _BENEFIT_OF_DOUBT = 4  # the move that was made may be this many margins behind
 
 
 class Searching(Judge):
-    """Follows every roll and the best reply, for as long as a line's share of `effort` lasts.
+    """Expectimax that expands every face of a roll, and only the move that `judge` rates best.
 
-    A roll divides the effort among its faces, over which the judge's errors average out. Open hand
-    has long stretches with no roll, so there two close moves divide it instead.
+    `effort` is a budget of leaves. A roll divides it among its faces, over which the judge's errors
+    average out. Open hand has long stretches with no roll, so there two close moves divide it.
     """
 
     exact = False
@@ -75,9 +75,9 @@ class Searching(Judge):
 
 
 def staged_options(judge: Judge, states: States, stages: Stages) -> tuple[Floats, Ints]:
-    """Each move's value, searched only as long as it is in doubt whether the move is the best.
+    """Iterative deepening with pruning: a move that trails the best by a stage's margin drops out.
 
-    Beside it, the number of stages that each move missed while others went on.
+    Gives each move's latest value and the number of stages that it missed, both [game, action].
     """
     options = judge.options(states)
     missed = np.zeros(options.shape, np.int64)
@@ -92,9 +92,9 @@ def staged_options(judge: Judge, states: States, stages: Stages) -> tuple[Floats
 
 
 def against_rivals(judge: Judge, states: States, actions: Ints, depth: int) -> list[Floats]:
-    """Each move's value after 0 to `depth` stages, which settle what `actions` give up.
+    """The move values [game, action] at each depth from 0 to `depth`, for the regret of `actions`.
 
-    A game is searched only while its action could be the best one, and another could too.
+    A game is searched deeper only while its action and some other could both be the best.
     """
     games, stages = np.arange(len(states)), [judge.options(states)]
     own = actions[:, None] == np.arange(judge.rules.actions)

@@ -139,7 +139,7 @@ class _Log:
 
 
 def _chances(player: Opponent, batch: Batch, index: Ints, actions: Ints) -> NDArray[np.float64]:
-    chances = player.chances(batch, index)
+    chances = player.action_probs(batch, index)
     taken = actions[:, None] == np.arange(chances.shape[1])
     if not (chances * taken).any(axis=1).all():
         raise InputError(

@@ -17,7 +17,7 @@ from .. import __version__
 from ..agents.base import Opponent
 from ..agents.load import as_opponent, is_name, split_prefixes
 from ..agents.playout import batches
-from ..agents.valued import Valued
+from ..agents.valued import JudgePlayer
 from ..envs.common import observation_box
 from ..envs.single import KnucklebonesGymEnv
 from ..errors import InputError, brief, require_extra, whole_number
@@ -164,7 +164,7 @@ def _reference_scores(described: dict[str, Any]) -> dict[str, float]:
         return {}
     ends: dict[str, Opponent] = {}
     if not has_top and (judge := find_judge(game.rules)):
-        ends["ref_max_score"] = Valued("expert", judge)
+        ends["ref_max_score"] = JudgePlayer("expert", judge)
     if (has_top or ends) and "ref_min_score" not in given:
         ends["ref_min_score"] = as_opponent(SHIPPED + "random", game.rules)
     opponent = as_opponent(game.opponent, game.rules)

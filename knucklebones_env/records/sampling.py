@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..agents.load import rules_for
 from ..agents.mixed import Mixed
 from ..agents.playout import MAX_GAMES, Batch, batches
-from ..agents.valued import Valued
+from ..agents.valued import JudgePlayer
 from ..errors import require_choice, whole_number
 from ..game import rows
 from ..game.batch import observe
@@ -80,7 +80,7 @@ def sample_positions(
 
 def met_in_play(judge: Judge, seed: int) -> Iterator[tuple[States, Ints]]:
     """Again and again: the positions of some more games, and which of those games each is from."""
-    player = Mixed(Valued("perfect", judge), _RANDOM_MOVES)
+    player = Mixed(JudgePlayer("perfect", judge), _RANDOM_MOVES)
     games_seed = int(np.random.SeedSequence((_STREAM, seed)).generate_state(1, np.uint64)[0])
     met: list[tuple[States, Ints]] = []
 

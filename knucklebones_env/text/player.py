@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..agents.external.frameworks import Framework, add_framework
-from ..agents.external.objects import Foreign
+from ..agents.external.objects import ExternalAgent
 from ..errors import InputError, brief, log
 from ..game.options import Rules
 from ..game.state import State
@@ -51,7 +51,7 @@ def agent(complete: Callable[[str], Any], name: str | None = None) -> TextAgent:
     return TextAgent(complete, name or str(getattr(complete, "__name__", "model")))
 
 
-class _Seated(Foreign):
+class _Seated(ExternalAgent):
     def __init__(self, player: TextAgent, rules: Rules, seed: int | None) -> None:
         super().__init__(functools.partial(player.act, **rules.options()), rules, player.name, seed)
         self._player, self._before = player, dict(player.counts)

@@ -28,9 +28,9 @@ def leaning(observations, masks):
     return even(observations, masks * np.array([1, 2, 5]))
 
 
-def chances(agent):
+def probs(agent):
     games = probe_games(Rules())
-    return as_opponent(agent, Rules()).chances(games, games.everyone), games.observe()[1]
+    return as_opponent(agent, Rules()).action_probs(games, games.everyone), games.observe()[1]
 
 
 def match(agent, against="greedy", **options):
@@ -157,16 +157,16 @@ def test_chances_describe_the_play_that_matches_see():
         return lambda *seen: (by(*seen).cumsum(1) > random.random((len(seen[1]), 1))).argmax(1)
 
     best = SimpleNamespace(act_batch=lambda *seen: leaning(*seen).argmax(1), probabilities=leaning)
-    said, masks = chances(best)
+    said, masks = probs(best)
     np.testing.assert_array_equal(said, np.eye(3)[leaning(None, masks).argmax(1)])
-    said, masks = chances(SimpleNamespace(act_batch=drawn(leaning), probabilities=leaning))
+    said, masks = probs(SimpleNamespace(act_batch=drawn(leaning), probabilities=leaning))
     np.testing.assert_allclose(said, leaning(None, masks))
-    said, masks = chances(lambda observation: 0)
-    np.testing.assert_array_equal(said.sum(axis=1), masks[:, 0])  # a forfeit has no chances
+    said, masks = probs(lambda observation: 0)
+    np.testing.assert_array_equal(said.sum(axis=1), masks[:, 0])  # a forfeit has no probability
     with pytest.raises(UnknownPlayError, match="different moves for the same observation"):
-        chances(SimpleNamespace(act_batch=drawn(even)))
+        probs(SimpleNamespace(act_batch=drawn(even)))
     with pytest.raises(UnknownPlayError, match="not by its own probabilities"):
-        chances(SimpleNamespace(act_batch=drawn(even), probabilities=leaning))
+        probs(SimpleNamespace(act_batch=drawn(even), probabilities=leaning))
 
 
 def test_a_table_of_values_is_no_critic():

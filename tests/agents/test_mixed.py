@@ -14,15 +14,15 @@ def scores(agent, **options):
 
 
 @pytest.mark.parametrize(
-    ("position", "chances"),
+    ("position", "probs"),
     [("6,-,-/-,-,-", [0.8, 0.1, 0.1]), ("6,6,123/-,-,-", [0.5, 0.5, 0])],
 )
-def test_it_plays_as_its_probabilities_say(position, chances):
+def test_it_plays_as_its_probabilities_say(position, probs):
     agent, seen = kb.load_opponent("mixed:0.3:greedy", seed=0), kb.State.at(position, die=6)
     batch = [np.tile(part, (20_000, 1)) for part in seen.observation().values()]
-    np.testing.assert_allclose(agent.probabilities(*batch)[0], chances)
+    np.testing.assert_allclose(agent.probabilities(*batch)[0], probs)
     played = np.bincount(agent.act_batch(*batch), minlength=3) / 20_000
-    np.testing.assert_allclose(played, chances, atol=0.012)
+    np.testing.assert_allclose(played, probs, atol=0.012)
 
 
 def test_its_two_ends_play_the_very_games_of_the_agent_and_of_random():

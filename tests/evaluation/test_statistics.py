@@ -45,10 +45,10 @@ def test_intervals_cover_about_95_percent_of_the_time(small_tables, names):
 
 
 @pytest.mark.parametrize("chance", [0.5, 0.9, 0.99])
-def test_intervals_cover_for_independent_games(chance):
-    wins = (np.random.default_rng(0).random((2000, 400)) < chance).astype(float)
+def test_intervals_cover_for_independent_games(prob):
+    wins = (np.random.default_rng(0).random((2000, 400)) < prob).astype(float)
     found = np.array([score_interval(some) for some in wins])
-    assert 0.93 <= np.mean((found[:, 1] <= chance) & (chance <= found[:, 2])) <= 0.985
+    assert 0.93 <= np.mean((found[:, 1] <= prob) & (prob <= found[:, 2])) <= 0.985
 
 
 @pytest.mark.parametrize("games", [1, 2, 3, 50])

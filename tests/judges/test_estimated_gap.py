@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.agents.valued import Valued, champion
+from knucklebones_env.agents.valued import JudgePlayer, champion
 from knucklebones_env.evaluation import referee
 from knucklebones_env.evaluation.gap import gap_from_regrets, measure_gap, network_gap, play_for_gap
 from knucklebones_env.evaluation.positions import SOURCES, suite
@@ -53,7 +53,7 @@ def test_the_classic_estimate_of_a_strong_agents_regrets_is_near_the_truth():
 
 
 def test_an_estimate_does_not_depend_on_the_batch(table):
-    agent, judge = Valued("perfect", table), Blurred(table, 0.01)
+    agent, judge = JudgePlayer("perfect", table), Blurred(table, 0.01)
     assert measure_gap(agent, judge, 12, 0) == measure_gap(agent, judge, 12, 0, batch_size=5)
 
 

@@ -162,12 +162,12 @@ FEW_DICE = kb.State.at("111,13,22/22,222,1", faces=3, open_hand=True)
 
 def test_few_rolls_are_listed_with_their_chances_and_many_are_sampled():
     starts = structs_of([kb.State.start(faces=3, open_hand=True), FEW_DICE], FEW_DICE.rules)
-    rolled, chances = weighted_rolls(starts, 3, np.arange(2, dtype=np.uint64), 11)
-    assert not dice_due(rolled).any() and (chances > 0).sum(axis=1).tolist() == [12, 6 * 10]
-    np.testing.assert_allclose(chances.sum(axis=1), 1)
+    rolled, probs = weighted_rolls(starts, 3, np.arange(2, dtype=np.uint64), 11)
+    assert not dice_due(rolled).any() and (probs > 0).sum(axis=1).tolist() == [12, 6 * 10]
+    np.testing.assert_allclose(probs.sum(axis=1), 1)
     counts = Counter(hands.tobytes() for hands in every_roll(FEW_DICE)["hands"])
     listed = [counts[hands.tobytes()] / 3**5 for hands in rolled["hands"][12:]]
-    np.testing.assert_allclose(chances[1], listed)
+    np.testing.assert_allclose(probs[1], listed)
 
 
 @pytest.mark.parametrize(("hands", "nodes"), [(3, 1), (12, 1), (12, 2000)])

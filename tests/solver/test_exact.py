@@ -7,13 +7,13 @@ import knucklebones_env as kb
 from knucklebones_env.agents.base import games_of
 from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError
-from knucklebones_env.evaluation.exact import surveyed
+from knucklebones_env.evaluation.exact import tabulated
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.options import Rules
 from knucklebones_env.solver.general.space import Space
-from knucklebones_env.solver.policies.contest import play_out
 from knucklebones_env.solver.policies.forward import score_bounds
-from knucklebones_env.solver.policies.survey import recall, survey
+from knucklebones_env.solver.policies.tabulate import look_up, tabulate
+from knucklebones_env.solver.policies.value_bounds import bound_values
 from knucklebones_env.solver.size import is_measurable
 from support import solve_once
 
@@ -91,13 +91,13 @@ def test_a_best_response_agrees_with_a_naive_one_everywhere_and_scores_what_it_s
 def test_policy_values_agree_with_naive_ones_everywhere_and_with_play(naive):
     game, agent, other = naive(), Lopsided(1), Lopsided(2)
     truth, seen = kb.policy_values(agent, other, TWO), everything_seen(game)
-    chances = agent.probabilities(*seen)
-    scores, options = game.solve(chances, other.probabilities(*seen))
+    probs = agent.probabilities(*seen)
+    scores, options = game.solve(probs, other.probabilities(*seen))
     assert truth.score == pytest.approx(scores.mean(), abs=5e-6)
     assert truth.score == played_score(agent, other, TWO)
 
     agent.weights *= 2  # training that goes on afterwards changes nothing
-    values, options = (chances * options).sum(axis=1), np.where(seen[1], options, np.nan)
+    values, options = (probs * options).sum(axis=1), np.where(seen[1], options, np.nan)
     np.testing.assert_allclose(truth.move_values(*seen), options, atol=5e-6)
     np.testing.assert_allclose(truth.values(*seen), values, atol=5e-6)
     np.testing.assert_allclose(truth.advantages(*seen), options - values[:, None], atol=5e-6)
@@ -111,8 +111,8 @@ def test_policy_values_agree_with_naive_ones_everywhere_and_with_play(naive):
 
 def test_an_illegal_move_is_a_forfeit(naive):
     game, seen = naive(), everything_seen(naive())
-    chances = np.eye(3)[Careless().act_batch(*seen)]
-    scores, _ = game.solve(chances, seen[1] / seen[1].sum(axis=1, keepdims=True))
+    probs = np.eye(3)[Careless().act_batch(*seen)]
+    scores, _ = game.solve(probs, seen[1] / seen[1].sum(axis=1, keepdims=True))
     truth = kb.policy_values(Careless(), rules=TWO)
     assert truth.score == pytest.approx(scores.mean(), abs=5e-6)
     assert truth.score == played_score(Careless(), "random", TWO)
@@ -131,10 +131,12 @@ def test_the_bounds_hold_for_hands_and_matches(options):
 
     def ask(states):
         games = games_of(rules, states)
-        return perfect.chances(games, games.everyone)
+        return perfect.action_probs(games, games.everyone)
 
-    policy = survey(space, ask, lambda _: None)
-    outcome = play_out(space, (None, policy), error=0.01, max_sweeps=999, report=lambda *_: None)
+    policy = tabulate(space, ask, lambda _: None)
+    outcome = bound_values(
+        space, (None, policy), error=0.01, max_sweeps=999, report=lambda *_: None
+    )
     assert outcome.low <= 0.5 <= outcome.high
     assert abs(outcome.values / 2**30 - table._read(np.arange(space.cells)) / 2**30).max() <= (
         outcome.error + 1e-6
@@ -155,21 +157,21 @@ def test_pushing_probability_forward_gives_the_score_that_value_iteration_does(o
 
         def ask(states):
             games = games_of(rules, states)
-            return share * player.chances(games, games.everyone)
+            return share * player.action_probs(games, games.everyone)
 
-        return survey(space, ask, lambda _: None)
+        return tabulate(space, ask, lambda _: None)
 
     policies = policy("greedy", 1), policy("random", 0.99)
     low, high = score_bounds(space, policies, error=1e-5, **limits)
-    outcome = play_out(space, policies, error=1e-4 if rules.classic else 2e-3, **limits)
+    outcome = bound_values(space, policies, error=1e-4 if rules.classic else 2e-3, **limits)
     assert high - low <= 2e-5 and outcome.low <= high and low <= outcome.high
 
 
 def test_a_deep_search_is_asked_about_one_order_of_rows_and_gives_the_same_policy():
     search = kb.load_opponent("expectimax:3", faces=2)
-    every_order = surveyed("sample:expectimax:3", search.rules).policy
+    every_order = tabulated("sample:expectimax:3", search.rules).policy
     np.testing.assert_array_equal(
-        surveyed(search, search.rules).policy.weights, every_order.weights
+        tabulated(search, search.rules).policy.weights, every_order.weights
     )
 
 
@@ -186,12 +188,12 @@ def test_chances_are_kept_when_a_byte_stops_being_enough(naive):
             emptier = observations[:, :36].sum(axis=1, keepdims=True) < 8
             return np.where(emptier, super().probabilities(observations, masks), sure)
 
-    known = surveyed(Wavering(0), Rules(faces=2))
+    known = tabulated(Wavering(0), Rules(faces=2))
     expected = Wavering(0).probabilities(*everything_seen(naive()))
     np.testing.assert_allclose(
-        recall(known.space, known.policy, naive().structs()), expected, atol=2e-9
+        look_up(known.space, known.policy, naive().structs()), expected, atol=2e-9
     )
-    assert surveyed("greedy", Rules(faces=2)).policy.weights.itemsize == 1
+    assert tabulated("greedy", Rules(faces=2)).policy.weights.itemsize == 1
 
 
 def test_an_error_that_is_not_reached_is_said_and_still_holds(caplog):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...errors import as_whole, brief
 from ...game.jit import kernel
 from ...game.layout import Ints, Masks
-from ..choices import Chances
+from ..choices import Probs
 
 _NOT_A_MOVE = -1  # outside every action space, so it forfeits
 _ROUNDING = 1e-6  # how far a probability that should be 0 may stray
@@ -56,18 +56,18 @@ def as_actions(answer: Any, count: int) -> Ints:
     return array.astype(np.int64)
 
 
-def as_chances(answer: Any, masks: Masks) -> Chances:
+def as_probs(answer: Any, masks: Masks) -> Probs:
     """A copy in which rounding is mended, so that each row sums to 1."""
     array = _shaped(answer, "probabilities", [masks.shape], "Return one for each action.")
     half = "float16" in str(getattr(answer, "dtype", ""))
-    chances = np.array(array, np.float64, order="C")
-    fault, row = _normalise(chances, masks, 1e-2 if half else _SUM_ERROR)
+    probs = np.array(array, np.float64, order="C")
+    fault, row = _normalise(probs, masks, 1e-2 if half else _SUM_ERROR)
     if fault >= 0:
         cause, fix = _FAULTS[fault]
-        shown = ", ".join(f"{chance:.6g}" for chance in array[row].astype(float))
+        shown = ", ".join(f"{prob:.6g}" for prob in array[row].astype(float))
         what = f"the probabilities [{shown}] for the mask {masks[row].tolist()}, which {cause},"
         raise BadAnswerError(what, fix, row)
-    return chances
+    return probs
 
 
 def as_values(answer: Any, count: int) -> NDArray[np.float64]:
@@ -80,24 +80,24 @@ def as_values(answer: Any, count: int) -> NDArray[np.float64]:
 
 
 @kernel
-def _normalise(chances: Chances, masks: Masks, sum_error: float) -> tuple[int, int]:
+def _normalise(probs: Probs, masks: Masks, sum_error: float) -> tuple[int, int]:
     """Gives the first fault's place in `_FAULTS` and its row, or -1."""
-    for k in range(len(chances)):
+    for k in range(len(probs)):
         total = 0.0
-        for action in range(chances.shape[1]):
-            chance = chances[k, action]
-            if not np.isfinite(chance):
+        for action in range(probs.shape[1]):
+            prob = probs[k, action]
+            if not np.isfinite(prob):
                 return 0, k
-            if chance < -_ROUNDING:
+            if prob < -_ROUNDING:
                 return 1, k
-            if chance > _ROUNDING and not masks[k, action]:
+            if prob > _ROUNDING and not masks[k, action]:
                 return 2, k
-            chances[k, action] = max(chance, 0.0) if masks[k, action] else 0.0
-            total += chances[k, action]
+            probs[k, action] = max(prob, 0.0) if masks[k, action] else 0.0
+            total += probs[k, action]
         if abs(total - 1) > sum_error:
             return 3, k
-        for action in range(chances.shape[1]):
-            chances[k, action] /= total
+        for action in range(probs.shape[1]):
+            probs[k, action] /= total
     return -1, 0
 
 

@@ -1,4 +1,4 @@
-"""Counts and times the questions put to users' own agents, which may be slow or cost money."""
+"""Counts and times the queries put to users' own agents, which may be slow or cost money."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from ...errors import InputError, log
 from ..base import Opponent
 
 _TIMED_CALLS = 3  # their median leaves out a first call that loads a model
-_SLOW = 1e-4  # seconds a question, below which no forecast is worth making
+_SLOW = 1e-4  # seconds a query, below which no forecast is worth making
 _LONG_WAIT = 120  # seconds
 
 
 @dataclass
-class Meter:
-    forecast: Callable[[Opponent], int]  # about how many questions an agent will be asked
+class QueryMeter:
+    forecast: Callable[[Opponent], int]  # about how many queries an agent will get
     advice: str  # how to ask fewer
     most: int | None = None
     asked: int = 0
@@ -39,20 +39,20 @@ class Meter:
     def warn_if_slow(self, agent: Opponent, pace: float) -> None:
         if pace < _SLOW:
             return
-        questions = min(self.forecast(agent), self.most or sys.maxsize)
-        if (wait := pace * questions) > _LONG_WAIT:
+        queries = min(self.forecast(agent), self.most or sys.maxsize)
+        if (wait := pace * queries) > _LONG_WAIT:
             span = f"{wait / 3600:,.1f} hours" if wait > 7200 else f"{wait / 60:.0f} minutes"
             log.warning(
                 f"{agent.name} takes {pace:.2g} s a question and will be asked about "
-                f"{questions:,}, which is {span} at this pace. {self.advice}"
+                f"{queries:,}, which is {span} at this pace. {self.advice}"
             )
 
 
-_running: ContextVar[Meter | None] = ContextVar("meter", default=None)
+_running: ContextVar[QueryMeter | None] = ContextVar("meter", default=None)
 
 
 def metered(agent: Opponent, call: Callable[..., Any], calls: int, size: int) -> Callable[..., Any]:
-    """`call`, which is about to be made `calls` times, with `size` questions in each."""
+    """`call`, which is about to be made `calls` times, with `size` queries in each."""
     if (meter := _running.get()) is None or not calls * size:
         return call
     if meter.most is not None and meter.asked + calls * size > meter.most:

@@ -16,8 +16,8 @@ from ...game.layout import Ints, Masks
 from ...game.options import Rules
 from ...game.state import snapshot
 from ..base import Opponent
-from ..choices import Chances, draw, sample
-from .answers import BadAnswerError, as_action, as_actions, as_chances, as_values
+from ..choices import Probs, draw, sample
+from .answers import BadAnswerError, as_action, as_actions, as_probs, as_values
 from .meter import metered
 from .probe import follows, probe_games, repeats
 
@@ -32,8 +32,8 @@ class UnknownPlayError(InputError):
     """An agent makes random choices of its own, and does not say with what probabilities."""
 
 
-class Foreign(Opponent):
-    """Plays by the first that it has of `act_batch`, `act`, `probabilities`, or being called.
+class ExternalAgent(Opponent):
+    """A user's agent. It plays by the first of `act_batch`, `act`, `probabilities` and a call.
 
     `act` and a call take the AEC environment's dict. A whole number that is no legal action
     forfeits. Its hash is unknown unless one is given, since code can depend on anything.
@@ -67,12 +67,12 @@ class Foreign(Opponent):
         draw(games, index)
         return self._moves(games, index, masks)
 
-    def chances(self, games: Games, index: Ints, masks: Masks | None = None) -> Chances:
+    def action_probs(self, games: Games, index: Ints, masks: Masks | None = None) -> Probs:
         if self.plays_by_probabilities:
             return self._probabilities(games, index, masks)
         return self._certain(games, index, masks)
 
-    def preferences(self, games: Games, index: Ints) -> Chances:
+    def policy_probs(self, games: Games, index: Ints) -> Probs:
         ask = self._probabilities if self.has_probabilities else self._certain
         return ask(games, index, None)
 
@@ -107,17 +107,17 @@ class Foreign(Opponent):
             )
         return True
 
-    def _certain(self, games: Games, index: Ints, masks: Masks | None) -> Chances:
+    def _certain(self, games: Games, index: Ints, masks: Masks | None) -> Probs:
         observations, legal = games.observe(index=index)
         legal = legal if masks is None else masks
         moves = self._moves(games, index, legal, observations)
-        chances: Chances = (moves[:, None] == np.arange(self.rules.actions)) * legal.astype(float)
-        return chances
+        probs: Probs = (moves[:, None] == np.arange(self.rules.actions)) * legal.astype(float)
+        return probs
 
-    def _probabilities(self, games: Games, index: Ints, masks: Masks | None) -> Chances:
+    def _probabilities(self, games: Games, index: Ints, masks: Masks | None) -> Probs:
         if not len(index):
             return np.zeros((0, self.rules.actions))
-        return self._ask("probabilities", as_chances, games, index, masks)
+        return self._ask("probabilities", as_probs, games, index, masks)
 
     def _moves(
         self, games: Games, index: Ints, masks: Masks | None = None, seen: Any = None

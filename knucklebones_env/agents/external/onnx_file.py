@@ -15,7 +15,7 @@ from ...game.options import Rules
 from ...networks.architecture import Architecture
 from ...networks.export import METADATA_KEY, read_metadata
 from ...networks.graph import MAX_BYTES, open_session
-from ..choices import Chances, softmax
+from ..choices import Probs, softmax
 from .probe import probe_games
 
 _CHUNK = 1024
@@ -143,7 +143,7 @@ class OnnxAgent:
         answer = self._model.run(observations, masks)
         return _legal(answer, masks).argmax(axis=1) if answer.shape == masks.shape else answer
 
-    def _probabilities(self, observations: Floats, masks: Masks) -> Chances:
+    def _probabilities(self, observations: Floats, masks: Masks) -> Probs:
         scores = self._model.run(observations, masks).astype(np.float64)
         logits = scores if self._gives_logits else np.log(np.maximum(scores, 1e-300))
         return softmax(_legal(logits, masks))

@@ -12,7 +12,7 @@ from ...game.layout import Ints
 from ...game.options import Rules
 from ...game.transitions import joined
 from ..base import games_of
-from ..choices import Chances
+from ..choices import Probs
 from ..scripted import Random
 
 _GAMES, _MOVES = 64, 64
@@ -41,15 +41,15 @@ def repeats(moves: Ints, ask: Callable[[Ints], Ints]) -> bool:
     return bool((ask(order) != moves[order]).mean() <= _SWAYED_BY_ROUNDING)
 
 
-def follows(moves: Ints, chances: Chances) -> bool:
-    """Whether `moves` could well have been drawn by `chances`."""
-    taken = moves[:, None] == np.arange(chances.shape[1])
-    if not (chances * taken).any(axis=1).all():
+def follows(moves: Ints, probs: Probs) -> bool:
+    """Whether `moves` could well have been drawn by `probs`."""
+    taken = moves[:, None] == np.arange(probs.shape[1])
+    if not (probs * taken).any(axis=1).all():
         return False
     # How often each action comes up, and how likely the moves made are, against what is expected.
-    for measure in (*np.eye(chances.shape[1]), chances):
-        mean = (chances * measure).sum(axis=1)
-        variance = ((chances * measure**2).sum(axis=1) - mean**2).sum()
+    for measure in (*np.eye(probs.shape[1]), probs):
+        mean = (probs * measure).sum(axis=1)
+        variance = ((probs * measure**2).sum(axis=1) - mean**2).sum()
         if abs((taken * measure).sum() - mean.sum()) > _DEVIATIONS * np.sqrt(max(variance, 1.0)):
             return False
     return True

@@ -41,15 +41,20 @@ MOVE = np.dtype(
 Table = NDArray[np.void]
 Links = NDArray[np.int32]  # [node, action]: the move, or NONE if it is untried
 SOUND, BAD_PRIOR, BAD_VALUE = range(3)
-_FLOOR = 0.1  # of every prior is spread evenly, so that no move is beyond the search's reach
+_UNIFORM_SHARE = (
+    0.1  # of every prior is spread evenly, so that no move is beyond the search's reach
+)
 _FIRST_TRIES = 3
 _SLACK = 1e-3  # by which rounding may take a value outside 0 to 1
 
 
 @inlined
-def _select(node: Struct, n: int, moves: Table, links: Links, priors: Floats, urge: float) -> int:
-    """PUCT. An untried move is taken to be worth as much as its position."""
-    reach = urge * np.sqrt(node.visits + 1.0)
+def _select(node: Struct, n: int, moves: Table, links: Links, priors: Floats, c_puct: float) -> int:
+    """PUCT, as in AlphaZero: the argmax of Q(a) + c_puct P(a) sqrt(N + 1) / (1 + N(a)).
+
+    An untried move's Q is the value of its position.
+    """
+    reach = c_puct * np.sqrt(node.visits + 1.0)
     # A sure policy would never try a second move, so a root begins with its likeliest few.
     hurried = node.move == NONE and node.visits < _FIRST_TRIES
     chosen, best = 0, -np.inf
@@ -118,7 +123,7 @@ def descend(
     links: Links,
     priors: Floats,
     keys: NDArray[np.uint64],
-    urge: float,
+    c_puct: float,
     used: int,
     tried: int,
     tips: Ints,
@@ -131,7 +136,7 @@ def descend(
     for game in range(len(tips)):
         n = game
         while True:
-            action = _select(nodes[n], n, moves, links, priors, urge)
+            action = _select(nodes[n], n, moves, links, priors, c_puct)
             new = links[n, action] == NONE
             if new:
                 links[n, action] = tried
@@ -172,8 +177,8 @@ def take_answers(
             legal += masks[n, action]
         if not sound:
             return BAD_PRIOR
-        scale = (1 - _FLOOR) / total if total else 0.0
-        floor = (_FLOOR if total else 1.0) / legal
+        scale = (1 - _UNIFORM_SHARE) / total if total else 0.0
+        floor = (_UNIFORM_SHARE if total else 1.0) / legal
         for action in range(links.shape[1]):
             links[n, action] = NONE
             priors[n, action] = priors[n, action] * scale + floor * masks[n, action]

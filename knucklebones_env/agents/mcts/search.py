@@ -97,7 +97,7 @@ class GuidedSearch(RatingOpponent):
         allowed = (games.observe(index=index)[1] if masks is None else masks) != 0
         return np.where(allowed, self._search(copied(games.states, index), allowed).policy, -np.inf)
 
-    def preferences(self, games: Games, index: Ints) -> Doubles:
+    def policy_probs(self, games: Games, index: Ints) -> Doubles:
         return self._search(copied(games.states, index)).policy
 
     def critic(self, games: Games, index: Ints) -> Doubles:
@@ -152,7 +152,7 @@ class GuidedSearch(RatingOpponent):
 
     def _ask(self, states: States, observations: Floats, masks: Masks) -> Any:
         if isinstance(self.guide, Opponent):
-            return self.guide.guidance(games_of(self.rules, states), observations, masks)
+            return self.guide.priors_and_values(games_of(self.rules, states), observations, masks)
         return self.guide(observations, masks)
 
     def _shaped(self, given: Any, what: str, shape: tuple[int, ...]) -> NDArray[Any]:

@@ -52,12 +52,12 @@ class Trees:
     def take(self, probabilities: NDArray[Any], scores: NDArray[Any], masks: Masks) -> str | None:
         """Accept a guide's answers for `new_states`, or say what is wrong with them."""
         nodes, _, links, priors = self._tables
-        chances, values = (
+        probs, values = (
             np.require(part, np.float32, ["C", "A", "W", "E"]) for part in (probabilities, scores)
         )
         new = self._new
         return _FAULTS.get(
-            kernels.take_answers(chances, values, masks, nodes[new], links[new], priors[new])
+            kernels.take_answers(probs, values, masks, nodes[new], links[new], priors[new])
         )
 
     def steer(self, allowed: Flags, noise: NDArray[np.float64] | None, share: float) -> None:

@@ -1,1 +1,4 @@
-"""Open hand has no chance within a round, so a round can be searched to its end."""
+"""Open hand has no chance within a round, so alpha-beta can search a round to its end.
+
+Read search.py first. It calls deepening.py, which calls alpha_beta.py.
+"""

@@ -117,11 +117,11 @@ class RoundSearch(Judge):
         `hands` is the size of a sample of rolls. Where a search takes n nodes, sqrt(effort / n) are
         searched, and at least one: the likely and the doubtful more often, and so with less weight.
         """
-        rolled, chances = weighted_rolls(states, self.rules.faces, seeds, hands)
-        real, (guesses, costs) = chances > 0, np.zeros((2, *chances.shape))
+        rolled, probs = weighted_rolls(states, self.rules.faces, seeds, hands)
+        real, (guesses, costs) = probs > 0, np.zeros((2, *probs.shape))
         guesses[real], costs[real] = _scores(self._net.rewards(rolled)), likely_nodes(rolled)
-        counts = np.sqrt(effort / (chances * costs).sum(axis=1, keepdims=True).clip(1, self.nodes))
-        shares = chances * np.sqrt(guesses * (1 - guesses) + _LEAST_DOUBT)
+        counts = np.sqrt(effort / (probs * costs).sum(axis=1, keepdims=True).clip(1, self.nodes))
+        shares = probs * np.sqrt(guesses * (1 - guesses) + _LEAST_DOUBT)
         shares *= counts.clip(1) / shares.sum(axis=1, keepdims=True)
         # Systematic sampling: a roll is taken where the running total passes a whole number.
         offsets = (seeds[:, None] % 1000 + 0.5) / 1000
@@ -130,8 +130,8 @@ class RoundSearch(Judge):
         tasks = self._tasks(some, guesses[taken])
         self._run(some, tasks, np.arange(len(some)))
         scores = _found_scores(some, tasks)
-        errors = (scores - guesses[taken]) * chances[taken] / shares[taken].clip(0, 1)
-        means = (chances * guesses).sum(axis=1) + np.bincount(games, errors, len(states))
+        errors = (scores - guesses[taken]) * probs[taken] / shares[taken].clip(0, 1)
+        means = (probs * guesses).sum(axis=1) + np.bincount(games, errors, len(states))
         return Rolled(means, some, games, scores)
 
     def _tasks(self, states: States, guesses: Scores) -> NDArray[np.void]:

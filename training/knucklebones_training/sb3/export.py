@@ -107,7 +107,7 @@ def _weights(layers: list[nn.Linear], hidden: str, last: str) -> dict[str, Any]:
 def _check(exported: Opponent, source: sb3.Model) -> None:
     games = probe_games(source.rules)
     ratings = source.rate(games, games.everyone)
-    chances = exported.preferences(games, games.everyone)
+    chances = exported.policy_probs(games, games.everyone)
     if not sb3.are_best(ratings, chances.argmax(axis=1)):
         share = (chances.argmax(axis=1) == ratings.argmax(axis=1)).mean()
         raise _differs(f"they agree on {share:.1%} of the moves in {len(games):,} positions")

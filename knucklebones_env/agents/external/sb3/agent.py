@@ -16,7 +16,7 @@ from ....game.batch import Games
 from ....game.layout import Floats, Ints, Masks
 from ....game.options import Rules
 from ...base import RatingOpponent
-from ...choices import Chances, Ratings, softmax
+from ...choices import Probs, Ratings, softmax
 from ..probe import probe_games
 
 _ROUNDING = 1e-4  # in a logit or an action's value
@@ -59,9 +59,9 @@ class Model(RatingOpponent):
         observations, masks = games.observe(index=index)
         return np.where(masks, self._scores(observations), -np.inf)
 
-    def preferences(self, games: Games, index: Ints) -> Chances:
+    def policy_probs(self, games: Games, index: Ints) -> Probs:
         if self._q_net is not None:
-            return self.chances(games, index)
+            return self.action_probs(games, index)
         return softmax(self.rate(games, index))
 
     def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:

@@ -1,4 +1,4 @@
-"""How many questions an evaluation will put to an agent, reckoned before it is asked any."""
+"""Forecasts how many positions an evaluation will ask an agent about, for `max_questions`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..agents.base import Opponent
-from ..agents.external.meter import Meter
-from ..agents.external.objects import Foreign
+from ..agents.external.meter import QueryMeter
+from ..agents.external.objects import ExternalAgent
 from ..agents.load import as_opponent
 from ..agents.playout import Batch
 from ..errors import InputError
@@ -27,27 +27,29 @@ def card_meter(
     *,
     exact: bool,
     most: int | None,
-) -> Meter:
+) -> QueryMeter:
     """`seats` holds each agent's games. Refuses a card whose games are likely to exceed `most`."""
     rules = player.rules
-    survey = Size(rules, merged=False).states if exact else 0
+    every_position = Size(rules, merged=False).states if exact else 0
 
     def needed(agent: Opponent) -> int:
-        return round(seats[agent] * moves_a_game(rules)) + survey
+        return round(seats[agent] * moves_a_game(rules)) + every_position
 
     def forecast(agent: Opponent) -> int:
         if agent is not player and agent in seats:
             return needed(agent)
         return needed(player) + positions  # it is the player, or inside the player
 
-    own = [agent for agent in seats if isinstance(agent, Foreign)]
+    own = [agent for agent in seats if isinstance(agent, ExternalAgent)]
     if most is not None and (asked := sum(map(needed, own))) > most:
         fix = "leave out exact, which asks about every position" if exact else "play fewer games"
         raise InputError(
             f"This would ask about {asked:,} questions, at {moves_a_game(rules):.0f} a game, and "
             f"max_questions is {most:,}. Raise it, name one opponent, or {fix}."
         )
-    return Meter(forecast, "To ask fewer, set games and max_questions (--max-questions).", most)
+    return QueryMeter(
+        forecast, "To ask fewer, set games and max_questions (--max-questions).", most
+    )
 
 
 @functools.cache

@@ -1,8 +1,9 @@
 """The values of play between two seats, each with a fixed policy or else playing its best.
 
 Two policies can keep a game going for so long that values creep, and a sweep which changes little
-proves nothing. So two iterations run: one counts every unfinished game as lost for seat 0, the
-other as won, and each rounds away from the other. The truth lies between them at every sweep.
+proves nothing. So this is interval iteration: one value iteration starts with every unfinished
+game lost for seat 0, another with it won, and each rounds away from the other. The truth lies
+between them at every sweep.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ _THREADS_FROM = 200_000  # cells; below this, handing work to a thread costs mor
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ValueBounds:
     space: Space
     values: Worths  # [seat to move, cell]: midway between the bounds
     error: float  # the most that any of them can be off
@@ -44,14 +45,14 @@ class Outcome:
         return values
 
 
-def play_out(
+def bound_values(
     space: Space,
     policies: tuple[Policy | None, Policy | None],
     *,
     error: float,
     max_sweeps: int,
     report: Advance,
-) -> Outcome:
+) -> ValueBounds:
     """Sweep each game of a match until its values are within `error`, or for `max_sweeps`."""
     require_memory(16 * space.cells, "Working out the values", "Close other programs.")
     iteration = Iteration(space)
@@ -94,4 +95,4 @@ def play_out(
     middle = bounds[0]
     middle += bounds[1]
     middle >>= 1
-    return Outcome(space, middle, worst, low, high, sweeps)
+    return ValueBounds(space, middle, worst, low, high, sweeps)

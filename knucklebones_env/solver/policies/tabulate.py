@@ -1,4 +1,4 @@
-"""Asks a player about every position, and keeps the answers."""
+"""A player's move probabilities in every position, as a table of fixed-point weights."""
 
 from __future__ import annotations
 
@@ -16,27 +16,27 @@ from ..general.iteration import Policy
 from ..general.space import Space
 from ..size import plain_zeros
 
-Chances = NDArray[np.float64]  # [game, action]
+Probs = NDArray[np.float64]  # [game, action]
 
 _BATCH = 2**12  # positions; with more, a network's layers leave the cache and it runs slower
-# A byte holds a certain move, and most ties shared evenly. Other chances take four.
+# A byte holds a certain move, and most ties shared evenly. Other probabilities take four.
 _COARSE = 252
 _FINER = 2**22
 
 
 @kernel
-def _weigh(chances: Chances, out: NDArray[np.uint32]) -> bool:
-    """Round chances so that each game's total is kept. Gives whether a byte holds them all."""
+def _weigh(probs: Probs, out: NDArray[np.uint32]) -> bool:
+    """Round `probs` so that each game's total is kept. Gives whether a byte holds them all."""
     stray = 0
     for game in range(len(out)):
         total = 0.0
         for action in range(out.shape[1]):
-            total += chances[game, action]
+            total += probs[game, action]
         # A total near 1 is off by the agent's own rounding. A lower one leaves room for forfeits.
         scale = _COARSE * _FINER / (total if total > 1 - 1e-3 else 1.0)
         running, given = 0.0, 0
         for action in range(out.shape[1]):
-            running += chances[game, action]
+            running += probs[game, action]
             weight = int(running * scale + 0.5) - given
             out[game, action] = weight
             given += weight
@@ -44,9 +44,9 @@ def _weigh(chances: Chances, out: NDArray[np.uint32]) -> bool:
     return stray == 0
 
 
-def survey(
+def tabulate(
     space: Space,
-    ask: Callable[[States], Chances],
+    ask: Callable[[States], Probs],
     told: Callable[[int], None],
     *,
     symmetric: bool = False,
@@ -96,17 +96,17 @@ def _copy_to_other_orders(space: Space, weights: NDArray[np.uint32]) -> None:
         weights[cells] = np.take_along_axis(weights[space.locate(states)], order.argsort(), axis=2)
 
 
-def recall(space: Space, policy: Policy, states: States) -> Chances:
-    """The mover's chance of each action, in games whose dice are rolled."""
+def look_up(space: Space, policy: Policy, states: States) -> Probs:
+    """The mover's probability of each action, in games whose dice are rolled."""
     before_roll = copied(states)
     before_roll["die"] = 0
     cells: Ints = space.locate(before_roll)
     if not space.rules.open_hand:
-        chances: Chances = policy.weights[cells, states["die"] - 1] / policy.total
-        return chances
-    chances, used = np.zeros((len(states), space.rules.actions)), space.rules.faces * ROWS
-    chances[:, :used] = policy.weights[cells].reshape(-1, used)
-    return chances / policy.total
+        probs: Probs = policy.weights[cells, states["die"] - 1] / policy.total
+        return probs
+    probs, used = np.zeros((len(states), space.rules.actions)), space.rules.faces * ROWS
+    probs[:, :used] = policy.weights[cells].reshape(-1, used)
+    return probs / policy.total
 
 
 def _table(shape: tuple[int, int, int], dtype: type[np.unsignedinteger]) -> NDArray[np.uint32]:
