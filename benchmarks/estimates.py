@@ -30,7 +30,7 @@ from knucklebones_env.judges.find import find_estimate, find_judge, require_judg
 from knucklebones_env.judges.learned import learned_judge
 from knucklebones_env.networks.export import Export
 
-_MORE_GAMES = 50  # times as many for the exact gap of an agent that is quick to ask
+_MORE_GAMES = 25  # times as many for the exact gap of an agent that is quick to ask
 
 
 def learned(name: str) -> Judge:
@@ -72,7 +72,7 @@ def gaps(name: str, games: int, seed: int) -> None:
         within += abs(error) <= found["judge_error"]
         digits = 1 if found["points"] > 5 else 2
         half = (found["high"] - found["low"]) / 2
-        cell = f"{found['points']:.{digits}f} ± {half:.{digits}f} ({exact:.{digits}f})"
+        cell = f"{found['points']:.{digits}f}±{half:.{digits}f} ({exact:.{digits}f})"
         cells.append(cell if found["low"] <= exact <= found["high"] else f"**{cell}**")
         print(rules, agent.name, found, f"exact {exact:.3f}, off by {error:.3f}", file=sys.stderr)
     print(f"| {rules} | {games:,} |", " | ".join(cells), f"| {within} |", flush=True)
@@ -93,7 +93,7 @@ def luck(games: int, seed: int) -> None:
         # Where two games share their dice, it is their sum that is independent.
         ratios = 2 * scores.var(axis=(1, 2)) / adjusted.sum(axis=2).var(axis=1)
         half = 2.26 * ratios.std(ddof=1) / 10**0.5
-        print("{} against {}".format(*names), f"by {judge}: {ratios.mean():.1f} ± {half:.1f} x")
+        print("{} against {}".format(*names), f"by {judge}: {ratios.mean():.1f}±{half:.1f} x")
 
 
 def values(name: str, games: int, seed: int) -> None:

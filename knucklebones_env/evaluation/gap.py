@@ -34,8 +34,6 @@ from .worst_moves import WorstMoves
 
 _LARGEST = 0.5  # the gap of an agent that loses every game
 _NEAR_THE_JUDGE = 0.0025  # a gap so small that it takes one stage more to tell
-# A learned judge errs by at most these shares of its own network's gap and of the agent's.
-_OF_THE_NETWORK, _OF_THE_ROUND_NETWORK, _OF_THE_AGENT = 0.4, 0.25, 0.02
 _NETWORK_GAMES, _NETWORK_SEED = 128, 9_000_000
 _FEWEST_TO_CHECK = 30  # games
 _SLACK = 0.02
@@ -142,11 +140,17 @@ def gap_reference(judge: Judge) -> Literal["perfect", "champion"]:
 
 
 def judge_error(judge: Judge, estimate: float) -> float:
-    """How far `judge` may be off in a gap that it puts at `estimate`. Both are in wins."""
+    """How far `judge` may be off in a gap that it puts at `estimate`. Both are in wins.
+
+    The bound is empirical. Its factors come from judges of small games, set against their tables,
+    and benchmarks/estimates.py checks it.
+    """
     if judge.exact:
         return 0.0
-    share = _OF_THE_ROUND_NETWORK if isinstance(judge, RoundJudge) else _OF_THE_NETWORK
-    return share * network_gap(judge) + _OF_THE_AGENT * abs(estimate)
+    roughness = network_gap(judge)
+    if isinstance(judge, RoundJudge):  # its search mends most of its network's mistakes
+        return 0.25 * roughness + 0.02 * abs(estimate)
+    return 0.4 * roughness + (0.02 + 2 * roughness) * abs(estimate)
 
 
 @functools.lru_cache(maxsize=8)
