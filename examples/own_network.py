@@ -1,6 +1,6 @@
 """A network of your own, under our PPO.
 
-knucklebones train quick --network examples/own_network.py:Net --out runs/mine
+knucklebones train selfplay --network examples/own_network.py:Net --out runs/mine
 """
 
 from torch import nn

@@ -69,6 +69,17 @@ def test_a_file_that_leaned_on_the_old_defaults_resumes_its_run(stored):
         training.train(file, run, {"seed": 1}, resume=True)
 
 
+@pytest.mark.parametrize(("name", "section"), [("quick", "value"), ("td", "ppo")])
+def test_a_copy_of_an_old_runs_config_trains_unless_a_spare_section_was_edited(
+    tmp_path, name, section
+):
+    (file := tmp_path / "mine.yaml").write_text(json.dumps(RELEASED[name]))
+    assert load_config(file) == load_config(name)
+    file.write_text(json.dumps(RELEASED[name] | {section: {"n_envs": 3}}))
+    with pytest.raises(InputError, match=f"would not read {section}.n_envs"):
+        load_config(file)
+
+
 def test_old_names_are_read_from_a_stored_config_alone():
     old = RELEASED["fast"] | {"algorithm": "judge"}
     old["evaluation"] = {"against": ["champion-2", "sample:champion-2", "runs/champion-2"]}

@@ -22,7 +22,7 @@ from ..config.schema import Config, LearnerClass, config_model
 from .faults import explain, fault_path, keys_named, refusal
 from .own_code import OwnCode
 from .sources import Kept, Overrides, Shipped, Stored, read_config, read_overrides
-from .stored import migrated, run_defaults
+from .stored import migrated, run_defaults, without_spare_sections
 
 
 def load_config(
@@ -93,8 +93,8 @@ class _Resolution:
         return config
 
     def _add(self, layer: Document, number: int) -> None:
-        data = migrated(layer.data, self._own) if isinstance(layer, Stored) else layer.data
-        seen = set()
+        update = migrated if isinstance(layer, Stored) else without_spare_sections
+        data, seen = update(layer.data, self._own), set()
         for key, value, path in keys.entries(data, self._own.key_types):
             place = layer.place(path)
             if key in seen:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from pydantic import ValidationError
 from knucklebones_env.runs import CONFIG_FILE, RUN_FILE, flattened, read_run
 
 from ..config import keys
-from ..config.schema import Config, config_model
+from ..config.schema import Config, RulesConfig, config_model
 from .own_code import OwnCode
 from .sources import Kept, read_config
 
@@ -57,6 +58,22 @@ def migrated(stored: Mapping[str, Any], own: OwnCode) -> dict[str, Any]:
     for unread in list(learner.unread_settings(config)) if before_0_3 else []:
         config.unset(unread.key)
     return config.model_dump()
+
+
+def without_spare_sections(data: dict[str, Any], own: OwnCode) -> dict[str, Any]:
+    """For a user's copy of a stored config: drop other learners' sections, unless they were edited.
+
+    Such a copy shows itself by listing every rule option.
+    """
+    rules, spare = data.get("rules"), set()
+    if isinstance(rules, dict) and rules.keys() == RulesConfig.model_fields.keys():
+        for learner in own.learners.values():
+            for name, section in learner.sections.items():
+                with suppress(ValidationError, KeyError):
+                    ours = data["algorithm"] in own.owners(name)
+                    if not ours and section.model_validate(data[name]) == section():
+                        spare.add(name)
+    return {name: value for name, value in data.items() if name not in spare}
 
 
 def renamed_agent(name: str) -> str:
