@@ -20,7 +20,7 @@ from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import read_metrics
 from knucklebones_training import learners
 from knucklebones_training.learners.base import make_learner
-from knucklebones_training.learners.saved import Keeper
+from knucklebones_training.learners.saved import LearnerState
 from knucklebones_training.loading import load_config
 from knucklebones_training.networks.onnx_export import write_onnx
 from knucklebones_training.networks.own import OwnNetwork
@@ -258,9 +258,9 @@ class Restless(training.Learner):
 def test_a_learner_that_changes_its_rate_and_its_types_resumes_exactly():
     config = load_config("dqn", learner=Restless)
     whole, resumed = make_learner(config), make_learner(config)
-    keeper = Keeper(whole)
+    state = LearnerState(whole)
     whole.play_round()
-    Keeper(resumed).restore(keeper.state())
+    LearnerState(resumed).restore(state.state())
     for learner in (whole, resumed, whole, resumed):
         learner.play_round()
     assert resumed.export().to_bytes() == whole.export().to_bytes()
@@ -271,7 +271,7 @@ def test_attributes_that_began_as_one_array_are_not_resumed_as_one():
     whole, resumed = (make_learner(load_config("dqn", learner=Restless)) for _ in range(2))
     whole.spare, resumed.spare = np.zeros(2, int), resumed.counts
     with pytest.raises(InputError, match="counts did not come back"):
-        Keeper(resumed).restore(Keeper(whole).state())
+        LearnerState(resumed).restore(LearnerState(whole).state())
 
 
 def test_a_sweep_takes_own_code_and_varies_its_keys(tmp_path):

@@ -78,7 +78,7 @@ def test_the_fit_learns_a_table(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["quick", "ppo", "td"])
-def test_a_round_leaves_no_garbage_that_would_pile_up(tiny_for, name):
+def test_an_iteration_leaves_no_garbage_that_would_pile_up(tiny_for, name):
     config = load_config(name, tiny_for(name))
     learner = make_learner(config)
     learner.play_round()

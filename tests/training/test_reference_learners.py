@@ -7,7 +7,7 @@ import torch
 import knucklebones_env as kb
 from knucklebones_env.errors import InputError
 from knucklebones_training.learners.base import make_learner
-from knucklebones_training.learners.saved import Keeper
+from knucklebones_training.learners.saved import LearnerState
 from knucklebones_training.loading import load_config
 
 SMALL = {
@@ -44,7 +44,7 @@ def test_it_resumes_exactly_under_any_rules(name, rules):
     whole, resumed = make_learner(config), make_learner(config)
     for _ in range(3):
         whole.play_round()
-    Keeper(resumed).restore(Keeper(whole).state())
+    LearnerState(resumed).restore(LearnerState(whole).state())
     for _ in range(3):
         assert resumed.play_round() == whole.play_round()
     assert resumed.export().to_bytes() == whole.export().to_bytes()

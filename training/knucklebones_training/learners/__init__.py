@@ -1,4 +1,8 @@
-"""The algorithms, one to a file."""
+"""The algorithms, one to a file or folder. Read base.py first, and then ppo/.
+
+Every concrete subclass of `Learner` in here can be a config's `algorithm`. saved.py checkpoints a
+learner's attributes. The loop that drives them is in `runs/`.
+"""
 
 import importlib
 import pkgutil

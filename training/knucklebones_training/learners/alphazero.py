@@ -1,8 +1,12 @@
 """AlphaZero-style self-play: a tree search improves on the network, which learns to predict it.
 
-The policy learns the search's improved policy, as in Gumbel MuZero, since a few simulations give
-visit counts that say little. A game's result is mostly luck, so the critic learns the search's
-values of the moves that follow, and the result only where it is near.
+    loss = cross_entropy(search's policy, network's) + value_weight * (V(s) - G)^2
+
+The policy's target is the improved policy of Gumbel MuZero (Danihelka and others, 2022), since a
+few simulations give visit counts that say little. A game's result is mostly luck, so the critic's
+is a λ-return over the search's values v, with the signs of `Learner.step_games`:
+
+    G[t] = (1 - λ) * v[t] + λ * (r[t] + sign[t] * G[t+1])
 """
 
 from __future__ import annotations
@@ -23,7 +27,7 @@ from knucklebones_env.game.observation import Layout
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner
 
-_PIECE = 256  # games that one thread searches at a time
+_GAMES_PER_TASK = 256  # games that one thread searches at a time
 
 
 class AlphaZeroConfig(Section):
@@ -40,7 +44,7 @@ class AlphaZeroConfig(Section):
 
 
 class AlphaZero(Learner):
-    """A step is one move. A round makes `n_steps` in every game, and learns from recent rounds."""
+    """A step is one move. An iteration makes `n_steps` in every game, and learns from replay."""
 
     sections: ClassVar = {"alphazero": AlphaZeroConfig}
     networks: ClassVar = {"rows": [64], "mlp": [128, 128], "module": []}
@@ -49,7 +53,7 @@ class AlphaZero(Learner):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         settings = self._settings = config.alphazero
-        shape = settings.window, settings.n_steps, settings.n_envs  # a ring of rounds
+        shape = settings.window, settings.n_steps, settings.n_envs  # a ring of iterations
         entries, actions = Layout.of(self.rules).size, self.rules.actions
         self.require_room(
             4 * int(np.prod(shape)) * (entries + 5 * actions + 4),  # a checkpoint makes copies
@@ -65,18 +69,18 @@ class AlphaZero(Learner):
         self.masks = np.zeros((*shape, actions), np.int8)
         self.policies = np.zeros((*shape, actions), np.float32)
         self.targets = np.zeros(shape, np.float32)
-        self.rounds = 0
+        self.rounds = 0  # iterations so far, under the name that checkpoints store
 
     def advance(self) -> dict[str, float]:
         settings, random = self._settings, self.round_random()
-        self._play(random)
+        self._collect(random)
         self.rounds += 1
-        losses = [self._learn(random) for _ in range(settings.updates)]
+        losses = [self._update(random) for _ in range(settings.updates)]
         self.steps += settings.n_envs * settings.n_steps
         return dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0), strict=True))
 
-    def _play(self, random: np.random.Generator) -> None:
-        """Search and move, and put what the network should have said in the ring."""
+    def _collect(self, random: np.random.Generator) -> None:
+        """Play by the search, and add its policies and value targets to the replay ring."""
         settings, games, guide = self._settings, self.games, self.agent()
         slot = self.rounds % settings.window
         values, rewards, signs = np.empty((3, settings.n_steps, len(games)), np.float32)
@@ -88,41 +92,42 @@ class AlphaZero(Learner):
             self.observations[slot, step], self.masks[slot, step] = observations, masks
             self.policies[slot, step] = policy
 
-            # The highest, over exponential waits, is a draw from the policy.
+            # The Gumbel-max trick, without the logarithms: a draw from the policy.
             actions = (policy / (random.standard_exponential(policy.shape) + 1e-20)).argmax(axis=1)
             rewards[step], signs[step] = self.step_games(games, actions)
-        later = self.targets[slot, -1] = values[-1]
+        target = self.targets[slot, -1] = values[-1]
         for step in reversed(range(settings.n_steps - 1)):
-            followed = rewards[step] + signs[step] * later
-            later = values[step] + settings.trace * (followed - values[step])
-            self.targets[slot, step] = later
+            bootstrapped = rewards[step] + signs[step] * target
+            target = values[step] + settings.trace * (bootstrapped - values[step])
+            self.targets[slot, step] = target
 
     def _search(
         self, guide: Opponent, observations: Floats, masks: Masks, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The improved policy, and the mover's expected reward."""
+        """The improved policy [game, action], and the mover's expected reward [game]."""
         settings, noise = self._settings, random.gamma(1.0, size=masks.shape)
 
         def search(first: int) -> tuple[np.ndarray, np.ndarray, int]:
-            tree, part = TreeSearch(guide, settings.simulations), slice(first, first + _PIECE)
+            tree = TreeSearch(guide, settings.simulations)
+            part = slice(first, first + _GAMES_PER_TASK)
             found = tree.search(
                 observations[part], masks[part], noise=noise[part], noise_share=settings.noise
             )
             return found.policy, 2 * found.values - 1, tree.moves_searched
 
-        pieces = self.spread(search, range(0, len(masks), _PIECE))
+        pieces = self.spread(search, range(0, len(masks), _GAMES_PER_TASK))
         policies, values, searched = zip(*pieces, strict=True)
         self.searched += sum(searched)
         return np.concatenate(policies), np.concatenate(values)
 
-    def _learn(self, random: np.random.Generator) -> tuple[float, float]:
+    def _update(self, random: np.random.Generator) -> tuple[float, float]:
         settings = self._settings
         filled = min(self.rounds, settings.window), settings.n_steps, settings.n_envs
         batch = tuple(random.integers(size, size=settings.batch_size) for size in filled)
         logits, values = self.network(self.tensor(self.observations[batch]).float())
-        log_chances = logits.masked_fill(self.tensor(self.masks[batch] == 0), -1e9).log_softmax(1)
+        log_probs = logits.masked_fill(self.tensor(self.masks[batch] == 0), -1e9).log_softmax(1)
         policies = self.tensor(self.policies[batch])
-        policy_loss = -(policies * log_chances).sum(1).mean()
+        policy_loss = -(policies * log_probs).sum(1).mean()
         # A user's module may value each move, and then it is the policy's mean that is learned.
         expected = (policies * values).sum(1)
         value_loss = torch.square(expected - self.tensor(self.targets[batch])).mean()

@@ -47,10 +47,11 @@ class DivergedError(InputError):
 
 
 class Learner(ABC):
-    """An algorithm that trains in rounds. A subclass writes `__init__` and `advance`.
+    """An algorithm that trains in iterations. A subclass writes `__init__` and `advance`.
 
-    Between rounds, every attribute whose name has no leading underscore is saved, and a resumed run
-    gets it back. So what never changes needs an underscore, and nothing else needs any code.
+    A checkpoint holds every attribute whose name has no leading underscore, and a resumed run gets
+    it back. So what never changes needs an underscore, and nothing else needs any code. Where a
+    method's name says `round`, it means an iteration: one call of `advance`.
     """
 
     name: ClassVar[str]  # the config's `algorithm`: by default the class's name, in lower case
@@ -105,11 +106,11 @@ class Learner(ABC):
         self.steps = 0  # moves that it has made
         self.replies = 0  # moves that opponents other than itself have made
         self.searched = 0  # moves that it has tried while looking ahead
-        self._helpers: ThreadPoolExecutor | None = None
+        self._executor: ThreadPoolExecutor | None = None
 
     @abstractmethod
     def advance(self) -> dict[str, float]:
-        """Play and learn for one round, add to `steps`, and give statistics to be logged."""
+        """Play and learn for one iteration, add to `steps`, and give statistics to be logged."""
 
     def export(self) -> Export:
         """The policy as it stands."""
@@ -151,9 +152,10 @@ class Learner(ABC):
 
     @staticmethod
     def step_games(games: Games, actions: Ints) -> tuple[Floats, Ints]:
-        """Move, and restart the games that end. Gives each mover's reward, and a sign.
+        """Move, and restart the games that end. Gives each mover's reward and a sign, both [game].
 
-        That is 1 if the same player moves next, -1 if the other does, and 0 at the end.
+        The sign turns the next observation's value into the mover's. It is 1 if the same player
+        moves next, -1 if the other does, and 0 at the end.
         """
         movers = games.states["turn"].copy()
         rewards, ended = games.step_and_restart(actions)
@@ -175,14 +177,14 @@ class Learner(ABC):
         return min(1.0, self.steps / self.config.total_steps)
 
     def learning_rate(self, round_steps: int) -> float:
-        """A short warm-up, and then a straight line down to the final fraction."""
+        """Linear warm-up, then linear annealing. `round_steps` are those of this iteration."""
         total, settings = self.config.total_steps, self.config.optimizer
         warm = min(1.0, (self.steps + round_steps) / (_WARM_UP * total))
         fall = (1 - settings.final_fraction) * self.fraction_done
         return settings.learning_rate * warm * (1 - fall)
 
     def update(self, loss: Tensor, round_steps: int) -> None:
-        """One step of the optimizer down `loss`, at the scheduled rate."""
+        """One gradient step on `loss`, at the scheduled rate."""
         for group in self.optimizer.param_groups:
             group["lr"] = self.learning_rate(round_steps)
         self.optimizer.zero_grad()
@@ -190,11 +192,11 @@ class Learner(ABC):
         self.optimizer.step()
 
     def spread(self, work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
-        """`work` on each piece, side by side on the run's threads."""
+        """A parallel map: `work` on each piece, on the run's threads. Results are in order."""
         threads = min(self.config.threads or cores(), len(pieces))
         if threads < 2 or not self.spreads:
             return [work(piece) for piece in pieces]
-        self._helpers = self._helpers or ThreadPoolExecutor(
+        self._executor = self._executor or ThreadPoolExecutor(
             (self.config.threads or cores()) - 1, initializer=torch.set_num_threads, initargs=(1,)
         )
         results: dict[int, Result] = {}
@@ -204,17 +206,17 @@ class Learner(ABC):
             for place, piece in waiting:
                 results[place] = work(piece)
 
-        helpers = [self._helpers.submit(take_pieces) for _ in range(threads - 1)]
+        futures = [self._executor.submit(take_pieces) for _ in range(threads - 1)]
         try:
             take_pieces()
         finally:
-            wait(helpers)
-        for helper in helpers:
-            helper.result()
+            wait(futures)
+        for future in futures:
+            future.result()
         return [results[place] for place in range(len(pieces))]
 
     def require_room(self, stored: int, batch: int, keys: str) -> None:
-        """Refuse a round that keeps `stored` bytes and trains on `batch` samples at once."""
+        """Refuse an iteration that keeps `stored` bytes and trains on `batch` samples at once."""
         widths = sum(self.config.policy.hidden) * self.config.network_class.activations_per_unit
         # SOAP keeps several matrices for each layer, and a checkpoint makes copies of them.
         parameters = 200 * sum(width**2 for width in self.config.policy.hidden)
@@ -242,7 +244,7 @@ class Learner(ABC):
         return Exported(self.name, self.export())
 
     def play_round(self) -> dict[str, float]:
-        """`advance`, with torch's generator seeded for the round, and its results checked."""
+        """One iteration: `advance`, with torch's generator seeded, and its results checked."""
         before, seed = self.steps, int(self.round_random(2**32).integers(2**63))
         with _set_up(self.config, seed, alone=self.spreads), hardware.naming_lack_of_memory():
             given = self.advance() or {}
@@ -253,7 +255,7 @@ class Learner(ABC):
             )
         self.steps = int(self.steps)
         statistics = {name: float(_detached(value)) for name, value in given.items()}
-        if not (self._has_sound_weights() and np.isfinite(list(statistics.values())).all()):
+        if not (self._weights_in_range() and np.isfinite(list(statistics.values())).all()):
             raise DivergedError(
                 f"Training diverged (a NaN, or weights out of all range) after step {before:,}. "
                 "Start a new run with a lower optimizer.learning_rate."
@@ -261,7 +263,7 @@ class Learner(ABC):
         return statistics
 
     @torch.no_grad()
-    def _has_sound_weights(self) -> bool:
+    def _weights_in_range(self) -> bool:
         modules = [each for each in vars(self).values() if isinstance(each, nn.Module)]
         # The bound leaves room for a forward pass, in which weights multiply.
         return all(bool(w.abs().max() < 1e9) for m in modules for w in m.parameters() if w.numel())

@@ -1,8 +1,13 @@
-"""Double DQN with action masks, by self-play. It sees observations, masks and rewards alone.
+"""Double DQN (van Hasselt and others, 2016) with action masks and n-step targets, by self-play.
 
-One network plays both seats, so a target changes sign whenever the turn passes. Gamma is 1. The
-network is a duelling one: its critic is the best move's value, and its logits say how far short of
-that each move falls. So its export plays, and values positions, like any other.
+One network plays both seats, so a return changes sign whenever the turn passes. Gamma is 1:
+
+    target = sum_k S[k] * r[t+k] + S[n] * Q_target(s[t+n], argmax_a Q(s[t+n], a))
+
+where S[k] is the product of the first k moves' signs, as `Learner.step_games` gives them.
+
+The network is a duelling one (Wang and others, 2016): Q(s, a) = V(s) + A(s, a) - max A(s, .), with
+the critic as V and the scaled logits as A. So its export plays and values positions like any other.
 """
 
 from __future__ import annotations
@@ -22,7 +27,7 @@ from knucklebones_env.game.observation import Layout
 from ..config.schema import Config, Count, Section, Share
 from .base import Learner
 
-_LOGITS_A_REWARD = 10.0  # moves differ by little, and logits are best learned near 1
+_LOGITS_PER_REWARD = 10.0  # moves differ by little, and logits are best learned near 1
 
 
 class DqnConfig(Section):
@@ -36,8 +41,10 @@ class DqnConfig(Section):
 
 
 class Dqn(Learner):
-    """A step is one move. An update follows each move in every game, and a round ends with a new
-    target network."""
+    """A step is one move, and an update follows each move in all the games.
+
+    An iteration lasts as long as one target network.
+    """
 
     sections: ClassVar = {"dqn": DqnConfig}
     networks: ClassVar = {"mlp": [128, 128], "rows": [64], "module": []}
@@ -58,7 +65,7 @@ class Dqn(Learner):
             "dqn.memory, dqn.n_envs or dqn.batch_size",
         )
         self.network = self.make_network()
-        self._target = copy.deepcopy(self.network)  # renewed as a round begins, so never saved
+        self._target = copy.deepcopy(self.network)  # renewed each iteration, so never saved
         if not self.network.architecture.has_critic:
             raise InputError("This DQN is a duelling one. Have forward() return logits and values.")
         self.optimizer = self.make_optimizer(self.network.parameters())
@@ -73,59 +80,61 @@ class Dqn(Learner):
         self._target.load_state_dict(self.network.state_dict())
         self._target.eval()
         for _ in range(settings.target_every):
-            self._play(random)
+            self._collect(random)
             if self.rows > settings.n_steps:
                 loss = self._loss(random)
                 self.update(loss, settings.n_envs)
                 losses.append(loss.item())
             self.steps += settings.n_envs
-        return {"value_loss": float(np.mean(losses or [0])), "explore": self._explore()}
+        return {"value_loss": float(np.mean(losses or [0])), "explore": self._epsilon()}
 
-    def _explore(self) -> float:
-        """The share of random moves, which falls in a straight line from 1."""
+    def _epsilon(self) -> float:
+        """The share of random moves, annealed linearly from 1."""
         settings = self._settings
         fallen = self.steps / max(1, settings.explore_fraction * self.config.total_steps)
         return float(1 - (1 - settings.final_explore) * min(1, fallen))
 
-    def _move_values(self, network: Any, observations: Any, masks: Any) -> Tensor:
+    def _q_values(self, network: Any, observations: Any, masks: Any) -> Tensor:
         """[batch, action]: the mover's expected reward, or far below any for a masked action."""
         logits, values = network(self.tensor(observations).float())
         logits = logits.masked_fill(self.tensor(masks == 0), -1e9)
-        shortfall: Tensor = (logits.amax(1, keepdim=True) - logits) / _LOGITS_A_REWARD
-        best: Tensor = values.gather(1, logits.argmax(1, True)) if values.shape[1] > 1 else values
-        return best - shortfall
+        advantages = (logits - logits.amax(1, keepdim=True)) / _LOGITS_PER_REWARD
+        if values.shape[1] > 1:  # a user's module may value each action
+            values = values.gather(1, logits.argmax(1, True))
+        q_values: Tensor = values + advantages
+        return q_values
 
     @torch.no_grad()
-    def _play(self, random: np.random.Generator) -> None:
-        """Make one move in every game, and remember it."""
+    def _collect(self, random: np.random.Generator) -> None:
+        """Make one ε-greedy move in every game, and add it to the replay memory."""
         games, row = self.games, self.rows % len(self.actions)
         observations, masks = games.observe()
-        best = self._move_values(self.network.eval(), observations, masks).argmax(1).cpu().numpy()
+        best = self._q_values(self.network.eval(), observations, masks).argmax(1).cpu().numpy()
         at_random = any_legal(masks, random)
-        actions = np.where(random.random(len(games)) < self._explore(), at_random, best)
+        actions = np.where(random.random(len(games)) < self._epsilon(), at_random, best)
 
         self.observations[row], self.masks[row], self.actions[row] = observations, masks, actions
         self.rewards[row], self.signs[row] = self.step_games(games, actions)
         self.rows += 1
 
     def _loss(self, random: np.random.Generator) -> Tensor:
-        """On remembered moves: the squared distance to what followed, `n_steps` moves on."""
+        """The mean squared n-step TD error, on a batch from the replay memory."""
         settings, depth = self._settings, len(self.actions)
         rows = random.integers(
             max(0, self.rows - depth), self.rows - settings.n_steps, settings.batch_size
         )
         games = random.integers(settings.n_envs, size=settings.batch_size)
-        earned, sign = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32)
+        returns, sign = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32)
         for ahead in range(settings.n_steps):
-            earned += sign * self.rewards[(rows + ahead) % depth, games]
+            returns += sign * self.rewards[(rows + ahead) % depth, games]
             sign *= self.signs[(rows + ahead) % depth, games]
 
         now, later = (rows % depth, games), ((rows + settings.n_steps) % depth, games)
         with torch.no_grad():  # "double": the network picks the move, and the target values it
             seen = self.observations[later], self.masks[later]
-            picked = self._move_values(self.network.eval(), *seen).argmax(1, keepdim=True)
-            following = self._move_values(self._target, *seen).gather(1, picked)[:, 0]
-            targets = self.tensor(earned) + self.tensor(sign) * following.clamp(-1, 1)
-        values = self._move_values(self.network.train(), self.observations[now], self.masks[now])
-        taken = values.gather(1, self.tensor(self.actions[now]).long()[:, None])[:, 0]
-        return (taken - targets).square().mean()
+            next_actions = self._q_values(self.network.eval(), *seen).argmax(1, keepdim=True)
+            next_q = self._q_values(self._target, *seen).gather(1, next_actions)[:, 0]
+            targets = self.tensor(returns) + self.tensor(sign) * next_q.clamp(-1, 1)
+        q_values = self._q_values(self.network.train(), self.observations[now], self.masks[now])
+        q_taken = q_values.gather(1, self.tensor(self.actions[now]).long()[:, None])[:, 0]
+        return (q_taken - targets).square().mean()

@@ -1,7 +1,12 @@
-"""Self-play TD under any rules. It learns the piece net, which judges games too large to solve.
+"""TD(λ) on afterstates, by self-play under any rules. It learns the piece net, which is a judge.
 
-A position's target is the mean, over the next roll, of the best move's value. That has no luck in
-it, so what the rest of the game adds to it is only the net's own later corrections.
+With values from player 0's side, an afterstate's backup B is an expectation over the next roll:
+
+    B(s) = mean over rolls of V(the mover's best afterstate)
+    G[t] = B(s[t]) + λ * (G[t+1] - V(s[t+1]))
+
+B has no luck in it, so later moves add only the net's own TD errors. As in Watkins's Q(λ), a random
+move cuts the trace.
 """
 
 from __future__ import annotations
@@ -31,7 +36,7 @@ from ..config.schema import Config, Count, Section, Share
 from ..networks.piece_network import PieceNetwork
 from .base import Learner
 
-_GAMES_A_TASK = 1024
+_GAMES_PER_TASK = 1024
 _HAND_SAMPLES = 24  # two new hands have too many outcomes to list
 
 
@@ -45,7 +50,7 @@ class PieceTDConfig(Section):
 
 
 class PieceTD(Learner):
-    """A step is one move. A round plays while it learns from the last, so each can have a core."""
+    """A step is one move. An iteration learns from the last one's games while it plays more."""
 
     name = "piece-td"
     sections: ClassVar = {"judge": PieceTDConfig}
@@ -79,10 +84,10 @@ class PieceTD(Learner):
     def advance(self) -> dict[str, float]:
         export, count = self.network.export(), self._settings.n_envs
         net = PieceNet(NumpyOps(export.weights), self.rules, export.architecture.hidden)
-        firsts = range(0, count, _GAMES_A_TASK)
+        firsts = range(0, count, _GAMES_PER_TASK)
         random, *others = self.round_random().spawn(1 + len(firsts))
-        playing = [partial(self._play, net, *task) for task in zip(firsts, others, strict=True)]
-        tasks: list[Callable[[], Any]] = [partial(self._learn, random), *playing]
+        playing = [partial(self._collect, net, *task) for task in zip(firsts, others, strict=True)]
+        tasks: list[Callable[[], Any]] = [partial(self._update, random), *playing]
         loss, *played = self.spread(lambda task: task(), tasks)
         pieces, targets, searched, rolls = zip(*played, strict=True)
         self.pieces, self.targets = np.concatenate(pieces), np.concatenate(targets)
@@ -91,7 +96,7 @@ class PieceTD(Learner):
         self.rolls += sum(rolls)
         return {"value_loss": loss}
 
-    def _learn(self, random: np.random.Generator) -> float:
+    def _update(self, random: np.random.Generator) -> float:
         size, losses = len(self.targets), []
         for _ in range(self._settings.epochs if self.steps else 0):
             batches = max(1, size // self._settings.batch_size)
@@ -102,79 +107,82 @@ class PieceTD(Learner):
                 losses.append(loss.item())
         return float(np.mean(losses or [0]))
 
-    def _play(
+    def _collect(
         self, net: PieceNet, first: int, random: np.random.Generator
     ) -> tuple[Pieces, Floats, int, int]:
-        """Play some of the games. Gives pieces, targets, moves tried and hands rolled."""
-        settings, games = self._settings, self.games.states[first : first + _GAMES_A_TASK]
-        # The net is asked about poor moves too, so a few games stray far from good play.
-        stray = 3 * settings.explore * np.linspace(0, 1, len(games)) ** 2
+        """Play the games from `first` on, for `n_steps` moves each.
+
+        Gives pieces [n, piece], the next mover's targets [n], the moves tried and the hands rolled.
+        """
+        settings, games = self._settings, self.games.states[first : first + _GAMES_PER_TASK]
+        # The net is asked about poor moves too, so a few games have a far higher ε.
+        epsilons = 3 * settings.explore * np.linspace(0, 1, len(games)) ** 2
         states, steps, searched, rolls = copied(games), [], 0, 0
         for _ in range(settings.n_steps):
-            strays = random.random(len(states)) < stray
+            exploring = random.random(len(states)) < epsilons
             rolls += int(np.count_nonzero(dice_due(states))) * self.rules.open_hand
             step = _hand_step if self.rules.open_hand else _die_step
-            backed_up, following, value, tried = step(net, states, strays, random)
-            ended, searched = following["over"], searched + tried
-            trace = settings.trace * ~(strays | ended)
-            steps.append((net.split(states), 1 - 2 * states["turn"], backed_up, value, trace))
-            following[ended] = self._openings[random.integers(2, size=ended.sum())]
-            states = following
+            backups, next_states, value, tried = step(net, states, exploring, random)
+            ended, searched = next_states["over"], searched + tried
+            td_lambda = settings.trace * ~(exploring | ended)
+            steps.append((net.split(states), 1 - 2 * states["turn"], backups, value, td_lambda))
+            next_states[ended] = self._openings[random.integers(2, size=ended.sum())]
+            states = next_states
         games[:] = states
 
-        targets, later = [], steps[-1][3]
-        for _, signs, backed_up, value, trace in reversed(steps):
-            later = backed_up + trace * (later - value)
-            targets.append(signs * later)
+        targets, target = [], steps[-1][3]
+        for _, signs, backups, value, td_lambda in reversed(steps):
+            target = backups + td_lambda * (target - value)
+            targets.append(signs * target)
         pieces = np.concatenate([step[0] for step in reversed(steps)])
         return pieces, np.concatenate(targets).clip(-1, 1).astype(np.float32), searched, rolls
 
 
-# For player 0: each game's value one step ahead; the games after it, their values; the moves tried.
+# The backups B [game], the next afterstates, their values V [game], and how many moves were tried.
 Step = tuple[Floats, States, Floats, int]
 
 
 def _move(
-    net: PieceNet, rolled: States, each: int, strays: np.ndarray, random: np.random.Generator
+    net: PieceNet, rolled: States, each: int, exploring: np.ndarray, random: np.random.Generator
 ) -> Step:
     """For `each` rolls of every game: average their best moves, and go on from one of them."""
     actions = net.rules.actions
     moved, slots = after_moves(rolled, np.ones((len(rolled), actions), np.bool_))
-    rewards, signs = net.rewards(moved), 1 - 2 * rolled["turn"]
+    values, signs = net.rewards(moved), 1 - 2 * rolled["turn"]
     firsts = np.searchsorted(slots, np.arange(len(rolled) + 1) * actions)
-    own = rewards * signs.repeat(np.diff(firsts))
-    backed_up = (np.maximum.reduceat(own, firsts[:-1]) * signs).reshape(-1, each).mean(axis=1)
+    own = values * signs.repeat(np.diff(firsts))
+    backups = (np.maximum.reduceat(own, firsts[:-1]) * signs).reshape(-1, each).mean(axis=1)
 
-    taken = each * np.arange(len(strays)) + random.integers(each, size=len(strays))
+    taken = each * np.arange(len(exploring)) + random.integers(each, size=len(exploring))
     choices = firsts[taken, None] + np.arange(actions)
     # The noise also breaks ties between identical rows.
-    noise = np.where(strays, 1e3, 1e-6)[:, None] * random.random(choices.shape)
+    noise = np.where(exploring, 1e3, 1e-6)[:, None] * random.random(choices.shape)
     ranks = np.where(choices < firsts[taken + 1, None], own.take(choices, mode="clip") + noise, -2)
     chosen = firsts[taken] + ranks.argmax(axis=1)
-    return backed_up, copied(moved, chosen), rewards[chosen], len(moved)
+    return backups, copied(moved, chosen), values[chosen], len(moved)
 
 
 def _die_step(
-    net: PieceNet, states: States, strays: np.ndarray, random: np.random.Generator
+    net: PieceNet, states: States, exploring: np.ndarray, random: np.random.Generator
 ) -> Step:
     faces = net.rules.faces
-    return _move(net, after_next_die(states, faces), faces, strays, random)
+    return _move(net, after_next_die(states, faces), faces, exploring, random)
 
 
 def _hand_step(
-    net: PieceNet, states: States, strays: np.ndarray, random: np.random.Generator
+    net: PieceNet, states: States, exploring: np.ndarray, random: np.random.Generator
 ) -> Step:
     """With open hand, rolling both hands is a step of its own."""
     due = dice_due(states) > 0
     rolling, moving = np.flatnonzero(due), np.flatnonzero(~due)
-    backed_up, value = np.empty((2, len(states)), np.float32)
-    following = copied(states)
-    backed_up[moving], following[moving], value[moving], tried = _move(
-        net, copied(states, moving), 1, strays[moving], random
+    backups, value = np.empty((2, len(states)), np.float32)
+    next_states = copied(states)
+    backups[moving], next_states[moving], value[moving], tried = _move(
+        net, copied(states, moving), 1, exploring[moving], random
     )
     seeds = random.integers(2**63, size=len(rolling), dtype=np.uint64)
     rolled = after_sampled_rolls(copied(states, rolling), seeds, _HAND_SAMPLES)
-    rewards = net.rewards(rolled).reshape(-1, _HAND_SAMPLES)
-    backed_up[rolling], value[rolling] = rewards.mean(axis=1), rewards[:, 0]
-    following[rolling] = rolled[::_HAND_SAMPLES]
-    return backed_up, following, value, tried + len(rolled)
+    values = net.rewards(rolled).reshape(-1, _HAND_SAMPLES)
+    backups[rolling], value[rolling] = values.mean(axis=1), values[:, 0]
+    next_states[rolling] = rolled[::_HAND_SAMPLES]
+    return backups, next_states, value, tried + len(rolled)

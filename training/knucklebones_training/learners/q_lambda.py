@@ -1,8 +1,12 @@
 """Q(λ) by self-play, in the manner of PQN (Gallici and others, 2025). Gamma is 1.
 
 Many games at once stand in for a replay memory, and there is no target network. Where PQN has layer
-norm to keep its values in range, these networks end in a tanh. Later moves add their own errors to
-a target, and not their returns, so a poor exploring move is not held against the moves before it.
+norm to keep its values in range, these networks end in a tanh. The mover's target is
+
+    G[t] = r[t] + sign[t] * (max_a Q(s[t+1], a) + λ * (G[t+1] - Q(s[t+1], a[t+1])))
+
+where sign is 1 if the same player moves next, -1 if the other does, and 0 at the end. Later moves
+add their TD errors and not their returns, so an exploring move is not held against earlier ones.
 """
 
 from __future__ import annotations
@@ -30,7 +34,7 @@ class QConfig(Section):
 
 
 class QLambda(Learner):
-    """A step is one move, in either seat. A round plays `n_steps`, and learns from each once."""
+    """A step is one move, in either seat. An iteration is one rollout, and one epoch on it."""
 
     name = "q-lambda"
     sections: ClassVar = {"q": QConfig}
@@ -43,10 +47,10 @@ class QLambda(Learner):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         q = config.q
-        self._round = q.n_envs * q.n_steps
+        self._rollout_size = q.n_envs * q.n_steps
         self.require_room(
-            self._round * 8 * (self.rules.actions + 128),
-            max(q.n_envs, min(2 * q.batch_size, self._round)),
+            self._rollout_size * 8 * (self.rules.actions + 128),
+            max(q.n_envs, min(2 * q.batch_size, self._rollout_size)),
             "q.n_envs, q.n_steps or q.batch_size",
         )
         self.network = self.make_network()
@@ -55,47 +59,49 @@ class QLambda(Learner):
 
     def advance(self) -> dict[str, float]:
         random, losses = self.round_random(), []
-        observations, actions, targets = self._play(random)
-        count = max(1, self._round // self.config.q.batch_size)
-        for batch in np.array_split(random.permutation(self._round), count):
-            values = self.network(self.tensor(observations[batch]))[1]
-            taken = values.gather(1, self.tensor(actions[batch, None]))[:, 0]
-            loss = (taken - self.tensor(targets[batch])).square().mean()
-            self.update(loss, self._round)
+        observations, actions, targets = self._rollout(random)
+        count = max(1, self._rollout_size // self.config.q.batch_size)
+        for batch in np.array_split(random.permutation(self._rollout_size), count):
+            q_values = self.network(self.tensor(observations[batch]))[1]
+            q_taken = q_values.gather(1, self.tensor(actions[batch, None]))[:, 0]
+            loss = (q_taken - self.tensor(targets[batch])).square().mean()
+            self.update(loss, self._rollout_size)
             losses.append(loss.item())
-        self.steps += self._round
+        self.steps += self._rollout_size
         return {"value_loss": float(np.mean(losses))}
 
-    def _play(self, random: np.random.Generator) -> tuple[Floats, Ints, Floats]:
-        """The round's observations, actions and targets, as flat arrays."""
+    def _rollout(self, random: np.random.Generator) -> tuple[Floats, Ints, Floats]:
+        """Observations [n, entry], actions [n] and targets [n], where n is n_steps x n_envs."""
         q, games, seen, chosen = self.config.q, self.games, [], []
-        rewards, signs, taken, best, targets = np.empty((5, q.n_steps, q.n_envs), np.float32)
+        shape = q.n_steps, q.n_envs
+        rewards, signs, q_taken, next_max_q, targets = np.empty((5, *shape), np.float32)
         observations, masks = games.observe()
-        values = self._values(observations, masks)
+        q_values = self._q_values(observations, masks)
         for step in range(q.n_steps):
-            # The highest, after Gumbel noise, is a draw from the softmax.
-            actions = (values + q.temperature * random.gumbel(size=values.shape)).argmax(axis=1)
+            # The Gumbel-max trick: a draw from softmax(Q / temperature).
+            actions = (q_values + q.temperature * random.gumbel(size=q_values.shape)).argmax(axis=1)
             seen.append(observations)
             chosen.append(actions)
-            taken[step] = values[games.everyone, actions]
+            q_taken[step] = q_values[games.everyone, actions]
             rewards[step], signs[step] = self.step_games(games, actions)
             observations, masks = games.observe()
-            values = self._values(observations, masks)
-            best[step] = values.max(axis=1)
+            q_values = self._q_values(observations, masks)
+            next_max_q[step] = q_values.max(axis=1)
 
-        error = np.zeros(q.n_envs, np.float32)
+        td_error = np.zeros(q.n_envs, np.float32)
         for step in reversed(range(q.n_steps)):
-            targets[step] = rewards[step] + signs[step] * (best[step] + q.trace * error)
-            error = targets[step] - taken[step]
+            targets[step] = rewards[step] + signs[step] * (next_max_q[step] + q.trace * td_error)
+            td_error = targets[step] - q_taken[step]
         return np.concatenate(seen), np.concatenate(chosen), targets.ravel()
 
     @torch.no_grad()
-    def _values(self, observations: Floats, masks: Masks) -> Floats:
-        values = self.network(self.tensor(observations))[1].cpu().numpy()
-        return np.where(masks, values, -np.inf)
+    def _q_values(self, observations: Floats, masks: Masks) -> Floats:
+        """[game, action]: the mover's expected reward, or -inf for a masked action."""
+        q_values = self.network(self.tensor(observations))[1].cpu().numpy()
+        return np.where(masks, q_values, -np.inf)
 
     def export(self) -> Export:
-        """Without the policy's own outputs, the logits are a multiple of the values."""
+        """With the policy head zeroed, the logits are a multiple of the Q-values."""
         export, outputs = super().export(), 2 + forecast_size(self.rules)  # for each action
         for part in ("out.weight", "out.bias"):
             export.weights[part][..., 1::outputs] = 0

@@ -1,7 +1,12 @@
-"""Self-play TD for open hand, whose targets come from a search of the round.
+"""Self-play TD for open hand, whose targets come from a search of the round of dice.
 
-A round's end is worth the mean, over the next hands, of what a search of that round finds. A round
-in progress is worth its own search, plus a trace of later ones if that stopped short of the end.
+It trains two piece nets. The target of `ends`, for the position between two rounds, is the mean
+over the next hands of what a search of that round finds. The target of `within`, for a round in
+progress, is a λ-return over its searched values v:
+
+    G[t] = v[t] + λ * (G[t+1] - v[t])
+
+λ is 0 where the search reached the round's end, or the move was random.
 """
 
 from __future__ import annotations
@@ -30,8 +35,8 @@ from ..config.schema import Config, Count, Section, Share
 from ..networks.piece_network import RoundsNetwork
 from .base import Learner
 
-Samples = tuple[Pieces, Floats]  # with the reward that the next mover can expect
-_GAMES_A_TASK = 256
+Samples = tuple[Pieces, Floats]  # [n, piece], and the next mover's expected reward [n]
+_GAMES_PER_TASK = 256
 _MOST_KEPT = 2**18  # samples for each net
 _MOST_NODES = 2**17  # for the search of one roll
 _SIDE_LINE = 8  # dice that may be left where a side line leaves a game
@@ -52,7 +57,7 @@ class RoundTDConfig(Section):
 
 
 class RoundTD(Learner):
-    """A step is one move. Each game plays a round of dice while the nets learn from the last."""
+    """A step is one move. In an iteration each game plays a round, while the nets learn."""
 
     name = "round-td"
     sections: ClassVar = {"rounds": RoundTDConfig}
@@ -79,10 +84,10 @@ class RoundTD(Learner):
     def advance(self) -> dict[str, float]:
         export = self.network.export()
         nets = RoundNets(NumpyOps(export.weights), self.rules, export.architecture.hidden)
-        firsts = range(0, self._settings.n_envs, _GAMES_A_TASK)
+        firsts = range(0, self._settings.n_envs, _GAMES_PER_TASK)
         random, *others = self.round_random().spawn(1 + len(firsts))
-        playing = [partial(self._play, nets, *task) for task in zip(firsts, others, strict=True)]
-        tasks: list[Callable[[], Any]] = [partial(self._learn, random), *playing]
+        playing = [partial(self._collect, nets, *task) for task in zip(firsts, others, strict=True)]
+        tasks: list[Callable[[], Any]] = [partial(self._update, random), *playing]
         losses, *played = self.spread(lambda task: task(), tasks)
         *samples, moves, searched = zip(*played, strict=True)
         self.steps += sum(moves)
@@ -91,13 +96,13 @@ class RoundTD(Learner):
         return dict(zip(("value_loss", "end_loss"), losses, strict=True))
 
     def _renewed(self, old: Samples, new: tuple[Samples, ...]) -> Samples:
-        """Targets go stale more slowly as the run goes on, so ever more of them are kept."""
+        """The replay buffer with `new` added. It grows, as targets go stale ever more slowly."""
         pieces, targets = (np.concatenate(part) for part in zip(old, *new, strict=True))
         fresh = len(targets) - len(old[1])
         size = max(min(len(old[1]) + int(self._settings.replay * fresh), _MOST_KEPT), 2 * fresh)
         return pieces[-size:], targets[-size:]
 
-    def _learn(self, random: np.random.Generator) -> list[float]:
+    def _update(self, random: np.random.Generator) -> list[float]:
         settings, means = self._settings, []
         counts = settings.updates, settings.end_updates
         for net, (pieces, targets), count in zip(self._nets, self.kept, counts, strict=True):
@@ -110,11 +115,11 @@ class RoundTD(Learner):
             means.append(float(np.mean(losses or [0])))
         return means
 
-    def _play(
+    def _collect(
         self, nets: RoundNets, first: int, random: np.random.Generator
     ) -> tuple[Samples, Samples, int, int]:
         """A round of some of the games. Gives samples for both nets, the moves and the nodes."""
-        settings, games = self._settings, self.games.states[first : first + _GAMES_A_TASK]
+        settings, games = self._settings, self.games.states[first : first + _GAMES_PER_TASK]
         quick, slow = (RoundSearch(nets, n) for n in (settings.move_nodes, _MOST_NODES))
         seed_streams(games, _seeds(random, len(games)))
         roll_all(games)
@@ -148,19 +153,20 @@ class RoundTD(Learner):
         self, search: RoundSearch, games: States, random: np.random.Generator
     ) -> tuple[States, Scores]:
         """Play `games` to their round's end. Gives the positions on the way, and their targets."""
-        # The net is asked about poor moves too, so a few games stray far from good play.
-        stray, steps = 3 * self._settings.explore * np.linspace(0, 1, len(games)) ** 2, []
+        # The net is asked about poor moves too, so a few games have a far higher ε.
+        epsilons, steps = 3 * self._settings.explore * np.linspace(0, 1, len(games)) ** 2, []
         while len(live := in_round(games)):
-            states, strays = copied(games, live), random.random(len(live)) < stray[live]
+            states, exploring = copied(games, live), random.random(len(live)) < epsilons[live]
             found = search.best(states)
-            self._move(games, live, np.where(strays, self._any_moves(states, random), found.moves))
+            moves = np.where(exploring, self._any_moves(states, random), found.moves)
+            self._move(games, live, moves)
             goes_on = np.isin(live, in_round(games))  # a game can end at any move
-            trace = self._settings.trace * (goes_on & ~strays & ~found.settled)
-            steps.append((states, live, found.scores, trace))
-        later, targets = np.zeros(len(games)), []
-        for _, live, scores, trace in reversed(steps):
-            later[live] = scores + trace * (later[live] - scores)
-            targets.append(later[live])
+            td_lambda = self._settings.trace * (goes_on & ~exploring & ~found.settled)
+            steps.append((states, live, found.scores, td_lambda))
+        returns, targets = np.zeros(len(games)), []
+        for _, live, scores, td_lambda in reversed(steps):
+            returns[live] = scores + td_lambda * (returns[live] - scores)
+            targets.append(returns[live])
         return joined(step[0] for step in reversed(steps)), np.concatenate(targets)
 
     def _any_moves(self, states: States, random: np.random.Generator) -> Ints:

@@ -28,7 +28,7 @@ def as_json(value: Any) -> NDArray[np.uint8]:
     return np.frombuffer(json.dumps(value, default=lambda v: v.tolist()).encode(), np.uint8)
 
 
-class Keeper:
+class LearnerState:
     """Saves and restores each attribute that a new learner has, unless its name begins with _."""
 
     def __init__(self, learner: Any) -> None:
@@ -46,8 +46,8 @@ class Keeper:
             if self._forms.get(name) != (form := _form(value)):
                 raise InputError(
                     f"{self._name}.{name} became a {form} after __init__, so a resumed run "
-                    "would lack it. Give it such a value there, or if it need not last from "
-                    "round to round, begin its name with an underscore."
+                    "would lack it. Give it such a value there, or if it need not last between "
+                    "iterations, begin its name with an underscore."
                 )
             arrays |= _arrays(name, value)
         return arrays

@@ -1,4 +1,8 @@
-"""Learners of a value net on positions after a move: by self-play TD, or from the exact table."""
+"""Learners of an afterstate value net for the classic game: by self-play TD, or from the table.
+
+An afterstate is the position after a move and before the next roll. `Positions` [batch, 3] holds
+each as its three duels of facing rows.
+"""
 
 from __future__ import annotations
 
@@ -53,51 +57,54 @@ class _ValueLearner(Learner):
         self.network = self.make_network()
         self.optimizer = self.make_optimizer(self.network.parameters())
         self.games = self.make_games(count)
-        # The net is asked about poor moves too, so a few games stray far from good play.
-        self._stray = (3 * config.value.explore * np.linspace(0, 1, count) ** 2)[:, None]
+        # The net is asked about poor moves too, so a few games have a far higher ε.
+        self._epsilons = (3 * config.value.explore * np.linspace(0, 1, count) ** 2)[:, None]
 
     @abstractmethod
-    def _study(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
-        """The loss on the movers' positions, and the value of each of their moves."""
+    def _loss(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
+        """The loss on the movers' positions, and their moves' expected scores [game, row]."""
 
     def advance(self) -> dict[str, float]:
         random, games = self.round_random(), self.games
         for _ in range(self.config.value.updates):
-            loss, options = self._study(*self.duels.of_movers(games.states, games.everyone))
+            loss, move_scores = self._loss(*self.duels.of_movers(games.states, games.everyone))
             self.update(loss, len(games))
 
             # The noise also breaks ties between identical rows.
-            spread = np.where(random.random((len(games), 1)) < self._stray, 1e3, 1e-6)
-            ranks = np.nan_to_num(options + spread * random.random(options.shape), nan=-np.inf)
-            games.step_and_restart(ranks.argmax(axis=1))
+            noise = np.where(random.random((len(games), 1)) < self._epsilons, 1e3, 1e-6)
+            noisy = move_scores + noise * random.random(move_scores.shape)
+            games.step_and_restart(np.nan_to_num(noisy, nan=-np.inf).argmax(axis=1))
             self.steps += len(games)
         return {"value_loss": loss.item()}
 
     def _scores(self, positions: Positions) -> Tensor:
         """The net's expected score for the player who just moved."""
         numbers = torch.from_numpy(positions.astype(np.int64)).to(self.device)
-        rewards: Tensor = self.network.architecture.rate(self.network.ops(), numbers)[1]
-        return (rewards + 1) / 2
+        values: Tensor = self.network.architecture.rate(self.network.ops(), numbers)[1]
+        return (values + 1) / 2
 
 
 class Td(_ValueLearner):
-    """Moves each position's value towards the mean, over the next roll, of the best reply's."""
+    """Expected TD(0) on afterstates: V(s) <- 1 - mean over rolls of max over replies of V(s').
+
+    V is the expected score, from 0 to 1, of the player who has just moved.
+    """
 
     @torch.no_grad()
     def after_move(self, positions: Positions) -> Floats:
         chunks = np.array_split(positions, len(positions) // _CHUNK + 1)
         return torch.cat([self._scores(chunk) for chunk in chunks]).cpu().numpy()
 
-    def _study(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
-        options = roll_values(self, positions)
+    def _loss(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
+        move_scores = roll_values(self, positions)
         self.searched += len(positions) * self.rules.faces * ROWS
-        targets = 1 - best(options[:, : self.rules.faces]).mean(axis=1)
+        targets = 1 - best(move_scores[:, : self.rules.faces]).mean(axis=1)
         errors = self._scores(self.duels.mirror[positions]) - self.tensor(targets)
-        return errors.square().mean(), options[np.arange(len(dice)), dice]
+        return errors.square().mean(), move_scores[np.arange(len(dice)), dice]
 
 
 class Fit(_ValueLearner):
-    """Fits the exact value of every move in games that are otherwise played perfectly."""
+    """Regression on the exact value of every move, in games of ε-greedy perfect play."""
 
     # An error that all the moves of a position share changes no choice there, so it counts less.
     _SHARED_ERROR_WEIGHT = 0.3
@@ -115,13 +122,13 @@ class Fit(_ValueLearner):
         self._table = Table.open()
         super().__init__(config)
 
-    def _study(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
-        options = move_values(self._table, positions, dice)
+    def _loss(self, positions: Positions, dice: Ints) -> tuple[Tensor, Floats]:
+        move_scores = move_values(self._table, positions, dice)
         after = self.duels.after[positions, dice[:, None]]
         games, rows = np.nonzero(after != NO_DUEL)
         moved = np.where(rows[:, None] == np.arange(ROWS), after[games], positions[games])
-        errors = self._scores(moved) - self.tensor(options[games, rows])
+        errors = self._scores(moved) - self.tensor(move_scores[games, rows])
         owner, moves = self.tensor(games), self.tensor(np.bincount(games).astype(np.float32))
         shared = (torch.zeros_like(moves).index_add(0, owner, errors) / moves)[owner]
         loss = (errors - shared).square() + self._SHARED_ERROR_WEIGHT * shared.square()
-        return loss.mean(), options
+        return loss.mean(), move_scores

@@ -21,7 +21,7 @@ from knucklebones_env.runs import Row, checkpoints
 
 from ..config.schema import Config
 from ..learners.base import DivergedError, make_learner
-from ..learners.saved import Keeper, as_json
+from ..learners.saved import LearnerState, as_json
 from ..loading import Overrides, load_config
 from ..loading.stored import renamed_agent
 from .folder import RunFolder
@@ -90,7 +90,7 @@ class _Training:
         self._fresh = not checkpoints(folder.path)
         self.learner = make_learner(config, resuming=not self._fresh)
         self.monitor = Monitor(config, folder.path)
-        self._keeper = Keeper(self.learner)
+        self._state = LearnerState(self.learner)
         self.learner.export()
         self._began = time.monotonic()
         self._provenance: dict[str, bool] = {}
@@ -105,7 +105,7 @@ class _Training:
             self._score({})
             self._save()
             return
-        self._keeper.restore(checkpoint.resume)
+        self._state.restore(checkpoint.resume)
         self.folder.describe(self.config)
         self.learner.steps, origin = checkpoint.origin["steps"], origin_of(checkpoint)
         uses_rules = checkpoint.origin.get("uses_rules", origin.rules)
@@ -165,6 +165,6 @@ class _Training:
 
     def _save(self) -> None:
         past = as_json({"rows": self.monitor.rows, "seconds": self._seconds()})
-        state = self._keeper.state() | {"_log": past}
+        state = self._state.state() | {"_log": past}
         self.folder.save(replace(self._export(), resume=state))
         self._saved(self.monitor.rows[-1] | {"steps": self.learner.steps})
