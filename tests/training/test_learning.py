@@ -182,6 +182,7 @@ def test_the_fast_look_up_has_torchs_own_values_and_gradients(half, tolerance):
 
 
 @every_combination
+@pytest.mark.filterwarnings("ignore:A masked action was played")  # by SB3's own checker
 def test_sb3_accepts_the_gymnasium_view_and_our_vec_env_matches_its_own(rules):
     check_env(gymnasium.make(ID, **rules).unwrapped)
     ours, random = training.make_vec_env(3, opponent="greedy", **rules), np.random.default_rng(0)
