@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..benchmark.folder import MANIFEST, Folder
 from ..errors import InputError
-from ..files import folders_with
-from ..runs import RUN_FILE
+from ..files import folders_with, read_bytes
+from ..runs import RUN_FILE, read_run
 
 MAX_METHODS, MAX_RUNS = 20, 1000
+SWEEP_FILE = "sweep.json"
 UNFINISHED = ".unfinished"  # in a sweep's folder: SETTING/seed-N for each run that is not done
 
 
@@ -32,7 +35,19 @@ def find_folders(paths: Sequence[Path]) -> tuple[list[Folder], list[Path]]:
     return list(map(Folder.open, methods)), runs
 
 
+def chosen_keys(keys: Sequence[str], runs: Sequence[Path]) -> list[str]:
+    """Those of `keys` that a user chose for `runs`. Others, such as batch sizes, follow them."""
+    sweep, *others = {run.resolve().parent.parent / SWEEP_FILE for run in runs}
+    with suppress(OSError, ValueError, LookupError, TypeError):  # they are not one sweep's
+        if not others:
+            axes = json.loads(read_bytes(sweep, limit=2**27))["settings"][-1]["values"]
+            return [key for key in keys if key in axes or key.partition(".")[0] in axes]
+    defaulted = [read_run(run).get("defaulted", ()) for run in runs]
+    return [key for key in keys if not all(key in each for each in defaulted)]
+
+
 def varied(settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The keys whose values differ."""
     keys = {key: None for each in settings for key in each}
     return [key for key in keys if len({repr(each.get(key)) for each in settings}) > 1]
 

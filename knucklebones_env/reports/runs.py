@@ -32,7 +32,7 @@ from ..judges.find import find_judge, how_to_get_one, solve_if_quick
 from ..networks.export import Export
 from ..results import Gap, gap_name
 from ..runs import flattened, read_metrics
-from .folders import UNFINISHED, labels, varied
+from .folders import UNFINISHED, chosen_keys, labels, varied
 from .seeds import Statistics, compare_settings
 
 MAX_SHOWN = 8  # settings in the pictures; the tables list them all
@@ -154,7 +154,7 @@ def _group(folders: Sequence[Path], notes: list[str]) -> dict[str, list[Run]]:
 
 def _labels(settings: Sequence[Mapping[str, Any]], groups: Sequence[list[Run]]) -> list[str]:
     """The keys that differ, as overrides spell them. If those are many, the folders' names."""
-    keys, entries = varied(settings), []
+    keys, entries = chosen_keys(varied(settings), [runs[0].folder for runs in groups]), []
     for setting, (first, *others) in zip(settings, groups, strict=True):
         folder = first.folder.resolve()
         if 0 < len(keys) <= _MOST_KEYS:

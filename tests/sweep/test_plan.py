@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import shutil
 import sys
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from knucklebones_env.errors import InputError
 from knucklebones_env.yaml_input import to_yaml
 from knucklebones_training.sweep.plan import Plan
+from support import FIXTURES
 
 GRID = "seeds: [0, 1]\ngrid:\n  policy.kind: [mlp, rows]\n  ppo.entropy: [0.001, 0.03]\n"
 SEARCH = "search:\n  trials: 4\n  space:\n    "
@@ -38,9 +40,10 @@ def test_a_choice_may_be_a_block_of_keys(sweep_file):
     assert (plan.metric, plan.lower_is_better) == ("score/random", False)
 
 
-@pytest.mark.parametrize(("name", "runs"), [("grid", 12), ("search", 40)])
+@pytest.mark.parametrize(("name", "runs"), [("grid", 12), ("search", 40), ("snapshots", 10)])
 def test_shipped_sweeps_are_found_from_anywhere(name, runs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "quick").mkdir()  # which a shipped sweep's config never means
     assert Plan(name).describe()["runs"] == runs
 
 
@@ -81,6 +84,8 @@ def test_spelling_and_encoding_change_nothing(text, encoding, sweep_file):
         ("grid:\n  algorithm: [ppo, td]", 3, "cannot train"),
         ("set: {ppo.epochs: 1}\ngrid:\n  ppo: {epochs: [2]}", 4, "also given on line 2"),
         ("set:\n  evaluation.against: [gredy]", 3, "Did you mean 'greedy'"),
+        ("metric: exploitability", 2, "evaluation.exploitability: true"),
+        ("set:\n  evaluation.exploitability: true", 3, "too large"),
         ("set: {rules.lines: true}\nmetric: regret", 3, "score/random"),
         (f"{SEARCH}ppo.entropy: {{low: 1, high: 0}}", 5, "Make low the lesser"),
         (f"{SEARCH}ppo.entropy: {{low: 0, high: 1, log: yes}}", 5, "above 0"),
@@ -112,6 +117,46 @@ def test_a_fault_in_the_base_config_is_told_with_that_file(sweep_file, tmp_path)
 def test_an_override_cannot_hide_what_the_sweep_varies(override, sweep_file):
     with pytest.raises(InputError, match="The sweep varies"):
         Plan(sweep_file(GRID), [override])
+
+
+def test_an_override_cannot_hide_a_key_of_a_varied_block(sweep_file):
+    file = sweep_file("grid:\n  rules: [{}, {faces: 3}]\n")
+    with pytest.raises(InputError, match=r"The sweep varies rules\.faces"):
+        Plan(file, ["rules.faces=2"])
+    assert Plan(file, ["rules.lines=true"]).describe()["first_config"]["rules"]["lines"]
+
+
+@pytest.mark.parametrize("metric", ["gap", "exploitability"])
+def test_a_small_game_can_rank_by_an_exact_figure(metric, sweep_file):
+    file = sweep_file(f"metric: {metric}")
+    plan = Plan(file, ["rules.faces=2", "evaluation.exploitability=true"])
+    assert (plan.metric, plan.lower_is_better) == (metric, True)
+
+
+def test_paths_reach_the_configs_as_typed(sweep_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["007", "7", "1e3", "1.10", "no"]
+    for name in names:
+        shutil.copytree(FIXTURES / "run-v1", name)
+    plan = Plan(sweep_file(f"grid:\n  start_from: [{', '.join(names)}]"))
+    assert plan.describe()["varied"] == {"start_from": names}
+    for plan in (
+        Plan(sweep_file("set: {start_from: 007}")),
+        Plan(sweep_file(""), ["start_from=007"]),
+    ):
+        assert plan.config({}).start_from == "007"
+
+
+def test_a_base_config_is_found_beside_the_file_and_never_guessed(tmp_path):
+    def base(word):
+        (tmp_path / "sweep.yaml").write_text(f"config: {word}")
+        return Plan(tmp_path / "sweep.yaml").config({}).total_steps
+
+    for name in ("007", "quick"):
+        (tmp_path / name).write_text("total_steps: 1234")
+    assert base("007") == base("./quick") == 1234 != base("shipped:quick")
+    with pytest.raises(InputError, match=r"line 1.*\./quick.*shipped:quick"):
+        base("quick")
 
 
 def test_without_ray_the_command_says_how_to_install_it(cli, monkeypatch):

@@ -131,7 +131,7 @@ def test_a_folder_that_is_in_use_foreign_damaged_or_newer_is_refused(opened, tmp
         file.write_text(text)
         with pytest.raises(InputError, match="damaged"), opened(GRID):
             pass
-    file.write_text('{"format": 2}')
+    file.write_text('{"format": 3}')
     with pytest.raises(NewerFormatError), opened(GRID):
         pass
 

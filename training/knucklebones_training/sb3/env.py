@@ -25,7 +25,7 @@ Info = dict[str, Any]
 def make_vec_env(
     num_envs: int,
     *,
-    opponent: Any = "random",
+    opponent: Any = None,
     seed: int | None = None,
     render_mode: str | None = None,
     illegal: str = "forfeit",
@@ -70,7 +70,7 @@ class SoloVecEnv(SoloBatch, VecEnv):
     def reset(self) -> Floats:
         games, alike = self._games, dict[Start | None, list[int]]()
         for game, options in enumerate(self._options):
-            start = Start.from_options(options, self.rules) if options else None
+            start = self._start(options)
             alike.setdefault(start, []).append(game)
         reseed(games, self._seeds)
         self._reset_seeds()

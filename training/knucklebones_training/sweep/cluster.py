@@ -18,7 +18,7 @@ from knucklebones_env.machine import cores
 # The `ray` extra has the same bounds.
 CHECKED_RELEASES = ("2.61",)
 _QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",  # even if the user allows them elsewhere
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a run that reserves no GPU must not take one
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # each run keeps logs of its own

@@ -21,15 +21,14 @@ from pydantic import BaseModel, Field, SerializeAsAny
 
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import claim, read_versioned, write_bytes
-from knucklebones_env.reports.folders import UNFINISHED
+from knucklebones_env.reports.folders import SWEEP_FILE, UNFINISHED
 from knucklebones_env.runs import RUN_FILE, checkpoints
 
 from ..config import keys
 from ..config.schema import Config
 from ..loading import OwnCode, stored_config
 
-SWEEP_FORMAT = 1
-SWEEP_FILE = "sweep.json"
+SWEEP_FORMAT = 2  # in 1, the keys that a sweep file left out had the defaults of version 0.2
 
 
 class Setting(BaseModel):
@@ -58,6 +57,7 @@ class SweepFolder:
     def __init__(self, path: Path, own: OwnCode | None = None) -> None:
         self.path, self._own = path, own or OwnCode()
         self.tune_storage = path / ".tune"
+        self.format = SWEEP_FORMAT  # a folder keeps the one that it began with
         self.settings: list[Setting] = []
 
     @contextmanager
@@ -66,7 +66,8 @@ class SweepFolder:
         busy = f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
         with claim(self.path, "sweep", SWEEP_FILE, lock=".sweep.lock", busy=busy):
             file = self.path / SWEEP_FILE
-            self.settings = _read_settings(file, self._own) if file.exists() else []
+            if file.exists():
+                self.format, self.settings = _read_settings(file, self._own)
             yield
 
     def add(self, new: Iterable[tuple[dict[str, Any], Config]]) -> None:
@@ -75,10 +76,9 @@ class SweepFolder:
             name = "_".join([f"{len(self.settings) + 1:03d}", *(_label(config, k) for k in values)])
             name = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name)[:100].rstrip(".-")
             self.settings.append(Setting(name=name, values=values, config=config))
-        state = {"format": SWEEP_FORMAT, "settings": [each.model_dump() for each in self.settings]}
-        write_bytes(
-            self.path / SWEEP_FILE, json.dumps(state, indent=1).encode() + b"\n", force=True
-        )
+        state = {"format": self.format, "settings": [each.model_dump() for each in self.settings]}
+        text = json.dumps(state, indent=1) + "\n"
+        write_bytes(self.path / SWEEP_FILE, text.encode(), force=True)
 
     def is_finished(self, run: Run) -> bool:
         return (self.path / run.name / RUN_FILE).exists()
@@ -122,12 +122,14 @@ def _label(config: Config, key: str) -> str:
     return f"{key.rpartition('.')[2]}={text.lower()}"
 
 
-def _read_settings(file: Path, own: OwnCode) -> list[Setting]:
+def _read_settings(file: Path, own: OwnCode) -> tuple[int, list[Setting]]:
     fix = "Copy it again from the original sweep, or choose another --out."
     damaged = InputError(f"{file} is damaged. {fix}")
     state = read_versioned(file, SWEEP_FORMAT, damaged, limit=2**27)
     try:
-        stored = state["settings"]
-        return [Setting(**each | {"config": stored_config(each["config"], own)}) for each in stored]
+        return state["format"], [
+            Setting(**each | {"config": stored_config(each["config"], own)})
+            for each in state["settings"]
+        ]
     except (ValueError, KeyError, TypeError):
         raise damaged from None

@@ -7,19 +7,29 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
 from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.evaluation.positions import SUITE_RULES
-from knucklebones_env.files import PathLike, shipped
-from knucklebones_env.judges.find import find_judge
+from knucklebones_env.files import SHIPPED, PathLike, shipped
+from knucklebones_env.judges.find import find_judge, is_quick_to_solve
+from knucklebones_env.solver.size import require_measurable
 from knucklebones_env.yaml_input import Document, KeyPath, read_yaml
 
 from ..config import keys
 from ..config.named import opponent
 from ..config.schema import Config
-from ..loading import OwnCode, find_config, read_config, read_overrides, resolve, validate
+from ..loading import (
+    OwnCode,
+    find_config,
+    kept_defaults,
+    read_config,
+    read_overrides,
+    resolve,
+    validate,
+)
 from .schema import MAX_RUNS, Range, SweepFile
 
 LOWER_IS_BETTER = ("regret", "gap", "exploitability")
@@ -58,13 +68,17 @@ class Plan:
     def lower_is_better(self) -> bool:
         return self.metric in LOWER_IS_BETTER
 
-    def config(self, values: Values) -> Config:
-        """The config of one setting, with the seed left at 0."""
+    def config(self, values: Values, stored: Config | None = None) -> Config:
+        """The config of one setting, with the seed left at 0.
+
+        Keys whose defaults have moved since `stored` was made keep the values that it has.
+        """
         # The algorithm comes last, so that each setting drops the other algorithms' sections.
         varied = [
             {k: v for k, v in values.items() if (k == "algorithm") == last} for last in (0, 1)
         ]
-        layers = [*self._base, self._layer(self._shared), self._overrides]
+        kept = [kept_defaults(stored.model_dump())] if stored else []
+        layers = [*kept, *self._base, self._layer(self._shared), self._overrides]
         config = resolve([*layers, *map(self._layer, varied)], self.own)
         # Each run reserves as many cores as it has threads, so 0 (all of them) becomes 1.
         return config.model_copy(update={"seed": 0, "threads": config.threads or 1})
@@ -103,10 +117,15 @@ class Plan:
         chosen = read_overrides(self.own.chosen, self.own)
         if not name.strip():
             return [chosen]
-        beside = folder / os.path.expanduser(name.strip().replace("\\", "/"))
-        own = os.path.isfile(beside) and not beside.samefile(self._document.source)
+        word = name.strip().replace("\\", "/")
+        beside = folder / os.path.expanduser(word)
+        if folder.is_relative_to(shipped("configs")):
+            word = SHIPPED + word
+        elif not beside.exists() or beside.samefile(self._document.source):
+            folder = Path()
         try:
-            file = beside if own else find_config(name.strip())
+            with chdir(folder):  # where a word may be both a shipped name and a file
+                file = folder / find_config(word)
         except InputError as error:
             raise self._refuse(("config",), str(error)) from None
         return [read_config(file), chosen]
@@ -147,8 +166,12 @@ class Plan:
             raise InputError(message) from None
 
     def _check_overrides(self) -> None:
+        varied = {"seed", "seeds", *self.axes}
+        for section, axis in self.axes.items():
+            for block in axis if isinstance(axis, list) else ():
+                varied |= {key for key, *_ in keys.entries({section: block}, self.own.key_types)}
         for key in self._overrides.data:
-            if key in ("seed", "seeds") or key in self.axes:
+            if key in varied:
                 raise InputError(f"The sweep varies {key}, so change it in the sweep file instead.")
 
     def _check_size(self) -> None:
@@ -174,6 +197,12 @@ class Plan:
         config = self.config(values)
         if config.policy.module:
             config.own_network()
+        if config.evaluation.exploitability:
+            try:
+                require_measurable(config.rules.build())
+            except InputError as error:
+                path = self._paths.get("evaluation.exploitability", ())
+                raise self._refuse(path, f"evaluation.exploitability: {error}") from None
         for key in ("opponents.fixed", "evaluation.against"):
             for spec in keys.resolved(config, key) or ():
                 try:
@@ -189,8 +218,13 @@ class Plan:
         for name in reversed(configs[0].evaluation.against):
             if all(name in config.evaluation.against for config in configs):
                 shared.append(f"score/{name}")
-        if all(map(find_judge, {config.rules.build() for config in configs})):
+        games = {config.rules.build() for config in configs}
+        if all(is_quick_to_solve(rules) or find_judge(rules) for rules in games):
             shared.append("gap")
+        if all(config.evaluation.exploitability for config in configs):
+            shared.append("exploitability")
+        elif asked.strip().lower() == "exploitability":
+            raise self._refuse(("metric",), "this metric needs evaluation.exploitability: true.")
         if not shared:
             raise self._refuse(
                 self._paths.get("evaluation.against", ()),

@@ -21,16 +21,18 @@ class Schedule:
         self.failures: dict[str, str] = {}  # the cause, by the run's name
         self._figures: dict[str, dict[str, float]] = {}
         self._known = {_identity(setting.config) for setting in folder.settings}
+        self._before_0_3 = {repr(s.values): s for s in folder.settings if folder.format == 1}
         if plan.search:
             self._check_fit([s for s in folder.settings if not self._could_propose(s)])
             self._settings = max(plan.search.trials, len(folder.settings))
         else:
             grid: dict[str, tuple[Values, Config]] = {}
             for values in plan.grid():
-                config = plan.config(values)
+                config = self._config(values)
                 grid.setdefault(_identity(config), (values, config))
             self._check_fit([s for s in folder.settings if _identity(s.config) not in grid])
-            folder.add(setting for key, setting in grid.items() if key not in self._known)
+            if new := [setting for key, setting in grid.items() if key not in self._known]:
+                folder.add(new)
             self._settings = len(grid)
         # Seed by seed, so that a sweep cut short has some result for every setting.
         runs = (Run(setting, seed) for seed in plan.seeds for setting in folder.settings)
@@ -67,6 +69,16 @@ class Schedule:
             return None
         return fmean(figures) if self.plan.lower_is_better else -fmean(figures)
 
+    def _config(self, values: Values) -> Config:
+        """A sweep that began before 0.3 keeps the defaults of its most similar stored setting."""
+        stored = self._before_0_3
+        nearest = stored.get(repr(values)) or max(
+            (s for s in stored.values() if s.values.get("algorithm") == values.get("algorithm")),
+            key=lambda setting: sum(setting.values.get(key) == values[key] for key in values),
+            default=None,
+        )
+        return self.plan.config(values, nearest.config if nearest else None)
+
     def _last_row(self, run: Run) -> dict[str, float]:
         path = self.folder.path / run.name
         rows = read_metrics(path)
@@ -83,7 +95,7 @@ class Schedule:
         assert self.plan.search
         history = [(setting.values, self.loss(setting)) for setting in self.folder.settings]
         for values in proposals(self.plan, self.plan.search.seed, history):
-            config = self.plan.config(values)
+            config = self._config(values)
             if _identity(config) not in self._known:
                 self._known.add(_identity(config))
                 self.folder.add([(values, config)])
@@ -101,7 +113,7 @@ class Schedule:
                     return False
             elif value not in axis:
                 return False
-        return _identity(self.plan.config(setting.values)) == _identity(setting.config)
+        return _identity(self._config(setting.values)) == _identity(setting.config)
 
     def _check_fit(self, strangers: list[Setting]) -> None:
         if strangers:
