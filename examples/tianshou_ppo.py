@@ -1,97 +1,89 @@
-"""Tianshou's PPO on the Gymnasium view. That PPO reads no masks, so the actor applies them.
+"""Self-play with Tianshou's PPO and its `PettingZooEnv`. One masked policy plays both seats.
+
+Tianshou's multi-agent algorithms give each agent the steps on which it moved. So the player who
+did not move last never sees its reward, and the next value is the opponent's. Here one PPO takes
+all the steps instead, and computes returns from player_0's side.
 
 Usage: python tianshou_ppo.py [SEED]
 """
 
+import logging
 import sys
 from typing import Any
 
-import gymnasium
 import numpy as np
+import row_net
 import torch
-from gymnasium import spaces
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import ProbabilisticActorPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Batch, Collector, VectorReplayBuffer
-from tianshou.env import DummyVectorEnv
+from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.trainer import OnPolicyTrainerParams
-from tianshou.utils.net.common import MLP
-from torch import Tensor, nn
+from torch import Tensor
 
 import knucklebones_env as kb
 
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 0
-GAMES, ROUND = 64, 4096
+GAMES, ROLLOUT, ITERATIONS = 32, 2048, 15
 np.random.seed(SEED)  # noqa: NPY002 (Tianshou shuffles with the global generator)
 torch.manual_seed(SEED)
 torch.set_num_threads(1)  # a net this small is no faster on more
+logging.getLogger("tianshou.data.stats").setLevel("ERROR")  # it warns of a return for each player
 
 
-def make_env() -> gymnasium.Env[Any, Any]:
-    env = gymnasium.make("knucklebones_env:Knucklebones-v0", opponent="random", illegal="raise")
-    space = spaces.Dict(obs=env.observation_space, mask=spaces.MultiBinary(int(env.action_space.n)))
-    masks = env.get_wrapper_attr("action_masks")
-    return gymnasium.wrappers.TransformObservation(
-        env, lambda o: {"obs": o, "mask": masks()}, space
-    )
+def sign(obs: Batch) -> Tensor:
+    """Turns the observer's side into player_0's, and back."""
+    return torch.where(torch.as_tensor(obs.agent_id == "player_0"), 1.0, -1.0)
 
 
-class Actor(nn.Module):
-    def __init__(self, inputs: int, actions: int) -> None:
+class Actor(torch.nn.Module):
+    """Tianshou's PPO reads no masks, so the actor applies them."""
+
+    def __init__(self) -> None:
         super().__init__()
-        self.net = MLP(input_dim=inputs, output_dim=actions, hidden_sizes=[64, 64])
+        self.net = row_net.Actor()
 
     def forward(self, obs: Batch, state: Any = None, info: Any = None) -> tuple[Tensor, None]:
-        return self.net(obs.obs).masked_fill(torch.as_tensor(obs.mask) == 0, -1e9), None
-
-    @torch.no_grad()
-    def act_batch(self, observations: Any, masks: Any) -> Tensor:
-        logits, _ = self(Batch(obs=observations, mask=masks))
-        return logits.argmax(-1)
+        return self.net.logits(obs.obs, obs.mask), None
 
 
-class Critic(nn.Module):
-    def __init__(self, inputs: int) -> None:
-        super().__init__()
-        self.net = MLP(input_dim=inputs, output_dim=1, hidden_sizes=[64, 64])
-
+class Critic(row_net.Critic):
     def forward(self, obs: Batch) -> Tensor:
-        return self.net(obs.obs)
+        return sign(obs)[:, None] * super().forward(torch.as_tensor(obs.obs))
 
 
-sample = make_env()
-inputs = sample.observation_space["obs"].shape[0]
-agent = Actor(inputs, int(sample.action_space.n))
+class SelfPlayPPO(PPO):
+    def _preprocess_batch(self, batch: Any, buffer: Any, indices: Any) -> Any:
+        batch.rew = batch.rew[:, 0]  # there is a column for each player
+        batch = super()._preprocess_batch(batch, buffer, indices)
+        batch.adv *= sign(batch.obs)  # what is good for player_0 is bad for player_1
+        return batch
+
+
+envs = DummyVectorEnv([lambda: PettingZooEnv(kb.raw_env())] * GAMES)
+envs.seed(SEED * GAMES)
+actor = Actor()
 policy = ProbabilisticActorPolicy(
-    actor=agent,
+    actor=actor,
     dist_fn=lambda logits: torch.distributions.Categorical(logits=logits),
-    action_space=sample.action_space,
+    action_space=envs.action_space[0],
     action_scaling=False,
 )
-ppo = PPO(
-    policy=policy,
-    critic=Critic(inputs),
-    optim=AdamOptimizerFactory(lr=3e-3),
-    gamma=1.0,
-    gae_lambda=0.8,
+ppo = SelfPlayPPO(
+    policy=policy, critic=Critic(), optim=AdamOptimizerFactory(lr=5e-3), gamma=1.0, gae_lambda=0.7
 )
-envs = DummyVectorEnv([make_env] * GAMES)
-envs.seed(SEED * GAMES)
+collector = Collector(ppo, envs, VectorReplayBuffer(ROLLOUT, GAMES))
 ppo.run_training(
     OnPolicyTrainerParams(
-        training_collector=Collector(ppo, envs, VectorReplayBuffer(ROUND, GAMES)),
+        training_collector=collector,
         max_epochs=1,
-        epoch_num_steps=200_000,
-        collection_step_num_env_steps=ROUND,
-        update_step_num_repetitions=2,
-        batch_size=512,
+        epoch_num_steps=ITERATIONS * ROLLOUT,
+        collection_step_num_env_steps=ROLLOUT,
+        update_step_num_repetitions=3,
+        batch_size=256,
         show_progress=False,
         verbose=False,
     )
 )
-
-result = kb.evaluate(agent, against="random", games=4000, seed=SEED, adjust=False)["results"][0]
-print("Against random: {score:.3f} (95% interval {low:.3f} to {high:.3f})".format(**result))
-if result["low"] <= 0.5:
-    raise SystemExit("That is not clearly better than random. Train for longer.")
+row_net.evaluate(actor.net, SEED)
