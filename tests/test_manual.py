@@ -1,14 +1,19 @@
-"""The manual's code runs, and its links lead somewhere."""
+"""The manual's code and commands run, and its links lead somewhere."""
 
 import os
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
 import nbformat
 import pytest
+import typer
+import uvicorn
 
+from knucklebones_env.cli import app
+from manual import Reader, pieces
 from support import ROOT
 
 TUTORIAL = ROOT / "docs" / "tutorial.md"
@@ -20,24 +25,33 @@ SMALL_FORM = {
 }
 
 
-def python_blocks(page):
-    return re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text("utf-8"))
+def has_steps(page):
+    return page != TUTORIAL and any(kind in ("python", "sh") for kind, _ in pieces(page))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if python_blocks(p) and p != TUTORIAL], ids=lambda page: page.name
-)
-def test_the_manuals_python_runs(page, tmp_path, monkeypatch, capsys):
-    """A comment after a `print` is a line that it must print."""
+@pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("page", list(filter(has_steps, PAGES)), ids=lambda page: page.name)
+def test_a_reader_can_follow_the_page_from_top_to_bottom(page, cli, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "manual"}
-    for block in python_blocks(page):
-        exec(block, names)
-        printed = capsys.readouterr().out.splitlines()
-        for promised in re.findall(r"print\(.*\)  # (.*)", block):
-            assert promised in printed
-    assert len(names) > 2
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path / ".home"))  # `judge` adds to it
+    monkeypatch.setattr(uvicorn.Server, "run", lambda *_, **__: None)  # it would wait for Ctrl-C
+    Reader(cli, capsys, monkeypatch).follow(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_command_flag_script_and_target_that_a_page_names_exists(page):
+    text, commands = page.read_text("utf-8"), typer.main.get_command(app).commands
+    for name, rest in re.findall(r"(?m)(?:^|`)knucklebones (?!table)(\w+)([^`#\n]*)", text):
+        flags = {flag for p in commands[name].params for flag in (*p.opts, *p.secondary_opts)}
+        assert set(re.findall(r" (--[\w-]+)", rest)) <= flags, name
+    for script in re.findall(r"\b(?:examples|benchmarks|tools|tests)/[\w/]+\.py", text):
+        assert (ROOT / script).is_file(), script
+    recipes = "".join((ROOT / file).read_text() for file in ("Makefile", "examples/examples.mk"))
+    targets = [rule.replace("%", ".+") for rule in re.findall(r"(?m)^([\w%-]+):", recipes)]
+    for target in re.findall(r"(?m)(?:^|`)make ([\w-]+)", text):
+        assert re.fullmatch("|".join(targets), target), target
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

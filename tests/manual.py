@@ -1,0 +1,146 @@
+"""Follows a page of the manual as its reader would, with each command in a small form."""
+
+import io
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from support import ROOT
+
+# A command that begins with one of these is not run, for this reason.
+NOT_RUN = {
+    "pip install": "tools/check_install.py installs the package and its extras",
+    "make": "a target makes a venv; .ci/run runs most, and a test checks that each exists",
+    "tensorboard": "it is TensorBoard's own server; tests/training reads the logs",
+    "inspect": "it needs a model; tests/text/test_inspect_tasks.py brings a stand-in",
+    "python examples/": "tests/test_examples.py and tests/text run the examples",
+    "python benchmarks/": "it is a long measurement",
+    "python tools/": "it rewrites the repository's own files",
+}
+# What is added to each command, in place of what the page gives for the same key or flag.
+_TRAINING = ["total_steps=4096", "evaluation.games=8", "evaluation.gap_games=8"]
+SMALL_FORM = {
+    "benchmark": ["--seeds=2", "--budget=4096", "--tasks=classic-2"],
+    "evaluate": ["--games=8"],
+    "judge": _TRAINING,
+    "record": ["--games=20"],
+    "report": ["--games=8"],
+    "serve": ["--port=0"],
+    "sweep": _TRAINING,
+    "tournament": ["--games=8"],
+    "train": _TRAINING,
+}
+# For `module:attribute`, where the page leaves that code to the reader.
+STAND_INS = {
+    "learn": """
+def learn(task, **settings):
+    envs = task.batch_env(256)
+    step = envs.reset()
+    while True:
+        step = envs.step(step.masks.argmax(axis=1))
+        yield lambda observation: observation["action_mask"].argmax()
+learn.track = "model-free"
+""",
+    "best": "def best(observation):\n    return observation['action_mask'].argmax()",
+}
+_PIECES = re.compile(r"(?ms)^```(\w*)\n(.*?)^```|`(knucklebones [^`\n]*)`")
+_PROGRAMS = {"knucklebones", *(start.split()[0] for start in NOT_RUN)}
+
+
+def pieces(page):
+    """Each block's language and text, in order. A whole command within a sentence is `sh` too."""
+    for language, block, inline in _PIECES.findall(page.read_text("utf-8")):
+        if block:
+            yield "sh" if language == "bash" else language, block
+        elif "--" in inline and not re.search(r"\b[A-Z]+\b|\.\.\.", inline):
+            yield "sh", inline
+
+
+def commands(block):
+    """The words of each command. Bash waits for each, so loops and patterns work as for a user."""
+    hand_over = "{0}() {{ (IFS=$'\\t'; echo \"{0}\t$*\") >&3; read -r <&4; }}\n"
+    script = "exec 3>&1 4<&0 >&2\n" + "".join(map(hand_over.format, _PROGRAMS)) + block
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["bash", "-ec", script], **pipes) as shell:
+        for line in shell.stdout:
+            yield line.rstrip("\t\n").split("\t")
+            print(file=shell.stdin, flush=True)
+    assert shell.returncode == 0, block
+
+
+def small(words):
+    """The arguments of a `knucklebones` command, for two faces and very few steps or games."""
+    line = re.sub(r"(?<=faces[=\t])[3-5]|(?<=classic-)[3-6]", "2", "\t".join(words))
+    if words[0] == "solve" and "faces" not in line:
+        line += "\t--faces=2"
+    if words[0] == "judge" and "--rules" not in words:
+        line += "\t--rules=lines=true"
+    for addition in SMALL_FORM.get(words[0], ()):
+        key = re.escape(addition.partition("=")[0])
+        line = re.sub(rf"\t{key}[=\t][^\t]*", "", line) + f"\t{addition}"
+    return line.split("\t")
+
+
+class Reader:
+    """Works in the current folder, and supplies what a page takes as already made."""
+
+    def __init__(self, cli, capsys, monkeypatch):
+        self.cli, self.capsys, self.monkeypatch = cli, capsys, monkeypatch
+        self.names, self.code, self.yaml = {"__name__": "manual"}, [], "rules: {faces: 2}"
+        for folder in ("examples", "configs"):
+            shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns(".*"))
+
+    def follow(self, page):
+        self.code = [text for language, text in pieces(page) if language == "python"]
+        for language, text in pieces(page):
+            if language == "python":
+                self.run_python(text)
+            elif language == "sh":
+                for words in commands(text):
+                    self.run_command(words)
+            elif named := re.match(r"# (\S+\.(?:py|yaml))\b", text):
+                Path(named[1]).write_text(text, "utf-8")
+            elif language == "yaml":
+                self.yaml = text
+
+    def run_python(self, block):
+        """A comment after a `print` is a line that it must print."""
+        self.capsys.readouterr()
+        exec(block, self.names)
+        printed = self.capsys.readouterr().out.splitlines()
+        for promised in re.findall(r"print\(.*\)  # (.*)", block):
+            assert promised in printed
+
+    def run_command(self, words):
+        if " ".join(words).startswith(tuple(NOT_RUN)):
+            return
+        assert words[0] == "knucklebones", f"Run {words} here, or give a reason in NOT_RUN."
+        arguments = small(words[1:])
+        for before, word in zip(arguments, arguments[1:], strict=False):
+            if before not in ("--out", "--save") and not Path(word).exists():
+                self.supply(word, arguments)
+        self.knucklebones(*arguments)
+
+    def knucklebones(self, *arguments):
+        self.monkeypatch.setattr(sys, "stdin", io.StringIO("1\n2\n3\n" * 3))
+        done = self.cli(*arguments)
+        assert done.code == 0, f"knucklebones {' '.join(arguments)}\n{done.err}"
+
+    def supply(self, word, arguments):
+        if word.startswith("runs/") and "--baselines" in arguments:
+            self.run_command(["knucklebones", "benchmark", "my_module:learn", "--out", word])
+        elif word.startswith("runs/"):
+            self.run_command(["knucklebones", "train", "mlp", "--out", word])
+        elif word.endswith(".jsonl"):
+            self.run_command(["knucklebones", "record", "greedy", "random", "--out", word])
+        elif word.endswith(".yaml") and "/" not in word:
+            Path(word).write_text(self.yaml, "utf-8")
+        elif own := re.fullmatch(r"(my_\w+):(\w+)", word):
+            file, definition = Path(f"{own[1]}.py"), re.compile(rf"(?m)^(def|class) {own[2]}\b")
+            examples = (each.read_text("utf-8") for each in Path("examples").glob("own_*.py"))
+            sources = [*self.code, *STAND_INS.values(), *examples]
+            if not file.exists():
+                file.write_text(next(filter(definition.search, sources)), "utf-8")
+                sys.modules.pop(own[1], None)  # another page's
