@@ -85,7 +85,7 @@ def naming(path: PathLike) -> Iterator[None]:
 
 @contextmanager
 def atomic_write(
-    path: PathLike, *, force: bool = True, if_exists: str | None = None
+    path: PathLike, *, force: bool = False, if_exists: str | None = None
 ) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole and on disk.
 
@@ -154,7 +154,7 @@ def _keep_beside(draft: Path, target: Path, cause: str, fix: str) -> NoReturn:
     raise error
 
 
-def write_bytes(path: PathLike, data: bytes, *, force: bool = True) -> None:
+def write_bytes(path: PathLike, data: bytes, *, force: bool = False) -> None:
     """Write a whole file atomically. One that exists is refused unless `force`."""
     with atomic_write(path, force=force) as stream:
         stream.write(data)

@@ -1,6 +1,7 @@
 """Follows a page of the manual as its reader would, with each command in a small form."""
 
 import io
+import itertools
 import re
 import shutil
 import subprocess
@@ -118,7 +119,7 @@ class Reader:
             return
         assert words[0] == "knucklebones", f"Run {words} here, or give a reason in NOT_RUN."
         arguments = small(words[1:])
-        for before, word in zip(arguments, arguments[1:], strict=False):
+        for before, word in itertools.pairwise(arguments):
             if before not in ("--out", "--save") and not Path(word).exists():
                 self.supply(word, arguments)
         self.knucklebones(*arguments)

@@ -68,7 +68,7 @@ def test_a_second_writer_is_refused_and_the_first_finishes(tmp_path):
             write_bytes(file, b"second")
     with (
         pytest.raises(InputError, match=r"already exists.*--force"),
-        atomic_write(file, force=False),
+        atomic_write(file),
     ):
         pass
     assert file.read_bytes() == b"first" and os.listdir(tmp_path) == ["games"]
@@ -76,7 +76,7 @@ def test_a_second_writer_is_refused_and_the_first_finishes(tmp_path):
 
 def test_a_file_that_appears_during_a_write_is_kept_and_so_is_the_work(tmp_path):
     file = tmp_path / "games"
-    with pytest.raises(LockedFileError) as failed, atomic_write(file, force=False) as stream:
+    with pytest.raises(LockedFileError) as failed, atomic_write(file) as stream:
         stream.write(b"ours")
         file.write_bytes(b"theirs")
     assert (file.read_bytes(), failed.value.kept.read_bytes()) == (b"theirs", b"ours")

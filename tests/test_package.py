@@ -10,8 +10,10 @@ import knucklebones_env as kb
 from knucklebones_env.cli import COMMANDS
 from knucklebones_env.files import shipped
 from knucklebones_env.networks.export import Export
-from knucklebones_training.loading import load_config
+from knucklebones_training.loading import load_config, stored_config
 from support import ROOT, python
+
+RECIPES = {"champion-net": "champion", "judge-rounds": "round-td"}  # the rest go by their names
 
 
 def test_help_imports_nothing_heavy_and_lists_every_command():
@@ -57,11 +59,12 @@ def test_it_works_where_the_package_cannot_be_written(tmp_path):
 
 @pytest.mark.parametrize("name", sorted(f.name for f in shipped("checkpoints").glob("*/")))
 def test_a_shipped_checkpoint_comes_from_its_shipped_config(name):
-    folder, (recipe, _, variation) = shipped("checkpoints") / name, name.partition("-")
-    recipe = "round-td" if name == "judge-rounds" else recipe
-    config = load_config(recipe, {f"rules.{variation}": True} if recipe == "judge" else {})
+    folder, recipe, overrides = shipped("checkpoints") / name, RECIPES.get(name, name), {}
+    if recipe.startswith("judge-"):
+        recipe, overrides = "piece-td", {f"rules.{name.removeprefix('judge-')}": True}
+    config = load_config(recipe, overrides)
     origin, card = Export.load(folder).origin, json.loads((folder / "card.json").read_text())
-    stored = config.model_validate(origin["config"]), load_config(folder / "config.yaml")
+    stored = stored_config(origin["config"]), load_config(folder / "config.yaml")
     for each in stored:  # no result depends on the threads
         assert each.model_dump(exclude={"threads"}) == config.model_dump(exclude={"threads"})
     assert (card["seed"], card["steps"]) == (config.seed, origin["steps"])

@@ -14,7 +14,7 @@ import safetensors.numpy
 import knucklebones_env as kb
 from knucklebones_env.agents.playout import batches
 from knucklebones_env.evaluation.positions import FILE, FULL_ROW, SOURCES, SUITE_RULES, VERSION, WIN
-from knucklebones_env.files import write_bytes
+from knucklebones_env.files import refuse_existing, write_bytes
 from knucklebones_env.game.duels import duels
 from knucklebones_env.game.layout import blank_states
 from knucklebones_env.judges.find import require_judge
@@ -50,7 +50,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--set", choices=SETS, default="suite")
+    parser.add_argument("--force", action="store_true", help="replace a file that exists")
     arguments, judge = parser.parse_args(), require_judge(SUITE_RULES, exact=True)
+    refuse_existing(arguments.out, force=arguments.force)
     each, seed = SETS[arguments.set]
     taken = in_the_suite() if arguments.set == "selection" else set()
     chosen: dict[tuple[int, ...], list[int]] = {}
@@ -69,7 +71,11 @@ def main() -> None:
         "sources": found[:, 4].astype(np.uint8),
         "values": np.nan_to_num(np.rint(values * WIN), nan=FULL_ROW).astype(np.uint16),
     }
-    write_bytes(arguments.out, safetensors.numpy.save(arrays, {"format": str(VERSION)}))
+    write_bytes(
+        arguments.out,
+        safetensors.numpy.save(arrays, {"format": str(VERSION)}),
+        force=arguments.force,
+    )
     print(f"Wrote {len(found):,} positions to {arguments.out}")
 
 

@@ -95,7 +95,7 @@ class Export:
             }
         )
 
-    def save(self, path: PathLike, *, force: bool = True) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         write_bytes(path, self.to_bytes(), force=force)
 
     def to_bytes(self) -> bytes:
