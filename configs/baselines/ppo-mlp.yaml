@@ -14,6 +14,7 @@ ppo:
   n_steps: 16
   batch_size: 1024
   epochs: 2
+  critic_epochs: 0
   gae_lambda: 0.7
   hindsight: false
   return_weight: 1

@@ -13,6 +13,8 @@ ppo:
   n_steps: 8
   batch_size: 1024
   epochs: 1
+  critic_epochs: 0
+  shards: 8
   gae_lambda: 0.95
   hindsight: true
   return_weight: 0.5

@@ -127,7 +127,10 @@ class Ledger:
             if self._doing == "measuring":
                 self.invalid = self.invalid or f"{NOT_ITS_OWN}: {cause}."
             else:
-                self.note(f"The run used what its track forbids: {cause}.")
+                self.note(
+                    f"The run consulted what its track forbids: {cause}. If the agent learned from "
+                    "that, its score is invalid."
+                )
 
     def replying(self) -> AbstractContextManager[None]:
         return self._now("replying")

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
+from matplotlib.figure import Figure
+
 from ..benchmark.protocol import MODEL_FREE, PLANNING, UNDECLARED
 from ..benchmark.results import with_interval
 from ..views.card import spreadsheet
 from ..views.scene import printable
 from .comparison import Comparison
 from .page import Picture, Report
-from .plots import GREY, Line, figure, pen, wrapped
+from .plots import GREY, WIDTH, Line, figure, pen, wrapped
 from .scores import latex, main_table, run_table, statistics, statistics_table
 from .tables import table
 
@@ -37,7 +39,7 @@ def benchmark_report(found: Comparison) -> Report:
         "interquartile mean. A task's column has the exact gap to perfect play, in points. "
         "Intervals are 95%, over seeds. CPU s is a run's mean time, on the machine that made it.",
         found["notes"],
-        _with_notes(found) if methods else [],
+        _with_notes(found),
         {
             "Scores": main_table(found),
             "Settings": [["method", "learner", "settings"], *settings],
@@ -82,11 +84,17 @@ def _with_notes(found: Comparison) -> Iterator[Picture]:
     notes = [f"{m['label']} has no score." for m in found["unscored"]]
     notes += [f"{m['label']}: {note}" for m in found["methods"] for note in m["doubts"]]
     lines = [line for note in notes for line in textwrap.wrap(printable(f"Note: {note}"), 140)]
-    for name, caption, drawn in _pictures(found):
+    for name, caption, drawn in _pictures(found) if found["methods"] else _blanks():
         if drawn and lines:
             drawn.suptitle("\n".join(lines), x=0.01, ha="left", size=6)
             drawn.set_figheight(drawn.get_figheight() + 0.1 * len(lines))
         yield name, caption, drawn
+
+
+def _blanks() -> Iterator[Picture]:
+    """Where no method has a score. They replace an earlier report's figures, which showed one."""
+    for name in ("iqm", "curves", "gaps", "profiles", "improvement"):
+        yield name, f"No {name} to draw.", Figure((WIDTH, 0.3))
 
 
 def _pictures(found: Comparison) -> Iterator[Picture]:

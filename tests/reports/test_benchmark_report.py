@@ -173,6 +173,7 @@ def test_a_report_with_no_score_is_written_and_exits_with_1(cli, tmp_path):
     folder.save(folder.run("classic-3", 0) | {"status": "failed", "error": "It crashed."})
     assert cli("report", folder.path, "--out", tmp_path / "out").code == 1
     assert "It crashed" in (tmp_path / "out/report.html").read_text()
+    assert len(list(tmp_path.glob("out/*.pdf"))) == 5  # so none of an earlier report's can stay
 
 
 def test_a_run_with_an_impossible_gap_is_refused(cli, tmp_path):
