@@ -68,14 +68,15 @@ def measure(name: str, rules: kb.Rules, games: int) -> dict:
     settings = {"rules": rules.options(), "games": games, "seed": SEED}
     against = "greedy" if rules.classic else "expectimax:2"
     gap, (match,) = kb.gap(name, **settings), kb.evaluate(name, against, **settings)["results"]
-    figures = {
-        "gap": bounds(gap, "points", 3) | {key: gap[key] for key in ("exact", "reference", "judge")}
-    }
+    agent = kb.load_opponent(name, **rules.options())
+    source = {key: gap[key] for key in ("exact", "reference", "judge", "judge_error")}
+    figures = {"agent_sha256": agent.fingerprint(), "rules": rules.options()}
+    figures["gap"] = bounds(gap, "points", 3) | source
     if rules.classic:
-        on_suite = suite().score(kb.load_opponent(name))
+        on_suite = suite().score(agent)
         figures["suite"] = {key: round(on_suite[key], 4) for key in ("regret", "best_moves")}
     figures["against"] = {against: bounds(match["adjusted"], "score", 4)}
-    return figures | {"measured_with": {"games": games, "seed": SEED}}
+    return figures | {"measured_with": {"games": games, "seed": SEED, "version": kb.__version__}}
 
 
 def write_card(folder: Path, figures: dict) -> None:

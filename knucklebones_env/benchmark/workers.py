@@ -1,7 +1,7 @@
 """Runs jobs in processes apart from the command, so that a crash or a hang costs one run alone.
 
-A process pool such as loky or pebble would not do. Its timeout is on a job's whole time and not on
-its progress, and its workers and their children outlive a command that is killed.
+A process pool such as loky or pebble would still need most of this: a timeout on a job's progress
+and not on its whole time, and an end to a learner and its children when the command is killed.
 """
 
 from __future__ import annotations

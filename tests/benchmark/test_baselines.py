@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 
 import pytest
 
@@ -38,6 +39,15 @@ def test_a_row_ships_whole_as_its_command_would_make_it(name):
     made = {task: learned_by(entry.about["config"]) for task, entry in entries.items()}
     assert all(learned_by(run["config"]) == made[run["task"]] for run in runs)
     assert not any(run.get("notes") for run in runs) and not Results(folder).unscored
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_copy_of_a_rows_file_is_the_same_config(tmp_path, name):
+    copy = shutil.copy(baseline_config(name), tmp_path / "mine.yaml")
+    (ours, _), (theirs, _) = (
+        find_learner(spec, [], CURRENT.small, CURRENT.budget, None) for spec in (name, str(copy))
+    )
+    assert all(ours[task].about["config"] == theirs[task].about["config"] for task in ours)
 
 
 @pytest.mark.slow
