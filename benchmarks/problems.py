@@ -28,9 +28,7 @@ def moves_each(players, games=200):
 
 def main(names, games):
     problems, (positions, _) = text.problems(), shuffled(None, "test", 0)
-    silent = text.score(problems, [None] * len(problems))
     print("agent | regret | best moves | on 300 | questions | score | games | questions by wins")
-    print("no answer | {regret:.3f} [{low:.3f}, {high:.3f}]".format(**silent))
     weaker = None
     for agent in map(kb.load_opponent, names):
         answers = [f"Answer: {action + 1}" for action in positions.actions(agent)]

@@ -5,6 +5,11 @@ inspect eval knucklebones_env/moves --model hf/local -M model_path=runs/grpo
 """
 
 import argparse
+import os
+
+# These libraries would report to Hugging Face, and read the settings as they are imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 import torch
 from datasets import Dataset
@@ -54,4 +59,10 @@ if __name__ == "__main__":
     parser.add_argument("--tokens", type=int, default=64, help="The longest reply.")
     parser.add_argument("--rate", type=float, default=1e-5, help="The learning rate.")
     parser.add_argument("--seed", type=int, default=0)
-    train(**vars(parser.parse_args()))
+    parser.add_argument("--force", action="store_true", help="Replace a model that is in --out.")
+    options = vars(parser.parse_args())
+    if not options.pop("force") and os.path.exists(options["out"]):
+        parser.error(
+            f"{options['out']} exists. Choose another --out, or add --force to replace it."
+        )
+    train(**options)

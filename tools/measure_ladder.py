@@ -28,4 +28,4 @@ def round_robin(rules: kb.Rules) -> dict[str, dict[str, float]]:
 
 if __name__ == "__main__":
     measured = {str(rules): round_robin(rules) for rules in SHIPPED}
-    write_bytes(ROUND_ROBINS, (json.dumps(measured, indent=1) + "\n").encode())
+    write_bytes(ROUND_ROBINS, (json.dumps(measured, indent=1) + "\n").encode(), force=True)

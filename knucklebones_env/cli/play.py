@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError, brief
-from ..files import atomic_write, refresh, write_bytes
+from ..files import refresh, write_bytes
 from .agents import agent_rules
-from .common import RulesOption
+from .common import ForceOption, RulesOption
 from .console import output_closed
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def play(
         bool, typer.Option("--review", help="End with the game's luck, skill and worst moves.")
     ] = False,
     rules: RulesOption = None,
+    force: ForceOption = False,
 ) -> None:
     """Play a game in the terminal."""
     if first not in _FIRST:
@@ -48,13 +49,13 @@ def play(
     agent = None if human else as_opponent(opponent, chosen, seed)
     names = (YOU, agent.name) if agent else ("Player 1", "Player 2")
     game = LiveGame.begin(chosen, names, (None, agent), first=_FIRST[first], seed=seed)
-    with _saving(game, save) as moved:
+    with _saving(game, save, force) as moved:
         play_in_terminal(game, moved, output_closed)
     offer_review(game, review)
 
 
 @contextmanager
-def _saving(game: LiveGame, path: Path | None) -> Iterator[Callable[[], None]]:
+def _saving(game: LiveGame, path: Path | None, force: bool) -> Iterator[Callable[[], None]]:
     """Gives what to call after each move, so that the game is on disk however the process ends."""
     if path is None:
         yield lambda: None
@@ -67,13 +68,9 @@ def _saving(game: LiveGame, path: Path | None) -> Iterator[Callable[[], None]]:
         with suppress(OSError):  # the last write says so, if the trouble lasts
             refresh(path, line())
 
-    taken = f"{path} already exists. Give --save a new file's name."
-    if path.exists():
-        raise InputError(taken)
-    with atomic_write(path, if_exists=taken) as stream:
-        stream.write(line())
+    write_bytes(path, line(), force=force)
     try:
         yield keep_up
     finally:
-        write_bytes(path, line())
+        write_bytes(path, line(), force=True)
         print(f"Saved the game as {path}.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
@@ -34,14 +33,14 @@ class GapGame:
     def prompt(self) -> str:
         return prompt(snapshot(self._batch))
 
-    def answer(self, reply: Any) -> None:
+    def answer(self, reply: object) -> None:
         """Play the move that `reply` names. If it names no legal one, the model forfeits."""
         batch = self._batch
         legal = snapshot(batch).legal_actions
         action, fault = read(reply, legal, open_hand=batch.rules.open_hand)
         actions = np.array([FORFEIT if action is None else action])
-        regret = float(self._referee.regrets(batch.everyone, actions)[0][0])
-        self._tally.update(Graded(action, fault, regret).tally())
+        cost = float(self._referee.regrets(batch.everyone, actions)[0][0])
+        self._tally.update(Graded(action, fault, cost).tally())
         draw(batch, batch.everyone)  # every move takes a number from the stream that breaks ties
         batch.step(actions)
         self._let_the_opponent_move()

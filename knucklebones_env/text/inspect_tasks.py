@@ -2,16 +2,21 @@
 
 Inspect imports this module in every evaluation, and may load it as a file. So the package's own
 imports are absolute, and the slow ones wait until a task is made.
+
+Outcomes follow Inspect's scoring policy. A refusal, a limit or a reply in the wrong form is the
+model's failure, and is scored as a forfeit. A provider's error is not, and is never scored.
 """
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.event import ModelEvent
+from inspect_ai.event import ErrorEvent, ModelEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessageUser, ModelOutput
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
@@ -21,14 +26,19 @@ from inspect_ai.util import registry_info
 import knucklebones_env as kb
 from knucklebones_env import text
 from knucklebones_env.errors import whole_number
-from knucklebones_env.text.scoring import grade, summary
+from knucklebones_env.text.answers import FAULTS
+from knucklebones_env.text.replies import CutOff, Refused
+from knucklebones_env.text.scoring import grade, problem_figures, reply_figures
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # for Inspect's `hf` provider
 
 _MOST_GAMES = 100_000
+_REASONS = {"refused": "refusal", "unreadable": "invalid_response_format"}  # in Inspect's words
 
 
 @task
 def moves(problems: int = 300, seed: int = 0, split: str = "test") -> Task:
-    """Regret a move on the first of the frozen problems, whose rows `seed` shuffles."""
+    """Points given up on each of the first frozen problems, whose rows `seed` shuffles."""
     from knucklebones_env.text.frozen import VERSION
 
     samples = [
@@ -43,12 +53,14 @@ def moves(problems: int = 300, seed: int = 0, split: str = "test") -> Task:
 def games(games: int = 20, seed: int = 0, rules: Mapping[str, Any] | None = None) -> Task:
     """The gap, over whole games. Each move is asked for in a conversation of its own."""
     from knucklebones_env.agents.load import rules_for
+    from knucklebones_env.judges.find import solve_if_quick
 
     count, seed = whole_number("games", games, 1, _MOST_GAMES), whole_number("seed", seed, 0)
-    options = rules_for(None, rules).options()
+    solve_if_quick(chosen := rules_for(None, rules))
+    options = chosen.options()
     judge = kb.load_judge(**options)
     return Task(
-        [Sample(f"Game {k + 1}", id=k + 1) for k in range(count)],
+        [Sample(f"Game {k + 1}", id=k + 1, metadata={"rules": options}) for k in range(count)],
         solver=play(options, seed),
         scorer=whole_games(),
         version=f"prompt {text.PROMPT_VERSION}",
@@ -71,7 +83,7 @@ def play(rules: dict[str, Any], seed: int) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         game = GapGame(judge, int(state.sample_id) - 1, seed)
         while not game.over:
-            reply: str = text.CutOff()  # this stands if one of Inspect's limits ends the sample
+            reply: str = CutOff()  # this stands if one of Inspect's limits ends the sample
             try:
                 state.messages = [ChatMessageUser(content=game.prompt())]
                 state = await generate(state)
@@ -87,48 +99,70 @@ def play(rules: dict[str, Any], seed: int) -> Solver:
 def _reply(output: ModelOutput) -> str:
     """Some providers, such as `hf`, give no reason for stopping, so the tokens are counted too."""
     if not output.choices:
-        return text.CutOff()
+        return CutOff()
+    if output.stop_reason == "content_filter":
+        return Refused(output.completion)
     cut_off = output.stop_reason in ("max_tokens", "model_length")
     if output.stop_reason == "unknown" and output.usage:
         calls = [event for event in transcript().events if isinstance(event, ModelEvent)]
         most = calls[-1].config.max_tokens if calls else None
         cut_off = most is not None and output.usage.output_tokens >= most
-    return text.CutOff(output.completion) if cut_off else str(output.completion)
+    return CutOff(output.completion) if cut_off else str(output.completion)
+
+
+def _failed() -> bool:
+    """Whether an error ended the sample. Scorers see such a sample under `--score-on-error`."""
+    return any(isinstance(event, ErrorEvent) for event in transcript().events)
 
 
 @metric
-def regret_a_move() -> Metric:
+def cost_a_move() -> Metric:
     def figures(scores: list[SampleScore]) -> dict[str, Any]:  # Inspect goes by this annotation
-        return summary([each.score.as_dict() for each in scores]) if scores else {}
+        return problem_figures([each.score.as_dict() for each in scores]) if scores else {}
 
     return figures
 
 
 @metric
-def gap_to_perfect_play() -> Metric:
+def gap_over_games() -> Metric:
     def figures(scores: list[SampleScore]) -> dict[str, Any]:
+        from knucklebones_env.evaluation.gap import gap_from_regrets
+        from knucklebones_env.judges.find import find_estimate, require_judge
+
         if not (tallies := [each.score.as_dict() for each in scores]):
             return {}
-        found = summary(tallies)
         means = {k: sum(each[k] for each in tallies) / len(tallies) for k in ("exact", "score")}
-        return {"gap": max(found.pop("regret"), 0.0), **found, **means}
+        rules = kb.Rules.from_options(scores[0].sample_metadata["rules"])
+        # The judge that the games had, even if their rules have been solved since.
+        judge = (None if means["exact"] == 1 else find_estimate(rules)) or require_judge(rules)
+        forfeits = int(sum(each[fault] for each in tallies for fault in FAULTS))
+        gap = gap_from_regrets(np.array([each["cost"] / 100 for each in tallies]), judge, forfeits)
+        name = "gap" if gap["reference"] == "perfect" else "gap_to_champion"
+        interval = {name: gap["points"], "low": gap["low"], "high": gap["high"]}
+        return interval | reply_figures(tallies) | means
 
     return figures
 
 
-@scorer(metrics=[regret_a_move()])
+@scorer(metrics=[cost_a_move()])
 def fixed_positions() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
+        if _failed():
+            return Score.unscored(reason="scoring_failed")
         graded = grade(_reply(state.output), state.metadata["values"])
         row = None if graded.action is None else str(graded.action + 1)
-        return Score(value=graded.tally(), answer=row, explanation=graded.fault)
+        fault = graded.fault
+        reason = fault and _REASONS.get(fault, fault)
+        return Score(value=graded.tally(), answer=row, explanation=fault, reason=reason)
 
     return score
 
 
-@scorer(metrics=[gap_to_perfect_play()])
+@scorer(metrics=[gap_over_games()])
 def whole_games() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
+        if _failed():
+            return Score.unscored(reason="scoring_failed")
         return Score(value=state.store.get("tally"))
 
     return score

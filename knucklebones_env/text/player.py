@@ -41,7 +41,7 @@ class TextAgent:
 def agent(complete: Callable[[str], Any], name: str | None = None) -> TextAgent:
     """An agent from a function that takes a prompt and gives a model's reply.
 
-    A reply that is cut off, unreadable or illegal forfeits its game, and is tallied in the agent's
+    A reply that gives no legal move forfeits its game, and is tallied by its kind in the agent's
     `counts`. To mark a reply that a token limit ended, return `text.CutOff(reply)`.
     """
     if not callable(complete):
@@ -59,8 +59,8 @@ class _Seated(ExternalAgent):
     def notes(self) -> list[str]:
         counts = {kind: count - self._before[kind] for kind, count in self._player.counts.items()}
         note = (
-            "Of {replies:,} replies of {name}, {cut_off:,} were cut off, {unreadable:,} unreadable "
-            "and {illegal:,} illegal. Each of those counts as an illegal move."
+            "Of {replies:,} replies of {name}, {cut_off:,} were cut off, {refused:,} refused, "
+            "{unreadable:,} unreadable and {illegal:,} illegal. Each of those is a forfeit."
         ).format(replies=sum(counts.values()), name=self.name, **counts)
         return [note] if any(counts[fault] for fault in FAULTS) else []
 

@@ -14,7 +14,7 @@ from ..game.options import CELLS, ROWS, Rules
 from ..game.rows import row_score
 from ..game.state import State
 
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2  # of all that a score depends on: these words, the grammar and the charges
 
 
 def prompt(state: State) -> str:

@@ -4,37 +4,56 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 
 from ..errors import InputError, brief
 from .answers import FAULTS, read
+from .replies import CutOff
 
 _OPEN_HAND = {3: False, 18: True}  # by the number of actions
-_FAULT_REWARD = -1.0  # no move gives up more than a whole win
+
+
+class Figures(TypedDict):
+    """What `score` gives. Costs and regrets are in points a problem, and the rest are shares."""
+
+    problems: int
+    cost: float  # over all replies, forfeits included
+    cost_low: float
+    cost_high: float
+    regret: float | None  # over the legal moves, and None if there were none
+    low: float | None
+    high: float | None
+    legal_regret: float | None
+    best_moves: float
+    cut_off: float
+    refused: float
+    unreadable: float
+    illegal: float
 
 
 class Graded(NamedTuple):
     action: int | None
     fault: str | None
-    regret: float  # from 0 to 1. A reply with a fault has that of the worst legal move
+    cost: float  # max_b Q(s, b) - Q(s, a). A reply with a fault forfeits, so its Q(s, a) is 0
 
     def tally(self) -> dict[str, float]:
-        """Numbers that can be averaged over replies. Regrets are in points."""
+        """Numbers that can be summed over replies, in points. Only a legal move has a regret."""
         from ..evaluation.review import is_best
 
         legal = self.fault is None
         return {
-            "regret": 100 * self.regret,
-            "best_moves": float(legal and is_best(np.array(self.regret))),
+            "cost": 100 * self.cost,
             "legal": float(legal),
-            "legal_regret": 100 * self.regret * legal,
+            "legal_regret": 100 * self.cost * legal,
+            "best_moves": float(legal and is_best(np.array(self.cost))),
             **{fault: float(self.fault == fault) for fault in FAULTS},
         }
 
 
-def grade(answer: Any, values: Iterable[float | None]) -> Graded:
+def grade(answer: object, values: Iterable[float | None], prompt: object = None) -> Graded:
+    """`values` is Q(s, a) [action], with None or NaN where an action is masked."""
     try:
         given = [math.nan if value is None else float(value) for value in values]
     except (TypeError, ValueError):
@@ -45,73 +64,106 @@ def grade(answer: Any, values: Iterable[float | None]) -> Graded:
             "A problem's values must give each action's value from 0 to 1, with None where it is "
             f"masked, not {brief(values)}. Take them from text.problems or kb.sample_positions."
         )
-    action, fault = read(answer, legal, open_hand=_OPEN_HAND[len(given)])
-    taken = min(legal.values()) if fault or action is None else legal[action]
+    action, fault = read(answer, legal, open_hand=_OPEN_HAND[len(given)], prompt=prompt)
+    taken = 0.0 if fault or action is None else legal[action]
     return Graded(action, fault, max(legal.values()) - taken)
 
 
-def score(problems: Iterable[Mapping[str, Any]], answers: Iterable[Any]) -> dict[str, Any]:
+def score(problems: Iterable[Mapping[str, Any]], answers: Iterable[object]) -> Figures:
     """How well `answers` solve `problems`, one reply for each. This is not the gap.
 
-    `regret` is in points a move, with a 95% interval from `low` to `high`. It charges a reply that
-    gives no legal move as the worst legal move, and `legal_regret` leaves such replies out.
-    `best_moves`, `cut_off`, `unreadable` and `illegal` are shares of all `problems`.
+    `cost` is the points given up a problem, with a 95% interval from `cost_low` to `cost_high`. A
+    reply with no legal move forfeits, and so gives up the position's whole value. `regret`, from
+    `low` to `high`, is the mean over the legal moves alone, and None if there were none.
+    `best_moves`, `cut_off`, `refused`, `unreadable` and `illegal` are shares of all `problems`.
     """
     asked = _listed("problems", problems)
     if not asked or not all(isinstance(each, Mapping) and "values" in each for each in asked):
         raise InputError(
             f"score takes one or more problems from text.problems, not {brief(problems)}."
         )
-    graded = _graded("answers", answers, [each["values"] for each in asked])
-    return {"problems": len(graded), **summary([each.tally() for each in graded])}
+    replies = _one_each("answers", answers, len(asked))
+    tallies = [
+        grade(reply, each["values"], each.get("prompt")).tally()
+        for reply, each in zip(replies, asked, strict=True)
+    ]
+    return cast(Figures, {"problems": len(asked), **problem_figures(tallies)})
 
 
-def summary(tallies: Sequence[Mapping[str, float]]) -> dict[str, Any]:
-    """Of independent problems' tallies, or of games', which add up those of their moves."""
-    from ..evaluation.intervals import mean_interval
+def problem_figures(tallies: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
+    """From each problem's tally, which may be the mean of several replies'."""
+    from ..evaluation.intervals import mean_interval, ratio_interval
 
+    costs, regrets, moves = (
+        np.array([each[key] for each in tallies]) for key in ("cost", "legal_regret", "legal")
+    )
+    made = moves > 0
+    cost = mean_interval(costs / 100)
+    regret = ratio_interval(regrets[made] / 100, moves[made]) if made.any() else (None,) * 3
+    keys = "cost", "cost_low", "cost_high", "regret", "low", "high"
+    points = (None if each is None else 100 * each for each in (*cost, *regret))
+    return dict(zip(keys, points, strict=True)) | reply_figures(tallies)
+
+
+def reply_figures(tallies: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
+    """The mean regret of a legal move, and the share of replies of each kind."""
     total = {key: math.fsum(each[key] for each in tallies) for key in tallies[0]}
     replies = total["legal"] + sum(total[fault] for fault in FAULTS)
-    regret, low, high = mean_interval(np.array([each["regret"] / 100 for each in tallies]))
     return {
-        "regret": 100 * regret,
-        "low": 100 * low,
-        "high": 100 * high,
         "legal_regret": total["legal_regret"] / total["legal"] if total["legal"] else None,
         **{key: total[key] / replies for key in ("best_moves", *FAULTS)},
     }
 
 
 def reward(
-    completions: Iterable[Any],
+    completions: Iterable[object],
     values: Iterable[Iterable[float | None]] | None = None,
     **columns: Any,
 ) -> list[float]:
-    """A reward function for TRL: each move's value minus the best one's, so 0 at best.
+    """A reward function for TRL: Q(s, a) - max_b Q(s, b) for each completion, so 0 at best.
 
-    A reply that gives no legal move gets -1. `values` is the data set's column of that name, and
-    other columns are ignored. A completion is text, or a list of chat messages.
+    A reply with no legal move forfeits, so its Q(s, a) is 0. A completion is text, or a list of
+    chat messages. `values` is the data set's column of that name. TRL's `prompts` and
+    `completion_ids` show which completions were cut off, and other columns are ignored.
     """
     if values is None:
         raise InputError(
             "reward needs the problems' values. Keep the column 'values' of text.problems in the "
             "data set, and leave remove_unused_columns off."
         )
-    graded = _graded("completions", completions, _listed("values", values))
-    return [_FAULT_REWARD if each.fault else 0.0 - each.regret for each in graded]
+    q_values = _listed("values", values)
+    replies = _one_each("completions", completions, len(q_values))
+    prompts = _one_each("prompts", columns.get("prompts") or [None] * len(replies), len(replies))
+    for k in _truncated(columns):
+        replies[k] = CutOff()
+    return [0.0 - grade(*each).cost for each in zip(replies, q_values, prompts, strict=True)]
 
 
-def _graded(name: str, answers: Iterable[Any], values: list[Any]) -> list[Graded]:
-    replies = _listed(name, answers)
-    if len(replies) != len(values):
+def _truncated(columns: Mapping[str, Any]) -> list[int]:
+    """The completions that reached TRL's token limit with no end token.
+
+    Their text cannot show it: a chat template may open the thought, and decoding drops special
+    tokens. The limit and the end tokens are the trainer's, and `log_metric` is its method.
+    """
+    trainer = getattr(columns.get("log_metric"), "__self__", None)
+    limit = getattr(getattr(trainer, "args", None), "max_completion_length", None)
+    if limit is None:
+        return []
+    end_tokens = getattr(trainer, "eos_token_ids", ())
+    completions = enumerate(columns["completion_ids"])
+    return [k for k, ids in completions if len(ids) >= limit and ids[-1] not in end_tokens]
+
+
+def _one_each(name: str, given: object, count: int) -> list[Any]:
+    if len(entries := _listed(name, given)) != count:
         raise InputError(
-            f"Got {len(replies):,} {name} for {len(values):,} problems. Give one for each, in the "
-            "same order, with None for a reply that is missing."
+            f"Got {len(entries):,} {name} for {count:,} problems. Give one for each, in the same "
+            "order, with None for one that is missing."
         )
-    return [grade(reply, each) for reply, each in zip(replies, values, strict=True)]
+    return entries
 
 
-def _listed(name: str, given: Any) -> list[Any]:
+def _listed(name: str, given: object) -> list[Any]:
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"{name} must be a list, with an entry a problem, not {brief(given)}.")
     return list(given)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import knucklebones_env as kb
 from knucklebones_env import text
 from knucklebones_env.errors import InputError
+from knucklebones_env.text.answers import FAULTS
 from support import every_combination
 
 ROW_2 = [
@@ -17,14 +18,9 @@ ROW_2 = [
     "Answer: `2`",
     "> Answer: [2]",
     "- Answer: 2",
-    "Answer - 2",
     'Answer: "2"',
     "Answer: <2>",
-    "Answer: N = 2",
     "Answer: row #2",
-    "Answer: two",
-    "Answer: the second row",
-    "Answer: the middle row",
     "Answer\N{FULLWIDTH COLON}\N{FULLWIDTH DIGIT TWO}",
     "Answer:\N{NO-BREAK SPACE}2<|im_end|>",
     "### Final Answer\n\n2",
@@ -34,35 +30,85 @@ ROW_2 = [
     "<answer>2</answer>",
     "<answer>\n2\n</answer>",
     "$\\boxed{2}$",
-    "Final Answer: The final answer is $\\boxed{2}$. I hope it is correct.",
     "**Answer:**\n\\[\n\\boxed{\\text{Row 2}}\n\\]",
     "Row 1 gives 8 and row 3 gives 12. The answer is 2.",
-    "Row 3 is risky, so the answer is row 2.\nIt doubles my 5.",
     "Row 3 scores 5. Answer: 2",
-    "So I think the answer is 2.",
     "Answer: 2 \N{GAME DIE}",
     "Answer: 5 in row 2",
     "Answer: Place the 5 in row 2.",
-    "Answer: 2 (row 1 is full)",
-    "Answer: Row 2, because row 3 would remove nothing",
-    "Answer: 2 \N{EM DASH} it removes two 5s",
-    "Answer: 2\n\nRow 3 would be worse, and the opponent's best move is row 1.",
-    "Answer: 2\nThis answer is best, since next turn I will play row 3.",
-    "Answer: 2\nWait, let me check. Yes, row 2 scores 20.",
     "Answer: 1\n\nWait, row 1 is full.\n\nAnswer: 2",
     "Answer: 3. No, that is wrong. Final answer: 2",
-    "Answer: 3\nActually, I'll go with row 2.",
-    "Answer: 3\nPlace it in row 2 instead.",
-    "Answer: ~~3~~ 2",
     "<think>Answer: 1? Or Answer: 3</think>\nAnswer: 2",
     "Perhaps 3.\nAnswer: 3\n</think>\n\n2",
     "2",
     "Row 2.",
     "Row 3 removes nothing. I choose row 2.",
-    "I will place the 5 in row 2.",
-    "Row 3 is open.\n\nTherefore, the best move is to place the die in row 2.",
+    "Final Answer: The final answer is $\\boxed{2}$.",
+    "Therefore, the answer is **2**.",
+    "Answer: 2\n\\boxed{2}",
+    "__Answer: 2__",
+    "Answer: (Row 2)",
+    "Answer: (2)",
+    "Answer: 2 🙂",
+    "✅ Answer: 2 👍🏽",
+    "Answer: 2\N{VARIATION SELECTOR-16}\N{COMBINING ENCLOSING KEYCAP}",
+    "\N{ZERO WIDTH NO-BREAK SPACE}Answer: 2\N{ZERO WIDTH SPACE}",
+    "Answer: 2<end_of_turn>",
+    "Answer: 2<end_of_turn>\n<eos><pad><pad>",
+    "Answer: 2</s>",
+    "Answer: 2<|eot_id|>",
+    "Answer: 2<|endoftext|>",
+    "Answer: 2<\uff5cend▁of▁sentence\uff5c>",
+    "[Analysis]\nRow 1 is full.\nAnswer: 2",
+    "analysis: row 1 is full.\nAnswer: 2",
 ]
 NONE = [
+    "Final Answer: The final answer is $\\boxed{2}$. I hope it is correct.",
+    "Row 3 is risky, so the answer is row 2.\nIt doubles my 5.",
+    "So I think the answer is 2.",
+    "Answer: 2 (row 1 is full)",
+    "Answer: 2\nWait, let me check. Yes, row 2 scores 20.",
+    "Answer: 3\nActually, I'll go with row 2.",
+    "Answer: 3\nPlace it in row 2 instead.",
+    "Answer: ~~3~~ 2",
+    "Answer: 1 (row 2)",
+    "Answer: 1 <row2>",
+    "Answer: Row 1 (index 0)",
+    "Answer: 1\nI choose row 2.",
+    "I choose row 1.\nAnswer: 2",
+    "Answer: 1 (unsure, might be 2)",
+    "Answer: 1, I guess",
+    "Answer: 1\nThat was a typo.",
+    "Answer: 1\nAnswer: 2\nAnswer: 3",
+    "1. Answer: 1\n2. Answer: 2",
+    "Answer: 2\nor\nAnswer: 3",
+    "Answer: 2 or\nAnswer: 3",
+    "If I want points:\nAnswer: 1\nOtherwise:\nAnswer: 2",
+    "\\boxed{1} \\boxed{2}",
+    "The options are \\boxed{1}, \\boxed{2} and \\boxed{3}.",
+    "\\[\\boxed{1}\\]\n\\[\\boxed{2}\\]",
+    "It is not \\boxed{2}.",
+    "<answer>1</answer><answer>2</answer>",
+    '{"answer": 1, "answer": 2}',
+    '{"answer": [1, 2]}',
+    '{"answer": 1, "or": 2}',
+    "Wrong answer: 2",
+    'End with a line, e.g. "Answer: 2".',
+    "Answer: 2...",
+    "Answer: ~~2~~",
+    "Answer: <s>2</s>",
+    "Answer: 2 ❌",
+    "Answer: 2 🤔",
+    "Answer: 1 ➡️ 2",
+    "Answer: 1*2",
+    "Answer: <2",
+    "Answer: >1",
+    "Answer: [2 _ _]",
+    "Answer: 2²",
+    "I choose 2.",
+    "Answer: 2<|im_end|>\n<|im_start|>user\nAnswer: 3",
+    "<tool_response>\nAnswer: 3\n</tool_response>",
+    "Answer: 2<think>Or is it?</think>",
     "",
     None,
     "I cannot play dice.",
@@ -145,10 +191,7 @@ def test_a_cut_off_reply_names_nothing(state):
         ("Answer: 5 in row 2", 13),
         ("Answer: 2 in row 3", 5),
         ("**Answer:** die 5, row 2", 13),
-        ("Answer: Row 2, die 5", 13),
-        ("Answer: 5 -> row 2", 13),
-        ("Answer: 5 in 2", 13),
-        ("Answer: place a five in the second row", 13),
+        ("Answer: Place the 5 in row 2.", 13),
         ("Answer: 6 in row 1", 15),  # not in the hand
         ("Answer: 2", None),
         ("Answer: 2, 3", None),
@@ -166,9 +209,97 @@ def test_open_hand_needs_a_die_and_a_row(reply, action):
     assert text.parse(reply, state) == action
 
 
-def test_a_row_is_enough_for_a_hand_of_one_face():
-    state = kb.State.at("1,-,-/-,3,-", hands=[[5, 5], [4]], open_hand=True)
-    assert text.parse("Answer: 2", state) == 13
+def test_a_number_that_could_be_a_face_is_not_taken_for_a_row():
+    state = kb.State.at("1,-,-/-,3,-", hands=[[2, 2], [4]], open_hand=True)
+    assert text.parse("Answer: 2", state) is None
+
+
+THOUGHTS = [
+    ("<think>", "</think>"),
+    ("<Thinking>", "</Thinking>"),
+    ('<think signature="x">', "</think>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<scratchpad>", "</scratchpad>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>\n\n<|begin_of_solution|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("analysis", "assistantfinal"),
+]
+VALUES = [0.25, 0.5, 0.75]
+
+
+def fault_of(reply, **problem):
+    found = text.score([{"values": VALUES, **problem}], [reply])
+    return next((fault for fault in FAULTS if found[fault]), None)
+
+
+@pytest.mark.parametrize(("opens", "closes"), THOUGHTS)
+def test_only_what_follows_a_thought_counts(state, opens, closes):
+    thought = "Hm.\nAnswer: 3"
+    assert text.parse(f"{opens}{thought}{closes}Answer: 2", state) == 1
+    assert text.parse(f"{thought}{closes}Answer: 2<|return|>", state) == 1
+    assert fault_of(f"{opens}{thought}{closes}") == "unreadable"
+    assert fault_of(f"{opens}{thought}") == "cut_off"
+    assert fault_of(f"{opens}Hm.{closes}Answer: 2\n<think>{thought}") == "cut_off"
+
+
+@pytest.mark.parametrize(("opens", "closes"), THOUGHTS[:-1])
+def test_a_thought_that_the_prompt_opens_must_be_closed(opens, closes):
+    completions = ["Hm.\nAnswer: 3", f"Hm.{closes}Answer: 3"]
+    for prompt in (f"Your move. {opens}\n", [{"role": "assistant", "content": f"{opens}Well,"}]):
+        assert text.reward(completions, [VALUES] * 2, prompts=[prompt] * 2) == [-0.75, 0]
+
+
+@pytest.mark.parametrize(
+    "prompt", ["You may begin with <think> if you like.", "Your move.\n<think>\n\n</think>\n\n"]
+)
+def test_a_prompt_that_leaves_no_thought_open_cuts_nothing_off(prompt):
+    assert text.reward(["Answer: 3"], [VALUES], prompts=[prompt]) == [0]
+
+
+def test_a_thought_within_a_thought_does_not_close_it():
+    assert fault_of("<think><reflection>Hm.</reflection>\nAnswer: 3") == "cut_off"
+
+
+def said(content, role="assistant"):
+    return {"role": role, "content": content}
+
+
+def part(words):
+    return {"type": "text", "text": words}
+
+
+@pytest.mark.parametrize(
+    ("reply", "action"),
+    [
+        (said("Answer: 2"), 1),
+        ([said("Answer: 2"), said("3", "tool")], 1),
+        ([said("Answer: 3"), said("Sure?", "user"), said("Answer: 2")], 1),
+        ([said("Answer: 3"), said("3", "tool"), said(None)], None),
+        ([{"role": "assistant", "tool_calls": []}, said("3", "tool")], None),
+        ([said("Answer: 3", "system"), said("Answer: 3", "user")], None),
+        ([said("") | {"reasoning_content": "Answer: 3"}], None),
+        ([], None),
+        ([said([part("Row 1 is full."), part("Answer: 2"), {"type": "image"}])], 1),
+        ([said([{"type": "thinking", "thinking": "Answer: 3"}, part("Answer: 2")])], 1),
+        ([said([part("Answer: 3"), {"type": "reasoning", "text": "Answer: 3"}])], None),
+        ([said([{"type": "tool_result", "content": "3"}])], None),
+        ([said([part(text.CutOff("Answer: 2"))])], None),
+        ([part("Answer: 2")], 1),
+    ],
+)
+def test_only_the_assistants_last_words_are_read(state, reply, action):
+    assert text.parse(reply, state) == action
+
+
+def test_a_refusal_is_counted_apart():
+    assert fault_of([said(None) | {"refusal": "No."}]) == "refused"
+    assert fault_of([said([{"type": "refusal", "refusal": "No."}])]) == "refused"
 
 
 @every_combination
@@ -182,16 +313,18 @@ def test_an_echo_of_the_prompt_names_nothing(rules):
 WORDS = "answer Answer: row the 1 2 3 7 \N{ARABIC-INDIC DIGIT TWO} or in wait I choose . , ** \n ("
 
 
-@settings(max_examples=300)
+@settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(WORDS.split(" "))).map(" ".join))
 def test_any_text_is_read_and_a_last_answer_line_settles_it(state, reply):
     assert text.parse(reply, state) in (None, 0, 1, 2)
-    assert text.parse(f"{reply}.\n\nAnswer: 3", state) == 2
+    assert text.parse(f"{reply}\nThat settles it.\nAnswer: 3", state) == 2
 
 
-@pytest.mark.parametrize("piece", ["answer: x ", "so, ", "~~", "<", " ", "1, ", "\\boxed{"])
+@pytest.mark.parametrize(
+    "piece", ["answer: ", "so, ", "_", "<think ", " ", "1, ", "\\boxed{", "{\n"]
+)
 def test_a_reply_that_repeats_itself_at_length_is_read(state, piece):
-    assert text.parse(piece * 5000, state) is None
+    assert text.parse(piece * 20_000, state) is None
 
 
 def test_what_is_no_reply_or_no_state_is_refused(state):

@@ -8,6 +8,8 @@ import pytest
 
 import knucklebones_env as kb
 from knucklebones_env import text
+from knucklebones_env.text.answers import FAULTS
+from knucklebones_env.text.replies import Refused
 from support import solve_once
 from text_models import first_legal
 
@@ -21,6 +23,7 @@ class Chat(BaseHTTPRequestHandler):
         self.server.prompts.append(message["content"])
         reply = self.server.model(message["content"])
         reason = "length" if isinstance(reply, text.CutOff) else "stop"
+        reason = "content_filter" if isinstance(reply, Refused) else reason
         choice = {"index": 0, "message": {"role": "assistant", "content": reply}}
         body = {
             "model": "stand-in",
@@ -74,11 +77,13 @@ def figures(log):
 def test_moves_gives_the_figures_of_score(server):
     problems = text.problems(8, seed=2)
     replies = [first_legal(each["prompt"]) for each in problems]
-    replies[:3] = "Pass.", text.CutOff("Answer: 1"), ""
+    replies[:4] = "Pass.", text.CutOff("Answer: 1"), "", Refused(replies[3])
     server.model = dict(zip((each["prompt"] for each in problems), replies, strict=True)).get
     log, expected = run("moves", {"problems": 8, "seed": 2}), text.score(problems, replies)
     assert {"problems": 8, **figures(log)} == pytest.approx(expected)
-    assert (expected["cut_off"], expected["unreadable"]) == (1 / 8, 2 / 8)
+    assert [8 * expected[key] for key in ("cut_off", "unreadable", "refused")] == [1, 2, 1]
+    assert log.samples[3].scores["fixed_positions"].reason == "refusal"
+    assert log.eval.task_version == "prompt 2, problems 1"
     assert [sample.id for sample in log.samples] == [each["id"] for each in problems]
 
 
@@ -92,18 +97,35 @@ def test_a_reply_that_fills_the_token_limit_is_cut_off_though_no_reason_is_given
 def test_games_gives_the_gap(server, rules):
     if rules:
         solve_once(**rules)
-    found = figures(run("games", {"games": 2, "seed": 3, "rules": rules}))
-    expected = kb.gap(agent := text.agent(first_legal), rules=rules, games=2, seed=3)
-    assert found["gap"] == pytest.approx(expected["points"], abs=0.01)
+    found = figures(run("games", {"games": 2, "seed": 4, "rules": rules}))
+    expected = kb.gap(agent := text.agent(first_legal), rules=rules, games=2, seed=4)
+    interval = [expected[key] for key in ("points", "low", "high")]
+    assert [found[key] for key in ("gap", "low", "high")] == pytest.approx(interval, abs=0.01)
     assert found["exact"] == expected["exact"] == bool(rules)
     assert len(server.prompts) == agent.counts["legal"]
 
 
-def test_a_reply_with_no_move_forfeits_its_game(server):
-    server.model = lambda _: "Pass."
+@pytest.mark.parametrize(
+    ("fault", "reply"),
+    [("unreadable", "Pass."), ("cut_off", text.CutOff("2")), ("refused", Refused("2"))],
+)
+def test_a_model_that_never_moves_forfeits_and_has_no_regret(server, fault, reply):
+    server.model = lambda _: reply
     found = figures(run("games", {"games": 2}))
-    assert (found["unreadable"], found["score"], len(server.prompts)) == (1, 0, 2)
-    assert 40 < found["gap"] < 60
+    assert (found[fault], found["score"], len(server.prompts)) == (1, 0, 2)
+    assert found["low"] <= found["gap"] == found["high"] == 50
+    found = figures(run("moves", {"problems": 2}, epochs=2))
+    assert (next(iter(found)), found[fault]) == ("cost", 1)
+    assert not found.keys() & {"regret", "low", "high", "legal_regret"}
+
+
+@pytest.mark.parametrize(("name", "size"), [("moves", "problems"), ("games", "games")])
+@pytest.mark.parametrize("score_on_error", [False, True])
+def test_a_providers_error_is_never_charged_to_the_model(server, name, size, score_on_error):
+    server.model = lambda prompt: "fail" if len(server.prompts) == 1 else first_legal(prompt)
+    log = run(name, {size: 2}, max_samples=1, fail_on_error=False, score_on_error=score_on_error)
+    assert log.results.scores[0].scored_samples == 1
+    assert [figures(log)[fault] for fault in FAULTS] == [0] * len(FAULTS)
 
 
 def test_a_game_that_a_limit_ends_is_cut_off_and_lost(server):
@@ -114,7 +136,7 @@ def test_a_game_that_a_limit_ends_is_cut_off_and_lost(server):
 def test_the_metrics_give_no_figure_before_anything_is_scored(server):
     from knucklebones_env.text import inspect_tasks
 
-    assert inspect_tasks.regret_a_move()([]) == inspect_tasks.gap_to_perfect_play()([]) == {}
+    assert inspect_tasks.cost_a_move()([]) == inspect_tasks.gap_over_games()([]) == {}
 
 
 def test_a_providers_failure_is_not_scored_and_a_retry_finishes(server):

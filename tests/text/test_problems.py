@@ -38,7 +38,7 @@ def test_the_prompt_is_frozen():
     for rules in [*COMBINATIONS, {"faces": 2}, {"betting": True, "stake": 0, "games": 1}]:
         dice = {"hands": [[2, 1, 2], [1]]} if "open_hand" in rules else {"die": 2}
         prompts.append(text.prompt(kb.State.at("212,1,-/-,22,1", **dice, **rules)))
-    assert (text.PROMPT_VERSION, digest(prompts)) == (1, "4b6896066a0c3162")
+    assert (text.PROMPT_VERSION, digest(prompts)) == (2, "4b6896066a0c3162")
     assert len(set(prompts)) == len(prompts)
 
 
@@ -128,8 +128,20 @@ def test_scores_run_from_the_best_moves_to_the_worst():
     assert worst["low"] < worst["regret"] == pytest.approx(spread)
     assert (worst["best_moves"], worst["legal_regret"]) == (0, pytest.approx(spread))
     silent = text.score(problems, [None] * 100)
-    assert (silent["regret"], silent["unreadable"]) == (worst["regret"], 1)
-    assert silent["legal_regret"] is None
+    assert silent["cost"] == pytest.approx(100 * np.nanmax(values, axis=1).mean())
+    assert [silent[key] for key in ("regret", "low", "high", "legal_regret")] == [None] * 4
+    assert worst["cost"] == pytest.approx(worst["regret"])
+
+
+def test_withholding_bad_moves_cannot_lower_the_cost():
+    problems = text.problems(100)
+    worst = answers(problems, min)
+    some = [*worst[:1], *[None] * 99]
+    found = text.score(problems, some)
+    assert found["cost"] > text.score(problems, worst)["cost"]
+    assert (found["low"], found["high"]) == (0, 100)  # one move says nothing of the regret
+    rewards = text.reward(some, [each["values"] for each in problems])
+    assert found["cost"] == pytest.approx(-100 * np.mean(rewards))
 
 
 def test_faults_are_counted_apart_from_bad_play():
@@ -138,15 +150,15 @@ def test_faults_are_counted_apart_from_bad_play():
     assert [6 * found[key] for key in ("best_moves", "illegal", "unreadable", "cut_off")] == [
         *(1, 1, 1, 2)
     ]
-    assert (found["regret"], found["legal_regret"]) == pytest.approx((20 * 5 / 6, 10))
+    assert (found["cost"], found["regret"]) == pytest.approx(((20 + 4 * 60) / 6, 10))
 
 
 def test_the_reward_takes_text_or_messages_and_any_other_columns():
     replies = ["Answer: 3", "Answer: 2", "Answer: 1", "Hm."]
     chats = [[{"role": "assistant", "content": reply}] for reply in replies]
     for completions, masked in ((replies, None), (chats, np.nan)):
-        found = text.reward(completions=completions, values=[[masked, 0.0, 0.6]] * 4, prompts=[])
-        assert found == [0, -0.6, -1, -1]
+        found = text.reward(completions=completions, values=[[masked, 0.5, 0.75]] * 4, stage=[])
+        assert found == [0, -0.25, -0.75, -0.75]
         assert {type(each) for each in found} == {float}
 
 
