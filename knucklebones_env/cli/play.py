@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError, brief
-from ..files import refresh, write_bytes
+from ..files import SHIPPED, refresh, shipped_name, write_bytes
 from .agents import agent_rules
 from .common import ForceOption, RulesOption
 from .console import output_closed
@@ -22,7 +22,9 @@ _FIRST = {"roll": None, "you": 0, "opponent": 1}
 
 
 def play(
-    opponent: Annotated[str, typer.Option(help="An agent, or human for two people.")] = "greedy",
+    opponent: Annotated[
+        str, typer.Option(help="An agent, or human for two people.", show_default="greedy")
+    ] = SHIPPED + "greedy",
     first: Annotated[str, typer.Option(help="Who starts: roll, you or opponent.")] = "roll",
     seed: Annotated[
         int | None, typer.Option(min=0, help="Fixes the dice and all random choices.")
@@ -44,7 +46,7 @@ def play(
     from ..play.terminal import offer_review, play_in_terminal
     from ..views.scene import YOU
 
-    human = opponent.strip().lower() == "human"
+    human = shipped_name(opponent, "opponent", lambda name: name.strip().lower() == "human")
     chosen = agent_rules([] if human else [opponent], rules)
     agent = None if human else as_opponent(opponent, chosen, seed)
     names = (YOU, agent.name) if agent else ("Player 1", "Player 2")

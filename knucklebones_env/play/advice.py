@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..agents.load import as_opponent
 from ..errors import InputError
 from ..evaluation.analysis import analyze_state
+from ..files import SHIPPED
 from ..game.options import ROWS, Rules
 from ..game.state import State
 from ..judges.find import require_judge
@@ -30,7 +31,9 @@ def hint(state: State) -> str:
     """The advice as text, for a game that waits for a move."""
     offered = choices(state)
     if lack := why_no_coach(state.rules):
-        face, row = offered[as_opponent(_ADVISER, state.rules, 0).act(state.observation())]
+        face, row = offered[
+            as_opponent(SHIPPED + _ADVISER, state.rules, 0).act(state.observation())
+        ]
         return f"Hint: {_ADVISER} would put the {face} in row {row + 1}.\n{lack}"
     advice, scope = analyze_state(state), " for the match" * state.rules.betting
     shown = {

@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..game.options import Rules
 from ..game.state import State
 from ..records.format import GameRecord
-from ..views.moves import Move, move_of
 from ..views.scene import Scene, scene_of
+from .narration import NarratedMove, narrate
 
 
 class LiveGame:
@@ -32,7 +32,7 @@ class LiveGame:
         if seed is not None:
             self._catch_up(record, earlier)
         self._arrive(last, record)
-        self.last_move = move_of(earlier[-1], record.actions[-1], self.names) if earlier else None
+        self.last_move = narrate(earlier[-1], record.actions[-1], self.names) if earlier else None
 
     @classmethod
     def begin(
@@ -68,9 +68,9 @@ class LiveGame:
     def agent_to_move(self) -> Opponent | None:
         return None if self.state.over else self.agents[self.state.mover]
 
-    def play(self, action: int) -> Move:
+    def play(self, action: int) -> NarratedMove:
         """Make the mover's move, and roll whatever dice follow."""
-        move = move_of(self.state, action, self.names)
+        move = narrate(self.state, action, self.names)
         # Whoever goes on with an opened record may not be who began it.
         moved = replace(self.record, actions=(*self.record.actions, action), fingerprints=None)
         self._arrive(self.state.play(action), moved)

@@ -6,6 +6,7 @@ Expected scores and leads are player 0's. Luck and regret are the mover's own.
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from ..errors import InputError
@@ -13,9 +14,9 @@ from ..evaluation import review as judged
 from ..evaluation.analysis import analyze_state
 from ..game.state import State
 from ..records.format import GameRecord
-from ..views.moves import move_of
 from ..views.scene import Scene, scene_of
 from .advice import why_no_coach
+from .narration import narrate
 
 MAX_MOVES = 2_000
 MISTAKE = 0.01  # a smaller regret is within the error of an estimate, and not worth a stop
@@ -43,8 +44,20 @@ class Step:
     text: str  # with the outcome of any game of a match that it ends
     changes: tuple[str, ...]
     reason: str | None
+    announcement: str | None
     lead: int  # after the move: in score, or with betting in worth
     judgement: Judgement | None
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """A split in whole tenths of a point, as it is shown. Its parts add up exactly."""
+
+    start: int
+    luck: tuple[int, int]
+    regret: tuple[int, int]
+    unexplained: int
+    result: int
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,7 @@ class Split:
     regret: tuple[float, float]
     unexplained: float
     trusted: bool
+    tenths: Rounded
 
 
 @dataclass(frozen=True)
@@ -107,7 +121,7 @@ def _check_length(record: GameRecord) -> None:
 def _step(
     state: State, action: int, names: tuple[str, str], rolled: bool, judgement: Judgement | None
 ) -> Step:
-    move = move_of(state, action, names)
+    move = narrate(state, action, names)
     near, far = (side.score if side.worth is None else side.worth for side in move.after.sides)
     return Step(
         board=scene_of(state, names),
@@ -119,6 +133,7 @@ def _step(
         text=f"{move.text} {move.ending}" if move.ending else move.text,
         changes=move.changes,
         reason=move.reason,
+        announcement=move.announcement,
         lead=near - far,
         judgement=judgement,
     )
@@ -131,4 +146,29 @@ def _judgement(move: judged.ReviewedMove) -> Judgement:
 
 
 def _split(found: judged.Review) -> Split:
-    return Split(**{total.name: getattr(found, total.name) for total in fields(Split)})
+    totals = {f.name: getattr(found, f.name) for f in fields(Split) if f.name != "tenths"}
+    return Split(**totals, tenths=rounded_split(found))
+
+
+def rounded_split(found: judged.Review) -> Rounded:
+    """Rounds the net luck and skill first, and then each player's share of them."""
+    lucks, skills = (found.luck[0], -found.luck[1]), (-found.regret[0], found.regret[1])
+    drift = 0.0 if found.exact else found.unexplained
+    start, result = round(1000 * found.start), round(1000 * found.result)
+    luck, skill, unexplained = _apportion(result - start, (sum(lucks), sum(skills), drift))
+    (own_luck, other_luck), (own, other) = _apportion(luck, lucks), _apportion(skill, skills)
+    return Rounded(start, (own_luck, -other_luck), (-own, other), unexplained, result)
+
+
+def _apportion(total: int, parts: Sequence[float]) -> list[int]:
+    """`parts` in thousandths that add up to `total`, by the largest remainder method.
+
+    A part that is nothing stays 0, so that faultless play is never shown to cost anything.
+    """
+    rounded = [round(1000 * part) for part in parts]
+    movable = [k for k, part in enumerate(parts) if abs(part) > 1e-6] or [0]
+    while missing := total - sum(rounded):
+        step = 1 if missing > 0 else -1
+        nearest = max((step * (1000 * parts[k] - rounded[k]), k) for k in movable)[1]
+        rounded[nearest] += step
+    return rounded

@@ -22,20 +22,21 @@ def review_text(record: GameRecord) -> str:
     if split is None:
         return f"There is no review. {found.no_coach}"
     mine, theirs = (whose(side.name) for side in found.end.sides)
-    rolls = [(f"{mine} rolls", split.luck[0]), (f"{theirs} rolls", -split.luck[1])]
+    tenths = split.tenths
+    rolls = [(f"{mine} rolls", tenths.luck[0]), (f"{theirs} rolls", -tenths.luck[1])]
     if record.rules.open_hand:  # both hands are rolled at once
-        rolls = [("The hands rolled", split.luck[0] - split.luck[1])]
+        rolls = [("The hands rolled", tenths.luck[0] - tenths.luck[1])]
     parts = [
         *rolls,
-        (f"{mine} moves", -split.regret[0]),
-        (f"{theirs} moves", split.regret[1]),
-        *[("Drift in the estimates", split.unexplained)] * (not split.exact),
+        (f"{mine} moves", -tenths.regret[0]),
+        (f"{theirs} moves", tenths.regret[1]),
+        *[("Drift in the estimates", tenths.unexplained)] * (not split.exact),
     ]
     lines = [
         f"Review ({exactness(split.exact)}). {mine} expected score, and what moved it:",
-        f"  {'At the start':<34}{split.start:7.1%}",
-        *(f"  {label:<34}{100 * change:+z6.1f}" for label, change in parts),
-        f"  {'Result' if found.end.mover is None else 'So far':<34}{split.result:7.1%}",
+        f"  {'At the start':<34}{tenths.start / 1000:7.1%}",
+        *(f"  {label:<34}{change / 10:+z6.1f}" for label, change in parts),
+        f"  {'Result' if found.end.mover is None else 'So far':<34}{tenths.result / 1000:7.1%}",
     ]
     if not split.trusted:
         lines.append("The drift is too large for this split into luck and skill to be trusted.")

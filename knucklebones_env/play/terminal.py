@@ -11,10 +11,11 @@ from contextlib import suppress
 from ..errors import InputError, brief
 from ..game.options import ROWS
 from ..game.state import State
-from ..views.moves import Move, choices
+from ..views.moves import choices
 from ..views.text import WIDTH, scene_text
 from .advice import hint, why_no_coach
 from .live import LiveGame
+from .narration import NarratedMove
 from .recap_text import review_text
 
 _REVIEW = ("r", "review")
@@ -54,13 +55,13 @@ def offer_review(game: LiveGame, asked: bool) -> None:
             _say(review_text(game.record))
 
 
-def _tell(move: Move, over: bool) -> None:
+def _tell(move: NarratedMove, over: bool) -> None:
     _say(move.text)
     for change in move.changes:
         _say(change, "  ")
     if move.ending and over:
         _say(move.ending)
-    _say(move.reason or "")
+    _say(move.reason or move.announcement or "")
     if move.ending and not over:
         print(f"\n{scene_text(move.after)}\n")
 

@@ -11,27 +11,20 @@ from ..evaluation.analysis import analyze_state
 from ..game.options import Rules
 from ..play.advice import why_no_coach
 from ..play.live import LiveGame
+from ..play.narration import narrate
 from ..play.recap import judge_ahead, review
 from ..records.format import GameRecord
-from ..views.moves import choices, move_of
+from ..views.moves import choices
 from ..views.scene import YOU
-from . import limits
+from . import bodies, ladder, limits
+from .bodies import Json
 from .editor import situation
-from .fields import (
-    Json,
-    check_keys,
-    optional_number,
-    read_record,
-    read_rules,
-    read_seats,
-    read_seed,
-)
 from .refusal import Refusal
-from .roster import Roster
+from .roster import Entry, Roster
 from .sessions import Session, Sessions
 
 _RECALLED = 100  # how many of its last moves a reopened game lists
-_TOLD = ("text", "ending", "changes", "reason")  # what it says of each
+_TOLD = ("text", "ending", "changes", "reason", "announcement")  # what it says of each
 
 
 class Api:
@@ -42,14 +35,13 @@ class Api:
         """Have every agent and the coach move once, so that no request waits for a compiler."""
         reviewed = set()
         for entry in self._roster.entries.values():
-            rules = entry.plays or self._rules
-            game = LiveGame.begin(rules, (YOU, YOU), (None, None))
-            if entry.fits(rules):
+            for rules in filter(entry.fits, entry.plays or [self._rules]):
+                game = LiveGame.begin(rules, (YOU, YOU), (None, None))
                 game.play(game.ask(entry.make(rules, None)))
-            if game.moves_made and rules not in reviewed:
-                reviewed.add(rules)
-                with suppress(InputError):  # the page says so when someone asks for advice
-                    review(game.record)
+                if rules not in reviewed:
+                    reviewed.add(rules)
+                    with suppress(InputError):  # the page says so when someone asks for advice
+                        review(game.record)
 
     def setup(self) -> Json:
         return {
@@ -59,40 +51,29 @@ class Api:
             "body_bytes": limits.BODY_BYTES,
         }
 
-    def agents(self, body: Json) -> Json:
-        check_keys(body, "rules")
-        rules = read_rules(body, self._rules)
-        agents = [
-            {
-                "name": entry.name,
-                "fits": entry.fits(rules),
-                "own": entry.own,
-                "rules": entry.plays and entry.plays.options(),
-            }
-            for entry in self._roster.listed(rules)
-        ]
-        return {"agents": agents, **_coaching(rules)}
+    def agents(self, body: bodies.UnderRules) -> Json:
+        rules = body.rules_or(self._rules)
+        agents = [_offered(entry, rules) for entry in self._roster.listed(rules)]
+        return {"agents": agents, "yardstick": ladder.yardstick(rules), **_coaching(rules)}
 
-    def new_game(self, body: Json) -> Json:
-        check_keys(body, "rules", "agents", "first", "position", "seed")
-        rules, seed = read_rules(body, self._rules), read_seed(body)
-        seats = read_seats(body) or (None, self._roster.favourite)
+    def new_game(self, body: bodies.NewGame) -> Json:
+        rules, seed = body.rules_or(self._rules), body.seed
+        seats = body.agents or (None, self._roster.favourite)
         agents = [None if name is None else self._roster.make(name, rules, seed) for name in seats]
         people = (YOU, YOU) if any(seats) else ("Player 1", "Player 2")
         names = [agent or person for agent, person in zip(seats, people, strict=True)]
         if names[0] == names[1]:
             names = [f"{name} ({seat + 1})" for seat, name in enumerate(names)]
-        first, position = optional_number(body, "first", 1), body.get("position")
+        first, position = body.first, body.position
         game = LiveGame.begin(rules, names, agents, first=first, position=position, seed=seed)
         return self._store(game, seats)
 
-    def open_record(self, body: Json) -> Json:
-        check_keys(body, "record", "agents", "seed")
-        record, seed = read_record(body), read_seed(body)
-        seats = read_seats(body) or self._seats_in(record)
+    def open_record(self, body: bodies.OpenRecord) -> Json:
+        record, seed = bodies.first_game(body.record), body.seed
+        seats = body.agents or self._seats_in(record)
         agents = [None if n is None else self._roster.make(n, record.rules, seed) for n in seats]
         made = list(zip(record.replay(), record.actions, strict=False))[-_RECALLED:]
-        moves = [move_of(state, action, record.players) for state, action in made]
+        moves = [narrate(state, action, record.players) for state, action in made]
         history = [{key: getattr(move, key) for key in _TOLD} for move in moves]
         return self._store(LiveGame(record, agents, seed), seats) | {"history": history}
 
@@ -101,8 +82,7 @@ class Api:
         with session.lock:
             return _shown(session)
 
-    def move(self, body: Json, game: str) -> Json:
-        check_keys(body, "turn", "action")
+    def move(self, body: bodies.MakeMove, game: str) -> Json:
         session = self._sessions.get(game)
         with session.lock:
             move = session.game.play(_action(session.game, body))
@@ -116,16 +96,17 @@ class Api:
             )
         return asdict(analyze_state(state))
 
-    def review(self, body: Json) -> Json:
-        check_keys(body, "record", "judged")
-        record = read_record(body)
+    def review(self, body: bodies.Review) -> Json:
+        record = bodies.first_game(body.record)
         moves = len(record.actions)
-        if (judged := optional_number(body, "judged", moves)) is not None:
+        if body.judged is not None:
+            judged = whole_number("judged", body.judged, 0, moves)
             judged = judge_ahead(record, judged, limits.REVIEW_STEP_SECONDS)
             if judged < moves:
                 return {"judged": judged, "moves": moves}
         side = _side(record.players, self._seats_in(record))
-        return asdict(review(record)) | {"title": str(record.rules), "side": side}
+        rules = {"rules": record.rules.options(), "title": str(record.rules)}
+        return asdict(review(record)) | rules | {"side": side}
 
     def _seats_in(self, record: GameRecord) -> list[str | None]:
         """A seat goes to the agent that the record names, if there is one for its rules here."""
@@ -146,6 +127,20 @@ class Api:
         session = Session(game, tuple(seats))
         self._sessions.add(session)
         return _shown(session)
+
+
+def _offered(entry: Entry, rules: Rules) -> Json:
+    from_a_file = entry.own and entry.plays
+    about = ladder.About("yours", "Your own agent.") if from_a_file else ladder.about(entry.name)
+    return {
+        "name": entry.name,
+        "fits": entry.fits(rules),
+        "own": entry.own,
+        "rules": entry.plays[0].options() if entry.plays else None,
+        "kind": about.kind,
+        "about": about.line,
+        "strength": ladder.strengths(rules).get(entry.name),
+    }
 
 
 def _shown(session: Session) -> Json:
@@ -182,8 +177,8 @@ def _side(names: Sequence[str], seats: Sequence[str | None]) -> int:
     return int(seats[0] is not None and seats[1] is None)
 
 
-def _action(game: LiveGame, body: Json) -> int:
-    turn, action = optional_number(body, "turn", None), body.get("action")
+def _action(game: LiveGame, body: bodies.MakeMove) -> int:
+    turn, action = body.turn, body.action
     if game.state.over:
         raise Refusal(409, "The game is over. Start another.")
     if turn not in (None, game.moves_made):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import mimetypes
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -17,9 +16,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ..errors import InputError, brief
-from . import editor, limits
+from . import bodies, editor, limits
 from .api import Api
-from .fields import Json
 from .guard import Guard, json_response
 from .refusal import Refusal
 
@@ -33,24 +31,31 @@ def create_app(api: Api, *, names: Collection[str] = (), shared: bool = False) -
     routes = [
         Route("/", lambda _: FileResponse(_STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=_STATIC)),
-        _route("GET", "/api/setup", api.setup),
-        _route("POST", "/api/agents", api.agents),
-        _route("POST", "/api/games", api.new_game, 201),
-        _route("POST", "/api/records", api.open_record, 201),
-        _route("GET", "/api/games/{game}", api.game),
-        _route("POST", "/api/games/{game}/moves", api.move),
-        _route("GET", "/api/games/{game}/coach", api.coach),
-        _route("POST", "/api/review", api.review),
-        _route("POST", "/api/position", editor.position),
-        _route("POST", "/api/analysis", editor.analysis),
+        _route("/api/setup", api.setup),
+        _route("/api/agents", api.agents, bodies.UnderRules),
+        _route("/api/games", api.new_game, bodies.NewGame, 201),
+        _route("/api/records", api.open_record, bodies.OpenRecord, 201),
+        _route("/api/games/{game}", api.game),
+        _route("/api/games/{game}/moves", api.move, bodies.MakeMove),
+        _route("/api/games/{game}/coach", api.coach),
+        _route("/api/review", api.review, bodies.Review),
+        _route("/api/position", editor.position, bodies.Position),
+        _route("/api/analysis", editor.analysis, bodies.Analysis),
     ]
     return Guard(Starlette(routes=routes, exception_handlers={HTTPException: _lost}), names, shared)
 
 
-def _route(method: str, path: str, work: Callable[..., Json], status: int = 200) -> Route:
+def _route(
+    path: str,
+    work: Callable[..., bodies.Json],
+    schema: type[bodies.Body] | None = None,
+    status: int = 200,
+) -> Route:
+    """A POST whose body fits `schema`, or without one a GET."""
+
     async def endpoint(request: Request) -> Response:
         try:
-            body = [await _read_body(request)] if method == "POST" else []
+            body = [bodies.decode(await _read_body(request), schema)] if schema else []
             # In a thread, so that one tab's review does not hold up another's move.
             answer = await run_in_threadpool(work, *body, **request.path_params)
         except InputError as error:
@@ -58,10 +63,10 @@ def _route(method: str, path: str, work: Callable[..., Json], status: int = 200)
             return json_response({"error": str(error)}, refused)
         return json_response(answer, status)
 
-    return Route(path, endpoint, methods=[method])
+    return Route(path, endpoint, methods=["POST" if schema else "GET"])
 
 
-async def _read_body(request: Request) -> Json:
+async def _read_body(request: Request) -> bytearray:
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind != "application/json":
         raise Refusal(415, f"Content-Type must be application/json, not {brief(kind)}.")
@@ -73,13 +78,7 @@ async def _read_body(request: Request) -> Json:
                 raise Refusal(413, f"The body is over the limit of {limits.BODY_BYTES:,} bytes.")
     except ClientDisconnect:
         raise InputError("The body was cut off. Send it again.") from None
-    try:
-        body = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"The body is not JSON: {error}.") from None
-    if not isinstance(body, dict):
-        raise InputError(f"The body must be a JSON object, not {brief(body)}.")
-    return body
+    return data
 
 
 def _lost(request: Request, error: Exception) -> Response:

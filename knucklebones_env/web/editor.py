@@ -5,40 +5,37 @@ from __future__ import annotations
 import random
 from dataclasses import asdict, replace
 
-from ..errors import InputError, brief
+from ..errors import InputError
 from ..evaluation.analysis import analyze_state
 from ..game.options import Rules
 from ..game.state import State
-from ..views.moves import move_of
+from ..play.narration import narrate
 from ..views.scene import YOU, scene_of
-from .fields import Json, check_keys, read_rules
+from .bodies import Analysis, Json, Position
 
 _NAMES = (YOU, "Opponent")
 _HOLDINGS = ("die", "hands", "purses", "games_left", "starts_next")
 
 
-def position(body: Json) -> Json:
+def position(body: Position) -> Json:
     """Position text, tidied and scored, and a roll that could follow. It needs no judge."""
-    check_keys(body, "position", "rules", "purses")
-    rules = read_rules(body, Rules())
-    state = State.at(_text(body), purses=body.get("purses"), **rules.options())
+    rules = body.rules_or(Rules())
+    state = State.at(body.position, purses=body.purses, **rules.options())
     board = asdict(scene_of(state, _NAMES))
     while state.roller is not None:
         state = state.roll(random.randint(1, rules.faces))
     return {"position": state.position, "board": board, "rolled": state.hands}
 
 
-def analysis(body: Json) -> Json:
-    check_keys(body, "position", "faces", "rules", "mine", *_HOLDINGS)
-    rules, mine = read_rules(body, Rules()), body.get("mine", True)
-    if "faces" in body:
-        if "faces" in (body.get("rules") or {}):
+def analysis(body: Analysis) -> Json:
+    rules = body.rules_or(Rules())
+    if body.faces is not None:
+        if "faces" in (body.rules or {}):
             raise InputError("faces is given twice, in rules and beside it. Keep one.")
-        rules = replace(rules, faces=body["faces"])
-    if not isinstance(mine, bool):
-        raise InputError(f"mine must be true or false, not {brief(mine)}.")
-    names = _NAMES if mine else _NAMES[::-1]
-    state = State.at(_text(body), **{key: body.get(key) for key in _HOLDINGS}, **rules.options())
+        rules = replace(rules, faces=body.faces)
+    names = _NAMES if body.mine else _NAMES[::-1]
+    holdings = {key: getattr(body, key) for key in _HOLDINGS}
+    state = State.at(body.position, **holdings, **rules.options())
     if state.roller is not None:
         wanted = "hands" if rules.open_hand else "die"
         raise InputError(f"{wanted} is missing. Give faces from 1 to {rules.faces}.")
@@ -48,7 +45,7 @@ def analysis(body: Json) -> Json:
         "position": state.position,
         "board": asdict(scene_of(state, names)),
         "after": {action: None if then.over else then.position for action, then in after.items()},
-        "moves": {action: asdict(move_of(state, action, names)) for action in after},
+        "moves": {action: asdict(narrate(state, action, names)) for action in after},
         "next": {action: situation(then) for action, then in after.items()},
     }
 
@@ -65,10 +62,3 @@ def situation(state: State) -> Json | None:
         "games_left": state.games_left,
         "starts_next": state.starts_next,
     }
-
-
-def _text(body: Json) -> str:
-    text: str | None = body.get("position")
-    if text is None:
-        raise InputError("position is missing. Give position text, such as 455,-,12/-,66,3.")
-    return text

@@ -1,32 +1,82 @@
-"""Orders the shipped agents by their measured strength under a set of rules."""
+"""What the page says of each shipped agent: how it plays, and its measured strength.
+
+Strength is the mean score against one yardstick for each set of rules. A checkpoint's comes from
+its card.json, and any other agent's from ladder.json, which tools/measure_ladder.py writes.
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable
+import functools
 from pathlib import Path
+from typing import NamedTuple
 
-from ..agents.valued import JUDGED
+import msgspec
+
+from ..agents.checkpoints import checkpoint_files, checkpoint_names
 from ..files import shipped
 from ..game.options import Rules
+from ..judges.find import SHIPPED
 
-SCRIPTED = ("random", "greedy", "expectimax:2", "expectimax:3")  # weakest first
-# {rules: {agent: {opponent: score}}}, which tools/measure_ladder.py writes
-ROUND_ROBINS = Path(__file__).with_name("ladder.json")
+SCRIPTED = ("random", "greedy", "expectimax:2", "expectimax:3")
+SCORES_FILE = Path(__file__).with_name("ladder.json")  # {rules: {agent: score}}
 
 
-def weakest_first(checkpoints: Iterable[str], rules: Rules) -> list[str]:
-    """The scripted and judged agents, with `checkpoints` that play `rules` among them.
+class About(NamedTuple):
+    kind: str  # a word or two, which stand beside its name in a menu
+    line: str
 
-    A checkpoint stands above as many scripted agents as it outscores against the opponent on its
-    card, and checkpoints that are level there go by their gaps. The judged agents search or solve,
-    and so stand above every bare network.
-    """
-    places = {name: (rung + 0.5, 0.0) for rung, name in enumerate(SCRIPTED)}
-    for name in checkpoints:
-        scores = json.loads(ROUND_ROBINS.read_bytes())[str(rules)]
-        card = json.loads((shipped("checkpoints") / name / "card.json").read_bytes())
-        opponent, result = next(iter(card["against"].items()))
-        outscored = sum(scores[each][opponent] < result["score"] for each in SCRIPTED)
-        places[name] = (outscored, -card["gap"]["points"])
-    return [*sorted(places, key=places.__getitem__), *JUDGED]
+
+_NETWORK = "network"
+_ABOUT = {
+    "random": About("scripted", "Makes any legal move."),
+    "greedy": About("scripted", "Takes the best lead now, and never looks ahead."),
+    "beginner": About(_NETWORK, "A small network, stopped early in its training."),
+    "mlp": About(_NETWORK, "A plain network, trained by ordinary PPO."),
+    "quick": About(_NETWORK, "A network that was trained for two minutes."),
+    "ppo": About(_NETWORK, "A network that knows the rules, trained by PPO."),
+    "td": About(_NETWORK, "A network that values the position after each move."),
+    "selfplay": About(
+        _NETWORK, "A network that learned by self-play, without being told the rules."
+    ),
+    "lines": About(_NETWORK, "A network trained for the Lines variation."),
+    "open_hand": About(_NETWORK, "A network trained for the Open hand variation."),
+    "betting": About(_NETWORK, "A network trained for the Betting variation."),
+    "champion-net": About(_NETWORK, "A network fitted to the solved game's values."),
+    "champion": About("search", "Searches ahead with a trained network's values."),
+    "perfect": About("solved game", "Makes the best move, from the solved game's table."),
+}
+
+
+def about(name: str) -> About:
+    kind, _, depth = name.partition(":")
+    if kind == "expectimax":
+        return About("search", f"Looks {depth} moves ahead for the best expected lead.")
+    return _ABOUT.get(name, About(_NETWORK, "A trained network."))
+
+
+def yardstick(rules: Rules) -> str:
+    """Only the classic game is solved, so the variations are measured against a search."""
+    return "perfect" if rules.classic else "expectimax:2"
+
+
+@functools.cache
+def strengths(rules: Rules) -> dict[str, float]:
+    """Each agent's score against the yardstick. Only rules with a shipped judge are measured."""
+    if rules not in SHIPPED:
+        return {}
+    # A variation's judge was measured as it plays, which is as the champion.
+    folders = {} if rules.classic else {"champion": shipped("checkpoints") / SHIPPED[rules]}
+    for name in checkpoint_names():
+        if file := checkpoint_files(name).get(rules):
+            folders[name] = file.parent
+    cards = {name: folder / "card.json" for name, folder in folders.items()}
+    scores = {name: _card_score(card, rules) for name, card in cards.items() if card.is_file()}
+    stored = msgspec.json.decode(SCORES_FILE.read_bytes(), type=dict[str, dict[str, float]])
+    return scores | stored[str(rules)]
+
+
+def _card_score(file: Path, rules: Rules) -> float:
+    card = msgspec.json.decode(file.read_bytes())
+    if rules.classic:  # the gap is 50 minus the percentage score against perfect play
+        return float(0.5 - card["gap"]["points"] / 100)
+    return float(card["against"][yardstick(rules)]["score"])

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -69,3 +69,13 @@ def test_a_matchs_lead_is_in_worth_and_so_ends_on_the_side_of_its_result(game):
 
 def test_moves_that_are_as_good_are_all_the_best(small_tables):
     assert review(record_of("random", "random", faces=3)).steps[0].judgement.equal_best == (0, 1, 2)
+
+
+@pytest.mark.parametrize("game", range(8))
+def test_the_rounded_parts_add_up_and_perfect_play_costs_nothing(small_tables, game):
+    split = review(record_of("random", "perfect", game, faces=3)).split
+    start, luck, regret, unexplained, result = astuple(split.tenths)
+    assert start + luck[0] - luck[1] - regret[0] == result == 1000 * split.result
+    assert (regret[1], unexplained) == (0, 0)
+    exact = [1000 * each for each in (*split.luck, *split.regret)]
+    assert [*luck, *regret] == pytest.approx(exact, abs=1.5)

@@ -116,7 +116,19 @@ def test_an_opponent_for_other_rules_is_refused(cli):
     assert (outcome.code, "lines=true" in outcome.err) == (2, True)
 
 
-def test_saving_never_replaces_a_file(cli, tmp_path):
+def test_saving_replaces_a_file_only_by_force(cli, tmp_path, monkeypatch):
     (tmp_path / "games.jsonl").write_text("a data set")
     assert "already exists" in cli("play", "--save", tmp_path / "games.jsonl").err
     assert (tmp_path / "games.jsonl").read_text() == "a data set"
+    monkeypatch.setattr("sys.stdin", None)
+    assert cli("play", "--save", tmp_path / "games.jsonl", "--force").code == 0
+    assert len(list(read_records(tmp_path / "games.jsonl"))) == 1
+
+
+def test_a_skipped_turn_and_a_new_round_are_announced(play):
+    out, record = play(FACES_AND_ROWS, "--rules", "open_hand=true", "--rules", "faces=3")
+    played = zip(record.replay(), record.actions[:-1], strict=False)
+    turns = [(state.mover, state.play(action)) for state, action in played]
+    rounds = sum(after.roller is not None for _, after in turns)
+    skips = sum(after.roller is None and after.mover == mover for mover, after in turns)
+    assert (out.count("A new round begins"), out.count("turn skipped")) == (rounds, skips) != (0, 0)

@@ -1,43 +1,53 @@
-"""The order in which the page lists its agents."""
+"""What the page says of its agents, and the order in which it lists them."""
 
 import json
 
 import pytest
 
-from knucklebones_env.agents.load import checkpoint_names
 from knucklebones_env.files import shipped
-from knucklebones_env.game.options import SWITCHES, Rules
-from knucklebones_env.web.ladder import ROUND_ROBINS, SCRIPTED
+from knucklebones_env.game.options import Rules
+from knucklebones_env.judges.find import SHIPPED
+from knucklebones_env.web.api import Api
+from knucklebones_env.web.bodies import UnderRules
+from knucklebones_env.web.ladder import SCRIPTED
 from knucklebones_env.web.roster import Roster
 
-JUDGED = ["champion", "champion-2", "perfect"]
+JUDGED = ["champion", "perfect"]
 
 
 @pytest.fixture(scope="module")
-def roster():
-    return Roster([], Rules())
+def api():
+    return Api(Roster([], Rules()))
 
 
-def ladder(roster, rules):
-    return [entry.name for entry in roster.listed(rules) if entry.plays in (None, rules)]
+def ladder(api, rules):
+    agents = api.agents(UnderRules(rules.options()))["agents"]
+    return {agent["name"]: agent for agent in agents if agent["fits"] or agent["name"] in JUDGED}
 
 
-def test_the_classic_ladder_follows_the_exact_gaps(roster):
-    names = ladder(roster, Rules())
-    assert names[:6] == ["random", "beginner", "greedy", "expectimax:2", "expectimax:3", "mlp"]
-    cards = (shipped("checkpoints") / n / "card.json" for n in names if n in checkpoint_names())
-    gaps = [json.loads(card.read_bytes())["gap"]["points"] for card in cards]
-    assert gaps == sorted(gaps, reverse=True)
-    assert names[-len(JUDGED) - 1 :] == ["champion-net", *JUDGED]
+def card(name):
+    return json.loads((shipped("checkpoints") / name / "card.json").read_bytes())
 
 
-@pytest.mark.parametrize("switch", SWITCHES)
-def test_a_variations_trained_agent_stands_between_the_searches_and_the_champion(roster, switch):
-    names = ladder(roster, Rules.from_options({switch: True}))
-    assert (names[0], names[3:]) == ("random", ["expectimax:3", switch, *JUDGED])
+@pytest.mark.parametrize("rules", SHIPPED, ids=str)
+def test_every_shipped_agent_has_its_own_line_and_a_strength_in_order(api, rules):
+    agents = ladder(api, rules)
+    assert len({agent["about"] for agent in agents.values()}) == len(agents)
+    *others, champion, _ = (agent["strength"] for agent in agents.values())
+    assert others == sorted(others)
+    assert champion > agents["expectimax:3"]["strength"] > agents["random"]["strength"]
+    assert list(agents)[-2:] == JUDGED
 
 
-def test_the_scripted_agents_stand_as_their_round_robins_ended(roster):
-    for scores in json.loads(ROUND_ROBINS.read_bytes()).values():
-        assert tuple(sorted(scores, key=lambda name: sum(scores[name].values()))) == SCRIPTED
-    assert ladder(roster, Rules(faces=3, betting=True, games=7)) == [*SCRIPTED, *JUDGED]
+def test_a_checkpoints_strength_is_read_from_its_card(api):
+    classic, lines = ladder(api, Rules()), ladder(api, Rules(lines=True))
+    assert list(classic)[:6] == ["random", "beginner", *SCRIPTED[1:], "mlp"]
+    assert classic["selfplay"]["strength"] == 0.5 - card("selfplay")["gap"]["points"] / 100
+    assert classic["champion-net"]["strength"] < classic["champion"]["strength"] < 0.5
+    assert lines["lines"]["strength"] == card("lines")["against"]["expectimax:2"]["score"]
+
+
+def test_no_strength_is_claimed_under_rules_that_were_not_measured(api):
+    agents = ladder(api, Rules(faces=3, betting=True, games=7))
+    assert list(agents) == [*SCRIPTED, *JUDGED]
+    assert {agent["strength"] for agent in agents.values()} == {None}

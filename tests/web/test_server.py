@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 
+from knucklebones_env.errors import InputError
 from knucklebones_env.files import shipped
 from knucklebones_env.game.observation import Layout
 from knucklebones_env.game.options import Rules
+from knucklebones_env.web import bodies
 from knucklebones_env.web.api import Api
 from knucklebones_env.web.roster import Roster
 
@@ -55,6 +57,17 @@ def test_own_agents_follow_the_ladder_under_names_of_their_own(run_folder):
     assert names[-4:] == ["my-run", "my-run (2)", "greedy (2)", "expectimax:4"]
 
 
+def test_a_folder_with_a_shipped_name_is_offered_only_when_spelled_as_a_path(
+    run_folder, monkeypatch
+):
+    monkeypatch.chdir(run_folder.parent)
+    run_folder.rename("quick")
+    assert Roster(["./quick"], Rules()).favourite == "quick (2)"
+    assert Roster(["shipped:quick"], Rules()).favourite == "quick"
+    with pytest.raises(InputError, match=r"Write \./quick"):
+        Roster(["quick"], Rules())
+
+
 def test_rules_that_were_asked_for_outrank_an_agent_that_does_not_fit_them(run_folder):
     roster = Roster([str(run_folder)], Rules(lines=True))
     assert (roster.favourite, roster.rules) == ("greedy", Rules(lines=True))
@@ -77,10 +90,10 @@ def test_an_onnx_file_and_a_run_take_their_seats_under_their_own_rules(tmp_path)
     run = shutil.copytree(shipped("checkpoints") / "betting", tmp_path / "my-run")
 
     api = Api(Roster([str(tmp_path / "mine.onnx"), str(run)], Rules()))
-    game = api.new_game({"first": 1})
+    game = api.new_game(bodies.NewGame(first=1))
     assert (game["title"], game["agents"]) == ("lines=true", (None, "mine.onnx"))
-    assert api.move({}, game["id"])["move"]["text"].endswith("in row 3.")
-    offered = api.agents({"rules": {"betting": True}})["agents"]
+    assert api.move(bodies.MakeMove(), game["id"])["move"]["text"].endswith("in row 3.")
+    offered = api.agents(bodies.UnderRules({"betting": True}))["agents"]
     assert [agent["fits"] for agent in offered if agent["own"]] == [False, True]
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from knucklebones_env import load_opponent
@@ -11,6 +12,7 @@ from knucklebones_env.records.format import GameRecord, parse_records
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
 SIDEWAYS = PHONE | {"viewport": {"width": 640, "height": 320}}
+devices = pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
 ONE_MOVE_LEFT = GameRecord(Rules(), 0, (4,), (), ("You", "greedy"), "111,222,33/-,6,44")
 # Resolves once the page waits for a person, to what they can do next.
 WAITING = """() => {
@@ -29,6 +31,15 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def press_at(page, box, device):
+    """Presses the middle of `box`, whatever is there by now. A person's click takes a moment."""
+    spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    if device:
+        page.touchscreen.tap(*spot)
+    else:
+        page.mouse.click(*spot, delay=300)
+
+
 def show(page, view):
     page.get_by_role("tab", name=view).click()
 
@@ -45,7 +56,7 @@ def new_game(page, *switches, seats=("", "greedy"), faces=6, first="0", seed=5):
     page.locator("[name=first]").select_option(first)
     page.locator("[name=seed]").fill(str(seed))
     button(page, "Start").click()
-    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.locator("#setup")).to_be_hidden()
 
 
 def match_record(wanted=lambda record: True, **rules):

@@ -6,12 +6,15 @@ import pytest
 from playwright.sync_api import expect
 
 from knucklebones_env import analyze, review
+from knucklebones_env.errors import InputError
 from knucklebones_env.game.options import Rules
-from knucklebones_env.play import recap
+from knucklebones_env.play import advice, recap
 from knucklebones_env.records.format import GameRecord
+from knucklebones_env.web import editor
 from web.browser.steps import (
     PHONE,
     button,
+    devices,
     fits,
     follow_the_coach,
     grids_in,
@@ -23,6 +26,11 @@ from web.browser.steps import (
 )
 
 pytestmark = pytest.mark.slow
+
+
+def tenths(page, query):
+    texts = page.locator(query).all_inner_texts()
+    return [round(10 * float(text.replace("\N{MINUS SIGN}", "-").rstrip("%"))) for text in texts]
 
 
 @pytest.mark.parametrize(("faces", "kind"), [(6, "Estimate"), (3, "Exact")])
@@ -62,8 +70,7 @@ def test_the_review_is_from_the_persons_side_and_steps_to_each_mistake(visit):
     expect(page.locator("#review-board .near .name")).to_have_text("You")
     assert len(page.locator("#chart .curve").get_attribute("points").split()) == len(found) + 1
     changes = found.luck[1] - found.luck[0], found.regret[0] - found.regret[1]
-    tiles = [f"{100 * change:+.1f}".replace("-", "\N{MINUS SIGN}") for change in changes]
-    expect(page.locator(".tiles b")).to_have_text(tiles)
+    assert tenths(page, ".tiles b") == pytest.approx([1000 * each for each in changes], abs=1.5)
     for at in mistakes[:2]:
         button(page, "Next mistake").click()
         expect(page.locator("#review-step")).to_have_text(
@@ -127,3 +134,43 @@ def test_a_review_is_still_there_after_a_look_elsewhere(visit):
     expect(page.locator("#review-step")).to_contain_text("Move 4.")
     button(page, "Review the game in play").click()
     expect(page.locator("#review-title")).to_have_text("player_0 against player_1")
+
+
+@devices
+def test_the_reviews_parts_add_up_as_they_are_shown(visit, device):
+    def misses_when_rounded_alone(record):
+        found = review(record)
+        parts = found.start, found.luck[0], -found.luck[1], -found.regret[0], found.regret[1]
+        return sum(round(1000 * part) for part in parts) != 1000 * found.result
+
+    page = visit(**device)
+    open_game(page, match_record(misses_when_rounded_alone, faces=3))
+    expect(page.locator("#split td")).to_have_count(6)
+    for side in "01":
+        page.locator("#review-side").select_option(side)
+        start, *parts, result = tenths(page, "#split td")
+        assert start + sum(parts) == result
+        assert tenths(page, ".tiles b") == [sum(parts[:2]), sum(parts[2:])]
+
+
+@devices
+def test_a_judge_that_is_made_while_the_page_is_open_is_found(visit, device, monkeypatch):
+    def no_judge(*_):
+        raise InputError("These rules have no judge yet.")
+
+    page = visit(**device)
+    page.get_by_label("Show advice").check()
+    open_game(page, GameRecord(Rules(faces=2), 0, (1, 2), (0,)))
+    for view, panel, found in [
+        ("Review", "#split", "#split table"),
+        ("Position", "#answer", "#answer .advice"),
+        ("Play", "#coach", "#coach .advice"),
+    ]:
+        with monkeypatch.context() as before:
+            before.setattr(advice, "require_judge", no_judge)
+            before.setattr(editor, "analyze_state", no_judge)
+            page.reload()
+            show(page, view)
+            expect(page.locator(panel)).to_contain_text("no judge yet")
+        expect(page.locator(found)).to_be_visible()
+        expect(page.locator(panel)).not_to_contain_text("no judge")

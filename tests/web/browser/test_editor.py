@@ -1,18 +1,28 @@
 """The position editor."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from knucklebones_env import analyze
 from web.browser.steps import (
+    ONE_MOVE_LEFT,
     PHONE,
     button,
+    devices,
+    open_game,
+    press_at,
     show,
 )
 
 pytestmark = pytest.mark.slow
+
+IN_VIEW = """(target) => {
+    target.scrollIntoView({ block: "center" });
+    return target.getBoundingClientRect().toJSON();
+}"""
 
 
 def test_the_editor_answers_where_a_die_should_go(visit):
@@ -155,3 +165,57 @@ def test_a_paste_replaces_the_text_and_typing_outlasts_setting_a_cell(visit):
         page.get_by_label("You, row 3, cell 1").select_option(face)
         expect(text).to_have_value(then)
     expect(page.locator("#answer")).to_contain_text("does not have three rows")
+
+
+@devices
+def test_typing_and_the_click_that_follows_it_both_count(visit, device):
+    page = visit(**device)
+    show(page, "Position")
+    text, answer = page.get_by_label("Position text"), page.locator("#answer")
+
+    def type_and_press(field, typed, target):
+        expect(answer).to_have_attribute("aria-busy", "false")
+        page.wait_for_timeout(400)  # or a second tap on one spot is half of a double tap
+        field.fill(typed)
+        while not (box := target.evaluate(IN_VIEW))["width"]:
+            pass  # an answer arrived just then, and replaced its buttons
+        press_at(page, box, device)
+
+    for chosen, typed, cell in [("1", "4,-,-/-,-,-", "4"), ("Mine", "5,-,-/-,-,-", "5")]:
+        type_and_press(text, typed, page.get_by_role("radio", name=chosen, exact=True))
+        expect(page.get_by_label("You, row 1, cell 1")).to_have_value(cell)
+
+    type_and_press(text, "6,-,-/-,1,-", button(page, "Place it in Row 2"))
+    expect(text).to_have_value("6,1,-/-,-,-")
+
+    page.locator("[name=editor-betting]").check()
+    games_left = page.get_by_label("Games after this one")
+    type_and_press(games_left, "0", button(page, "Place it in Row 3"))
+    expect(text).to_have_value("6,1,-/-,-,1")
+    expect(games_left).to_have_value("0")
+    type_and_press(games_left, "1", page.get_by_role("radio", name="3"))
+    expect(answer).to_contain_text("with the 3")
+    expect(page.get_by_role("radio", name="3")).to_be_checked()
+    expect(games_left).to_have_value("1")
+
+    page.locator("[name=editor-betting]").uncheck()
+    page.locator("[name=editor-open_hand]").check()
+    hand = page.get_by_label("Your hand")
+    hand.fill("2 5")
+    place = page.get_by_role("button", name="Place the 5 in Row 1")
+    expect(place).to_be_visible()
+    type_and_press(hand, "4 5", place)
+    expect(text).to_have_value("65,1,-/-,-,1")
+    expect(hand).to_have_value("4")
+
+
+@devices
+def test_a_game_that_ends_while_the_editor_is_open_cannot_be_copied(visit, device):
+    page = visit(**device)
+    open_game(page, replace(ONE_MOVE_LEFT, players=("random", "greedy")))
+    show(page, "Position")
+    copy = button(page, "Copy the game in play")
+    copy.click()
+    expect(page.get_by_label("Position text")).to_have_value(ONE_MOVE_LEFT.position)
+    page.locator("#pause").dispatch_event("click")  # the game goes on out of sight
+    expect(copy).to_be_disabled()

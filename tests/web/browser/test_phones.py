@@ -62,7 +62,8 @@ def test_the_dialog_objects_in_view_and_never_moves_a_seat(visit):
     page.locator("[name=lines]").check()
     page.locator("[name=seat1]").select_option("perfect")
     expect(page.locator("#setup-error code")).to_have_text("knucklebones solve")
-    ladder = page.locator("[name=seat1] [label='The ladder'] option").all_inner_texts()
+    ladder = page.locator("[name=seat1] [label^='By score'] option").all_inner_texts()
+    ladder = [text.split(" · ")[0] for text in ladder]
     assert ladder.index("expectimax:3") < ladder.index("lines") < ladder.index("champion")
 
 

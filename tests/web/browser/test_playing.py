@@ -1,20 +1,28 @@
 """Making moves, and being told what came of them."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from knucklebones_env.game.options import Rules
 from knucklebones_env.records.format import GameRecord
+from knucklebones_env.web.ladder import strengths
 from web.browser.steps import (
+    ONE_MOVE_LEFT,
     PHONE,
+    SIDEWAYS,
     button,
+    devices,
+    fits,
     grids_in,
     in_view,
+    match_record,
     new_game,
     open_game,
     play_out,
+    press_at,
     record_in,
     show,
     take_turn,
@@ -187,3 +195,93 @@ def test_upright_rows_are_called_columns_everywhere(visit):
     labels = "all => all.map(each => each.ariaLabel).join(' ')"
     said = page.locator("body").text_content() + page.locator("[aria-label]").evaluate_all(labels)
     assert not re.findall(r".{20}\brows?\b", said.replace("Draw rows as", ""), re.I)
+
+
+@devices
+def test_how_to_play_keeps_clicks_and_keys_from_the_board(visit, device):
+    page = visit(**device)
+    new_game(page)
+    row = page.locator("#play-board .near .row").first.bounding_box()
+    button(page, "How to play").click()
+    expect(page.locator("#rules:modal")).to_be_visible()
+    page.wait_for_timeout(400)
+    press_at(page, row | {"width": 8}, device)
+    page.keyboard.press("2")
+    page.keyboard.press("Escape")
+    expect(button(page, "How to play")).to_be_focused()
+    page.keyboard.press("3")
+    expect(page.locator("#moves li")).to_have_count(2)
+    assert record_in(page).actions[0] == 2
+
+
+@pytest.mark.parametrize("device", [{}, PHONE, SIDEWAYS], ids=["desktop", "phone", "sideways"])
+def test_the_watchers_controls_are_in_view_and_stay_put_as_the_game_ends(visit, device):
+    page = visit(**device)
+    open_game(page, replace(ONE_MOVE_LEFT, players=("random", "greedy")))
+    in_view(page, "#pause", "#step", "#pace select", "#play-board .board")
+    assert fits(page)
+    step = page.locator("#step").bounding_box()
+    press_at(page, step, device)
+    expect(button(page, "Play again")).to_be_visible()
+    assert page.locator("#step").bounding_box() == step
+    page.wait_for_timeout(400)
+    press_at(page, step, device)
+    page.wait_for_timeout(400)
+    expect(page.locator("#status")).to_contain_text("random wins")
+    assert record_in(page).replay()[-1].over
+
+
+@devices
+def test_each_opponent_has_a_line_and_its_measured_strength(visit, device):
+    page = visit(**device)
+    button(page, "New game").click()
+    seat, about = page.locator("[name=seat1]"), page.locator("#about-seat1")
+    greedy = f"{strengths(Rules())['greedy']:.1%}"
+    expect(about).to_contain_text(f"never looks ahead. Scores {greedy} against perfect play.")
+    in_view(page, "#about-seat1")
+    assert "perfect" not in seat.locator("[label*='other rules']").text_content()
+    seat.select_option("perfect")
+    expect(about).to_contain_text("Scores 50.0% against perfect play.")
+    page.locator("[name=lines]").check()
+    seat.select_option("lines")
+    lines = f"{strengths(Rules(lines=True))['lines']:.0%}"
+    expect(seat.locator(":checked")).to_have_text(f"lines · network · {lines}")
+    expect(about).to_contain_text(f"Lines variation. Scores {lines} against expectimax:2.")
+    page.locator("[name=faces]").select_option("5")
+    expect(about).to_contain_text("has not been measured")
+
+
+@devices
+def test_a_skipped_turn_and_a_new_round_are_announced(visit, device):
+    page = visit(**device)
+    whole = match_record(lambda record: len(record.actions) > 20, open_hand=True)
+    states, seen = whole.replay(), {}
+    for at, (state, action) in enumerate(zip(states, whole.actions[:-1], strict=False)):
+        after = state.play(action)
+        if after.roller is not None:
+            seen.setdefault("A new round begins", at)
+        elif after.mover == state.mover:
+            seen.setdefault("hand is empty: turn skipped.", at)
+    assert len(seen) == 2
+    for words, at in seen.items():
+        rolled = at + sum(map(len, states[at].hands))
+        dice, actions = whole.dice[:rolled], whole.actions[:at]
+        open_game(
+            page, GameRecord(whole.rules, whole.first, dice, actions, ("Player 1", "Player 2"))
+        )
+        top = page.locator("#play-board").bounding_box()["y"]
+        face, row = divmod(whole.actions[at], 3)
+        page.keyboard.type(f"{face + 1}{row + 1}")
+        expect(page.locator("#reason")).to_contain_text(words)
+        expect(page.locator("#moves li").last).to_contain_text(words)
+        in_view(page, "#reason")
+        assert page.locator("#play-board").bounding_box()["y"] == top
+
+
+@devices
+def test_the_tally_counts_a_match_as_a_match(visit, device):
+    page = visit(**device)
+    whole = match_record(betting=True)
+    open_game(page, GameRecord(whole.rules, whole.first, whole.dice, whole.actions[:-1]))
+    page.keyboard.press(str(whole.actions[-1] + 1))
+    expect(page.locator("#running-tally")).to_contain_text("Matches won:")

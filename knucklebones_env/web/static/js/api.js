@@ -63,6 +63,13 @@ export async function call(path, body, signal) {
 /** As `call`, but an error is returned. */
 export const attempt = (...request) => call(...request).catch((error) => error);
 
+/** Resolves once `rules`, which have no judge now, have one. It never settles if `signal` cancels it. */
+export async function judgeMade(rules, signal) {
+  do await new Promise((resolve) => setTimeout(resolve, RETRY));
+  while (!signal.aborted && (document.hidden || !(await attempt("agents", { rules }, signal)).coach));
+  if (signal.aborted) await new Promise(() => {});
+}
+
 /** Has the server take up a game where its record stops. */
 export const reopen = ({ record, agents, seed }, signal) => call("records", { record, agents, seed }, signal);
 

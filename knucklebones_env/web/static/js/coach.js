@@ -1,7 +1,7 @@
 // The coach's panel beside a game in play.
 
 import { drawAdvice } from "./advice.js";
-import { callGame, Latest } from "./api.js";
+import { callGame, judgeMade, Latest } from "./api.js";
 import { byId, prose, quiet } from "./dom.js";
 import { whose } from "./format.js";
 import { settings } from "./settings.js";
@@ -22,8 +22,11 @@ export function interruptCoach() {
 
 export const clearCoach = () => byId("coach").replaceChildren();
 
-/** Fills the panel for the mover of `game`. Resolves to the advice, if there is any to draw. */
-export async function consult(game, betweenGames) {
+/**
+ * Fills the panel for the mover of `game`. Resolves to the advice, if there is any to draw.
+ * `onJudge()` is called if the game has no coach, and gets one before the next call.
+ */
+export async function consult(game, betweenGames, onJudge) {
   interruptCoach();
   const panel = byId("coach");
   const fill = (...children) => {
@@ -33,7 +36,13 @@ export async function consult(game, betweenGames) {
   const say = (text) => void (panel.textContent === text || fill(quiet(prose(text))));
   const filler = (text) => void (panel.querySelector(".advice") || say(text));
   byId("coach-on").disabled = !game.coach;
-  if (!game.coach) return say(`There is no coach for this game. ${game.no_coach}`);
+  if (!game.coach) {
+    judgeMade(game.rules, asking.next()).then(() => {
+      game.coach = true;
+      onJudge();
+    });
+    return say(`There is no coach for this game. ${game.no_coach}`);
+  }
   if (!settings.coach) return say("Shows each move's expected score: a win counts 100% and a draw 50%.");
   if (game.over) return say("The game is over. The review shows where it turned.");
   if (betweenGames) return say("Advice comes with the next game.");

@@ -9,7 +9,6 @@ import { clashes, handsOf, textOf, underRules } from "./situation.js";
 import { worded } from "./words.js";
 
 const NAMES = ["You", "Opponent"];
-const checked = (id) => Number(byId(id).querySelector(":checked").value);
 const check = (id, value) => (byId(id).querySelector(`[value="${value}"]`).checked = true);
 
 export class EditorFields {
@@ -42,18 +41,26 @@ export class EditorFields {
       ),
     );
     const on = (id, type, changes) =>
-      byId(id).addEventListener(type, () => {
+      byId(id).addEventListener(type, ({ target }) => {
         try {
-          editor.edit(changes());
+          if (target.matches("input, select")) editor.edit(changes(target));
         } catch (error) {
           editor.complain(error);
         }
       });
-    on("editor-die", "change", () => ({ die: checked("editor-die") }));
-    on("editor-mover", "change", () => ({ mover: checked("editor-mover") }));
+    // A click and not a change, since choosing what is already chosen must put typed text on the board too.
+    on("editor-die", "click", ({ value }) => ({ die: Number(value) }));
+    on("editor-mover", "click", ({ value }) => ({ mover: Number(value) }));
     on("editor-hands", "input", () => ({ hands: this.hands.map((field) => field.value) }));
     on("editor-rules", "change", () => underRules(this.now, this.rules.read()));
     on("editor-match", "change", () => this.readMatch());
+
+    // A typed field takes effect when it loses the focus, which redraws the page. That must wait until
+    // the button is released, or the click would land on something else.
+    const typing = () => document.activeElement.matches("#editor input:not([type=radio], [type=checkbox])");
+    const pressed = ({ target, detail }) => detail && typing() && target.closest("button, label:has([type=radio])");
+    byId("editor").addEventListener("mousedown", (event) => pressed(event) && event.preventDefault());
+    byId("editor").addEventListener("click", (event) => pressed(event) && document.activeElement.blur(), true);
   }
 
   /** Dice only change hands, so the opponent has whatever the user does not. */

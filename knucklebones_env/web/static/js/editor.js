@@ -1,7 +1,7 @@
 // The position editor. Any dice can be set; the server says whether they make a position.
 
 import { bestMoves, drawAdvice } from "./advice.js";
-import { call, Latest, onReturn } from "./api.js";
+import { attempt, call, judgeMade, Latest, onReturn } from "./api.js";
 import { adviceTitle } from "./coach.js";
 import { byId, html, prose, quiet } from "./dom.js";
 import { EditorFields } from "./editor-fields.js";
@@ -16,6 +16,7 @@ const UNDO_STEPS = 200;
 
 export class Editor {
   asking = new Latest();
+  released = null; // resolves once a press on the answer has become a click
 
   /** `inPlay()` gives the game on the table. */
   constructor(betting, inPlay) {
@@ -42,7 +43,12 @@ export class Editor {
     byId("editor-text").addEventListener("input", (event) => {
       this.draft = event.target.value;
       if (event.inputType === "insertFromPaste") this.edit({});
-      else this.say("New text", quiet("Press Enter or choose a die to put it on the board."));
+      else this.outdate();
+    });
+    byId("answer").addEventListener("pointerdown", () => {
+      this.released = new Promise((resolve) => {
+        for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => setTimeout(resolve), { once: true });
+      });
     });
     for (const when of [onSettings, onReturn]) when(() => byId("editor").hidden || this.update());
   }
@@ -59,14 +65,14 @@ export class Editor {
     return { ...this.now, move: null, next: null, ...next, ...typed };
   }
 
-  /** One step, which Undo takes back. Resolves once it has been answered. */
-  edit(changes) {
+  /** One step, which Undo takes back. Resolves once it has been answered. `action` is as for `update`. */
+  edit(changes, action) {
     const next = { ...this.base, ...changes };
     // Under Lines a die's cell counts, and a row has no gaps.
     if (next.rules.lines) Object.assign(next, situation.fromText(situation.textOf(next)));
     this.draft = null;
     if (JSON.stringify(next) !== JSON.stringify(this.now)) this.history = [...this.history.slice(-UNDO_STEPS), next];
-    return this.update();
+    return this.update(action);
   }
 
   async setCell(place, face) {
@@ -93,8 +99,9 @@ export class Editor {
     }
   }
 
-  async update() {
-    if (this.draft != null) return this.edit({});
+  /** Asks about the situation, and shows the answer. With an `action` that is legal there, it goes on to make it. */
+  async update(action) {
+    if (this.draft != null) return this.edit({}, action);
     const signal = this.asking.next();
     this.show();
     if (this.now.move?.reason) return this.conclude();
@@ -111,27 +118,45 @@ export class Editor {
       this.fields.draw(sides);
       if (rules.open_hand && !situation.handsOf(this.now).flat().length) return this.askForHands(found.rolled);
       const answer = await call("analysis", situation.analysisRequest(this.now), signal);
+      if (answer.moves[action]) return this.place(answer, action);
+      await this.released;
+      if (signal.aborted) return;
       this.fields.draw(sides, answer);
-      const place = (action) => signal.aborted || this.place(answer.moves[action], answer.next[action]);
+      this.placed = false;
+      const place = (chosen) => {
+        if (!signal.aborted) this.place(answer, chosen);
+        // Something was typed since this answer. The move is for the new situation, if that makes sense.
+        else if (!this.placed && byId("answer").querySelector(".advice")) this.update(chosen);
+      };
       const title = adviceTitle({ ...answer.board.sides[0], name: mover ? "The opponent" : "You" }, rules);
       byId("answer").setAttribute("aria-busy", false);
       byId("answer").replaceChildren(html("h2", {}, headline(answer)), title, ...drawAdvice(answer, place));
     } catch (error) {
       this.fields.draw(sides);
       this.complain(error);
+      if (error.route === "analysis") this.awaitJudge();
     }
+  }
+
+  /** If it is a judge that these rules lack, asks again once they have one. */
+  async awaitJudge() {
+    const [{ rules }, signal] = [this.now, this.asking.next()];
+    if ((await attempt("agents", { rules }, signal)).coach !== false) return;
+    await judgeMade(rules, signal);
+    this.update();
   }
 
   show() {
     thisTab.write("editor", this.history);
     this.fields.show(this.now);
     byId("editor-undo").disabled = this.history.length < 2;
-    byId("editor-copy").disabled = !this.inPlay().situation;
     byId("editor-move").replaceChildren(...(this.now.move ? drawMove(this.now.move) : []));
   }
 
-  /** Follows a game elsewhere: the die lands, and the turn passes. `next` is null at the very end. */
-  place(move, next) {
+  /** Follows a game elsewhere: the die lands, and the turn passes. */
+  place(answer, action) {
+    const [move, next] = [answer.moves[action], answer.next[action]]; // `next` is null at the very end
+    this.placed = true;
     const { mover, rules } = this.now;
     const then = next && situation.fromServer(next, mover, rules);
     if (move.reason) {
@@ -165,6 +190,13 @@ export class Editor {
     error.field?.setCustomValidity(error.message);
     error.field?.reportValidity();
     error.field?.setCustomValidity("");
+  }
+
+  /** Hides the figures while text is typed. The buttons stay, since Place also puts the text on the board. */
+  outdate() {
+    const advice = byId("answer").querySelector(".advice");
+    advice?.classList.add("outdated");
+    this.say("New text", quiet("Press Enter or choose a die to put it on the board."), ...(advice ? [advice] : []));
   }
 
   /** Takes the place of the answer, and of any that is still on its way. */

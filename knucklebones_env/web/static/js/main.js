@@ -3,7 +3,7 @@
 import { call, RETRY } from "./api.js";
 import { byId } from "./dom.js";
 import { Editor } from "./editor.js";
-import { notify, report } from "./notice.js";
+import { report } from "./notice.js";
 import { ignoreRepeats } from "./once.js";
 import { saveRecord } from "./records.js";
 import { Review } from "./review.js";
@@ -21,9 +21,12 @@ rewordPage();
 ignoreRepeats();
 const review = new Review(onTheTable);
 const scorecard = new Scorecard(showReview);
-const seating = new Seating(scorecard, (game) => {
-  scorecard.add(game);
-  if (!game.agents.every(Boolean)) review.choose(null);
+const seating = new Seating(scorecard, {
+  onChange: () => (byId("editor-copy").disabled = seating.game.over),
+  onFinish: (game) => {
+    scorecard.add(game);
+    if (!game.agents.every(Boolean)) review.choose(null);
+  },
 });
 let setup;
 let editor;

@@ -29,7 +29,7 @@ export class Play {
     byId("step").addEventListener("click", () => this.step());
     byId("next-game").addEventListener("click", () => this.nextGame());
     document.addEventListener("keydown", (event) => this.onKey(event));
-    byId("rules").addEventListener("toggle", (event) => (this.reading = event.newState === "open"));
+    byId("show-rules").addEventListener("click", () => byId("rules").showModal());
     onSettings(() => {
       if (!this.game) return;
       this.drawWords();
@@ -67,7 +67,7 @@ export class Play {
   }
 
   onKey(event) {
-    const elsewhere = byId("play").hidden || byId("setup").open || this.reading;
+    const elsewhere = byId("play").hidden || document.querySelector("dialog[open]");
     if (elsewhere || !this.game || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Escape") this.take({ picked: null });
     if (event.repeat || !/^[1-9]$/.test(event.key)) return;
@@ -153,7 +153,7 @@ export class Play {
       return goOn();
     }
     // Agents who are being watched wait for the coach, or its advice would never be seen.
-    this.advice = await consult(game, this.ended);
+    this.advice = await consult(game, this.ended, () => this.busy || this.settle());
     if (this.advice) this.draw();
     clearTimeout(this.timer);
     if (!this.paused && !game.over && (this.ended ? this.watching : !game.choices.length)) {
@@ -174,8 +174,10 @@ export class Play {
     setText(byId("play-title"), rulesTitle(game.title + (game.seed === null ? "" : ` seed=${game.seed}`)));
     setText(byId("status"), hint ? worded(hint) : game.over ? result(scene) : scene.status);
     byId("status").classList.toggle("hint", Boolean(hint));
-    const { reason, ending } = game.over || this.ended ? game.last : {};
-    setText(byId("reason"), [game.over && ending, reason].filter(Boolean).join(" "));
+    const stopped = game.over || this.ended;
+    const said = stopped ? [game.over && game.last.ending, game.last.reason] : [game.last?.announcement];
+    setText(byId("reason"), said.filter(Boolean).join(" "));
+    byId("reason").classList.toggle("announcing", game.rules.open_hand && !stopped);
     const idle = game.over || this.watching || this.ended;
     setText(byId("help"), idle ? "" : worded(instructions(this.choices, picked, game.rules.open_hand)));
     this.drawControls();
@@ -190,9 +192,11 @@ export class Play {
     const { over } = this.game;
     byId("next-game").hidden = !this.ended || this.watching;
     byId("to-review").hidden = byId("again").hidden = !over;
-    byId("pause").hidden = over || !(this.watching || this.paused);
-    byId("step").hidden = over || !this.watching;
-    byId("play-headline").classList.toggle("watching", this.watching);
+    byId("transport").hidden = !this.watching && (over || !this.paused);
+    byId("step").hidden = !this.watching;
+    byId("pause").disabled = byId("step").disabled = over;
+    const home = byId(this.watching ? "transport" : "play-options");
+    if (byId("pace").parentNode !== home) home.append(byId("pace"));
     setText(byId("pause"), this.paused ? "Resume" : "Pause");
   }
 }

@@ -2,7 +2,7 @@
 // The server tells it from player 0's side, and the page from that of `side`.
 
 import { bestMoves, drawAdvice, exactness, tag } from "./advice.js";
-import { attempt, Latest, onReturn } from "./api.js";
+import { attempt, judgeMade, Latest, onReturn } from "./api.js";
 import { Board } from "./board.js";
 import { Chart } from "./chart.js";
 import { byId, html, prose, quiet } from "./dom.js";
@@ -52,7 +52,8 @@ export class Review {
     byId("review-usual").hidden = !usual || usual.record === record;
     byId("review-usual").textContent = usual?.live ? "Review the game in play" : "Review the latest game";
     byId("review-label").textContent = label ?? "";
-    if (record && record === this.record) return;
+    const unjudged = this.game && !this.game.split; // a judge may have been made since
+    if (record && record === this.record && !unjudged) return;
     Object.assign(this, { record, game: null });
     this.say(record ? "Going over the game…" : "There is nothing to review yet. Play a game first.");
     if (!record) return this.asking.cancel();
@@ -65,6 +66,7 @@ export class Review {
     this.game = answer;
     this.say("");
     this.draw(side ?? answer.side, at ?? answer.steps.length);
+    if (!answer.split) judgeMade(answer.rules, this.asking.next()).then(() => byId("review").hidden || this.open());
   }
 
   /** Resolves to the review, or to an error. A slow one comes in steps, which fill the bar. */

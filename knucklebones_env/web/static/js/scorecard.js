@@ -14,6 +14,7 @@ export const namesOf = (game) => game.board.sides.map((side) => side.name);
 export const isEntry = (entry) => isPair(entry?.names) && typeof entry.title === "string";
 const isPair = (pair) => Array.isArray(pair) && pair.length === 2;
 const entryOf = (game) => ({ names: turned(namesOf(game), game.side), title: game.title });
+const isMatch = (title) => title.includes("betting=true");
 const pairing = ({ names, title }) => JSON.stringify([...names, title]);
 
 // Read afresh for each use, since another tab may have added a game.
@@ -93,12 +94,12 @@ export class Scorecard {
         ? table(["For the first player named", "Won", "Drawn", "Lost"], counts)
         : quiet("Finish a game, and it is counted here."),
     );
-    byId("history").replaceChildren(table(["Game", "Result", "Record"], games.map((game) => this.line(game))));
+    byId("history").replaceChildren(table(["Players", "Result", "Record"], games.map((game) => this.line(game))));
   }
 
   line(game) {
     const button = (text, onclick) =>
-      html("button", { "aria-label": `${text} the game of ${when(game.time)}`, onclick }, text);
+      html("button", { "aria-label": `${text} the ${isMatch(game.title) ? "match" : "game"} of ${when(game.time)}`, onclick }, text);
     const buttons = [button("Review", () => this.onReview(subjectOf(game))), button("Save", () => saveRecord(game.record))];
     return [
       [...players(game), html("span", { class: "quiet" }, when(game.time))],
@@ -109,7 +110,7 @@ export class Scorecard {
 }
 
 export function players({ names, title }) {
-  return [names.join(" against "), html("span", { class: "quiet" }, rulesTitle(title))];
+  return [names.join(" against "), html("span", { class: "quiet" }, rulesTitle(title) + (isMatch(title) ? " · match" : ""))];
 }
 
 function outcome({ names, reward }) {
@@ -118,7 +119,7 @@ function outcome({ names, reward }) {
   return html("b", { class: reward > 0 ? "good" : "bad" }, reward > 0 ? "You won" : "You lost");
 }
 
-function summary({ names, wins, draws, losses }) {
+function summary({ names, title, wins, draws, losses }) {
   const drawn = draws ? `, with ${count(draws, "draw", "draws")}` : "";
-  return `Games won: ${names[0]} ${wins}, ${names[1]} ${losses}${drawn}.`;
+  return `${isMatch(title) ? "Matches" : "Games"} won: ${names[0]} ${wins}, ${names[1]} ${losses}${drawn}.`;
 }

@@ -15,8 +15,8 @@ export class Seating {
   kept = null; // all that it takes to go on with the game on the table, or to play it again
   arriving = new Latest(); // of the games that someone asks for, the last takes the table
 
-  /** `onFinish(game)` follows a game's last move. */
-  constructor(scorecard, onFinish) {
+  /** `onChange()` follows every new game and move, and `onFinish(game)` a game's last move. */
+  constructor(scorecard, { onChange, onFinish }) {
     this.unfinished = new Unfinished((kept) => this.goBack(kept));
     this.play = new Play({
       onFinish,
@@ -25,6 +25,7 @@ export class Seating {
         // The record and not the id, so that a duplicated tab goes on with a game of its own.
         this.keep(game, { record: game.record });
         scorecard.follow(game);
+        onChange();
       },
     });
   }

@@ -2,6 +2,7 @@
 
 import { call, Latest, onReturn } from "./api.js";
 import { byId, html, prose } from "./dom.js";
+import { percent } from "./format.js";
 import { fault, readNumber, RuleFields } from "./rules.js";
 
 function objection({ name, rules }) {
@@ -10,9 +11,14 @@ function objection({ name, rules }) {
   return "has nothing to judge these rules by. `knucklebones judge` makes that";
 }
 
+// Against perfect play the best agents differ by tenths of a point. Elsewhere those are noise.
+const figure = (strength, yardstick) => (yardstick === "perfect" ? percent(strength) : `${Math.round(100 * strength)}%`);
+const against = (yardstick) => `against ${yardstick === "perfect" ? "perfect play" : yardstick}`;
+
 export class Setup {
   asking = new Latest();
   agents = [];
+  yardstick = null; // the opponent against which the agents' strengths were measured
 
   /** `start(request)` begins a game, or throws the reason why it cannot. `cancel()` calls that off. */
   constructor(betting, start, cancel) {
@@ -27,6 +33,7 @@ export class Setup {
     };
     this.form.addEventListener("change", () => {
       stop();
+      this.describeSeats();
       this.check();
     });
     byId("setup").addEventListener("cancel", stop);
@@ -78,10 +85,10 @@ export class Setup {
   async read() {
     const signal = this.asking.next();
     const rules = this.rules.read();
-    const { agents } = await call("agents", { rules }, signal);
+    const { agents, yardstick } = await call("agents", { rules }, signal);
     const seated = this.seats.map((seat) => seat.value || null);
     if (JSON.stringify(agents) !== JSON.stringify(this.agents)) {
-      this.agents = agents;
+      Object.assign(this, { agents, yardstick });
       this.listAgents(seated);
     }
     seated.forEach((name, seat) => {
@@ -102,20 +109,38 @@ export class Setup {
   listAgents(seated) {
     const absent = [...new Set(seated)].filter((name) => name && !this.agents.some((agent) => agent.name === name));
     const fitting = this.agents.filter((agent) => agent.fits);
+    const others = this.agents.filter((agent) => !agent.fits);
+    const measured = fitting.some((agent) => agent.strength !== null);
     const groups = Object.entries({
       "Your agents": fitting.filter((agent) => agent.own),
-      "The ladder": fitting.filter((agent) => !agent.own),
-      "For other rules": this.agents.filter((agent) => !agent.fits),
+      [measured ? `By score ${against(this.yardstick)}` : "Agents"]: fitting.filter((agent) => !agent.own),
+      "Once there is a table or a judge": others.filter((agent) => !agent.rules),
+      "Trained for other rules": others.filter((agent) => agent.rules),
     }).filter(([, agents]) => agents.length);
-    const option = (name) => html("option", { value: name }, name);
+    const option = ({ name, kind, strength }) => {
+      const words = [name, kind, strength != null && figure(strength, this.yardstick)];
+      return html("option", { value: name }, words.filter(Boolean).join(" · "));
+    };
     this.seats.forEach((select, seat) => {
       select.replaceChildren(
         html("option", { value: "" }, "A person"),
-        ...absent.map(option),
-        ...groups.map(([label, agents]) => html("optgroup", { label }, agents.map(({ name }) => option(name)))),
+        ...absent.map((name) => option({ name })),
+        ...groups.map(([label, agents]) => html("optgroup", { label }, agents.map(option))),
       );
       select.value = seated[seat] ?? "";
     });
+    this.describeSeats();
+  }
+
+  describeSeats() {
+    for (const select of this.seats) {
+      const { about, strength } = this.agents.find((agent) => agent.name === select.value) ?? {};
+      const score =
+        strength == null
+          ? "Its strength under these rules has not been measured."
+          : `Scores ${figure(strength, this.yardstick)} ${against(this.yardstick)}.`;
+      byId(`about-${select.name}`).replaceChildren(...(about ? [about, " ", html("span", {}, score)] : []));
+    }
   }
 
   complain(error) {

@@ -35,7 +35,7 @@ export class Unfinished {
   draw() {
     const entries = read().filter(({ record }) => record !== this.current);
     byId("unfinished-card").hidden = !entries.length;
-    byId("unfinished").replaceChildren(table(["Game", "Record"], entries.map((entry) => this.line(entry))));
+    byId("unfinished").replaceChildren(table(["Players", "Record"], entries.map((entry) => this.line(entry))));
   }
 
   line(entry) {

@@ -12,9 +12,9 @@ export const rowName = (row) => worded(`Row ${row + 1}`);
 /** The server's words for a move. Only their own "in row" changes, whatever the players are called. */
 export const moveText = (text) => text.replace(/ puts? a \d in row \d/, worded);
 
-/** A move, why its scores and purses changed, and how any game ended with it. */
-export function drawMove({ text, changes, reason, ending }) {
-  const outcome = [ending, reason].filter(Boolean).join(" ");
+/** A move, why its scores and purses changed, and any game, round or turn that ended with it. */
+export function drawMove({ text, changes, reason, ending, announcement }) {
+  const outcome = [ending, reason, announcement].filter(Boolean).join(" ");
   return [
     html("span", { class: "deed" }, moveText(text)),
     ...changes.map((change) => html("span", { class: "change" }, ` ${change}`)),
