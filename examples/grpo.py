@@ -7,15 +7,16 @@ inspect eval knucklebones_env/moves --model hf/local -M model_path=runs/grpo
 import argparse
 import os
 
-# These libraries would report to Hugging Face, and read the settings as they are imported.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# First, since it turns off the telemetry that the others read as they are imported.
+from knucklebones_env import text
 
+# isort: split
 import torch
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
-from knucklebones_env import text
+# Transformers would otherwise ask the Hub to convert a model that has no safetensors file.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 
 def train(

@@ -84,9 +84,7 @@ def naming(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_write(
-    path: PathLike, *, force: bool = False, if_exists: str | None = None
-) -> Iterator[BinaryIO]:
+def atomic_write(path: PathLike, *, force: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole and on disk.
 
     A file that is already there is refused unless `force`. So is a second writer, for as long as
@@ -101,8 +99,6 @@ def atomic_write(
     target = Path(os.path.realpath(given))
     target.parent.mkdir(parents=True, exist_ok=True)
     with naming(given), _draft_of(target) as draft:
-        if if_exists and target.exists():
-            raise InputError(if_exists)
         with draft.open("xb") as stream:
             with suppress(OSError):
                 shutil.copymode(target, draft)

@@ -68,7 +68,3 @@ def hangups(*, stop: bool) -> Iterator[None]:
         yield
     finally:
         signal.signal(hangup, signal.SIG_DFL)
-
-
-def output_closed() -> bool:
-    return False  # a closed pipe now raises

@@ -13,7 +13,6 @@ from ..errors import InputError, brief
 from ..files import SHIPPED, refresh, shipped_name, write_bytes
 from .agents import agent_rules
 from .common import ForceOption, RulesOption
-from .console import output_closed
 
 if TYPE_CHECKING:
     from ..play.live import LiveGame
@@ -52,7 +51,7 @@ def play(
     names = (YOU, agent.name) if agent else ("Player 1", "Player 2")
     game = LiveGame.begin(chosen, names, (None, agent), first=_FIRST[first], seed=seed)
     with _saving(game, save, force) as moved:
-        play_in_terminal(game, moved, output_closed)
+        play_in_terminal(game, moved)
     offer_review(game, review)
 
 

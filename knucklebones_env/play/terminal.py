@@ -22,18 +22,16 @@ _REVIEW = ("r", "review")
 _MOVE = re.compile(r"([0-9])?[\s,]*([0-9])")
 
 
-def play_in_terminal(
-    game: LiveGame, moved: Callable[[], None], unheard: Callable[[], bool]
-) -> None:
+def play_in_terminal(game: LiveGame, moved: Callable[[], None]) -> None:
     """Play until the game is over, or someone quits, presses Ctrl-C or runs out of input.
 
-    `moved` is called after each move. Once `unheard` is true, nothing more is asked.
+    `moved` is called after each move.
     """
     _say(f"Knucklebones ({game.state.rules}). {_instructions(game.state)}")
     try:
         while not game.state.over:
             agent = game.agent_to_move
-            action = game.ask(agent) if agent else _read_move(game, unheard)
+            action = game.ask(agent) if agent else _read_move(game)
             if action is None:
                 break
             move = game.play(action)
@@ -83,9 +81,9 @@ def parse_move(text: str, state: State) -> int:
     raise InputError(f"Row {row} is full. Choose another.")
 
 
-def _read_move(game: LiveGame, unheard: Callable[[], bool]) -> int | None:
+def _read_move(game: LiveGame) -> int | None:
     print(f"\n{scene_text(game.scene)}")
-    while not unheard():
+    while True:
         text = _read_line("Face and row> " if game.state.rules.open_hand else "Row> ")
         if text.lower() in ("q", "quit", "exit"):
             return None
@@ -100,7 +98,6 @@ def _read_move(game: LiveGame, unheard: Callable[[], bool]) -> int | None:
                 return parse_move(text, game.state)
             except InputError as error:
                 _say(str(error))
-    return None
 
 
 def _read_line(prompt: str) -> str:

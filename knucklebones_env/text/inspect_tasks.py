@@ -9,7 +9,6 @@ model's failure, and is scored as a forfeit. A provider's error is not, and is n
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,8 +28,6 @@ from knucklebones_env.errors import whole_number
 from knucklebones_env.text.answers import FAULTS
 from knucklebones_env.text.replies import CutOff, Refused
 from knucklebones_env.text.scoring import grade, problem_figures, reply_figures
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # for Inspect's `hf` provider
 
 _MOST_GAMES = 100_000
 _REASONS = {"refused": "refusal", "unreadable": "invalid_response_format"}  # in Inspect's words
