@@ -23,7 +23,7 @@ NOT_RUN = {
 # What is added to each command, in place of what the page gives for the same key or flag.
 _TRAINING = ["total_steps=4096", "evaluation.games=8", "evaluation.gap_games=8"]
 SMALL_FORM = {
-    "benchmark": ["--seeds=2", "--budget=4096", "--tasks=classic-2"],
+    "benchmark": ["--seeds=1", "--budget=16384", "--tasks=classic-2"],
     "evaluate": ["--games=8"],
     "judge": _TRAINING,
     "record": ["--games=20"],
@@ -94,6 +94,7 @@ class Reader:
             shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns(".*"))
 
     def follow(self, page):
+        self.text = page.read_text("utf-8")
         self.code = [text for language, text in pieces(page) if language == "python"]
         for language, text in pieces(page):
             if language == "python":
@@ -119,6 +120,8 @@ class Reader:
             return
         assert words[0] == "knucklebones", f"Run {words} here, or give a reason in NOT_RUN."
         arguments = small(words[1:])
+        if "/seed-1" in self.text:  # a later command reads it
+            arguments = [word.replace("--seeds=1", "--seeds=2") for word in arguments]
         for before, word in itertools.pairwise(arguments):
             if before not in ("--out", "--save") and not Path(word).exists():
                 self.supply(word, arguments)

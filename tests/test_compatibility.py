@@ -9,6 +9,7 @@ import hashlib
 import inspect
 import json
 import shutil
+from typing import is_typeddict
 
 import gymnasium
 import numpy as np
@@ -50,7 +51,8 @@ def public_surface():
     for package in (kb, training):
         for name in package.__all__:
             value = getattr(package, name)
-            add(f"{package.__name__}.{name}", value if name not in ("State", "Opponent") else None)
+            made_by_us = name in ("State", "Opponent") or is_typeddict(value)
+            add(f"{package.__name__}.{name}", None if made_by_us else value)
             for member in own_members(value) if inspect.isclass(value) else ():
                 if not member.startswith("_") and member not in ("choose", "file"):
                     add(f"{package.__name__}.{name}.{member}", getattr(value, member))

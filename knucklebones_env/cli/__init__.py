@@ -1,4 +1,8 @@
-"""The `knucklebones` command. Each module holds one command, and imports its work when called."""
+"""The `knucklebones` command. Each module holds one command, and imports its work when called.
+
+Start at `main`, below, which turns bad input into a message and exit status 2. `common.py` has
+the shared options. Commands parse and print; the work belongs in the layers beneath.
+"""
 
 from __future__ import annotations
 

@@ -33,6 +33,8 @@ def _masked(states: States, actions: Ints, out: Flags) -> None:
 
 
 class OverseenGames(Games):
+    """`Games` that report each move to the benchmark run that is under way, if there is one."""
+
     overseer: Overseer | None = None
     _meter: Callable[[int], None] | None = None
     _warned = False

@@ -1,4 +1,7 @@
-"""The game in pure JAX, as a `pgx.Env`. It needs the `jax` extra."""
+"""The game in pure JAX, as a `pgx.Env`. It needs the `jax` extra.
+
+Read `env.py` first. It has its own step, over the look-up tables of `tables.py`.
+"""
 
 from ..errors import require_extra
 

@@ -1,4 +1,4 @@
-"""The rules as look-up tables for JAX, read off the kernels so that the rules still exist once.
+"""The rules of a row as look-up tables for JAX, generated from the Numba kernels.
 
 A row is one int32, its *word*: its code as in rows.py, then a bit that says that it is full, then
 its entries in an observation. So a mask and an observation take no look-up. An empty row is 0.

@@ -1,4 +1,7 @@
-"""Importing this registers the game with OpenSpiel. It needs the `openspiel` extra."""
+"""Importing this registers the game with OpenSpiel. It needs the `openspiel` extra.
+
+Read `game.py` first. `players.py` lends our agents to OpenSpiel, and `seats.py` does the reverse.
+"""
 
 from ..errors import require_extra
 

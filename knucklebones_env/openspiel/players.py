@@ -70,5 +70,5 @@ def _to_move(opponent: Opponent, state: Any) -> State:
 
 def _probabilities(opponent: Opponent, state: Any) -> dict[int, float]:
     ours = _to_move(opponent, state)
-    chances = opponent.probabilities(*(np.array([part]) for part in ours.observation().values()))
-    return {action: float(chances[0, action]) for action in ours.legal_actions}
+    probs = opponent.probabilities(*(np.array([part]) for part in ours.observation().values()))
+    return {action: float(probs[0, action]) for action in ours.legal_actions}

@@ -102,11 +102,11 @@ class _Seat:
 
 class _SeatedPolicy(_Seat):
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float64]:
-        chances = np.zeros(np.shape(masks))
+        probs = np.zeros(np.shape(masks))
         for k, state in self._states(observations, masks):
-            for action, chance in self._player.action_probabilities(state).items():
-                chances[k, action] = chance
-        return chances
+            for action, prob in self._player.action_probabilities(state).items():
+                probs[k, action] = prob
+        return probs
 
 
 class _SeatedBot(_Seat):

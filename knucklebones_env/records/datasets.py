@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,15 @@ from .format import GameRecord, write_records
 
 _BATCH_SIZE = 2048
 _VALUE_DIGITS = 5
-_CHANCE_DIGITS = 9  # an off-policy estimate divides by these, so small ones need their digits
+_PROB_DIGITS = 9  # an off-policy estimate divides by these, so small ones need their digits
+
+
+class Recorded(TypedDict):
+    """What `record_games` wrote."""
+
+    games: int
+    values: bool  # whether each move has exact values
+    estimates: bool  # whether it has a learned judge's instead
 
 
 def record_games(
@@ -39,12 +47,12 @@ def record_games(
     probabilities: bool = False,
     progress: Callable[[float, float], None] | None = None,
     force: bool = False,
-) -> dict[str, Any]:
+) -> Recorded:
     """Play and write `games` games. Gives their number, and says what each move was given.
 
     With `values`, each move gets exact values where there is a solved table. Where there is none,
-    `estimates` asks a learned judge, which is slower. `probabilities` adds the mover's chance of
-    each action. A file that exists is refused unless `force`.
+    `estimates` asks a learned judge, which is slower. `probabilities` adds the mover's
+    probability of each action. A file that exists is refused unless `force`.
     """
     refuse_existing(path, force=force)
     chosen = rules_for(None, first_rules([agent, opponent]) if rules is None else rules)
@@ -122,8 +130,8 @@ class _Log:
             key = "values" if self._judge.exact else "estimates"
             turn[key] = options.clip(0, 1).round(_VALUE_DIGITS)
         if self._players:
-            chances = _chances(self._players[seat], batch, index, actions)
-            turn["probabilities"] = chances.round(_CHANCE_DIGITS)
+            probs = _behaviour_probs(self._players[seat], batch, index, actions)
+            turn["probabilities"] = probs.round(_PROB_DIGITS)
         self._games.append(index)
         self._turns.append(turn)
 
@@ -138,15 +146,17 @@ class _Log:
             yield {key: tuple(column[start:end]) for key, column in columns.items()}
 
 
-def _chances(player: Opponent, batch: Batch, index: Ints, actions: Ints) -> NDArray[np.float64]:
-    chances = player.action_probs(batch, index)
-    taken = actions[:, None] == np.arange(chances.shape[1])
-    if not (chances * taken).any(axis=1).all():
+def _behaviour_probs(
+    player: Opponent, batch: Batch, index: Ints, actions: Ints
+) -> NDArray[np.float64]:
+    probs = player.action_probs(batch, index)
+    taken = actions[:, None] == np.arange(probs.shape[1])
+    if not (probs * taken).any(axis=1).all():
         raise InputError(
             f"{player.name} made a move to which it gives no probability. An agent that plays at "
             "random needs a probabilities(observations, masks) method that says how it plays."
         )
-    return chances
+    return probs
 
 
 def _as_python(column: NDArray[Any]) -> list[Any]:

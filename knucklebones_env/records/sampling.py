@@ -79,7 +79,7 @@ def sample_positions(
 
 
 def met_in_play(judge: Judge, seed: int) -> Iterator[tuple[States, Ints]]:
-    """Again and again: the positions of some more games, and which of those games each is from."""
+    """Endless batches of positions from epsilon-greedy perfect play, each with its game number."""
     player = Mixed(JudgePlayer("perfect", judge), _RANDOM_MOVES)
     games_seed = int(np.random.SeedSequence((_STREAM, seed)).generate_state(1, np.uint64)[0])
     met: list[tuple[States, Ints]] = []

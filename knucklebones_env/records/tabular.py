@@ -1,4 +1,4 @@
-"""A small game written out whole: its states, where each move leads, and the true values."""
+"""A small game as a tabular model: its states, transition matrix and optimal Q-values."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class TabularGame:
     transitions: csr_matrix  # [state * actions + action, next state]; empty if masked or the end
     results: Floats  # [state, action]: the mover's score if the move ends the episode, else NaN
     moves_again: Flags  # [state, action]: whether the same player moves next
-    start: NDArray[np.float64]  # [state]: the chance that it is the first
+    start: NDArray[np.float64]  # [state]: the initial distribution
     values: Floats  # [state, action]: under perfect play; NaN where masked
     _space: Space
     _state_at: NDArray[np.int32]  # [place], or _UNSEEN
@@ -121,7 +121,7 @@ class _Search:
             return np.concatenate(self.parts.pop(name), dtype=dtype)
 
         rolls = csr_matrix(
-            (whole("chances"), whole("rolled"), whole("outcomes").cumsum(dtype=np.int32)),
+            (whole("probs"), whole("rolled"), whole("outcomes").cumsum(dtype=np.int32)),
             shape=(self.afterstates, self.states),
         )
         rolls.sort_indices()
@@ -167,7 +167,7 @@ class _Search:
         """The numbers of `afterstates`, and the new states that their rolls lead to."""
         cells = self.space.locate(afterstates)
         fresh, new = copied(afterstates, _unseen(self.afterstate_at, cells)), [afterstates[:0]]
-        for some, rolled, chances in _every_roll(fresh, self.rules.faces):
+        for some, rolled, probs in _every_roll(fresh, self.rules.faces):
             self.afterstate_at[self.space.locate(some)] = self.afterstates + np.arange(len(some))
             self.afterstates += len(some)
             places = _places(self.space, rolled)
@@ -176,9 +176,9 @@ class _Search:
             self.states += len(firsts)
             new.append(copied(rolled, firsts))
             self._keep(
-                outcomes=np.full(len(some), len(chances), np.int16),
+                outcomes=np.full(len(some), len(probs), np.int16),
                 rolled=self.state_at[places],
-                chances=np.tile(chances, len(some)),
+                probs=np.tile(probs, len(some)),
             )
         return self.afterstate_at[cells], joined(new)
 
@@ -202,7 +202,7 @@ def _unseen(numbers: NDArray[np.int32], keys: Ints) -> Ints:
 
 
 def _every_roll(states: States, faces: int) -> Iterator[tuple[States, States, NDArray[np.float64]]]:
-    """For each group with the same dice due: its games, [game x outcome] games, and the chances."""
+    """By the dice due: those games, [game x outcome] rolled games, and [outcome] probabilities."""
     movers = states["unrolled"][np.arange(len(states)), states["turn"]].astype(np.int64)
     kinds = movers * (GRID + 1) + dice_due(states) - movers
     for kind in np.unique(kinds).tolist():
@@ -216,7 +216,7 @@ def _every_roll(states: States, faces: int) -> Iterator[tuple[States, States, ND
 
 
 def _hands(faces: int, dice: int) -> Iterator[tuple[tuple[int, ...], float]]:
-    """What so many dice can show, in order of face, and its chance."""
+    """Each sorted hand that so many dice can show, and its multinomial probability."""
     for hand in itertools.combinations_with_replacement(range(1, faces + 1), dice):
         repeats = math.prod(math.factorial(hand.count(face)) for face in set(hand))
         yield hand, math.factorial(dice) / repeats / faces**dice

@@ -1,4 +1,8 @@
-"""Exact values: solved tables, and the values of best responses and of fixed policies."""
+"""Exact values by value iteration: of perfect play, of best responses and of fixed policies.
+
+Read `solve.py` first. It runs either `classic/`, which is fast enough for six faces, or `general/`,
+which takes any small game. `storage.py` is the table's file, and `policies/` measures agents.
+"""
 
 from .size import is_solvable
 from .storage import MissingTableError, solve_command

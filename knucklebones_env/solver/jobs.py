@@ -1,4 +1,4 @@
-"""The two ways to fill a table. solve.py gives both their checks, saves and threads.
+"""The two solvers behind one interface, `Job`. solve.py adds the checks, saves and threads.
 
 The classic game has its own, since only bricks of wholly unordered positions fit six faces into
 memory, and only vector instructions get through them in minutes.
@@ -35,10 +35,11 @@ class Job(Protocol):
     expected_sweeps: int
     bellman_error: float  # once the sweeps have ended
 
-    def guess(self, cells: Cells, over: Mapper) -> None: ...
+    def guess(self, cells: Cells, parallel_map: Mapper) -> None:
+        """Fill `cells` with the values that iteration starts from."""
 
-    def sweeps(self, cells: Cells, over: Mapper) -> Iterator[str]:
-        """Sweep from any values to the answer. Before each sweep, yields a remark."""
+    def sweeps(self, cells: Cells, parallel_map: Mapper) -> Iterator[str]:
+        """Iterate until the values converge. Yields a progress message before each sweep."""
 
 
 def memory_for(rules: Rules) -> int:
@@ -60,10 +61,10 @@ class ClassicJob:
         self.dtype, self.one = number_format(rules.faces)
         self.expected_sweeps, self.bellman_error = _USUAL_SWEEPS[rules.faces], 0.0
 
-    def guess(self, cells: Cells, over: Mapper) -> None:
-        list(over(partial(guess, cells, self._index, self.one), *tasks(self.bricks)))
+    def guess(self, cells: Cells, parallel_map: Mapper) -> None:
+        list(parallel_map(partial(guess, cells, self._index, self.one), *tasks(self.bricks)))
 
-    def sweeps(self, cells: Cells, over: Mapper) -> Iterator[str]:
+    def sweeps(self, cells: Cells, parallel_map: Mapper) -> Iterator[str]:
         progress = Progress(np.zeros(self.bricks, np.int32), np.full(self.bricks, -1, np.int32))
         number, changes = 0, cells.size
 
@@ -74,7 +75,7 @@ class ClassicJob:
         while changes:
             yield f"{changes:,} values changed"
             number += 1
-            changes = sum(over(task, *tasks(self.bricks)))
+            changes = sum(parallel_map(task, *tasks(self.bricks)))
         self.bellman_error = int(progress.error.max()) / (self.one * self._faces)
 
 
@@ -86,18 +87,18 @@ class VariationJob:
         longer = (0.15 if rules.open_hand else 1.3) * (2 if rules.betting else 1)
         self.expected_sweeps = round(_USUAL_SWEEPS[rules.faces] * longer * space.games)
 
-    def guess(self, cells: Cells, over: Mapper) -> None:
+    def guess(self, cells: Cells, parallel_map: Mapper) -> None:
         cells.fill(HALF)
 
-    def sweeps(self, cells: Cells, over: Mapper) -> Iterator[str]:
+    def sweeps(self, cells: Cells, parallel_map: Mapper) -> Iterator[str]:
         # After a save, each game that was already solved costs one more sweep.
         iteration, values, games = Iteration(self._space), cells[None], self._space.games
         for game in range(games):
-            iteration.begin(values, game, over)
+            iteration.begin(values, game, parallel_map)
             change = 1.0
             while change > _SETTLED:
                 which = f"game {games - game} of {games}, " * (games > 1)
                 yield f"{which}largest change {change:.0e}"
-                change = iteration.sweep(values, game, [Seat(None, NEAREST)], over)
+                change = iteration.sweep(values, game, [Seat(None, NEAREST)], parallel_map)
             # What a value was worked out from has since moved by that at most. It is rounded, too.
             self.bellman_error = max(self.bellman_error, change + 0.5 / ONE)

@@ -1,4 +1,12 @@
-"""A table's file, whatever its rules. docs/formats.md specifies it."""
+"""A table's file, whatever its rules. All numbers are little-endian. Format 1 has three parts:
+
+- A header of 4,096 bytes: the line `knucklebones table`, the fields of `Header` as JSON, spaces,
+  and a CRC-32 of all that.
+- The values, in bricks of 4,096. For the classic game, `classic/index.py` gives their order and
+  `classic/table.py` their type. A variation's are in the order of `general/space.py`, in 32 bits,
+  and a win is 2**30 - 1.
+- A CRC-32 for each brick. The header's `checksum` is the CRC-32 of these.
+"""
 
 from __future__ import annotations
 

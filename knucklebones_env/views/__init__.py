@@ -1,1 +1,5 @@
-"""Draws the data that it is handed. Only the views that use a graphical library import it."""
+"""Draws games and results as text, pictures, GIFs and a printed sheet.
+
+Read `scene.py` first: it turns a state into the plain data that each view draws. Views never ask a
+judge or a network, and only those that use a graphical library import it.
+"""

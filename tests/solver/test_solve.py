@@ -75,7 +75,7 @@ def test_an_interrupted_solve_goes_on_from_its_save(own_home, small_tables):
     with pytest.raises(KeyboardInterrupt):
         solve(3, report=interrupt)
     with pytest.raises(InputError, match=r"has not finished.*solve --faces 3"):
-        kb.load_opponent("perfect", faces=3)
+        Table.open(3)
     reported = []
     assert_same_values(solve(3, report=lambda done, *_: reported.append(done)), small_tables[3])
     assert reported[0] == 40
@@ -147,7 +147,13 @@ def test_too_little_memory_or_disk_is_refused_first(own_home, cli, monkeypatch):
 def test_perfect_has_no_gap_and_survives_a_pickle(small_tables):
     perfect = pickle.loads(pickle.dumps(kb.load_opponent("perfect", faces=3)))
     card = kb.evaluate(perfect, games=200)
-    source = {"exact": True, "judge": "table", "forfeits": 0}
+    source = {
+        "exact": True,
+        "judge": "table",
+        "reference": "perfect",
+        "judge_error": 0,
+        "forfeits": 0,
+    }
     assert card["gap"] == {"points": 0, "low": 0, "high": 0, "games": 200, **source}
 
 

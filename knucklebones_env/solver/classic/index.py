@@ -125,7 +125,7 @@ def _ranked_triples(tiles: int) -> Ints:
 
 
 def _sweep_order(d: Duels, tiled: Ints, mirror: Ints, triples: Ints) -> Ints:
-    """Fullest positions first: a move that removes nothing then leads to a value already renewed.
+    """Fullest positions first: a move that removes nothing then leads to a value already updated.
 
     Among equals the mover's most open tile varies fastest, so neighbours read the same bricks.
     """

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from .index import TILE
 
 
-def _raise_lanes(
+def _maximum_into(
     typing_context: Any, best: Any, at: Any, source: Any, start: Any, stride: Any
 ) -> Any:
     """For k below 16: best[at + k] = max(itself, source[start + k * stride])."""
@@ -44,4 +44,4 @@ def _raise_lanes(
     return types.void(best, types.int64, best, types.int64, stride), generate
 
 
-raise_lanes = intrinsic(prefer_literal=True)(_raise_lanes)
+maximum_into = intrinsic(prefer_literal=True)(_maximum_into)

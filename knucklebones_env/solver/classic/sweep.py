@@ -1,7 +1,11 @@
-"""The classic game's value iteration, a brick at a time.
+"""In-place (Gauss-Seidel) value iteration for the classic game, a brick at a time.
 
-The table holds the expected score of the player who just moved, as a whole number from 0 to
-`one`. That is `one` minus the mean, over the other player's rolls, of their best move's value.
+The table holds afterstate values. V(s) is the expected score of the player who has just moved to s,
+as a whole number from 0 to `one`. With s' the same position from the other player's side:
+
+    V(s) = one - mean over dice d of (max over rows a of V(place(s', d, a)))
+
+A finished game has its result in place of V. Games end with probability 1, so there is no discount.
 """
 
 from __future__ import annotations
@@ -15,7 +19,7 @@ from ...game.duels import NO_DUEL
 from ...game.jit import inlined, kernel
 from ..storage import BRICK, Cells
 from .index import FINISHED, PLANE, TILE, Index, locate, result
-from .lanes import raise_lanes
+from .lanes import maximum_into
 
 _U = np.uint64  # indexes of this type skip the check for negative ones, so loops can vectorise
 _EVEN_LEAD = 60  # the first guess treats a lead of this size as a sure win
@@ -59,7 +63,7 @@ def guess(table: Cells, index: Index, one: int, first: int, last: int) -> None:
 
 
 @inlined
-def _reads_news(index: Index, progress: Progress, since: int, a: int, b: int, c: int) -> bool:
+def _inputs_changed(index: Index, progress: Progress, since: int, a: int, b: int, c: int) -> bool:
     """Whether a move in tile `a` leads to a brick that has changed in or after sweep `since`."""
     if index.after[TILE * a, 0] == NO_DUEL:
         return False
@@ -72,7 +76,7 @@ def _reads_news(index: Index, progress: Progress, since: int, a: int, b: int, c:
 
 
 @inlined
-def _try_moves(
+def _max_over_moves(
     table: Cells,
     index: Index,
     one: int,
@@ -111,10 +115,10 @@ def _try_moves(
                     best[cell] = max(best[cell], source[_U(start + j * along_b + k * along_c)])
         elif along_c == 1:
             for j in range(TILE):
-                raise_lanes(best, at + j * strides[1], source, start + j * along_b, 1)
+                maximum_into(best, at + j * strides[1], source, start + j * along_b, 1)
         else:
             for j in range(TILE):
-                raise_lanes(best, at + j * strides[1], source, start + j * along_b, TILE)
+                maximum_into(best, at + j * strides[1], source, start + j * along_b, TILE)
 
 
 @inlined
@@ -148,7 +152,7 @@ def sweep(
     progress: Progress,
     scratch: Scratch,
 ) -> int:
-    """Renew bricks `first` to `last` in sweep `number`, and count the values that changed."""
+    """Back up bricks `first` to `last` in sweep `number`, and count the values that changed."""
     best, ending, total, turned, leads = scratch
     faces = index.after.shape[1]
     changes = 0
@@ -160,9 +164,9 @@ def sweep(
         a, c = max(x, y, z), min(x, y, z)
         b = x + y + z - a - c
         if not (
-            _reads_news(index, progress, number - 1, a, b, c)
-            or _reads_news(index, progress, number - 1, b, a, c)
-            or _reads_news(index, progress, number - 1, c, a, b)
+            _inputs_changed(index, progress, number - 1, a, b, c)
+            or _inputs_changed(index, progress, number - 1, b, a, c)
+            or _inputs_changed(index, progress, number - 1, c, a, b)
             or progress.error[brick] < 0
         ):
             continue
@@ -172,9 +176,15 @@ def sweep(
         for die in range(faces):
             for k in range(BRICK):
                 best[k] = 0
-            _try_moves(table, index, one, die, (a, b, c), (PLANE, TILE, 1), best, ending, leads)
-            _try_moves(table, index, one, die, (b, a, c), (TILE, PLANE, 1), best, ending, leads)
-            _try_moves(table, index, one, die, (c, a, b), (1, PLANE, TILE), best, ending, leads)
+            _max_over_moves(
+                table, index, one, die, (a, b, c), (PLANE, TILE, 1), best, ending, leads
+            )
+            _max_over_moves(
+                table, index, one, die, (b, a, c), (TILE, PLANE, 1), best, ending, leads
+            )
+            _max_over_moves(
+                table, index, one, die, (c, a, b), (1, PLANE, TILE), best, ending, leads
+            )
             for k in range(BRICK):
                 total[k] += best[k]
 

@@ -1,1 +1,5 @@
-"""The state space and value iteration that solve a small game under any rules."""
+"""Value iteration for a small game under any rules.
+
+Read `space.py` first: it numbers the positions, and defines cell, block, lane and step. `graph.py`
+lists the transitions, `backups.py` holds the Bellman backups, and `iteration.py` runs them.
+"""

@@ -1,7 +1,13 @@
-"""The kernels that renew the values of one step of a state space, a range of blocks at a time.
+"""The Bellman backups of one step of a state space, over a range of blocks.
 
-A value is the mover's expected score, as a whole number from 0 to ONE. Those that renew moves and
-rolls give the largest change that they made.
+V(s) is the mover's expected score, as a whole number from 0 to ONE. A move that leads to s' has
+Q = V(s') if the same player moves again, and Q = ONE - V(s') otherwise. Then:
+
+    optimal play     V(s) = mean over dice of (max over rows of Q)
+    a fixed policy   V(s) = mean over dice of (sum over rows of pi x Q)
+
+With open hand the player chooses the die too, so the max or the sum covers the faces as well, and
+`backup_rolls` takes the mean over hands. Each backup returns the largest change that it made.
 """
 
 from __future__ import annotations
@@ -36,7 +42,7 @@ def _write(values: Worths, cell: Any, wanted: float, rounding: float) -> Any:
 
 
 @kernel
-def renew_moves(
+def backup_moves(
     atlas: Atlas,
     moves: Moves,
     step: int,
@@ -104,7 +110,7 @@ def renew_moves(
 
 
 @kernel
-def renew_rolls(
+def backup_rolls(
     atlas: Atlas, rolls: Rolls, game: int, first: int, last: int, own: Worths, rounding: float
 ) -> int:
     """Give each cell that waits for open hands the mean over all that can be rolled."""
@@ -115,7 +121,7 @@ def renew_rolls(
         for k in range(atlas.bounds[kind, step + 1] - low):
             at, mean = rolls.first[kind, game] + k, 0.0
             for roll in range(rolls.spans[at], rolls.spans[at + 1]):
-                mean += rolls.chance[_U(roll)] * own[_U(start + rolls.lane[_U(roll)])]
+                mean += rolls.prob[_U(roll)] * own[_U(start + rolls.lane[_U(roll)])]
             change = max(change, _write(own, start + low + k, mean, rounding))
     return int(change)
 

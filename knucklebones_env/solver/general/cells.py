@@ -26,7 +26,7 @@ STEPS = ROLL + 1
 
 
 class Atlas(NamedTuple):
-    """What kernels need to find a cell."""
+    """The index of a state space: the look-up tables between positions and cell numbers."""
 
     codes: NDArray[np.uint16]  # [duel, side]
     duel_of: NDArray[np.int16]  # [own row code, facing row code], or NO_DUEL

@@ -32,9 +32,9 @@ class Rolls(NamedTuple):
     """The hands that can begin a round, for the lanes of each kind's ROLL steps."""
 
     first: NDArray[np.int64]  # [kind, games left]: where in `spans` the step's lanes begin
-    spans: NDArray[np.int64]  # each lane's first entry in `lane` and `chance`; and then the end
+    spans: NDArray[np.int64]  # each lane's first entry in `lane` and `prob`; and then the end
     lane: Offsets
-    chance: NDArray[np.float64]
+    prob: NDArray[np.float64]
 
 
 @kernel
@@ -102,9 +102,9 @@ def moves_of(space: Space) -> Moves:
 def rolls_of(space: Space) -> Rolls:
     atlas, count = space.atlas, len(space.atlas.hands)
     held = atlas.hands.sum(axis=1)
-    chance_of = _FACTORIAL[held] / _FACTORIAL[atlas.hands].prod(axis=1) / space.rules.faces**held
+    prob_of = _FACTORIAL[held] / _FACTORIAL[atlas.hands].prod(axis=1) / space.rules.faces**held
     first = np.zeros((len(space.widths), space.games), np.int64)
-    sizes, lanes, chances, rolled = [np.zeros(1, np.int64)], [], [], 0
+    sizes, lanes, probs, rolled = [np.zeros(1, np.int64)], [], [], 0
     for kind, keys in enumerate(space.fresh):
         # Keys in order of standing, as the lanes that wait for these rolls are.
         waiting, size = np.unique(keys - keys % count**2, return_counts=True)
@@ -113,6 +113,6 @@ def rolls_of(space: Space) -> Rolls:
         rolled += len(size)
         sizes.append(size)
         lanes.append(atlas.lane_of[kind, keys])
-        chances.append(chance_of[keys % count] * chance_of[keys // count % count])
+        probs.append(prob_of[keys % count] * prob_of[keys // count % count])
     spans = np.cumsum(np.concatenate(sizes))
-    return Rolls(first, spans, np.concatenate(lanes).astype(np.uint32), np.concatenate(chances))
+    return Rolls(first, spans, np.concatenate(lanes).astype(np.uint32), np.concatenate(probs))

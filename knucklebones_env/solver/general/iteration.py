@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .backups import ONE, Worths, renew_moves, renew_rolls, score_endings
+from .backups import ONE, Worths, backup_moves, backup_rolls, score_endings
 from .cells import ENDED, ROLL, STEPS
 from .graph import moves_of, rolls_of
 from .space import LOST, WON, Space
@@ -19,7 +19,7 @@ _TASK = 2**19  # cells that a thread takes at a time
 
 
 class Policy(NamedTuple):
-    """A player's chance of each move. What is missing from `total` is the chance of a forfeit."""
+    """Action probabilities, times `total`. What a state's weights lack of it is a forfeit's."""
 
     weights: NDArray[Any]  # [cell, face - 1, row]
     total: int
@@ -31,7 +31,7 @@ class Seat(NamedTuple):
 
 
 class Iteration:
-    """Renews `values` [seat to move, cell] in place. One seat alone plays against itself.
+    """Value iteration on `values` [seat to move, cell], in place. One seat alone is self-play.
 
     A match is solved game by game, from the last: `begin` each, and `sweep` it until it settles.
     """
@@ -51,7 +51,7 @@ class Iteration:
         cuts = np.interp(np.arange(_TASK, done[-1], _TASK), done, firsts).astype(int).tolist()
         return [0, *cuts], [*cuts, int(firsts[-1])]
 
-    def begin(self, values: Worths, game: int, over: Mapper = map) -> None:
+    def begin(self, values: Worths, game: int, parallel_map: Mapper = map) -> None:
         """Fix the values of the endings of the game that has `game` games left after it."""
         atlas = self.space.atlas
         values[:, atlas.start[:-1] + LOST], values[:, atlas.start[:-1] + WON] = 0, ONE
@@ -59,18 +59,20 @@ class Iteration:
         def task(first: int, last: int) -> None:
             score_endings(atlas, game, first, last, self.space.blank.copy(), values)
 
-        list(over(task, *self._tasks[game * STEPS + ENDED]))
+        list(parallel_map(task, *self._tasks[game * STEPS + ENDED]))
 
-    def sweep(self, values: Worths, game: int, seats: Sequence[Seat], over: Mapper = map) -> float:
-        """Renew each value of `game` once, and give the largest change."""
+    def sweep(
+        self, values: Worths, game: int, seats: Sequence[Seat], parallel_map: Mapper = map
+    ) -> float:
+        """Back up each value of `game` once, and give the largest change."""
         change = 0
         for step in range(game * STEPS + ENDED + 1, (game + 1) * STEPS):
             firsts, lasts = self._tasks[step]
-            each = over if len(firsts) > 1 else map
-            change = max([change, *each(partial(self._renew, values, seats, step), firsts, lasts)])
+            each = parallel_map if len(firsts) > 1 else map
+            change = max([change, *each(partial(self._backup, values, seats, step), firsts, lasts)])
         return change / ONE
 
-    def _renew(
+    def _backup(
         self, values: Worths, seats: Sequence[Seat], step: int, first: int, last: int
     ) -> int:
         space, sums, change = self.space, np.empty(self._widest, np.int64), 0
@@ -78,10 +80,10 @@ class Iteration:
         for number, (policy, rounding) in enumerate(seats):
             own, other = values[number], values[number - 1]
             if step % STEPS == ROLL:
-                found = renew_rolls(atlas, self._rolls, step // STEPS, first, last, own, rounding)
+                found = backup_rolls(atlas, self._rolls, step // STEPS, first, last, own, rounding)
             else:
                 weights, total = policy or (None, 1)
                 how = (weights, open_hand, 1 / (total * space.dice), rounding, sums)
-                found = renew_moves(atlas, self._moves, step, first, last, own, other, *how)
+                found = backup_moves(atlas, self._moves, step, first, last, own, other, *how)
             change = max(change, found)
         return change

@@ -11,7 +11,7 @@ Either way one move takes all the lanes of a block to lanes of one other block, 
 where depends only on how many dice each side has in the block. That pair is the block's *kind*.
 A *key* is what a lane stands for, numbered alike in every kind.
 
-Lanes are sorted into *steps*, in the order in which their values are best renewed: by the games
+Lanes are sorted into *steps*, in the order in which their values are best updated: by the games
 left, and then smaller hands or a fuller middle row first. Blocks go from fullest to emptiest.
 
 Variations' tables depend on this layout: a change here needs a new format version.
