@@ -17,7 +17,7 @@ from ..game.chance import rolls_so_far
 from ..game.layout import NOBODY, Ints
 from ..game.transitions import copied
 from ..judges.base import Judge
-from ..judges.find import find_judge
+from ..judges.find import find_judge, solve_if_quick
 from ..oversight import tell_of_agent
 from .format import GameRecord, write_records
 
@@ -59,6 +59,8 @@ def record_games(
     players = as_opponent(agent, chosen), as_opponent(opponent, chosen)
     for player in players:
         tell_of_agent(player.name, player.origin)
+    if values or estimates:
+        solve_if_quick(chosen)
     judge = find_judge(chosen) if values or estimates else None
     if judge and not (judge.exact or estimates):
         judge = None

@@ -56,6 +56,13 @@ def test_a_data_set_has_exact_values_where_the_table_is_there(cli, small_tables,
     assert "already exists" in cli(*arguments, "--rules", "faces=3").err
 
 
+def test_a_small_game_is_solved_for_its_values(tmp_path, monkeypatch):
+    monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path))
+    assert kb.record_games("random", "random", tmp_path / "set", games=1, rules={"faces": 2})[
+        "values"
+    ]
+
+
 def test_a_stored_record_keeps_its_fingerprints_and_its_judge():
     file = FIXTURES / "records-v1-fingerprints.jsonl"
     (record,) = kb.read_records(file)
