@@ -139,7 +139,7 @@ class _Reader:
             return [self.plain(item, (*path, k), depth + 1) for k, item in enumerate(node.value)]
         if isinstance(node, MappingNode):
             return self._mapping(node, path, depth)
-        value = node.value if node.style else _unquoted(node.value)
+        value = node.value if getattr(node, "style", None) else _unquoted(node.value)
         return value if self.typed or value is None else node.value
 
     def _mapping(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:

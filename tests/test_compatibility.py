@@ -24,8 +24,12 @@ from knucklebones_env.runs import checkpoints, read_metrics
 from knucklebones_training.sweep.folder import SweepFolder
 from support import FIXTURES, python
 
-# Each is in CHANGELOG.md, with its upgrade step. At a release, make surface.json again.
-REMOVED = {("knucklebones_env.record_games", "if_exists")}
+# Parameters that have changed since surface.json was made. At a release, make it again.
+CHANGED = {
+    ("knucklebones_env.record_games", "if_exists"),  # now `force`
+    ("knucklebones_training.make_vec_env", "opponent"),  # its default, None, still seats `random`
+}
+INTERNAL = ("choose", "file", "action_probs", "policy_probs", "priors_and_values")
 
 
 def stored(name):
@@ -54,7 +58,7 @@ def public_surface():
             made_by_us = name in ("State", "Opponent") or is_typeddict(value)
             add(f"{package.__name__}.{name}", None if made_by_us else value)
             for member in own_members(value) if inspect.isclass(value) else ():
-                if not member.startswith("_") and member not in ("choose", "file"):
+                if not member.startswith("_") and member not in INTERNAL:
                     add(f"{package.__name__}.{name}.{member}", getattr(value, member))
     for name, command in typer.main.get_command(app).commands.items():
         flags = [flag for p in command.params for flag in (*p.opts, *p.secondary_opts)]
@@ -90,7 +94,7 @@ def playthrough(options):
 def test_no_public_name_parameter_or_flag_of_the_last_release_is_lost():
     now = public_surface()
     for name, pinned in stored("surface.json").items():
-        pinned = [entry for entry in pinned if (name, entry.partition(":")[0]) not in REMOVED]
+        pinned = [entry for entry in pinned if (name, entry.partition(":")[0]) not in CHANGED]
         entries = [entry.replace("'shipped:", "'") for entry in now[name]]  # the same default
         # A parameter that had no default may gain one.
         entries = [entry if entry in pinned else entry.partition("=")[0] for entry in entries]

@@ -18,7 +18,7 @@ from .solo import LEARNER, SoloGames
 
 
 class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
-    """The learner is player_0, and `opponent` plays the other seat. See docs/environments.md."""
+    """The learner is player_0, and `opponent` (by default `random`) plays the other seat."""
 
     _games: SoloGames
     metadata = dict(RENDER_METADATA)  # noqa: RUF012

@@ -160,7 +160,8 @@ def parsed(line: Line, place: str) -> GameRecord:
             raise InputError("the probabilities of each move must add up to 1")
     except InputError as error:
         raise refusal(place, error) from None
-    return GameRecord(**fields | {"rules": rules, "forfeit": bool(line.forfeit)})
+    fields.update(rules=rules, forfeit=bool(line.forfeit))
+    return GameRecord(**fields)
 
 
 _known_rules: dict[str, Rules] = {}
