@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support import ROOT
 
 # A command that begins with one of these is not run, for this reason.
@@ -119,6 +121,8 @@ class Reader:
         if " ".join(words).startswith(tuple(NOT_RUN)):
             return
         assert words[0] == "knucklebones", f"Run {words} here, or give a reason in NOT_RUN."
+        if words[1] == "sweep":
+            pytest.importorskip("ray.tune")
         arguments = small(words[1:])
         if "/seed-1" in self.text:  # a later command reads it
             arguments = [word.replace("--seeds=1", "--seeds=2") for word in arguments]
