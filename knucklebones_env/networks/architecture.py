@@ -48,6 +48,9 @@ class Architecture:
     flat: ClassVar[bool | None] = False  # whether it ignores rows and faces; None if unknown
     optional_critic: ClassVar[bool] = False  # whether its policy can stand without its critic
     activations_per_unit: ClassVar[int] = 1  # for a sample, where training's memory is estimated
+    # A weight named here trains as a parameter times this factor, which multiplies both its initial
+    # size and its learning rate.
+    weight_scales: ClassVar[Mapping[str, float]] = {"sharpness": 30.0}
     has_activation: ClassVar[bool] = False  # whether it reads `activation` and `scale_inputs`
 
     def __init_subclass__(cls, name: str | None = None) -> None:

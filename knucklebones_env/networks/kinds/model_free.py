@@ -136,6 +136,9 @@ class Gated(Equivariant, name="gated"):
     gradient reaches them. So the backward pass needs the move that was played, and no other.
     """
 
+    # Few inputs are on at once, so the first layer is like an embedding, and needs larger steps.
+    weight_scales: ClassVar = {**Equivariant.weight_scales, "inputs.weight": 4.0}
+
     def wiring(self, rules: Rules) -> Wiring:
         return equivariant_wiring(rules, detailed=True)
 

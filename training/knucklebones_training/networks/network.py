@@ -16,8 +16,6 @@ from knucklebones_env.networks.piece_net.features import duel_features
 
 from .torch_ops import OUTPUT_LAYERS, TrainingOps
 
-SHARPNESS_UNIT = 30.0  # so that the learned factor is near 1, like the other weights
-
 
 class Network(nn.Module):
     """An export stores a code for each duel. Here an encoder makes them, so like duels learn
@@ -57,8 +55,9 @@ class Network(nn.Module):
     def ops(self, codes: Tensor | None = None) -> TrainingOps:
         """Operations on the weights as they stand. `codes` saves encoding the duels again."""
         ops = self._bare_ops()
-        if "sharpness" in ops.weights:
-            ops.weights["sharpness"] = ops.weights["sharpness"] * SHARPNESS_UNIT
+        for name, scale in self.architecture.weight_scales.items():
+            if name in ops.weights:
+                ops.weights[name] = ops.weights[name] * scale
         if "codes" in self._exported:
             ops.weights["codes"] = self._all_codes() if codes is None else codes
         return ops
@@ -106,7 +105,7 @@ class Network(nn.Module):
         for name, array in weights.items():
             target = self.first_codes if name == "codes" else self.named[name]
             assert target is not None
-            target.copy_(torch.tensor(array) / (SHARPNESS_UNIT if name == "sharpness" else 1))
+            target.copy_(torch.tensor(array) / self.architecture.weight_scales.get(name, 1))
         for name in {"encoder.1.weight", "encoder.1.bias"} & set(self.named):
             self.named[name].zero_()
         self._frozen_codes = None
@@ -118,6 +117,6 @@ def _initial(name: str, shape: Shape, random: np.random.Generator) -> Floats:
         return np.full(shape, 0.5, np.float32)
     if part == "bias":
         return np.zeros(shape, np.float32)
-    spread = shape[0] ** -0.5 if part == "weight" else 0.1
-    spread *= 0.05 if layer in OUTPUT_LAYERS else 1
-    return random.normal(0, spread, shape).astype(np.float32)
+    deviation = shape[0] ** -0.5 if part == "weight" else 0.1
+    deviation *= 0.05 if layer in OUTPUT_LAYERS else 1
+    return random.normal(0, deviation, shape).astype(np.float32)

@@ -16,14 +16,15 @@ from knucklebones_env.game.options import ROWS
 from knucklebones_env.networks.kinds.model_free import Gated, ModelFree
 from knucklebones_env.networks.product import transpose
 
-from ..network import SHARPNESS_UNIT, Network
+from ..network import Network
 from . import gated, relu
 from .inputs import FIRST_MOVE, Runs, running_sums, through_running_sums
 from .passes import GatedNet
 from .soap import BAND
 from .state import INPUTS, LAYERS, SHARPNESS, Net, Work
-from .tables import Table, matrix, table_of
+from .tables import Table, flat, matrix, table_of
 
+_FIRST_WEIGHTS = "inputs.weight", "sharpness"  # INPUTS and SHARPNESS
 _TRANSPOSED_ROWS = 32  # by one task
 
 
@@ -47,7 +48,10 @@ def refresh(net: Net, parameters: Table, layer: int, start: int, stop: int) -> N
         transpose(weight, matrix(net.transposes, layer), start, stop)
     else:
         running_sums(matrix(parameters, INPUTS), net.wired.continues, matrix(net.weights, INPUTS))
-        sharpness = matrix(parameters, SHARPNESS)[0, 0] * np.float32(SHARPNESS_UNIT)
+        table = flat(matrix(net.weights, INPUTS))
+        for k in range(len(table)):
+            table[k] *= net.scales[INPUTS]
+        sharpness = matrix(parameters, SHARPNESS)[0, 0] * net.scales[SHARPNESS]
         matrix(net.weights, SHARPNESS)[0, 0] = sharpness
 
 
@@ -78,6 +82,7 @@ class CompiledNetwork:
             Runs.of(architecture.wiring(rules)),
             table_of([*derived, *later]),
             table_of(transposes),
+            np.array([architecture.weight_scales.get(n, 1) for n in _FIRST_WEIGHTS], np.float32),
             not architecture.flat,
             -1 if rules.open_hand else Layout.of(rules).dice.start,
         )
@@ -103,7 +108,8 @@ class CompiledNetwork:
     def clip_factor(self, max_norm: float) -> float:
         """Finish the summed `gradient`, and give what would scale its norm to at most that."""
         through_running_sums(self._summed["inputs.weight"], self.net.wired.continues)
-        self._summed["sharpness"][0] *= SHARPNESS_UNIT
+        for name, scale in zip(_FIRST_WEIGHTS, self.net.scales, strict=True):
+            self._summed[name] *= scale
         return min(1, max_norm / (math.sqrt(self.gradient @ self.gradient) + 1e-6))
 
     def _split(self, flat: Floats) -> dict[str, Floats]:
@@ -114,7 +120,7 @@ class CompiledNetwork:
     def _in_order(arrays: dict[str, Floats]) -> list[Floats]:
         layers = [name.removesuffix(".bias") for name in arrays if name.endswith(".bias")]
         later = [f"{layer}.{part}" for layer in layers for part in ("weight", "bias")]
-        return [arrays[name] for name in ("inputs.weight", "sharpness", *later)]
+        return [arrays[name] for name in (*_FIRST_WEIGHTS, *later)]
 
     def _scratch(self) -> tuple[Work, list[Floats]]:
         wired, widths, actions = self.net.wired, self._widths, self._actions

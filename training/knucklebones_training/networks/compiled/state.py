@@ -18,6 +18,7 @@ class Net(NamedTuple):
     wired: Runs
     weights: Table  # with the first layer's running sums at INPUTS
     transposes: Table  # of the later layers' matrices
+    scales: Floats  # the `weight_scales` of INPUTS and SHARPNESS
     pooled: bool  # whether it embeds each row, which `flat` does not
     die: int  # where the observation shows the die, or -1 if each action names its face
 
