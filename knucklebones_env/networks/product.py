@@ -122,6 +122,7 @@ def _fill_tile(
     """Fill the widest tile that fits at `out[row, column]`, and give its width."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.function.attributes.add("noinline")  # copies would only slow compiling
         pairs = zip(signature.args[:4], arguments, strict=False)
         arrays = [context.make_array(kind)(context, builder, value) for kind, value in pairs]
         mode, row, column = arguments[4:]
