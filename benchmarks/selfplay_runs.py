@@ -1,11 +1,13 @@
-"""Whole runs of model-free PPO on the classic game: their gaps and CPU time, and a plot of both.
+"""Whole runs of model-free PPO on the classic game: their gaps, against steps and CPU time.
 
     python benchmarks/selfplay_runs.py runs/selfplay selfplay selfplay@10e6 --seeds 0 1 2
-    python benchmarks/selfplay_runs.py runs/selfplay selfplay@2e6,optimizer.name=adam
+    python benchmarks/selfplay_runs.py runs/selfplay selfplay-short+optimizer.name=adam
+    python benchmarks/selfplay_runs.py runs/selfplay selfplay@1e6+policy.hidden=64,32,32
     python benchmarks/selfplay_runs.py runs/selfplay --plot docs/images/selfplay.png
 
-A row is CONFIG[@STEPS][,KEY=VALUE...]. A run that the folder already holds is not repeated, and the
-table and the plot show all that it holds. Solve the game first, to make the gaps exact.
+A row is CONFIG[@STEPS][+KEY=VALUE...]. A run that the folder already holds is not repeated, and the
+table shows all that it holds. The plot shows the rows that give their steps.
+Solve the game first, to make the gaps exact.
 The config `pufferlib` is that of pufferlib_peer.py, which says how to install it.
 """
 
@@ -17,27 +19,33 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter, ScalarFormatter
 from scipy import stats
 
 import knucklebones_env as kb
 import knucklebones_training as training
 from knucklebones_env.files import write_bytes
 from knucklebones_env.runs import read_metrics
+from knucklebones_training.loading import load_config
 
-GAMES, SEED = 10_000, 1
+GAMES, SEED = 20_000, 1
 RESULT = "result.json"
 # These leave the weights as they are, and the time to training alone.
 SETTINGS = ("threads=1", "evaluation.every=1e9", "evaluation.games=2", "evaluation.gap_games=2")
 
 
+def named(config: str) -> tuple[str, str | None]:
+    """The config that a row's name stands for, and any learner from outside the package."""
+    if config == "pufferlib":
+        return "sb3", f"{Path(__file__).with_name('pufferlib_peer.py')}:Puffer"
+    return config, None
+
+
 def train(row: str, seed: int, run: Path) -> None:
-    head, *overrides = row.split(",")
+    head, *overrides = row.split("+")
     config, _, steps = head.partition("@")
     overrides += [f"seed={seed}", *SETTINGS]
-    learner = None
-    if config == "pufferlib":
-        config, learner = "sb3", f"{Path(__file__).with_name('pufferlib_peer.py')}:Puffer"
+    config, learner = named(config)
     with tempfile.TemporaryDirectory() as folder:  # compiles, and loads the kernels
         training.train(config, folder, [*overrides, "total_steps=1"], learner=learner)
     overrides += [f"total_steps={steps}"] * bool(steps)
@@ -56,7 +64,7 @@ def measured(file: Path) -> dict:
     result = json.loads(file.read_text())
     if not result.get("exact"):
         result |= kb.gap(file.parent, games=GAMES, seed=SEED)
-        write_bytes(file, json.dumps(result).encode())
+        write_bytes(file, json.dumps(result).encode(), force=True)
     return result
 
 
@@ -74,28 +82,30 @@ def print_row(row: str, results: list[dict]) -> None:
 
 
 def plot(rows: dict[str, list[dict]], path: Path) -> None:
-    """A line for each config, through its runs of different lengths."""
+    """A line for each setting, through its runs of different lengths."""
     lines: dict[str, list] = {}
     for row, results in rows.items():
-        if "," not in row:
-            point = [mean(results, key) for key in ("cpu", "points", "steps")]
-            lines.setdefault(row.partition("@")[0], []).append(point)
-    figure = Figure((7.5, 4.2), layout="constrained")
-    axes = figure.subplots()
-    for config, points in lines.items():
-        axes.loglog(*np.array(sorted(points)).T[:2], "o-", label=config)
-        for cpu, gap, steps in points:
-            axes.annotate(f"{steps / 1e6:.2g}M", (cpu, gap), (5, 4), textcoords="offset points")
-    for name in ("greedy", "expectimax:3"):
-        level = kb.gap(name, games=1000, seed=SEED)["points"]
+        if "@" in row:
+            name = row.partition("@")[0]
+            policy = load_config(named(name)[0], row.split("+")[1:]).policy
+            label = f"{name}: {policy.kind} {policy.hidden}"
+            point = [mean(results, key) for key in ("steps", "cpu", "points")]
+            lines.setdefault(label, []).append(point)
+    figure = Figure((9, 4.4), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    level = kb.gap("expectimax:3", games=1000, seed=SEED)["points"]
+    for column, axes in enumerate(panels):
+        for label, points in lines.items():
+            ordered = np.array(sorted(points))
+            axes.loglog(ordered[:, column], ordered[:, 2], "o-", label=None if column else label)
         axes.axhline(level, color="grey", linestyle="--", linewidth=0.8)
-        axes.text(0.01, level, name, transform=axes.get_yaxis_transform(), va="top")
-    axes.set(xlabel="CPU seconds of a whole run", ylabel="gap to perfect play, in points")
-    axes.set_yticks([1, 2, 5, 10, 20])
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower left")
+        axes.set_xlabel(("steps of a whole run", "CPU seconds of a whole run")[column])
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.text(1, level, "expectimax:3", transform=axes.get_yaxis_transform(), ha="right", va="top")
+    panels[0].set(ylabel="gap to perfect play, in points", yticks=[0.5, 1, 2, 5, 10, 20])
+    panels[0].yaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
     figure.savefig(path, dpi=110)
 
 

@@ -1,13 +1,9 @@
 # What `make demo` trains: the selfplay recipe with a narrower network, cut short.
-total_steps: 5e6
-checkpoint_every: 1e6
+total_steps: 3e6
 policy:
-  kind: equivariant
   hidden: [128, 64, 64]
 optimizer:
   learning_rate: 5e-3
 opponents:
   latest: 1
   snapshots: 0
-evaluation:
-  every: 2e6

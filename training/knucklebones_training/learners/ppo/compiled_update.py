@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -93,7 +94,7 @@ def _differentiate_outputs(
     statistics[4] += share * (ratio != clipped)
 
 
-@inlined
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]  # or the passes compile once more
 def _shard_gradient(
     net: Net, work: Work, job: Job, minibatch: int, shard: int, picks: Ints
 ) -> None:
