@@ -1,6 +1,6 @@
 """Self-play PPO wholly in JAX: games, network and updates compile into one program.
 
-Needs the `jax` extra. Usage: python jax_ppo.py [SEED] [ROUNDS]
+Needs the `jax` extra. Usage: python jax_ppo.py [SEED] [ITERATIONS]
 """
 
 import sys
@@ -14,8 +14,8 @@ import jax
 import knucklebones_env as kb
 from knucklebones_env.jax import Knucklebones
 
-GAMES, MOVES, ROUNDS = 512, 16, 100
-EPOCHS, BATCHES, LAMBDA, CLIP = 2, 8, 0.7, 0.2
+GAMES, STEPS, ITERATIONS = 512, 16, 100
+EPOCHS, BATCHES, GAE_LAMBDA, CLIP_RANGE = 2, 8, 0.7, 0.2
 LAYERS = {"row": (42, 32), "board": (32, 32), "move": (32, 1), "value": (32, 1)}
 env = Knucklebones()
 
@@ -39,8 +39,8 @@ def layer(weights, x):
     return x @ weights[0] + weights[1]
 
 
-def taken(logs, actions):
-    return jnp.take_along_axis(logs, actions[..., None], axis=-1)[..., 0]
+def taken(log_probs, actions):
+    return jnp.take_along_axis(log_probs, actions[..., None], axis=-1)[..., 0]
 
 
 def play(weights, state, key):
@@ -49,47 +49,50 @@ def play(weights, state, key):
 
     def move(state, key):
         choice, dice = jax.random.split(key)
-        logs, value = network(weights, state.observation, state.legal_action_mask)
-        action = jax.random.categorical(choice, logs)
+        log_probs, value = network(weights, state.observation, state.legal_action_mask)
+        action = jax.random.categorical(choice, log_probs)
         after = step(state, action, jax.random.split(dice, GAMES))
-        sample = state.observation, state.legal_action_mask, action, taken(logs, action)
+        sample = state.observation, state.legal_action_mask, action, taken(log_probs, action)
         return after, (sample, value, taken(after.rewards, state.current_player), after.terminated)
 
-    def look_back(ahead, now):
+    def lambda_return(ahead, now):
         value, reward, ended = now
         target = jnp.where(ended, reward, -ahead)  # the next position is the other player's
-        return LAMBDA * target + (1 - LAMBDA) * value, target
+        return GAE_LAMBDA * target + (1 - GAE_LAMBDA) * value, target
 
-    state, (samples, values, *outcomes) = jax.lax.scan(move, state, jax.random.split(key, MOVES))
+    state, (samples, values, *outcomes) = jax.lax.scan(move, state, jax.random.split(key, STEPS))
     last = network(weights, state.observation, state.legal_action_mask)[1]
-    returns = jax.lax.scan(look_back, last, (values, *outcomes), reverse=True)[1]
+    returns = jax.lax.scan(lambda_return, last, (values, *outcomes), reverse=True)[1]
     samples = *samples, returns, (returns - values) / (returns - values).std()
-    return state, [part.reshape(MOVES * GAMES, *part.shape[2:]) for part in samples]
+    return state, [part.reshape(STEPS * GAMES, *part.shape[2:]) for part in samples]
 
 
-def loss(weights, observations, masks, actions, old_logs, returns, advantages):
-    logs, values = network(weights, observations, masks)
-    ratio = jnp.exp(taken(logs, actions) - old_logs)
-    gain = jnp.minimum(ratio * advantages, ratio.clip(1 - CLIP, 1 + CLIP) * advantages)
-    entropy = -(jnp.exp(logs) * logs).sum(axis=-1)
-    return ((values - returns) ** 2 - gain - 0.01 * entropy).mean()
+def loss(weights, observations, masks, actions, old_log_probs, returns, advantages):
+    """PPO's value loss, minus its clipped surrogate and an entropy bonus."""
+    log_probs, values = network(weights, observations, masks)
+    ratio = jnp.exp(taken(log_probs, actions) - old_log_probs)
+    surrogate = jnp.minimum(
+        ratio * advantages, ratio.clip(1 - CLIP_RANGE, 1 + CLIP_RANGE) * advantages
+    )
+    entropy = -(jnp.exp(log_probs) * log_probs).sum(axis=-1)
+    return ((values - returns) ** 2 - surrogate - 0.01 * entropy).mean()
 
 
-def train(seed, rounds=ROUNDS):
-    optimizer = optax.adam(optax.linear_schedule(1e-2, 0, rounds * EPOCHS * BATCHES))
+def train(seed, iterations=ITERATIONS):
+    optimizer = optax.adam(optax.linear_schedule(1e-2, 0, iterations * EPOCHS * BATCHES))
 
-    def one_round(carry, key):
+    def iteration(carry, key):
         learner, state = carry
         playing, *shuffles = jax.random.split(key, 1 + EPOCHS)
         state, samples = play(learner[0], state, playing)
 
         def update(learner, chosen):
-            weights, moments = learner
+            weights, opt_state = learner
             gradients = jax.grad(loss)(weights, *(part[chosen] for part in samples))
-            changes, moments = optimizer.update(gradients, moments)
-            return (optax.apply_updates(weights, changes), moments), None
+            updates, opt_state = optimizer.update(gradients, opt_state)
+            return (optax.apply_updates(weights, updates), opt_state), None
 
-        order = jnp.stack([jax.random.permutation(key, MOVES * GAMES) for key in shuffles])
+        order = jnp.stack([jax.random.permutation(key, STEPS * GAMES) for key in shuffles])
         return (jax.lax.scan(update, learner, order.reshape(EPOCHS * BATCHES, -1))[0], state), None
 
     @jax.jit
@@ -101,7 +104,9 @@ def train(seed, rounds=ROUNDS):
             for key, (name, (m, n)) in zip(keys, LAYERS.items(), strict=True)
         }
         start = (weights, optimizer.init(weights)), state
-        ((weights, _), _), _ = jax.lax.scan(one_round, start, jax.random.split(learning, rounds))
+        ((weights, _), _), _ = jax.lax.scan(
+            iteration, start, jax.random.split(learning, iterations)
+        )
         return weights
 
     return run(jax.random.key(seed))
@@ -130,5 +135,5 @@ def report(agent, seed, games):
 
 if __name__ == "__main__":
     seed = int(sys.argv[1]) if len(sys.argv) > 1 else 0
-    weights = train(seed, int(sys.argv[2]) if len(sys.argv) > 2 else ROUNDS)
+    weights = train(seed, int(sys.argv[2]) if len(sys.argv) > 2 else ITERATIONS)
     report(Agent(lambda *seen: network(weights, *seen)[0].argmax(axis=-1)), seed, games=1000)

@@ -15,7 +15,7 @@ import jax
 FACES = jnp.arange(1, env.rules.faces + 1)
 
 
-def judge(weights, state):
+def predict(weights, state):
     return network(weights, state.observation, state.legal_action_mask)
 
 
@@ -23,7 +23,7 @@ def decide(weights, key, actions, state):
     """A move. mctx wants the value of what follows it for the player who made it."""
     moved = jax.vmap(env.move)(state, actions)
     rolled = jax.vmap(jax.vmap(env.roll, (None, 0)), (0, None))(moved, FACES)
-    ahead = -judge(weights, rolled)[1].mean(axis=1)
+    ahead = -predict(weights, rolled)[1].mean(axis=1)
     value = jnp.where(moved.terminated, taken(moved.rewards, state.current_player), ahead)
     even = jnp.zeros((len(actions), len(FACES)))
     # mctx tries even outcomes in order, so unshuffled, a node with few visits would see no 6.
@@ -38,9 +38,9 @@ def roll(weights, key, outcomes, afterstate):
     """A roll. The discount of -1 hands the turn over, and pays nothing after the end."""
     moved, faces = afterstate
     state = jax.vmap(env.roll)(moved, taken(faces, outcomes))
-    logs, value = judge(weights, state)
+    log_probs, value = predict(weights, state)
     return mctx.ChanceRecurrentFnOutput(
-        action_logits=logs,
+        action_logits=log_probs,
         value=jnp.where(state.terminated, 0, value),
         reward=taken(state.rewards, state.current_player),  # at the end, whoever moved last
         discount=jnp.where(state.terminated, 0.0, -1.0),
@@ -49,11 +49,11 @@ def roll(weights, key, outcomes, afterstate):
 
 def search(weights, simulations, observations, masks):
     state = jax.vmap(env.from_observation)(observations)
-    logs, value = judge(weights, state)
+    log_probs, value = predict(weights, state)
     found = mctx.stochastic_muzero_policy(
         weights,
         jax.random.key(0),
-        mctx.RootFnOutput(prior_logits=logs, value=value, embedding=state),
+        mctx.RootFnOutput(prior_logits=log_probs, value=value, embedding=state),
         decide,
         roll,
         simulations,

@@ -66,11 +66,11 @@ weights = np.exp(np.bincount(held["games"] - GAMES // 2, np.log(ratios)))
 weights /= weights.sum()
 scores = (held["rewards"][held["terminated"]] + 1) / 2
 estimate = weights @ scores
-reach = 1.96 * np.linalg.norm(weights * (scores - estimate))
+margin = 1.96 * np.linalg.norm(weights * (scores - estimate))
 
 truth = kb.policy_values(clone, against=OPPONENT, rules=RULES)
 print(f"The recorded player scored {scores.mean():.3f} against {OPPONENT}.")
-print(f"The clone's score, estimated: {estimate:.3f} +/- {reach:.3f}", end=" ")
+print(f"The clone's score, estimated: {estimate:.3f} +/- {margin:.3f}", end=" ")
 print(f"(its {len(scores):,} games weigh as {1 / (weights @ weights):,.0f})")
 print(f"The clone's score, exact: {truth.score:.3f}")
 gap = kb.gap(clone, rules=RULES, seed=SEED)

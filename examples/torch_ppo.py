@@ -14,8 +14,8 @@ from torch.distributions import Categorical
 import knucklebones_env as kb
 
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 0
-GAMES, MOVES, ROUNDS = 512, 16, 80
-EPOCHS, BATCH, LAMBDA, CLIP = 2, 1024, 0.8, 0.2
+GAMES, STEPS, ITERATIONS = 512, 16, 80
+EPOCHS, BATCH, GAE_LAMBDA, CLIP_RANGE = 2, 1024, 0.8, 0.2
 torch.manual_seed(SEED)
 torch.set_num_threads(1)  # a net this small is no faster on more
 
@@ -43,10 +43,10 @@ agent = Agent(len(env.single_observation_space.low), env.num_actions)
 optimizer = torch.optim.Adam(agent.parameters(), lr=3e-3)
 now = env.reset(seed=SEED * GAMES)  # game i takes this seed + i
 
-for _ in range(ROUNDS):
+for _ in range(ITERATIONS):
     rollout = []
     with torch.no_grad():
-        for _ in range(MOVES):
+        for _ in range(STEPS):
             observation, mask = torch.tensor(now.observations), torch.tensor(now.masks)
             policy, value = agent(observation, mask)
             action, movers = policy.sample(), now.players
@@ -54,29 +54,29 @@ for _ in range(ROUNDS):
             reward = torch.tensor(now.rewards[np.arange(GAMES), movers])
             # What the next position's value is worth to this mover: its negative if the turn has
             # passed, itself if not (as can happen in open hand), and nothing if the game is over.
-            carry = torch.tensor(np.where(now.players == movers, 1, -1) * ~now.terminated)
+            sign = torch.tensor(np.where(now.players == movers, 1, -1) * ~now.terminated)
             rollout.append(
-                (observation, mask, action, policy.log_prob(action), value, reward, carry)
+                (observation, mask, action, policy.log_prob(action), value, reward, sign)
             )
         _, last_value = agent(torch.tensor(now.observations), torch.tensor(now.masks))
-    observations, masks, actions, log_probs, values, rewards, carries = (
+    observations, masks, actions, log_probs, values, rewards, signs = (
         torch.stack(column) for column in zip(*rollout, strict=True)
     )
 
     returns, ahead = torch.empty_like(values), last_value
-    for t in reversed(range(MOVES)):
-        returns[t] = rewards[t] + carries[t] * ahead
-        ahead = LAMBDA * returns[t] + (1 - LAMBDA) * values[t]
+    for t in reversed(range(STEPS)):
+        returns[t] = rewards[t] + signs[t] * ahead
+        ahead = GAE_LAMBDA * returns[t] + (1 - GAE_LAMBDA) * values[t]
     advantages = (returns - values) / (returns - values).std()
 
     for _ in range(EPOCHS):
-        for chosen in torch.split(torch.randperm(MOVES * GAMES), BATCH):
+        for chosen in torch.split(torch.randperm(STEPS * GAMES), BATCH):
             at = chosen // GAMES, chosen % GAMES
             policy, value = agent(observations[at], masks[at])
             ratio = (policy.log_prob(actions[at]) - log_probs[at]).exp()
-            clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
-            gain = torch.min(ratio * advantages[at], clipped * advantages[at])
-            loss = (value - returns[at]) ** 2 - gain - 0.01 * policy.entropy()
+            clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
+            surrogate = torch.min(ratio * advantages[at], clipped * advantages[at])
+            loss = (value - returns[at]) ** 2 - surrogate - 0.01 * policy.entropy()
             optimizer.zero_grad()
             loss.mean().backward()
             optimizer.step()

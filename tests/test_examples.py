@@ -4,6 +4,7 @@ import re
 import runpy
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -32,7 +33,9 @@ def test_the_example_beats_random(name, tmp_path):
 @pytest.mark.slow
 def test_the_offline_estimate_is_near_the_exact_score(tmp_path, small_tables):
     pattern = r"(?s)estimated: (\S+) \+/- (\S+) .*exact: (\S+)"
-    estimate, margin, exact = map(float, re.search(pattern, output_of("offline", tmp_path)).groups())
+    estimate, margin, exact = map(
+        float, re.search(pattern, output_of("offline", tmp_path)).groups()
+    )
     assert abs(estimate - exact) < 2 * margin
 
 
@@ -51,5 +54,5 @@ def test_the_turn_based_page_pays_each_move_its_own_players_reward():
     for moves, rewards in games:
         assert right["lambda_returns"](moves, rewards, 1) == [rewards[move[0]] for move in moves]
         assert len(set(wrong["lambda_returns"](moves, rewards, 1))) == 1
-    assert any(a[0] == b[0] for moves, _ in games for a, b in zip(moves, moves[1:], strict=False))
+    assert any(a[0] == b[0] for moves, _ in games for a, b in pairwise(moves))
     assert any(rewards["player_0"] for _, rewards in games)

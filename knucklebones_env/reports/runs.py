@@ -30,7 +30,7 @@ from ..files import SHIPPED
 from ..judges.base import Judge
 from ..judges.find import find_judge, how_to_get_one, solve_if_quick
 from ..networks.export import Export
-from ..results import Gap, gap_name
+from ..results import CriticError, Gap, MatchSummary, SuiteResult, gap_name
 from ..runs import flattened, read_metrics
 from .folders import UNFINISHED, chosen_keys, labels, varied
 from .seeds import Statistics, compare_settings
@@ -61,10 +61,10 @@ class Measures:
     """Of a run's last policy, or of a reference agent."""
 
     levels: dict[str, float]  # under the names of metrics.csv's columns
-    match: Mapping[str, Any]  # against RIVAL
+    match: MatchSummary  # against RIVAL
     gap: Gap | None
-    suite: Mapping[str, Any] | None
-    critic: Mapping[str, Any]
+    suite: SuiteResult | None
+    critic: dict[str, CriticError]  # against the "optimal" values and its "own", where known
 
 
 Seeds = list[tuple[Run, Measures]]
@@ -181,8 +181,13 @@ def _measure(agent: Opponent, judge: Judge | None, games: int, seed: int) -> Mea
         gap = measure_gap(agent, judge, judged, seed)
         levels["gap"] = gap["points"]
     if agent.rules == SUITE_RULES:
-        positions, levels["regret"] = suite().score(agent), selection().score(agent)["regret"]
-    critic = measure_critic(agent, judge, judged, seed) if agent.has_critic else {}
+        positions = suite().score(agent)
+        levels["regret"] = 100 * float(selection().regrets(agent).mean(dtype=np.float64))
+    critic = {}
+    if agent.has_critic:
+        found = measure_critic(agent, judge, judged, seed)
+        errors = {"optimal": found["optimal"], "own": found["own"]}
+        critic = {truth: error for truth, error in errors.items() if error}
     return Measures(levels, match, gap, positions, critic)
 
 

@@ -15,7 +15,7 @@ from typing import TypedDict
 import numpy as np
 from scipy.special import stdtrit
 
-_MISS = 0.05  # the share of intervals that may miss
+_ALPHA = 0.05  # the share of intervals that may miss
 
 
 class Mean(TypedDict):
@@ -69,30 +69,31 @@ def compare_settings(
         best, runs, low, high = names[0], figures[name], None, None
         mean, error = fmean(runs), errors.get(name, 0)
         if name in rivals:
-            reach = error + _reach(_MISS / max(2, len(rivals) if name == best else 2), runs)
-            low, high = mean - reach, mean + reach
+            margin = error + _margin(_ALPHA / max(2, len(rivals) if name == best else 2), runs)
+            low, high = mean - margin, mean + margin
         found["settings"].append(Mean(setting=name, seeds=len(runs), mean=mean, low=low, high=high))
         if name != best:
             mean -= fmean(figures[best])
             if name in rivals:
-                level = (1 - _MISS) ** (1 / comb(len(rivals), 2))
-                reach = error + errors.get(best, 0) + _reach((1 - level) / 2, runs, figures[best])
-                low, high = mean - reach, mean + reach
+                level = (1 - _ALPHA) ** (1 / comb(len(rivals), 2))
+                margin = error + errors.get(best, 0) + _margin((1 - level) / 2, runs, figures[best])
+                low, high = mean - margin, mean + margin
             found["differences"].append(
                 {"setting": name, "from": best, "mean": mean, "low": low, "high": high}
             )
     return found
 
 
-def _reach(tail: float, *samples: Sequence[float]) -> float:
-    """Half the width of Student's interval for one mean, or Welch's for the difference of two."""
+def _margin(tail: float, *samples: Sequence[float]) -> float:
+    """Half the width of Student's interval for one mean, or Welch's for the difference of two.
+
+    That is t(1 - tail, df) * sqrt(sum(s² / n)), with the Welch-Satterthwaite degrees of freedom.
+    """
     variances = [np.var(sample, ddof=1) / len(sample) for sample in samples]  # of each mean
     if not (total := sum(variances)):
         return 0.0
-    freedom = 1 / sum(
-        (v / total) ** 2 / (len(s) - 1) for v, s in zip(variances, samples, strict=True)
-    )
-    return float(stdtrit(freedom, 1 - tail) * total**0.5)
+    df = 1 / sum((v / total) ** 2 / (len(s) - 1) for v, s in zip(variances, samples, strict=True))
+    return float(stdtrit(df, 1 - tail) * total**0.5)
 
 
 def statistics_table(found: Statistics, figure: str) -> list[list[str]]:

@@ -78,7 +78,8 @@ def _curves(measures: Measures, metrics: Sequence[Mapping[str, float]] = ()) -> 
         for column in (c for c in row if c in _LOGGED or c.startswith("score/")):
             found[column].append((row["steps"], row[column]))
     if measures.suite:
-        found["stages"] = list(enumerate(s["regret"] for s in measures.suite["by_stage"].values()))
+        regrets = enumerate(stage["regret"] for stage in measures.suite["by_stage"].values())
+        found["stages"] = [(stage, regret) for stage, regret in regrets if regret is not None]
     for key in _TRUTHS:
         if critic := measures.critic.get(key):
             bins = critic["calibration"]
@@ -135,7 +136,7 @@ def _pictures(found: Measured) -> Iterator[Picture]:
         "title": "Regret a move by stage of the game, in points",
         "yscale": "log",
     }
-    stages = list((runs[0][1].suite or {}).get("by_stage", ()))
+    stages = list(suite["by_stage"]) if (suite := runs[0][1].suite) else []
     panels = {"stages": axes | {"xticks": range(len(stages)), "xticklabels": stages}}
     caption = "The final policies on the test positions. Lower is better."
     yield "regret-by-stage", caption, figure(lines, panels)

@@ -1,1 +1,5 @@
-"""Stable-Baselines3's view of the game, and the way out for its models."""
+"""For a user's own Stable-Baselines3 script.
+
+Read `env.py` first: it is the game against a fixed opponent, as a `VecEnv`. `export.py` writes a
+model as one of our files. Self-play is in learners/sb3/.
+"""

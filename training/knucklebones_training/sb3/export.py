@@ -25,7 +25,7 @@ from knucklebones_env.networks.export import Export, export_suffix
 from ..networks.onnx_export import write_onnx
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
-_ROUNDING = 2e-4  # in a probability or a value
+_TOLERANCE = 2e-4  # in a probability or a value
 _INSTEAD = "Give the model itself to evaluate, or as an opponent."
 
 
@@ -60,8 +60,8 @@ def export_policy(model: Any, path: PathLike, *, force: bool = False, **rule_opt
 
 def as_export(model: Any, rules: Rules, *, critic: bool) -> Export:
     """A copy of the model's weights. A `critic` is kept only if it has the actor's widths."""
-    policy, scaler = model.policy, model.get_vec_normalize_env()
-    if scaler is not None and scaler.norm_obs:
+    policy, vec_normalize = model.policy, model.get_vec_normalize_env()
+    if vec_normalize is not None and vec_normalize.norm_obs:
         raise InputError(
             "This model reads observations normalised by VecNormalize, which an export does not "
             f"hold. {_INSTEAD} Or train with norm_obs=False."
@@ -107,15 +107,15 @@ def _weights(layers: list[nn.Linear], hidden: str, last: str) -> dict[str, Any]:
 def _check(exported: Opponent, source: sb3.Model) -> None:
     games = probe_games(source.rules)
     ratings = source.rate(games, games.everyone)
-    chances = exported.policy_probs(games, games.everyone)
-    if not sb3.are_best(ratings, chances.argmax(axis=1)):
-        share = (chances.argmax(axis=1) == ratings.argmax(axis=1)).mean()
+    probs = exported.policy_probs(games, games.everyone)
+    if not sb3.are_best(ratings, probs.argmax(axis=1)):
+        share = (probs.argmax(axis=1) == ratings.argmax(axis=1)).mean()
         raise _differs(f"they agree on {share:.1%} of the moves in {len(games):,} positions")
-    if abs(chances - softmax(ratings)).max() > _ROUNDING:
+    if abs(probs - softmax(ratings)).max() > _TOLERANCE:
         raise _differs("their probabilities differ")
     if exported.has_critic:
         values = exported.critic(games, games.everyone)
-        if abs(values - source.critic(games, games.everyone)).max() > _ROUNDING:
+        if abs(values - source.critic(games, games.everyone)).max() > _TOLERANCE:
             raise _differs("their values differ")
 
 

@@ -1,5 +1,6 @@
 """Many runs from one file, on Ray Tune. docs/sweeps.md is the manual.
 
-`plan` reads the file, `schedule` chooses the next run, `folder` holds all that lasts, and `driver`
-has Tune carry it out. Only `cluster`, `storage`, `trial` and `driver` import Ray.
+Read `plan.py` first: it turns the file into configs. `schedule` chooses the next run, `driver` has
+Tune train it, `folder` stores the results and `summary` compares them. Only `cluster`, `storage`,
+`trial`, `driver` and the benchmark's `remote` import Ray.
 """

@@ -19,7 +19,7 @@ from knucklebones_env.progress import Advance
 from . import cluster, storage
 from .folder import Run
 from .schedule import Schedule
-from .trial import train_trial
+from .trial import Job, train_trial
 
 RETRIES = 3  # for each run, after its worker is lost or crashes
 
@@ -42,7 +42,7 @@ def carry_out(
             storage_uri, schedule.folder.tune_storage, relay=address is not None
         ) as store,
     ):
-        source = _Source(schedule, store, can_grow=address is not None)
+        source = _Searcher(schedule, store, can_grow=address is not None)
         trainable = functools.partial(
             train_trial, filesystem=store.filesystem, directory=os.getcwd(), code=schedule.plan.code
         )
@@ -72,11 +72,11 @@ def carry_out(
         raise KeyboardInterrupt
 
 
-def _resources(job: dict[str, Any]) -> Any:
+def _resources(job: Job) -> Any:
     return tune.PlacementGroupFactory([job["needs"]])
 
 
-class _Source(tune.search.Searcher):  # type: ignore[misc]
+class _Searcher(tune.search.Searcher):  # type: ignore[misc]
     """Hands the schedule's runs to Tune."""
 
     def __init__(self, schedule: Schedule, store: storage.Storage, *, can_grow: bool) -> None:
@@ -91,12 +91,12 @@ class _Source(tune.search.Searcher):  # type: ignore[misc]
         run = self.runs[trial_id] = self._schedule.take()
         needs = {"CPU": run.config.threads, "GPU": self._schedule.plan.gpus}
         self._check_room(needs)
-        begun = None
+        resume_from = None
         copy = self._schedule.folder.newest_copy(run)
         if copy and int(copy.name):
             log.warning("%s goes on from step %s.", run.name, f"{int(copy.name):,}")
-            begun = self._store.upload(copy, f"begun-{trial_id}")
-        return {"config": run.config.model_dump_json(), "begun": begun, "needs": needs}
+            resume_from = self._store.upload(copy, f"begun-{trial_id}")
+        return Job(config=run.config.model_dump_json(), resume_from=resume_from, needs=needs)
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The schedule reads results from the finished runs' folders."""

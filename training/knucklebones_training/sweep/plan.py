@@ -110,7 +110,9 @@ class Plan:
         return InputError(f"{self._document.place(path)}: {message}")
 
     def _layer(self, values: Values) -> Document:
-        lines = {(key,): self._document.lines[self._paths[key]] for key in values}
+        lines: dict[KeyPath, int] = {
+            (key,): self._document.lines[self._paths[key]] for key in values
+        }
         return Document(self._document.source, values, lines)
 
     def _read_base(self, name: str, folder: Path) -> list[Document]:

@@ -115,10 +115,10 @@ class Schedule:
                 return False
         return _identity(self._config(setting.values)) == _identity(setting.config)
 
-    def _check_fit(self, strangers: list[Setting]) -> None:
-        if strangers:
+    def _check_fit(self, unknown: list[Setting]) -> None:
+        if unknown:
             raise InputError(
-                f"{self.folder.path} holds the setting {strangers[0].name}, whose config this "
+                f"{self.folder.path} holds the setting {unknown[0].name}, whose config this "
                 "sweep does not give. A sweep can gain seeds, values and trials, but the rest must "
                 "stay as it was, overrides included. Undo the change, or choose another --out."
             )

@@ -1,4 +1,4 @@
-"""Asks Optuna which setting to try next.
+"""Asks Optuna's tree-structured Parzen estimator (Bergstra et al., 2011) for the next setting.
 
 Optuna's state is built anew from the results each time. So it needs no store of its own, and a
 sweep that goes on after a stop knows all that the first one knew.

@@ -7,7 +7,7 @@ import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ray import tune
 
@@ -16,10 +16,14 @@ from knucklebones_env.errors import InputError
 from ..loading import OwnCode, stored_config
 
 
-def train_trial(
-    job: dict[str, Any], *, filesystem: Any, directory: str, code: dict[str, Any]
-) -> None:
-    """`job` has the config as JSON, and in `begun` any copy that an earlier sweep left off at."""
+class Job(TypedDict):
+    config: str  # as JSON
+    resume_from: str | None  # in Tune's storage: the run as an earlier sweep left it
+    needs: dict[str, float]  # CPU and GPU
+
+
+def train_trial(job: Job, *, filesystem: Any, directory: str, code: dict[str, Any]) -> None:
+    """Train or resume one run, and report each checkpoint to Tune."""
     from ..learners.base import DivergedError
     from ..runs.loop import run  # here, so that a node's broken library shows in the run's log
 
@@ -31,8 +35,8 @@ def train_trial(
     with tempfile.TemporaryDirectory(prefix="knucklebones-") as scratch:
         folder = Path(scratch, "run")
         checkpoint = tune.get_checkpoint()
-        if checkpoint is None and job["begun"]:
-            checkpoint = tune.Checkpoint(job["begun"], filesystem)
+        if checkpoint is None and job["resume_from"]:
+            checkpoint = tune.Checkpoint(job["resume_from"], filesystem)
         if checkpoint is not None:
             checkpoint.to_directory(folder)
         try:

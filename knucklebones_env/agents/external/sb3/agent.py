@@ -19,7 +19,7 @@ from ...base import RatingOpponent
 from ...choices import Probs, Ratings, softmax
 from ..probe import probe_games
 
-_ROUNDING = 1e-4  # in a logit or an action's value
+_TOLERANCE = 1e-4  # in a logit or an action's value
 
 
 def is_model(agent: Any) -> bool:
@@ -68,20 +68,20 @@ class Model(RatingOpponent):
         if not self.has_critic:
             return super().critic(games, index)
         if self._q_net is not None or not len(index):
-            rewards = self.rate(games, index).max(axis=1)
+            values = self.rate(games, index).max(axis=1)
         else:
-            with self._reading(games.observe(index=index)[0]) as seen:
-                rewards = self._model.policy.predict_values(seen)[:, 0].cpu().numpy()
-        scores: NDArray[np.floating] = ((rewards + 1) / 2).clip(0, 1)
+            with self._inference(games.observe(index=index)[0]) as seen:
+                values = self._model.policy.predict_values(seen)[:, 0].cpu().numpy()
+        scores: NDArray[np.floating] = ((values + 1) / 2).clip(0, 1)
         return scores
 
-    def _scaled(self, observations: Floats) -> Any:
-        scaler = self._model.get_vec_normalize_env()
-        return observations if scaler is None else scaler.normalize_obs(observations)
+    def _normalised(self, observations: Floats) -> Any:
+        vec_normalize = self._model.get_vec_normalize_env()
+        return observations if vec_normalize is None else vec_normalize.normalize_obs(observations)
 
     @contextmanager
-    def _reading(self, observations: Floats) -> Iterator[Any]:
-        """Observations as the policy's input, with the policy set to answer and not to learn."""
+    def _inference(self, observations: Floats) -> Iterator[Any]:
+        """Observations as the policy's input, with the policy in eval mode and no gradients."""
         import torch
 
         policy = self._model.policy
@@ -89,7 +89,7 @@ class Model(RatingOpponent):
         policy.set_training_mode(False)
         try:
             with torch.no_grad():
-                yield policy.obs_to_tensor(self._scaled(observations))[0]
+                yield policy.obs_to_tensor(self._normalised(observations))[0]
         finally:
             policy.set_training_mode(training)
 
@@ -97,7 +97,7 @@ class Model(RatingOpponent):
         """[game, action]: logits or action values, unmasked."""
         if not len(observations):
             return np.zeros((0, self.rules.actions))
-        with self._reading(observations) as seen:
+        with self._inference(observations) as seen:
             if self._q_net is None:
                 found = self._model.policy.get_distribution(seen).distribution.logits
             else:
@@ -115,8 +115,8 @@ class Model(RatingOpponent):
         masked = {}
         if "action_masks" in inspect.signature(model.policy.predict).parameters:
             masked, scores = {"action_masks": masks != 0}, np.where(masks, scores, -np.inf)
-        with self._reading(observations) as seen:
-            moves = [model.predict(self._scaled(observations), deterministic=True, **masked)[0]]
+        with self._inference(observations) as seen:
+            moves = [model.predict(self._normalised(observations), deterministic=True, **masked)[0]]
             if self._q_net is None:
                 moves.append(model.policy(seen, deterministic=True, **masked)[0].cpu().numpy())
         if not all(are_best(scores, each) for each in moves):
@@ -130,4 +130,4 @@ def are_best(ratings: Ratings, moves: Any) -> bool:
     """Whether each of `moves` has its row's highest rating, but for rounding."""
     taken = np.reshape(moves, (-1, 1)) == np.arange(ratings.shape[1])
     best = ratings.max(axis=1, keepdims=True)
-    return bool((taken & (ratings >= best - _ROUNDING * (1 + abs(best)))).any(axis=1).all())
+    return bool((taken & (ratings >= best - _TOLERANCE * (1 + abs(best)))).any(axis=1).all())

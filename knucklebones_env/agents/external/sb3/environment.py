@@ -63,9 +63,11 @@ def check_inputs(model: Any, rules: Rules) -> bool:
                 f"The model's {what} pass through {changed[what]}, which changes them. "
                 f"Train without that wrapper, or {_AS_FUNCTION}."
             )
-    scaler = model.get_vec_normalize_env()
-    _check_normalisation(model, scaler, rules)
-    return not (scaler is not None and scaler.norm_reward) and "rewards" not in changed
+    vec_normalize = model.get_vec_normalize_env()
+    _check_normalisation(model, vec_normalize, rules)
+    return (
+        not (vec_normalize is not None and vec_normalize.norm_reward) and "rewards" not in changed
+    )
 
 
 def _env_of(model: Any) -> Any:
@@ -78,14 +80,14 @@ def _env_of(model: Any) -> Any:
     return model.env
 
 
-def _check_normalisation(model: Any, scaler: Any, rules: Rules) -> None:
+def _check_normalisation(model: Any, vec_normalize: Any, rules: Rules) -> None:
     """Refuse a model that trained behind VecNormalize and now lacks it, or that may have.
 
     An on-policy model stores `_last_original_obs` only behind VecNormalize. An off-policy model
     always does, so only `_last_obs` can tell, which `load` drops unless `force_reset` is false.
     """
-    if scaler is not None:
-        statistics = scaler.obs_rms if scaler.norm_obs else scaler.ret_rms
+    if vec_normalize is not None:
+        statistics = vec_normalize.obs_rms if vec_normalize.norm_obs else vec_normalize.ret_rms
         if statistics.count < min(model.num_timesteps / 2, 1000):
             raise InputError(
                 "The model's VecNormalize is new, and lacks the statistics that it trained with. "
@@ -136,7 +138,7 @@ def _changes(env: Any, rules: Rules) -> dict[str, str]:
             continue
         if not changed and not kind.__module__.startswith(_LIBRARIES):
             with suppress(Exception):  # one that cannot be copied or run alone gives no sign
-                changed = _try_out(wrapper, rules)
+                changed = _probe_wrapper(wrapper, rules)
         found |= dict.fromkeys(changed, kind.__name__)
     return found
 
@@ -151,7 +153,7 @@ def _wrappers(env: Any) -> Iterator[Any]:
             single = single.env
 
 
-class _Witness(gymnasium.Wrapper[Any, Any, Any, Any]):
+class _Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Remembers what the game really took and gave."""
 
     def reset(self, **options: Any) -> Any:
@@ -174,11 +176,11 @@ def _copy_around(wrapper: Any, old: Any, new: Any) -> Any:
     return twin
 
 
-def _try_out(wrapper: Any, rules: Rules) -> set[str]:
+def _probe_wrapper(wrapper: Any, rules: Rules) -> set[str]:
     """Play through a copy of `wrapper` around new games, and see what comes out changed."""
     vectorised = isinstance(wrapper, vec_env.VecEnvWrapper)
     games = [
-        _Witness(gymnasium.make("Knucklebones-v0", disable_env_checker=True, **rules.options()))
+        _Recorder(gymnasium.make("Knucklebones-v0", disable_env_checker=True, **rules.options()))
         for _ in range(wrapper.num_envs if vectorised else 1)
     ]
     if vectorised:
@@ -188,10 +190,10 @@ def _try_out(wrapper: Any, rules: Rules) -> set[str]:
         env = vec_env.DummyVecEnv([lambda: _copy_around(wrapper, wrapper.env, games[0])])
     env.seed(0)
     env.reset()
-    changed, random = set(), np.random.default_rng(0)
+    changed, rng = set(), np.random.default_rng(0)
     for _ in range(_TRIAL_STEPS):
         masks = np.array([game.get_wrapper_attr("action_masks")() for game in games])
-        actions = any_legal(masks, random)
+        actions = any_legal(masks, rng)
         observations, rewards, _, _ = env.step(actions)
         for what, outside, inside in (
             ("observations", observations, [game.shown for game in games]),

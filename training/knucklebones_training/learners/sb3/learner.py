@@ -44,7 +44,7 @@ class PastSelves(OpponentsConfig):
 
 
 class Sb3(Learner):
-    """A round is one rollout and its update. A step is one move by the learner."""
+    """An iteration is one rollout and its update. A step is one move by the learner."""
 
     sections: ClassVar = {"sb3": Sb3Config, "opponents": PastSelves}
     networks: ClassVar = {"mlp": [64, 64]}
@@ -82,23 +82,26 @@ class Sb3(Learner):
 
         super().__init__(config)
         sb3, policy = config.sb3, config.policy
-        self._round = sb3.n_envs * sb3.n_steps
+        self._rollout_size = sb3.n_envs * sb3.n_steps
         self.require_room(
-            self._round * 8 * (Layout.of(self.rules).size + self.rules.actions + 8),
-            max(sb3.n_envs, min(2 * sb3.batch_size, self._round)),
+            self._rollout_size * 8 * (Layout.of(self.rules).size + self.rules.actions + 8),
+            max(sb3.n_envs, min(2 * sb3.batch_size, self._rollout_size)),
             "sb3.n_envs, sb3.n_steps or sb3.batch_size",
         )
         self.games = self.make_games(sb3.n_envs)
         self.pool = Pool(config.opponents, self.rules, sb3.n_envs, self.export)
-        self._env, self._rate = PoolEnv(self.games, self.pool), config.optimizer.learning_rate
+        self._env, self._learning_rate = (
+            PoolEnv(self.games, self.pool),
+            config.optimizer.learning_rate,
+        )
         activation = nn.Tanh if policy.activation == "tanh" else nn.ReLU
         optimizer = Soap if config.optimizer.name == "soap" else torch.optim.Adam
         self._model = MaskablePPO(
             "MlpPolicy",
             self._env,
-            learning_rate=lambda _: self._rate,
+            learning_rate=lambda _: self._learning_rate,
             n_steps=sb3.n_steps,
-            batch_size=min(sb3.batch_size, self._round),
+            batch_size=min(sb3.batch_size, self._rollout_size),
             n_epochs=sb3.epochs,
             gamma=1.0,
             gae_lambda=sb3.gae_lambda,
@@ -117,12 +120,12 @@ class Sb3(Learner):
         self.network, self.optimizer = self._model.policy, self._model.policy.optimizer
 
     def advance(self) -> dict[str, float]:
-        random = self._env.random = self.round_random()
-        self.pool.begin_round(self.games, self.steps, self._round, random)
-        self._rate = self.learning_rate(self._round)
-        with _numpy_seeded(int(random.integers(2**32))):
-            self._model.learn(self._round)
-        self.steps += self._round
+        rng = self._env.rng = self.round_random()
+        self.pool.begin_round(self.games, self.steps, self._rollout_size, rng)
+        self._learning_rate = self.learning_rate(self._rollout_size)
+        with _numpy_seeded(int(rng.integers(2**32))):
+            self._model.learn(self._rollout_size)
+        self.steps += self._rollout_size
         self.replies += self.pool.end_round()
         return {name: self._model.logger.name_to_value[f"train/{name}"] for name in STATISTICS}
 

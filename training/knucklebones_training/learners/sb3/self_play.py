@@ -33,7 +33,7 @@ class PoolEnv(VecEnv):
 
     def __init__(self, games: Games, pool: Pool) -> None:
         self.games, self.pool, self.rules = games, pool, games.rules
-        self.random = np.random.default_rng()  # draws each new game's opponent
+        self.rng = np.random.default_rng()  # draws each new game's opponent
         actions: spaces.Space[Any] = spaces.Discrete(self.rules.actions)
         super().__init__(len(games), observation_box(self.rules), actions)
 
@@ -44,7 +44,7 @@ class PoolEnv(VecEnv):
         self._actions = self.games.checked(actions, strict=False)
 
     def step_wait(self) -> VecEnvStepReturn:
-        rewards, signs = self.pool.play(self.games, self.games.everyone, self._actions, self.random)
+        rewards, signs = self.pool.play(self.games, self.games.everyone, self._actions, self.rng)
         return self._observe(), rewards, signs == 0, [{} for _ in range(self.num_envs)]
 
     def _observe(self) -> Floats:
@@ -96,7 +96,7 @@ class SelfPlayEnv(PoolEnv):
         games = OverseenGames(Rules.from_options(rule_options), game_count(num_envs))
         games.seed(game_seeds(seed, len(games)))
         super().__init__(games, Pool(opponents, games.rules, len(games), self._snapshot))
-        self.random, self._steps = np.random.default_rng(seed), 0
+        self.rng, self._steps = np.random.default_rng(seed), 0
         self._model: Any = None
 
     def follow(self, model: Any) -> None:
@@ -115,10 +115,10 @@ class SelfPlayEnv(PoolEnv):
         self.pool.add_snapshot()
         if self._seeds[0] is not None:
             reseed(self.games, self._seeds)
-            self.random = np.random.default_rng(self._seeds[0])
+            self.rng = np.random.default_rng(self._seeds[0])
             self._reset_seeds()
         self.games.reset()
-        self.pool.begin(self.games, self.games.everyone, self.random)
+        self.pool.begin(self.games, self.games.everyone, self.rng)
         return self._observe()
 
     def step_wait(self) -> VecEnvStepReturn:
