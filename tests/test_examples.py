@@ -40,14 +40,14 @@ def test_the_offline_estimate_is_near_the_exact_score(tmp_path, small_tables):
 
 
 def test_the_turn_based_page_pays_each_move_its_own_players_reward():
-    """With open hand a player may move twice running. At λ = 1 a return is the game's result."""
+    """Under these rules a player may move twice running. At λ = 1 a return is the result."""
     import torch
 
     def uniform(observations, masks):
         return (masks / masks.sum()).log(), torch.zeros(1)
 
     program = runpy.run_path(str(ROOT / "benchmarks" / "turn_based.py"))["program"]
-    right, wrong, env = program(True), program(False), kb.env(open_hand=True)
+    right, wrong, env = program(True), program(False), kb.env(open_hand=True, betting=True)
     torch.manual_seed(0)
     env.reset(seed=0)
     games = [right["play"](env, uniform) for _ in range(5)]
