@@ -169,7 +169,7 @@ def test_any_override_is_refused_or_resolves_to_a_config_that_loads_again(key, v
 
 
 def test_every_fault_is_told_at_once(load):
-    text = "rules: {faces: 9}\nseed: x\nppo: {epochs: 0, entrpy: 1}\nprecision: bfloat16"
+    text = "rules: {faces: 9, line: on}\nseed: x\nppo: {epochs: 0, entrpy: 1}\nprecision: bfloat16"
     with pytest.raises(InputError) as refused:
         load(text, "value.explore=0.3")
     for said in (
@@ -181,7 +181,7 @@ def test_every_fault_is_told_at_once(load):
         "value.explore",
     ):
         assert said in str(refused.value)
-    assert len(str(refused.value).splitlines()) == 6
+    assert len(str(refused.value).splitlines()) == 7
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,9 @@ def test_an_existing_run_or_someones_folder_is_never_overwritten(cli, run_copy, 
     assert "not a run" in cli("train", "quick", *tiny, "--out", tmp_path, "--resume").err
     outcome = cli("train", "quick", *tiny, "ppo.epochs=3", "--out", run_copy, "--resume")
     assert "ppo.epochs was 1 and is now 3" in outcome.err
+    assert (
+        "algorithm was ppo and is now td" in cli("train", "td", "--out", run_copy, "--resume").err
+    )
     outcome = cli("train", "quick", *tiny, "total_steps=100", "--out", run_copy, "--resume")
     assert "total_steps was 4096 and is now 100" in outcome.err
     assert cli("export", "beginner", run_copy / "policy.safetensors").code == 2

@@ -18,7 +18,8 @@ KeyTypes = Mapping[str, Any]  # the annotation of each dotted key, and of each s
 def key_types(model: type[BaseModel]) -> dict[str, Any]:
     types = {}
     for name, field in model.model_fields.items():
-        types[name] = kind = field.annotation
+        kind: Any = field.annotation
+        types[name] = kind
         for section in filter(is_section, (kind, *get_args(kind))):
             types |= {f"{name}.{inner}": each for inner, each in key_types(section).items()}
     return types

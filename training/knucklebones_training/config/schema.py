@@ -109,6 +109,12 @@ class RulesConfig(Section):
     stake: int | None = None
     games: int | None = None
 
+    @field_validator("faces")
+    @classmethod
+    def _in_range(cls, faces: int) -> int:
+        """Checked by itself, so that a fault in another option does not hide this one."""
+        return Rules(faces=faces).faces
+
     @model_validator(mode="after")
     def _fill_in(self) -> Self:
         for name, value in self.build().options().items():

@@ -7,6 +7,7 @@ read is refused, unless a later layer made it so: `algorithm=dqn` drops the file
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,8 +39,14 @@ def load_config(
     the values that were chosen for the run in the folder `resuming`.
     """
     own = OwnCode(learner, network)
-    layers = [*(run_defaults(resuming, own) if resuming else []), read_config(name)]
-    config = resolve([*layers, *(read_overrides(o, own) for o in (own.chosen, *overrides))], own)
+    layers = [read_config(name), *(read_overrides(each, own) for each in (own.chosen, *overrides))]
+    if kept := resuming and run_defaults(resuming, own):
+        with suppress(InputError):  # if they clash, the run's folder will say which keys differ
+            return _with_own_learner(resolve([kept, *layers], own), own)
+    return _with_own_learner(resolve(layers, own), own)
+
+
+def _with_own_learner(config: Config, own: OwnCode) -> Config:
     if config.algorithm != own.chosen.get("algorithm", config.algorithm):
         raise InputError(f"Your own learner and algorithm={config.algorithm} conflict. Drop one.")
     return config
@@ -139,7 +146,10 @@ class _Resolution:
         kept = []
         for entry in self._entries:
             section = entry.key.partition(".")[0]
-            if section in model.model_fields or (learner and not self._own.owners(section)):
+            # With no learner, a block that we do not know may be a section of the user's own.
+            block = section != entry.key or isinstance(entry.value, dict)
+            unknown = not self._own.owners(section) and (learner or not block)
+            if section in model.model_fields or unknown:
                 kept.append(entry)
             elif learner and not self._excused(entry, ["algorithm"]):
                 ours = keys_named(model, entry.key.rpartition(".")[2])

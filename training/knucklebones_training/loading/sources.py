@@ -59,7 +59,7 @@ def find_config(name: PathLike, kind: str = "config", folder: str = "configs") -
 
 def _shipped_files(folder: str) -> dict[str, Path]:
     """By `NAME` and by `FOLDER/NAME`. Of two with one name, a baseline gives way."""
-    root, known = shipped(folder), {}
+    root, known = shipped(folder), dict[str, Path]()
     below = (file for file in root.glob("*/*.yaml") if file.parent.name != "sweeps")
     for file in [*sorted(root.glob("*.yaml")), *sorted(below, key=_baselines_last)]:
         for word in (file.stem, file.relative_to(root).with_suffix("").as_posix()):

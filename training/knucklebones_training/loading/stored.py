@@ -40,17 +40,13 @@ def migrated(stored: Mapping[str, Any], own: OwnCode) -> dict[str, Any]:
     One with a fault in it comes back as it is, for `resolve` to report.
     """
     given = {key: value for key, value, _ in keys.entries(stored, own.key_types)}
-    name, before_0_3 = str(given.get("algorithm")), "evaluation.exploitability" not in given
-    if not (learner := own.learners.get(_RENAMED_LEARNERS.get(name, name))):
-        return dict(stored)
-    for key in {"opponents.fixed", "evaluation.against"} & set(given) if before_0_3 else ():
-        if isinstance(given[key], list):
-            given[key] = [renamed_agent(str(spec)) for spec in given[key]]
+    if before_0_3 := "evaluation.exploitability" not in given:
+        given = _from_before_0_3(given, own)
     data: dict[str, Any] = {}
-    for key, value in (_BEFORE_IT_WAS_A_KEY | given | {"algorithm": learner.name}).items():
-        owners = own.owners(key.partition(".")[0])
-        if not (before_0_3 and owners and learner.name not in owners):
-            data = keys.assigned(data, key, value)
+    for key, value in (_BEFORE_IT_WAS_A_KEY | given).items():
+        data = keys.assigned(data, key, value)
+    if not (learner := own.learners.get(str(data.get("algorithm")))):
+        return data
     try:
         config = config_model(learner).model_validate(data)
     except ValidationError:
@@ -58,6 +54,17 @@ def migrated(stored: Mapping[str, Any], own: OwnCode) -> dict[str, Any]:
     for unread in list(learner.unread_settings(config)) if before_0_3 else []:
         config.unset(unread.key)
     return config.model_dump()
+
+
+def _from_before_0_3(given: dict[str, Any], own: OwnCode) -> dict[str, Any]:
+    """Dotted keys with today's names for learners and agents, and no other learner's sections."""
+    name = str(given.get("algorithm", "ppo"))
+    name = _RENAMED_LEARNERS.get(name, name)
+    for key in ("opponents.fixed", "evaluation.against"):
+        if isinstance(given.get(key), list):
+            given[key] = [renamed_agent(str(spec)) for spec in given[key]]
+    ours = {k: v for k, v in given.items() if name in (own.owners(k.partition(".")[0]) or [name])}
+    return ours | {"algorithm": name}
 
 
 def without_spare_sections(data: dict[str, Any], own: OwnCode) -> dict[str, Any]:
@@ -103,9 +110,9 @@ def kept_defaults(stored: Mapping[str, Any], defaulted: Collection[str] = _MOVED
     return Kept("In the run's own config", kept)
 
 
-def run_defaults(folder: Path, own: OwnCode) -> list[Kept]:
+def run_defaults(folder: Path, own: OwnCode) -> Kept | None:
     """`kept_defaults` for the run in `folder`, if there is one."""
     if not all((folder / name).is_file() for name in (RUN_FILE, CONFIG_FILE)):
-        return []
+        return None
     defaulted = read_run(folder).get("defaulted", _MOVED_IN_0_3)
-    return [kept_defaults(run_config(folder, own), defaulted)]
+    return kept_defaults(run_config(folder, own), defaulted)

@@ -133,7 +133,7 @@ class RunFolder:
 
     def _newest_resumable(self) -> tuple[Export | None, list[Path], list[Path]]:
         """That checkpoint, and the later ones, newest first: those that play, and the damaged."""
-        later, damaged = [], []
+        later, damaged = list[Path](), list[Path]()
         for file in reversed(checkpoints(self.path).values()):
             try:
                 checkpoint = Export.load(file, resume=True)
