@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +22,10 @@ from .external.objects import ExternalAgent
 from .external.sb3 import agent as sb3
 from .mcts.search import GuidedSearch, is_network
 from .mixed import Mixed
-from .scripted import MAX_DEPTH, Expectimax, Random
+from .scripted import MAX_DEPTH, SCRIPTED, Expectimax
 from .stored import read_model, stored_agent
 from .valued import JUDGED, judged_opponent
 
-# Players that need no file and play any rules. Each is made from its name, the rules and a seed.
-_SCRIPTED: dict[str, Callable[[str, Rules, int | None], Opponent]] = {
-    "random": Random,
-    "greedy": functools.partial(Expectimax, depth=1, sees_wins=False),
-}
 _PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
 _MOST_PREFIXES = 3
 
@@ -164,7 +158,7 @@ def with_prefixes(prefixes: list[str], agent: Opponent, seed: int | None = None)
 def is_name(spec: str) -> bool:
     """Whether `spec` names a built-in agent or a shipped checkpoint."""
     name = spec.strip().lower()
-    known = (*_SCRIPTED, *JUDGED, *checkpoint_names())
+    known = (*SCRIPTED, *JUDGED, *checkpoint_names())
     return name in known or name.partition(":")[0] == "expectimax"
 
 
@@ -175,8 +169,8 @@ def agent_name(word: str) -> str | None:
 
 
 def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent:
-    if name in _SCRIPTED:
-        return _SCRIPTED[name](name, rules, seed)
+    if name in SCRIPTED:
+        return SCRIPTED[name](name, rules, seed)
     if name.partition(":")[0] == "expectimax":
         return Expectimax(name, rules, seed, depth=_depth(name), sees_wins=True)
     if name in JUDGED:
@@ -209,7 +203,7 @@ def _depth(name: str) -> int:
 def _by_path(spec: str, rules: Rules, seed: int | None) -> Opponent:
     path = os.path.expanduser(spec)
     if not os.path.exists(path):
-        names = [*_SCRIPTED, "expectimax:N", *JUDGED, *checkpoint_names()]
+        names = [*SCRIPTED, "expectimax:N", *JUDGED, *checkpoint_names()]
         names += ["sample:AGENT", "mcts:N:AGENT", "mixed:SHARE:AGENT"]
         raise InputError(
             f"{spec[:300]!r} is neither the name of an agent nor a file or folder that exists. "

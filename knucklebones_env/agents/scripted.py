@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +15,7 @@ from ..game.layout import STRUCT, Ints, Masks, States, Struct
 from ..game.options import Rules
 from ..game.rules import give_roll, is_legal, play, score, worth
 from ..oversight import Origin
-from .base import RatingOpponent
+from .base import Opponent, RatingOpponent
 from .choices import Ratings
 from .identity import derived_fingerprint
 
@@ -154,3 +157,10 @@ class Expectimax(RatingOpponent):
 
     def fingerprint(self) -> str | None:
         return derived_fingerprint(f"expectimax:{self.depth}" if self._sees_wins else "greedy")
+
+
+# By name. Each is made from that name, the rules and a seed. load.py adds `expectimax:N`.
+SCRIPTED: dict[str, Callable[[str, Rules, int | None], Opponent]] = {
+    "random": Random,
+    "greedy": functools.partial(Expectimax, depth=1, sees_wins=False),
+}
