@@ -152,8 +152,9 @@ class Rating(TypedDict):
     agent_sha256: str | None
 
 
-class TournamentMatch(MatchResult):
+class TournamentMatch(MatchSummary):
     agent: str
+    opponent: str
 
 
 class Tournament(TypedDict):

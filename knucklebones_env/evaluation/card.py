@@ -15,7 +15,7 @@ from ..agents.playout import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from ..errors import InputError, whole_number
 from ..files import SHIPPED
 from ..judges.find import find_judge, how_to_get_one, solve_if_quick
-from ..results import Card, MatchResult
+from ..results import Card, MatchResult, TournamentMatch
 from ..solver.size import require_measurable
 from .critic import measure_critic
 from .exact_card import exact_figures
@@ -170,7 +170,7 @@ def _add_positions(
     card["regret_by_stage"] = positions.by_stage(actions)
 
 
-def forfeit_notes(name: str, result: MatchResult) -> list[str]:
+def forfeit_notes(name: str, result: MatchResult | TournamentMatch) -> list[str]:
     """A sentence for each side of a match that lost games by an illegal move."""
     rival = result["opponent"]
     sides = ((name, rival, result["forfeits"]), (rival, name, result["opponent_forfeits"]))
