@@ -1,6 +1,7 @@
 """Time and memory of the exact best response to a 128 x 128 MLP, beside those of the MLP alone.
 
     python benchmarks/best_response.py --faces 3
+    python benchmarks/best_response.py --card runs/small   # `evaluate --exact` beside a bare one
 
 No method that asks about every position can take less than the network does. Needs torch, and a
 POSIX system.
@@ -32,10 +33,29 @@ class Agent:
         return probs
 
 
+def card(agent: str) -> None:
+    """The CPU time of `evaluate --exact`, as a multiple of the best response that it holds."""
+
+    def timed(measure, **options) -> float:
+        began = time.process_time()
+        measure(agent, **options)
+        return time.process_time() - began
+
+    kb.evaluate("random", "greedy", rules={"faces": 2}, games=2, exact=True)  # loads the kernels
+    kb.gap(agent, games=2)  # solves the game
+    bare = timed(kb.best_response, error=1e-4)
+    print(f"best_response(error=1e-4): {bare:.1f} s of CPU", flush=True)
+    print(f"evaluate --exact: {timed(kb.evaluate, exact=True) / bare:.2f} x that")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faces", type=int, default=3)
-    faces = parser.parse_args().faces
+    parser.add_argument("--card", metavar="AGENT", help="an export or a run of a small game")
+    given = parser.parse_args()
+    if given.card:
+        return card(given.card)
+    faces = given.faces
     torch.manual_seed(0)
     agent = Agent(len(kb.State.start().observation()["observation"]))
     began, used = time.perf_counter(), time.process_time()

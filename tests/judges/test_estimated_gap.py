@@ -75,14 +75,14 @@ def test_an_agent_that_beats_the_champion_has_a_negative_estimate(monkeypatch):
     assert found["low"] < found["points"] < 0 < found["high"]
 
 
-@pytest.mark.parametrize("name", ["perfect", "greedy"])
-def test_an_interval_holds_the_exact_gap_where_sampling_error_alone_would_not(table, name):
-    agent, judge = kb.load_opponent(name, faces=3), Blurred(table, 0.02)
-    found, exact = measure_gap(agent, judge, 200, 1), measure_gap(agent, table, 2000, 2)
+def test_an_estimates_interval_is_the_sampling_interval_and_the_judges_error(table):
+    agent, judge = kb.load_opponent("greedy", faces=3), Blurred(table, 0.01)
+    played, exact = play_for_gap(agent, judge, 100, 1), measure_gap(agent, table, 2000, 2)
+    found, sampling = played.gap(), gap_from_regrets(played.regrets, table)
     assert found["low"] < exact["points"] < found["high"]
-    assert exact["judge_error"] == 0 < found["judge_error"] < 3
-    if name == "perfect":
-        assert found["low"] + found["judge_error"] > 0
+    assert exact["judge_error"] == 0 < found["judge_error"]
+    assert found["low"] == pytest.approx(sampling["low"] - found["judge_error"])
+    assert found["high"] == pytest.approx(sampling["high"] + found["judge_error"])
 
 
 def test_a_rougher_judge_gives_a_wider_interval(table):
