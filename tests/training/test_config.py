@@ -327,7 +327,7 @@ def test_the_recipe_gives_way_where_it_does_not_fit_and_the_result_loads_again(l
 RELEASED = json.loads((FIXTURES / "configs-0.2.json").read_text())
 
 
-@pytest.mark.parametrize("name", [n for n in RELEASED if n != "demo" and "selfplay" not in n])
+@pytest.mark.parametrize("name", sorted(set(RELEASED) - {"demo", "selfplay", "selfplay-short"}))
 def test_a_shipped_config_gives_what_it_gave_in_0_2(name):
     now = load_config(name)
     assert now == stored_config(RELEASED[name])

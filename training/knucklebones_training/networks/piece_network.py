@@ -74,7 +74,7 @@ class RoundsNetwork(nn.Module):
     def __init__(self, architecture: Architecture, rules: Rules, seed: int) -> None:
         super().__init__()
         self.architecture, self.rules = architecture, rules
-        single = replace(architecture, kind="judge")
+        single = Architecture("judge", architecture.hidden)
         self.within = PieceNetwork(single, rules, seed)
         self.ends = PieceNetwork(single, replace(rules, open_hand=False), seed)
 
