@@ -74,8 +74,8 @@ class BatchEnv(Settings):
     def step(self, actions: ArrayLike) -> BatchStep:
         self._require_reset()
         checked = self._games.checked(actions, strict=self._strict)
-        forfeited = self._games.forfeited_by(checked)
-        return self._look(*self._games.step_and_restart(checked), forfeited)
+        rewards, terminated = self._games.step_and_restart(checked)
+        return self._look(rewards, terminated, self._games.forfeited)
 
     def snapshot(self, game: int) -> State:
         """One game as it stands, as an immutable value to search from or to draw."""

@@ -1,7 +1,7 @@
 """The games inside every environment, which a benchmark run can count and seed.
 
-They also warn of the first forfeit. Every view reads its results through `summary`, `tally` or
-`forfeited_by`, so that is where one is noticed.
+They also warn of the first forfeit. Every view passes a finished game through `summary`, `tally`,
+`step_and_restart` or `reset`, so that is where one is noticed.
 """
 
 from __future__ import annotations
@@ -13,23 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game.batch import Games, Summary
-from ..game.jit import kernel
-from ..game.layout import NOBODY, Flags, Ints, States, Struct
-from ..game.rules import is_legal
-from ..game.threads import by_rows
+from ..game.layout import NOBODY, Flags, Floats, Ints
+from ..game.position import Start
 from ..oversight import Overseer, open_runs, tell_of_moves
 
 FORFEIT_WARNING = (
     "A masked action was played, which forfeits that game: its mover gets -1. Apply the action "
     "mask, also in any opponent of your own. Later forfeits are not announced."
 )
-
-
-@kernel
-def _masked(states: States, actions: Ints, out: Flags) -> None:
-    for i in range(len(states)):
-        s: Struct = states[i]
-        out[i] = not is_legal(s, actions[i])
 
 
 class OverseenGames(Games):
@@ -54,6 +45,11 @@ class OverseenGames(Games):
         """Game i of `reset(seed=s)` has the seed s + i, so each run moves its seeds far away."""
         super().seed(seeds + self.overseer.offset if self.overseer else seeds)
 
+    def reset(self, index: Ints | None = None, start: Start | None = None) -> None:
+        if index is not None and (self.states["forfeiter"][index] != NOBODY).any():
+            self._warn_of_forfeit()
+        super().reset(index, start)
+
     def summary(self) -> Summary:
         summary = super().summary()
         if summary[3] != NOBODY:
@@ -66,13 +62,11 @@ class OverseenGames(Games):
             self._warn_of_forfeit()
         return tally
 
-    def forfeited_by(self, actions: Ints) -> Flags:
-        """[game]: which games these actions, all inside the action space, are about to forfeit."""
-        forfeited = np.empty(len(self), np.bool_)
-        by_rows(_masked, (), self.states, actions, forfeited)
-        if not self._warned and np.count_nonzero(forfeited):
+    def step_and_restart(self, actions: Ints) -> tuple[Floats, Flags]:
+        outcome = super().step_and_restart(actions)
+        if not self._warned and np.count_nonzero(self.forfeited):
             self._warn_of_forfeit()
-        return forfeited
+        return outcome
 
     def _warn_of_forfeit(self) -> None:
         if not self._warned:

@@ -15,7 +15,7 @@ from ..game.layout import Ints
 from ..game.options import Rules
 from ..game.position import Start
 from ..game.state import snapshot
-from ..game.threads import in_parts
+from ..game.threads import parallel_for
 from ..oversight import tell_of_agent
 from .overseen import OverseenGames
 
@@ -105,7 +105,7 @@ class SoloGames(OverseenGames):
                 return play(0, len(index))
         tell_of_agent(opponent.name, opponent.origin)
         if type(opponent) in _SHAREABLE and not self._meter:
-            in_parts(len(index), play)
+            parallel_for(len(index), play)
         else:
             play(0, len(index))
 

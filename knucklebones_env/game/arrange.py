@@ -1,4 +1,4 @@
-"""A struct from what a player can say of a game: the grids, the dice held, and the match."""
+"""Builds and checks the struct of a described position: its grids, the dice held, and the match."""
 
 from __future__ import annotations
 

@@ -62,12 +62,18 @@ def _step(states: States, script: NDArray[np.int8], index: Ints, actions: Ints) 
 
 @kernel
 def _step_and_restart(
-    script: NDArray[np.int8], states: States, actions: Ints, rewards: Floats, ended: Flags
+    script: NDArray[np.int8],
+    states: States,
+    actions: Ints,
+    rewards: Floats,
+    ended: Flags,
+    forfeited: Flags,
 ) -> None:
     for i in range(len(states)):
         s: Struct = states[i]
         _move(s, actions[i])
         rewards[i, 0], rewards[i, 1], ended[i] = s.result, -s.result, s.over
+        forfeited[i] = s.forfeiter != NOBODY
         if s.over:
             begin(s, draw(s, 2), _EMPTY_GRIDS)
             s.scripted = 0
@@ -149,6 +155,7 @@ class Games:
         self.everyone = np.arange(count, dtype=np.int64)
         self.tally_names = TALLIES if rules.betting else TALLIES[:4]
         self.meter: Callable[[int], None] | None = None  # hears how many moves are to be made
+        self.forfeited: Flags = np.zeros(count, np.bool_)  # by the last `step_and_restart`
         self._script = np.zeros(0, np.int8)
         self._action, self._choices = np.zeros(1, np.int64), rules.actions
 
@@ -216,7 +223,9 @@ class Games:
         if self.meter:
             self.meter(len(self))
         rewards, ended = np.empty((len(self), 2), np.float32), np.empty(len(self), np.bool_)
-        by_rows(_step_and_restart, (self._script,), self.states, actions, rewards, ended)
+        self.forfeited = np.empty(len(self), np.bool_)
+        outputs = rewards, ended, self.forfeited
+        by_rows(_step_and_restart, (self._script,), self.states, actions, *outputs)
         return rewards, ended
 
     def observe(self, seat: int = MOVER, index: Ints | None = None) -> tuple[Floats, Masks]:

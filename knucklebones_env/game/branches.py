@@ -1,4 +1,4 @@
-"""Where games can go next: by each legal move, by each face of a die, or by a sample of rolls."""
+"""Expands games for a search: their successors by each legal move, or by each or sampled rolls."""
 
 from __future__ import annotations
 

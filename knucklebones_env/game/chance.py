@@ -1,7 +1,7 @@
 """Random streams. Every game has its own, so results do not depend on batch size or threads.
 
-The generator is SplitMix64: a 64-bit counter, scrambled on the way out. A stream is just its
-counter, which moves on by one fixed odd step for each draw.
+The generator is SplitMix64 (Steele, Lea and Flood, 2014): a 64-bit counter, scrambled on the way
+out. A stream is just its counter, which moves on by one fixed odd step for each draw.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Keeps kernels in step with the processor's cache, which Numba has no words for."""
+"""Cache-aligned arrays and a prefetch instruction, neither of which Numba offers."""
 
 from __future__ import annotations
 

@@ -70,7 +70,7 @@ class Start:
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any] | None, rules: Rules) -> Start:
-        """Read reset options. Unknown ones are ignored, since library checkers pass some."""
+        """Read reset options. The environments warn of unknown ones."""
         if options is None:
             return cls()
         if not isinstance(options, Mapping):

@@ -17,12 +17,14 @@ from .rows import COUNT, FACE_AT, FILL, LINE_PAIRS, PLACED, REMOVED, SCORE
 
 @inlined
 def filled(s: Struct, player: int) -> int:
+    """How many dice `player` has on the grid."""
     count: int = FILL[s.rows[player, 0]] + FILL[s.rows[player, 1]] + FILL[s.rows[player, 2]]
     return count
 
 
 @inlined
 def score(s: Struct, player: int) -> int:
+    """A row scores face x count ** 2 for each face. Lines adds 2 x face for each aligned pair."""
     total: int = SCORE[s.rows[player, 0]] + SCORE[s.rows[player, 1]] + SCORE[s.rows[player, 2]]
     if s.lines:
         for pair in range(len(LINE_PAIRS)):
@@ -34,6 +36,7 @@ def score(s: Struct, player: int) -> int:
 
 @inlined
 def held(s: Struct, player: int) -> int:
+    """How many dice `player` has in an open hand."""
     count = 0
     for face in range(MAX_FACES):
         count += s.hands[player, face]
@@ -42,6 +45,7 @@ def held(s: Struct, player: int) -> int:
 
 @inlined
 def owned(s: Struct, player: int) -> int:
+    """How many dice `player` has in a betting purse, on the grid or off it."""
     count = 0
     for slot in range(MAX_WORTH):
         count += s.purses[player, slot]
@@ -50,6 +54,7 @@ def owned(s: Struct, player: int) -> int:
 
 @inlined
 def worth(s: Struct, player: int) -> int:
+    """The total worth of `player`'s purse, which decides a betting match."""
     total = 0
     for slot in range(MAX_WORTH):
         total += (slot + 1) * s.purses[player, slot]
@@ -94,7 +99,7 @@ def give_roll(s: Struct, player: int, face: int) -> None:
 
 @inlined
 def call_for_dice(s: Struct) -> None:
-    """Begin a turn, or with open hand a round."""
+    """Mark the dice that must be rolled to begin a turn, or with open hand a round."""
     if not s.open_hand:
         s.unrolled[s.turn] = 1
         return
@@ -145,6 +150,7 @@ def _give_up_cheapest(s: Struct, loser: int, count: int) -> None:
 
 @inlined
 def end_episode(s: Struct, lead: int) -> None:
+    """End with the sign of `lead`, which is player 0's, as the result."""
     s.over = True
     s.result = (1 if lead > 0 else 0) - (1 if lead < 0 else 0)
 
@@ -175,7 +181,7 @@ def has_finished(s: Struct, player: int) -> bool:
 
 @inlined
 def place(s: Struct, action: int) -> bool:
-    """A legal move, short of `end_game`. Gives whether that is due."""
+    """Place a die, remove its matches and pass the turn. True if `end_game` must follow."""
     mover = s.turn
     other = 1 - mover
     if s.open_hand:

@@ -18,7 +18,7 @@ PART = 8192  # games: a part takes several times as long as waking a thread does
 _REST = 20  # times the seconds that helpers have lost, so they cost a busy machine 5% at most
 
 
-class _Crew:
+class _WorkerPool:
     """Helper threads, which sleep between calls. The caller works too, and does what they leave."""
 
     def __init__(self) -> None:
@@ -60,28 +60,28 @@ class _Crew:
             self.rests_until = now + _REST * min(lost, 0.1)
 
 
-_crew: _Crew | None = None
+_workers: _WorkerPool | None = None
 
 
-def _dismiss() -> None:
-    global _crew
-    _crew = None
+def _forget_workers() -> None:
+    global _workers
+    _workers = None
 
 
 if hasattr(os, "register_at_fork"):  # threads do not survive a fork
-    os.register_at_fork(after_in_child=_dismiss)
+    os.register_at_fork(after_in_child=_forget_workers)
 
 
-def in_parts(count: int, work: Callable[[int, int], object]) -> None:
+def parallel_for(count: int, work: Callable[[int, int], object]) -> None:
     """Call `work(start, stop)` on ranges that cover `count` games, side by side if they are many.
 
     `work` must spend its time in kernels or NumPy, and touch only the games of its range.
     """
-    global _crew
+    global _workers
     if count >= 2 * PART:
-        crew = _crew = _crew or _Crew()
-        if crew.size and time.perf_counter() >= crew.rests_until:
-            crew.share(count, work)
+        workers = _workers = _workers or _WorkerPool()
+        if workers.size and time.perf_counter() >= workers.rests_until:
+            workers.share(count, work)
             return
     work(0, count)
 
@@ -92,4 +92,4 @@ def by_rows(kernel: Callable[..., object], shared: tuple[Any, ...], *arrays: NDA
     if count < 2 * PART:
         kernel(*shared, *arrays)
     else:
-        in_parts(count, lambda start, stop: kernel(*shared, *(a[start:stop] for a in arrays)))
+        parallel_for(count, lambda start, stop: kernel(*shared, *(a[start:stop] for a in arrays)))

@@ -63,3 +63,16 @@ def test_the_batch_tells_which_games_were_forfeited_and_still_unpacks_as_five():
     _, _, _, rewards, terminated = step
     assert pickle.loads(pickle.dumps(step)).forfeited.tolist() == [True, False, True]
     assert terminated.all() and rewards[:, 0].tolist() == [-1, 1, -1]
+
+
+@pytest.mark.slow
+def test_the_self_play_env_warns_of_a_forfeit():
+    from sb3_contrib import MaskablePPO
+
+    from knucklebones_training import SelfPlayEnv
+
+    env = SelfPlayEnv(8, seed=0, open_hand=True)
+    env.follow(MaskablePPO("MlpPolicy", env))
+    env.reset()
+    with pytest.warns(UserWarning, match="masked action"):
+        env.step(env.action_masks().argmin(axis=1))

@@ -19,7 +19,7 @@ def share(monkeypatch):
     def begin():
         monkeypatch.setattr(threads, "PART", 8)
         monkeypatch.setattr(threads, "_REST", 0)
-        monkeypatch.setattr(threads, "_crew", None)
+        monkeypatch.setattr(threads, "_workers", None)
         monkeypatch.setattr(threads, "cores", lambda: 4)
         monkeypatch.setattr(threads.numba.config, "NUMBA_NUM_THREADS", 4)
 
@@ -46,7 +46,7 @@ def test_threads_change_no_result(share, rules):
 def meet():
     """Returns only if two threads each take a part."""
     barrier = threading.Barrier(2, timeout=30)
-    threads.in_parts(16, lambda *_: barrier.wait())
+    threads.parallel_for(16, lambda *_: barrier.wait())
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
@@ -69,4 +69,4 @@ def test_a_helpers_error_reaches_the_caller(share):
             raise KeyError(start)
 
     with pytest.raises(KeyError):
-        threads.in_parts(16, work)
+        threads.parallel_for(16, work)
