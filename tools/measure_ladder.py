@@ -14,11 +14,12 @@ from knucklebones_env.judges import find
 from knucklebones_env.web.ladder import SCORES_FILE, SCRIPTED, yardstick
 
 SEED = 0
-GAMES, BETTING_MATCHES, CHAMPION_GAMES = 4000, 1000, 1000
+GAP_GAMES, CHAMPION_GAP_GAMES = 20_000, 1000
+GAMES, BETTING_MATCHES = 4000, 1000
 
 
 def against_perfect_play(name: str) -> float:
-    games = CHAMPION_GAMES if name == "champion" else GAMES
+    games = CHAMPION_GAP_GAMES if name == "champion" else GAP_GAMES
     return round(0.5 - kb.gap(SHIPPED + name, games=games, seed=SEED)["points"] / 100, 4)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ..errors import InputError, brief
 
@@ -25,7 +26,7 @@ _THOUGHT_MARKER = re.compile(
     # <think>, </seed:think>, <|begin_of_thought|>, <|END_THINKING|>, ◁think▷ and their like
     r"[<◁]\|?(?:(?P<end>/|end_(?:of_)?)|begin_of_|start_(?:of_)?)?(?:\w{1,10}:)?"
     r"(?P<tag>think|thought|reason|reflect|analysis|scratch)\w{0,8}(?: [^<>]*)?\|?[>▷]"
-    r"|\[(?P<end_bracket>/)?(?P<bracket>think|thought)(?:ing)?\]"
+    r"|\[(?P<end_bracket>/)?(?P<bracket>think|thought|(?-i:REASON))(?:ing)?\]"
     # Channels: Harmony's, with its special tokens and without them, and Gemma's
     r"|<\|channel\|?>(?:analysis|commentary|thought)|\A(?-i:analysis)(?=\w)"
     r"|(?P<end_channel><\|channel\|>final\s?(?:<\|message\|>)?|assistantfinal|<channel\|>)",
@@ -52,8 +53,8 @@ def final_words(reply: object, prompt: object = None) -> str:
     if still_open:
         return CutOff(text)
     spoken, *later_turns = _END_OF_TURN.split(_REPLY_START.sub("", text[spoken_from:]))
-    # Past the end of its turn, there is no telling who speaks.
-    return "" if "".join(later_turns).strip() else spoken
+    # Past the end of its turn, or a special token not known here, there is no telling who speaks.
+    return "" if "".join(later_turns).strip() or "<|" in spoken else spoken
 
 
 def _thoughts(text: str, opened: frozenset[str] = frozenset()) -> tuple[frozenset[str], int]:
@@ -74,7 +75,7 @@ def _opened_by(prompt: object) -> frozenset[str]:
 
 
 def _assistant_text(reply: object) -> str:
-    messages = reply if isinstance(reply, list | tuple) else [reply]
+    messages: Sequence[Any] = reply if isinstance(reply, list | tuple) else [reply]
     if not all(map(_is_message, messages)):
         return _content_text(reply)
     own = [each for each in messages if each.get("role", "assistant") == "assistant"]

@@ -2,7 +2,6 @@
 
 import { call, Latest, onReturn } from "./api.js";
 import { byId, html, prose } from "./dom.js";
-import { percent } from "./format.js";
 import { fault, readNumber, RuleFields } from "./rules.js";
 
 function objection({ name, rules }) {
@@ -11,8 +10,12 @@ function objection({ name, rules }) {
   return "has nothing to judge these rules by. `knucklebones judge` makes that";
 }
 
-// Against perfect play the best agents differ by tenths of a point. Elsewhere those are noise.
-const figure = (strength, yardstick) => (yardstick === "perfect" ? percent(strength) : `${Math.round(100 * strength)}%`);
+/** Against perfect play the best agents differ by tenths of a point, or less. Elsewhere those are noise. */
+function figure(strength, yardstick) {
+  const digits = yardstick !== "perfect" ? 0 : strength < 0.5 && strength >= 0.4995 ? 2 : 1;
+  return `${(100 * strength).toFixed(digits)}%`;
+}
+
 const against = (yardstick) => `against ${yardstick === "perfect" ? "perfect play" : yardstick}`;
 
 export class Setup {
