@@ -1,1 +1,6 @@
-"""A live game and its advice, shared by the terminal and the browser."""
+"""What the terminal and the browser share: a game with a person in it, its coach and its review.
+
+Read `live.py` first, which rolls the dice and keeps the record. `narration.py` words a move,
+`advice.py` is the coach, and `recap.py` the review. `terminal.py` and `recap_text.py` are the
+terminal's front end.
+"""

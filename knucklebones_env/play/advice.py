@@ -30,11 +30,11 @@ def exactness(exact: bool) -> str:
 def hint(state: State) -> str:
     """The advice as text, for a game that waits for a move."""
     offered = choices(state)
-    if lack := why_no_coach(state.rules):
+    if no_coach := why_no_coach(state.rules):
         face, row = offered[
             as_opponent(SHIPPED + _ADVISER, state.rules, 0).act(state.observation())
         ]
-        return f"Hint: {_ADVISER} would put the {face} in row {row + 1}.\n{lack}"
+        return f"Hint: {_ADVISER} would put the {face} in row {row + 1}.\n{no_coach}"
     advice, scope = analyze_state(state), " for the match" * state.rules.betting
     shown = {
         offered[action]: f"{value:.1%}" + "  best" * (action in advice.best)

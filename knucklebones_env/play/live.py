@@ -101,7 +101,7 @@ class LiveGame:
         self.state = state
 
     def _catch_up(self, record: GameRecord, earlier: Sequence[State]) -> None:
-        """Use up the random numbers that the moves so far have had."""
+        """Advance the dice's and the agents' generators to where the recorded moves left them."""
         for _ in record.dice:
             self._roll(record.rules)
         for seat, agent in enumerate(self.agents):

@@ -1,4 +1,4 @@
-"""A game looked back on: each move's board and words, beside what the judge made of it.
+"""The review of a game, ready to show: each move's board and text, with its values and regret.
 
 Expected scores and leads are player 0's. Luck and regret are the mover's own.
 """
@@ -62,7 +62,7 @@ class Rounded:
 
 @dataclass(frozen=True)
 class Split:
-    """The totals of `evaluation.review.Review`."""
+    """result = start + luck[0] - luck[1] - regret[0] + regret[1] + unexplained, for player 0."""
 
     exact: bool
     start: float
@@ -83,9 +83,9 @@ class Review:
 
 
 def judge_ahead(record: GameRecord, judged: int, seconds: float) -> int:
-    """Go on from the first `judged` moves for about `seconds`, and give how many are judged then.
+    """Evaluate the moves from index `judged` on, for about `seconds`. Returns the next index.
 
-    `review` finds their values remembered, so a slow review can be made in steps and abandoned.
+    The values are cached for `review`, so a slow review can be made in steps and abandoned.
     """
     _check_length(record)
     if why_no_coach(record.rules) is None:
@@ -99,8 +99,8 @@ def judge_ahead(record: GameRecord, judged: int, seconds: float) -> int:
 
 def review(record: GameRecord) -> Review:
     _check_length(record)
-    lack = why_no_coach(record.rules)
-    found = None if lack else judged.review(record)
+    no_coach = why_no_coach(record.rules)
+    found = None if no_coach else judged.review(record)
     *states, end = record.replay()
     steps, rolled = [], True
     for at, (state, action) in enumerate(zip(states, record.actions, strict=True)):
@@ -108,7 +108,7 @@ def review(record: GameRecord) -> Review:
         steps.append(_step(state, action, record.players, rolled, judgement))
         rolled = state.play(action).roller is not None
     split = None if found is None else _split(found)
-    return Review(tuple(steps), scene_of(end, record.players), split, lack)
+    return Review(tuple(steps), scene_of(end, record.players), split, no_coach)
 
 
 def _check_length(record: GameRecord) -> None:

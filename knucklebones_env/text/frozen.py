@@ -26,7 +26,7 @@ from .prompts import prompt
 
 VERSION = 1
 SIZES = {"test": 10_000, "train": 15_000}
-_REAL_CHOICE = 0.01  # the least that the worst legal move gives up
+_MIN_WORST_REGRET = 0.01  # below this, the choice of move hardly matters
 _ORDERS = tuple(itertools.permutations(range(ROWS)))
 
 
@@ -57,28 +57,33 @@ def problems(
 
 
 def shuffled(count: int | None, split: str, seed: int) -> tuple[Suite, list[str]]:
-    """The problems as positions that any agent can be asked about, and their ids."""
+    """The problems as positions, with their rows permuted by `seed`, and their ids."""
     require_choice("split", split, SPLITS)
     size, seed = SIZES[split], whole_number("seed", seed, 0)
     count = (
         size if count is None else whole_number(f"The count of {split} problems", count, 1, size)
     )
-    source, places = _chosen(split)
-    places, ids = places[:count], [f"{split}-{VERSION}-{k:05d}" for k in range(count)]
+    source, indices = _chosen(split)
+    indices, ids = indices[:count], [f"{split}-{VERSION}-{k:05d}" for k in range(count)]
     # A hash, since NumPy does not promise the same random numbers from one version to the next.
     digests = (hashlib.sha256(f"{name} {seed}".encode()).digest() for name in ids)
     orders = np.array([_ORDERS[int.from_bytes(digest) % len(_ORDERS)] for digest in digests])
-    states = copied(source.states, places)
+    states = copied(source.states, indices)
     states["rows"] = np.take_along_axis(states["rows"], orders[:, None], axis=2)
-    values = np.take_along_axis(source.values[places], orders, axis=1)
-    return Suite(states, values, source.sources[places]), ids
+    values = np.take_along_axis(source.values[indices], orders, axis=1)
+    return Suite(states, values, source.sources[indices]), ids
 
 
 @functools.cache
 def _chosen(split: str) -> tuple[Suite, Ints]:
+    """A split's source of positions, and the indices [problem] of its problems there."""
     source = suite() if split == "test" else selection()
-    spread = np.nanmax(source.values, axis=1) - np.nanmin(source.values, axis=1)
-    fit = (in_test_split(source.states) == (split == "test")) & (spread >= _REAL_CHOICE)
+    worst_regret = np.nanmax(source.values, axis=1) - np.nanmin(source.values, axis=1)
+    eligible = (in_test_split(source.states) == (split == "test")) & (
+        worst_regret >= _MIN_WORST_REGRET
+    )
     # Multiplying by the die scatters the problems that share their grids.
     keys = board_hashes(source.states) * (2 * source.states["die"].astype(np.uint64) + 1)
-    return source, np.flatnonzero(fit)[np.argsort(keys[fit], kind="stable")][: SIZES[split]]
+    return source, np.flatnonzero(eligible)[np.argsort(keys[eligible], kind="stable")][
+        : SIZES[split]
+    ]

@@ -1,4 +1,7 @@
-"""One of the gap's games, a reply at a time, for callers that cannot wait inside an agent."""
+"""A game against the judge's best play, stepped by one reply at a time.
+
+`kb.gap` calls its agent synchronously. Inspect's solvers are async, so they drive this instead.
+"""
 
 from __future__ import annotations
 

@@ -91,7 +91,11 @@ def score(problems: Iterable[Mapping[str, Any]], answers: Iterable[object]) -> F
 
 
 def problem_figures(tallies: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
-    """From each problem's tally, which may be the mean of several replies'."""
+    """Cost and regret with their intervals, from each problem's `Graded.tally`.
+
+    With several epochs a tally is a mean over replies. So regret is the ratio estimator
+    sum(legal_regret) / sum(legal), with problems as the independent units.
+    """
     from ..evaluation.intervals import mean_interval, ratio_interval
 
     costs, regrets, moves = (

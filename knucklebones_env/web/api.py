@@ -23,8 +23,8 @@ from .refusal import Refusal
 from .roster import Entry, Roster
 from .sessions import Session, Sessions
 
-_RECALLED = 100  # how many of its last moves a reopened game lists
-_TOLD = ("text", "ending", "changes", "reason", "announcement")  # what it says of each
+_HISTORY_MOVES = 100  # how many of its last moves a reopened game lists
+_HISTORY_FIELDS = ("text", "ending", "changes", "reason", "announcement")
 
 
 class Api:
@@ -46,19 +46,19 @@ class Api:
     def setup(self) -> Json:
         return {
             "rules": self._rules.options(),
-            "opponent": self._roster.favourite,
+            "opponent": self._roster.first_opponent,
             "betting": Rules(betting=True).options(),
             "body_bytes": limits.BODY_BYTES,
         }
 
     def agents(self, body: bodies.UnderRules) -> Json:
         rules = body.rules_or(self._rules)
-        agents = [_offered(entry, rules) for entry in self._roster.listed(rules)]
+        agents = [_agent_json(entry, rules) for entry in self._roster.listed(rules)]
         return {"agents": agents, "yardstick": ladder.yardstick(rules), **_coaching(rules)}
 
     def new_game(self, body: bodies.NewGame) -> Json:
         rules, seed = body.rules_or(self._rules), body.seed
-        seats = body.agents or (None, self._roster.favourite)
+        seats = body.agents or (None, self._roster.first_opponent)
         agents = [None if name is None else self._roster.make(name, rules, seed) for name in seats]
         people = (YOU, YOU) if any(seats) else ("Player 1", "Player 2")
         names = [agent or person for agent, person in zip(seats, people, strict=True)]
@@ -72,21 +72,21 @@ class Api:
         record, seed = bodies.first_game(body.record), body.seed
         seats = body.agents or self._seats_in(record)
         agents = [None if n is None else self._roster.make(n, record.rules, seed) for n in seats]
-        made = list(zip(record.replay(), record.actions, strict=False))[-_RECALLED:]
+        made = list(zip(record.replay(), record.actions, strict=False))[-_HISTORY_MOVES:]
         moves = [narrate(state, action, record.players) for state, action in made]
-        history = [{key: getattr(move, key) for key in _TOLD} for move in moves]
+        history = [{key: getattr(move, key) for key in _HISTORY_FIELDS} for move in moves]
         return self._store(LiveGame(record, agents, seed), seats) | {"history": history}
 
     def game(self, game: str) -> Json:
         session = self._sessions.get(game)
         with session.lock:
-            return _shown(session)
+            return _game_json(session)
 
     def move(self, body: bodies.MakeMove, game: str) -> Json:
         session = self._sessions.get(game)
         with session.lock:
             move = session.game.play(_action(session.game, body))
-            return {"move": asdict(move), "game": _shown(session)}
+            return {"move": asdict(move), "game": _game_json(session)}
 
     def coach(self, game: str) -> Json:
         state = self._sessions.get(game).game.state
@@ -111,10 +111,10 @@ class Api:
     def _seats_in(self, record: GameRecord) -> list[str | None]:
         """A seat goes to the agent that the record names, if there is one for its rules here."""
         # An agent without a fingerprint is someone's own, whatever name it shares with one here.
-        prints = record.fingerprints or ("", "")
+        fingerprints = record.fingerprints or ("", "")
         return [
             None if fingerprint is None else self._agent_called(name, record.rules)
-            for name, fingerprint in zip(record.players, prints, strict=True)
+            for name, fingerprint in zip(record.players, fingerprints, strict=True)
         ]
 
     def _agent_called(self, name: str, rules: Rules) -> str | None:
@@ -126,10 +126,10 @@ class Api:
     def _store(self, game: LiveGame, seats: Sequence[str | None]) -> Json:
         session = Session(game, tuple(seats))
         self._sessions.add(session)
-        return _shown(session)
+        return _game_json(session)
 
 
-def _offered(entry: Entry, rules: Rules) -> Json:
+def _agent_json(entry: Entry, rules: Rules) -> Json:
     from_a_file = entry.own and entry.plays
     about = ladder.About("yours", "Your own agent.") if from_a_file else ladder.about(entry.name)
     return {
@@ -143,7 +143,7 @@ def _offered(entry: Entry, rules: Rules) -> Json:
     }
 
 
-def _shown(session: Session) -> Json:
+def _game_json(session: Session) -> Json:
     game, state = session.game, session.game.state
     offered = {} if game.agent_to_move else choices(state)
     return {
@@ -166,8 +166,8 @@ def _shown(session: Session) -> Json:
 
 
 def _coaching(rules: Rules) -> Json:
-    lack = why_no_coach(rules)
-    return {"coach": lack is None, "no_coach": lack}
+    no_coach = why_no_coach(rules)
+    return {"coach": no_coach is None, "no_coach": no_coach}
 
 
 def _side(names: Sequence[str], seats: Sequence[str | None]) -> int:

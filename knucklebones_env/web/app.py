@@ -42,7 +42,9 @@ def create_app(api: Api, *, names: Collection[str] = (), shared: bool = False) -
         _route("/api/position", editor.position, bodies.Position),
         _route("/api/analysis", editor.analysis, bodies.Analysis),
     ]
-    return Guard(Starlette(routes=routes, exception_handlers={HTTPException: _lost}), names, shared)
+    return Guard(
+        Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route}), names, shared
+    )
 
 
 def _route(
@@ -81,7 +83,7 @@ async def _read_body(request: Request) -> bytearray:
     return data
 
 
-def _lost(request: Request, error: Exception) -> Response:
+def _no_such_route(request: Request, error: Exception) -> Response:
     status, allowed = getattr(error, "status_code", 404), getattr(error, "headers", None) or {}
     cause = f"does not take {request.method}" if status == 405 else "is not a route of this server"
     response = json_response({"error": f"{brief(request.url.path)} {cause}."}, status)

@@ -14,7 +14,7 @@ from ..views.scene import YOU, scene_of
 from .bodies import Analysis, Json, Position
 
 _NAMES = (YOU, "Opponent")
-_HOLDINGS = ("die", "hands", "purses", "games_left", "starts_next")
+_STATE_FIELDS = ("die", "hands", "purses", "games_left", "starts_next")
 
 
 def position(body: Position) -> Json:
@@ -34,7 +34,7 @@ def analysis(body: Analysis) -> Json:
             raise InputError("faces is given twice, in rules and beside it. Keep one.")
         rules = replace(rules, faces=body.faces)
     names = _NAMES if body.mine else _NAMES[::-1]
-    holdings = {key: getattr(body, key) for key in _HOLDINGS}
+    holdings = {key: getattr(body, key) for key in _STATE_FIELDS}
     state = State.at(body.position, **holdings, **rules.options())
     if state.roller is not None:
         wanted = "hands" if rules.open_hand else "die"

@@ -61,13 +61,13 @@ class Roster:
         added = [self._add(spec, rules) for spec in specs]
 
         # A first visit plays the first agent named, under its own rules unless others were given.
-        self.favourite, self.rules = added[0] if added else _DEFAULT, rules
-        first = self.entries[self.favourite]
+        self.first_opponent, self.rules = added[0] if added else _DEFAULT, rules
+        first = self.entries[self.first_opponent]
         if first.plays and rules == Rules():
             self.rules = first.plays[0]
         self.remark = None  # on a first agent that cannot have the seat
         if objection := first.objection(self.rules):
-            self.favourite = _DEFAULT
+            self.first_opponent = _DEFAULT
             self.remark = f"A first visit plays {_DEFAULT}. {objection}"
 
     def listed(self, rules: Rules) -> list[Entry]:

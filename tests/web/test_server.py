@@ -62,15 +62,15 @@ def test_a_folder_with_a_shipped_name_is_offered_only_when_spelled_as_a_path(
 ):
     monkeypatch.chdir(run_folder.parent)
     run_folder.rename("quick")
-    assert Roster(["./quick"], Rules()).favourite == "quick (2)"
-    assert Roster(["shipped:quick"], Rules()).favourite == "quick"
+    assert Roster(["./quick"], Rules()).first_opponent == "quick (2)"
+    assert Roster(["shipped:quick"], Rules()).first_opponent == "quick"
     with pytest.raises(InputError, match=r"Write \./quick"):
         Roster(["quick"], Rules())
 
 
 def test_rules_that_were_asked_for_outrank_an_agent_that_does_not_fit_them(run_folder):
     roster = Roster([str(run_folder)], Rules(lines=True))
-    assert (roster.favourite, roster.rules) == ("greedy", Rules(lines=True))
+    assert (roster.first_opponent, roster.rules) == ("greedy", Rules(lines=True))
     assert "my-run plays the rules 'classic'" in roster.remark
 
 
