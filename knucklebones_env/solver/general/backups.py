@@ -25,7 +25,7 @@ from ...game.rules import end_game
 from .cells import ENDED, ROLL, STEPS, Atlas, find, lay_out
 from .graph import Moves, Rolls
 
-Worths: TypeAlias = NDArray[np.uint32]  # [cell], or [seat to move, cell]
+ValueArray: TypeAlias = NDArray[np.uint32]  # [cell], or [seat to move, cell]
 ONE = 2**30 - 1  # all ones, so that `value ^ ONE` is the other player's value
 HALF = 2**29
 DOWN, NEAREST, UP = 0.0, 0.5, 1 - 1e-6  # roundings: each is added before a fraction is cut off
@@ -35,7 +35,7 @@ _FURTHEST = 512  # lanes of a block that are worth asking for ahead
 
 
 @inlined
-def _write(values: Worths, cell: Any, wanted: float, rounding: float) -> Any:
+def _write(values: ValueArray, cell: Any, wanted: float, rounding: float) -> Any:
     old, new = np.int32(values[cell]), np.int32(min(wanted + rounding, ONE))
     values[cell] = new
     return np.int32(abs(np.int32(new - old)))
@@ -48,8 +48,8 @@ def backup_moves(
     step: int,
     first: int,
     last: int,
-    own: Worths,
-    other: Worths,
+    own: ValueArray,
+    other: ValueArray,
     weights: NDArray[Any] | None,
     choose_face: bool,
     scale: float,
@@ -111,7 +111,7 @@ def backup_moves(
 
 @kernel
 def backup_rolls(
-    atlas: Atlas, rolls: Rolls, game: int, first: int, last: int, own: Worths, rounding: float
+    atlas: Atlas, rolls: Rolls, game: int, first: int, last: int, own: ValueArray, rounding: float
 ) -> int:
     """Give each cell that waits for open hands the mean over all that can be rolled."""
     change, step = np.int32(0), game * STEPS + ROLL
@@ -127,7 +127,7 @@ def backup_rolls(
 
 
 @kernel
-def widest_gap(atlas: Atlas, game: int, high: Worths, low: Worths) -> int:
+def widest_gap(atlas: Atlas, game: int, high: ValueArray, low: ValueArray) -> int:
     """The most that two bounds differ by, in the cells of `game`."""
     gap = np.int32(0)
     for block in range(len(atlas.kind)):
@@ -139,7 +139,7 @@ def widest_gap(atlas: Atlas, game: int, high: Worths, low: Worths) -> int:
 
 @kernel
 def score_endings(
-    atlas: Atlas, game: int, first: int, last: int, scratch: States, values: Worths
+    atlas: Atlas, game: int, first: int, last: int, scratch: States, values: ValueArray
 ) -> None:
     """Give each cell where `game` has ended its result, or the value of the next game's start."""
     s: Struct = scratch[0]

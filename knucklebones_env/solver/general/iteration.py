@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .backups import ONE, Worths, backup_moves, backup_rolls, score_endings
+from .backups import ONE, ValueArray, backup_moves, backup_rolls, score_endings
 from .cells import ENDED, ROLL, STEPS
 from .graph import moves_of, rolls_of
 from .space import LOST, WON, Space
@@ -51,7 +51,7 @@ class Iteration:
         cuts = np.interp(np.arange(_TASK, done[-1], _TASK), done, firsts).astype(int).tolist()
         return [0, *cuts], [*cuts, int(firsts[-1])]
 
-    def begin(self, values: Worths, game: int, parallel_map: Mapper = map) -> None:
+    def begin(self, values: ValueArray, game: int, parallel_map: Mapper = map) -> None:
         """Fix the values of the endings of the game that has `game` games left after it."""
         atlas = self.space.atlas
         values[:, atlas.start[:-1] + LOST], values[:, atlas.start[:-1] + WON] = 0, ONE
@@ -62,7 +62,7 @@ class Iteration:
         list(parallel_map(task, *self._tasks[game * STEPS + ENDED]))
 
     def sweep(
-        self, values: Worths, game: int, seats: Sequence[Seat], parallel_map: Mapper = map
+        self, values: ValueArray, game: int, seats: Sequence[Seat], parallel_map: Mapper = map
     ) -> float:
         """Back up each value of `game` once, and give the largest change."""
         change = 0
@@ -73,7 +73,7 @@ class Iteration:
         return change / ONE
 
     def _backup(
-        self, values: Worths, seats: Sequence[Seat], step: int, first: int, last: int
+        self, values: ValueArray, seats: Sequence[Seat], step: int, first: int, last: int
     ) -> int:
         space, sums, change = self.space, np.empty(self._widest, np.int64), 0
         atlas, open_hand = space.atlas, space.rules.open_hand

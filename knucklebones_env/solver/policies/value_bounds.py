@@ -20,7 +20,7 @@ from ...game.layout import States
 from ...game.state import openings
 from ...machine import cores, require_memory
 from ...progress import Advance
-from ..general.backups import DOWN, ONE, UP, Worths, widest_gap
+from ..general.backups import DOWN, ONE, UP, ValueArray, widest_gap
 from ..general.iteration import Iteration, Policy, Seat
 from ..general.space import Space
 from ..size import plain_zeros
@@ -31,7 +31,7 @@ _THREADS_FROM = 200_000  # cells; below this, handing work to a thread costs mor
 @dataclass(frozen=True)
 class ValueBounds:
     space: Space
-    values: Worths  # [seat to move, cell]: midway between the bounds
+    values: ValueArray  # [seat to move, cell]: midway between the bounds
     error: float  # the most that any of them can be off
     low: float  # bounds on seat 0's score, with starters alternating
     high: float
