@@ -35,19 +35,6 @@ SMALL_FORM = {
     "tournament": ["--games=8"],
     "train": _TRAINING,
 }
-# For `module:attribute`, where the page leaves that code to the reader.
-STAND_INS = {
-    "learn": """
-def learn(task, **settings):
-    envs = task.batch_env(256)
-    step = envs.reset()
-    while True:
-        step = envs.step(step.masks.argmax(axis=1))
-        yield lambda observation: observation["action_mask"].argmax()
-learn.track = "model-free"
-""",
-    "best": "def best(observation):\n    return observation['action_mask'].argmax()",
-}
 _PIECES = re.compile(r"(?ms)^```(\w*)\n(.*?)^```|`(knucklebones [^`\n]*)`")
 _PROGRAMS = {"knucklebones", *(start.split()[0] for start in NOT_RUN)}
 
@@ -91,7 +78,7 @@ class Reader:
 
     def __init__(self, cli, capsys, monkeypatch):
         self.cli, self.capsys, self.monkeypatch = cli, capsys, monkeypatch
-        self.names, self.code, self.yaml = {"__name__": "manual"}, [], "rules: {faces: 2}"
+        self.names, self.code, self.text = {"__name__": "manual"}, [], ""
         for folder in ("examples", "configs"):
             shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns(".*"))
 
@@ -106,8 +93,6 @@ class Reader:
                     self.run_command(words)
             elif named := re.match(r"# (\S+\.(?:py|yaml))\b", text):
                 Path(named[1]).write_text(text, "utf-8")
-            elif language == "yaml":
-                self.yaml = text
 
     def run_python(self, block):
         """A comment after a `print` is a line that it must print."""
@@ -128,7 +113,7 @@ class Reader:
             arguments = [word.replace("--seeds=1", "--seeds=2") for word in arguments]
         for before, word in itertools.pairwise(arguments):
             if before not in ("--out", "--save") and not Path(word).exists():
-                self.supply(word, arguments)
+                self.supply(word)
         self.knucklebones(*arguments)
 
     def knucklebones(self, *arguments):
@@ -136,19 +121,14 @@ class Reader:
         done = self.cli(*arguments)
         assert done.code == 0, f"knucklebones {' '.join(arguments)}\n{done.err}"
 
-    def supply(self, word, arguments):
-        if word.startswith("runs/") and "--baselines" in arguments:
-            self.run_command(["knucklebones", "benchmark", "my_module:learn", "--out", word])
-        elif word.startswith("runs/"):
+    def supply(self, word):
+        """A trained run, or the reader's own module: from the page, or else from the examples."""
+        if word.startswith("runs/"):
             self.run_command(["knucklebones", "train", "mlp", "--out", word])
-        elif word.endswith(".jsonl"):
-            self.run_command(["knucklebones", "record", "greedy", "random", "--out", word])
-        elif word.endswith(".yaml") and "/" not in word:
-            Path(word).write_text(self.yaml, "utf-8")
         elif own := re.fullmatch(r"(my_\w+):(\w+)", word):
             file, definition = Path(f"{own[1]}.py"), re.compile(rf"(?m)^(def|class) {own[2]}\b")
             examples = (each.read_text("utf-8") for each in Path("examples").glob("own_*.py"))
-            sources = [*self.code, *STAND_INS.values(), *examples]
+            sources = [*self.code, *examples]
             if not file.exists():
                 file.write_text(next(filter(definition.search, sources)), "utf-8")
                 sys.modules.pop(own[1], None)  # another page's

@@ -49,7 +49,7 @@ def test_each_command_flag_script_and_target_that_a_page_names_exists(page):
     for script in re.findall(r"\b(?:examples|benchmarks|tools|tests)/[\w/]+\.py", text):
         assert (ROOT / script).is_file(), script
     recipes = "".join((ROOT / file).read_text() for file in ("Makefile", "examples/examples.mk"))
-    targets = [rule.replace("%", ".+") for rule in re.findall(r"(?m)^([\w%-]+):", recipes)]
+    targets = [rule.replace("%", ".+") for rule in re.findall(r"(?m)(?:^|: )([\w%-]+):", recipes)]
     for target in re.findall(r"(?m)(?:^|`)make ([\w-]+)", text):
         assert re.fullmatch("|".join(targets), target), target
 
