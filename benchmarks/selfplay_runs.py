@@ -24,7 +24,7 @@ from scipy import stats
 
 import knucklebones_env as kb
 import knucklebones_training as training
-from knucklebones_env.files import write_bytes
+from knucklebones_env.files import refuse_existing, write_bytes
 from knucklebones_env.runs import read_metrics
 from knucklebones_training.loading import load_config
 
@@ -115,7 +115,10 @@ def main() -> None:
     parser.add_argument("rows", nargs="*")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--force", action="store_true", help="replace the plot")
     given = parser.parse_args()
+    if given.plot:
+        refuse_existing(given.plot, force=given.force)
     for row in given.rows:
         for seed in given.seeds:
             if not ((run := given.out / row / f"seed-{seed}") / RESULT).exists():
