@@ -70,7 +70,10 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--axis", choices=["seconds", "steps"], default="seconds")
     parser.add_argument("--games", type=int, default=20_000)
+    parser.add_argument("--force", action="store_true", help="replace the plot if it exists")
     given = parser.parse_args()
+    if given.plot and given.plot.exists() and not given.force:
+        parser.error(f"{given.plot} already exists. Choose another name, or add --force.")
     rules = {Export.load(run).rules for run in given.runs}
     if len(rules) > 1:
         raise SystemExit("These runs play different rules. Give those of one set at a time.")

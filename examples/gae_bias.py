@@ -4,9 +4,11 @@ A PPO agent trains briefly with two-faced dice, and plays itself by sampling. Ev
 game fits in memory, so the mean and variance of each move's lambda-return solve linear equations.
 Values here are scores minus 1/2, so that one player's is minus the other's. Gamma is 1.
 
-Usage: python gae_bias.py [PLOT.png]
+Usage: python gae_bias.py [PLOT.png] [--force]
 """
 
+import argparse
+import os
 import sys
 import tempfile
 
@@ -135,16 +137,22 @@ def plot(curves, signal, path):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plot", nargs="?", default="gae_bias.png")
+    parser.add_argument("--force", action="store_true", help="replace the plot if it exists")
+    given = parser.parse_args()
+    if os.path.exists(given.plot) and not given.force:
+        parser.error(f"{given.plot} already exists. Choose another name, or add --force.")
     with tempfile.TemporaryDirectory() as folder:
         settings = {"rules.faces": FACES, "total_steps": STEPS, "seed": SEED, "threads": 1}
-        run = training.train("quick", folder, settings)
+        run = training.train("shipped:quick", folder, settings)
         agent = kb.load_opponent(f"sample:{run}", faces=FACES)
     curves, signal = measure(agent)
     print("lambda", *(f"{name:>20}" for name in curves))
     for gae_lambda, *figures in zip(LAMBDAS, *curves.values(), strict=True):
         print(f"{gae_lambda:6.2f}", *(f"{figure:20.2f}" for figure in figures))
     print(f"The true advantages have a root mean square of {signal:.2f} points.")
-    plot(curves, signal, sys.argv[1] if len(sys.argv) > 1 else "gae_bias.png")
+    plot(curves, signal, given.plot)
 
 
 if __name__ == "__main__":
