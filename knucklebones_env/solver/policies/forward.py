@@ -127,7 +127,7 @@ def _push_rolls(atlas: Atlas, rolls: Rolls, game: int, mass: Mass) -> None:
             for seat in range(2):
                 here, mass[seat, start + low + k] = mass[seat, start + low + k], 0.0
                 for roll in range(rolls.spans[at], rolls.spans[at + 1] if here else 0):
-                    mass[seat, start + rolls.lane[roll]] += here * rolls.chance[roll]
+                    mass[seat, start + rolls.lane[roll]] += here * rolls.prob[roll]
 
 
 @kernel
