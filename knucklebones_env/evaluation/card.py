@@ -6,7 +6,7 @@ import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
-from typing import Any
+from typing import Any, cast
 
 from .. import __version__
 from ..agents.base import Opponent
@@ -101,7 +101,7 @@ def evaluate(
         "seed": seed,
         "versions": versions(),
         "values": None if judge is None else "table" if judge.exact else "champion",
-        "judge": judge and judge.name,
+        "judge": judge.name if judge else None,
         "results": results,
         "notes": notes,
     }
@@ -117,7 +117,7 @@ def evaluate(
                 batch_size=batch_size,
                 played=played,
             )
-            results.append({"opponent": opponent.name, **match.summary()})
+            results.append(cast(MatchResult, {"opponent": opponent.name, **match.summary()}))
         if full:
             card.update({"suite": None, "regret_by_stage": None})
             # An agent with a random stream of its own repeats a standard card in this order alone.

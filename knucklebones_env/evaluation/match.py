@@ -29,12 +29,15 @@ class Match:
     def summary(self) -> MatchSummary:
         scores = self.scores
         by_seat = {"starting": scores[::2], "second": scores[1::2]}
+        score, low, high = score_interval(scores, paired=self.paired)
         summary: MatchSummary = {
             "games": len(scores),
             "wins": int((scores == 1).sum()),
             "draws": int((scores == 0.5).sum()),
             "losses": int((scores == 0).sum()),
-            **score_interval(scores, paired=self.paired).as_score(),
+            "score": score,
+            "low": low,
+            "high": high,
             "paired": self.paired,
             "forfeits": int((self.forfeiters == 0).sum()),
             "opponent_forfeits": int((self.forfeiters == 1).sum()),

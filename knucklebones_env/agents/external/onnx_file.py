@@ -49,7 +49,10 @@ class OnnxFile:
                 f"{file} is cut off, damaged or not an ONNX file ({error}). Export it again."
             ) from None
         metadata = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-        self.rules, self.metadata = read_metadata(metadata, file) if metadata else (None, {})
+        self.rules: Rules | None = None
+        self.metadata: dict[str, Any] = {}
+        if metadata is not None:
+            self.rules, self.metadata = read_metadata(metadata, file)
         self._inputs = self._session.get_inputs()
         self._outputs = [output.name for output in self._session.get_outputs()]
         self.has_critic = _VALUE in self._outputs[1:]

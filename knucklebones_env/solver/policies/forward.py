@@ -42,8 +42,8 @@ def score_bounds(
     atlas, moves, rolls = space.atlas, moves_of(space), rolls_of(space)
     mass: Mass = plain_zeros((2, space.cells), np.float64)
     mass[[0, 1], space.locate(openings(space.rules))] = 0.5
-    weights = [policy.weights for policy in policies]
-    scales = [1 / (policy.total * space.dice) for policy in policies]
+    weights = policies[0].weights, policies[1].weights
+    scales = 1 / (policies[0].total * space.dice), 1 / (policies[1].total * space.dice)
     wanted = 2 * error / space.games  # the mass that may be left in each game of a match
     least = wanted / (4 * space.cells)  # cells below this hold half of that at most, all together
 
