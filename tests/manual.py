@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT
+from support import ROOT, command_line
 
 # A command that begins with one of these is not run, for this reason.
 NOT_RUN = {
@@ -106,15 +106,25 @@ class Reader:
         if " ".join(words).startswith(tuple(NOT_RUN)):
             return
         assert words[0] == "knucklebones", f"Run {words} here, or give a reason in NOT_RUN."
-        if words[1] == "sweep":
-            pytest.importorskip("ray.tune")
         arguments = small(words[1:])
         if "/seed-1" in self.text:  # a later command reads it
             arguments = [word.replace("--seeds=1", "--seeds=2") for word in arguments]
         for before, word in itertools.pairwise(arguments):
             if before not in ("--out", "--save") and not Path(word).exists():
                 self.supply(word)
-        self.knucklebones(*arguments)
+        (self.sweep if arguments[0] == "sweep" else self.knucklebones)(*arguments)
+
+    def sweep(self, command, name, *arguments):
+        """With two seeds, and in a process of its own, since Ray changes the one that starts it."""
+        pytest.importorskip("ray.tune")
+        file = Path(name if name.endswith(".yaml") else f"configs/sweeps/{name}.yaml")
+        file.write_text(
+            re.sub(r"(?m)^seeds: .*", "seeds: [0, 1]", file.read_text("utf-8")), "utf-8"
+        )
+        done = subprocess.run(
+            command_line(command, file, *arguments), capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
 
     def knucklebones(self, *arguments):
         self.monkeypatch.setattr(sys, "stdin", io.StringIO("1\n2\n3\n" * 3))
