@@ -9,6 +9,7 @@ from ..game.duels import Positions, duels
 from ..game.layout import Flags, Floats, States
 from ..game.options import Rules
 from ..networks.export import Export
+from ..networks.kinds.afterstate import Afterstate
 from ..networks.ops import NumpyOps
 from ..solver.classic.values import Values, move_values
 from .base import STAGES, Judge, Scores, for_player
@@ -27,11 +28,12 @@ class NetValues:
         self.duels = duels()
 
     def after_move(self, positions: Positions) -> Floats:
-        ops = NumpyOps(self.export.weights)
+        ops, network = NumpyOps(self.export.weights), self.export.architecture
+        assert isinstance(network, Afterstate)
         out = np.empty(len(positions), np.float32)
         for at in range(0, len(positions), _CHUNK):
             chunk = positions[at : at + _CHUNK].astype(np.int64)
-            out[at : at + _CHUNK] = self.export.architecture.rate(ops, chunk)[1]
+            out[at : at + _CHUNK] = network.rate(ops, chunk)[1]
         return (out + 1) / np.float32(2)
 
 

@@ -62,7 +62,11 @@ class Architecture:
             return super().__new__(cls)
         require_choice("known kind of network", kind, sorted(KINDS))
         chosen: Any = KINDS[kind]
-        return super().__new__(chosen)
+        # `replace` can ask one kind's class for another kind, which Python would not initialise.
+        made: Self = (
+            super().__new__(chosen) if issubclass(chosen, cls) else chosen(kind, *others, **named)
+        )
+        return made
 
     def __post_init__(self) -> None:
         require_choice("known activation", self.activation, ACTIVATIONS)

@@ -39,7 +39,7 @@ class Ops(Protocol):
     def detach(self, x: Array) -> Array:
         """The same numbers, through which no gradient flows."""
 
-    def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
+    def sum_embeddings(self, positions: Array, name: str, shape: Shape) -> Array:
         """For each triple of numbers on the last axis, ReLU of the sum of those rows of `name`."""
 
     def relu(self, x: Array) -> Array:
@@ -58,11 +58,11 @@ class Ops(Protocol):
 
 
 @kernel
-def _sum_codes(codes: Floats, positions: NDArray[np.int64], out: Floats) -> None:
+def _sum_embeddings(table: Floats, positions: NDArray[np.int64], out: Floats) -> None:
     for i in range(len(positions)):
         a, b, c = positions[i, 0], positions[i, 1], positions[i, 2]
-        for k in range(codes.shape[1]):
-            out[i, k] = max(codes[a, k] + codes[b, k] + codes[c, k], np.float32(0))
+        for k in range(table.shape[1]):
+            out[i, k] = max(table[a, k] + table[b, k] + table[c, k], np.float32(0))
 
 
 def _affine(x: Floats, weight: Floats, bias: Floats) -> Floats:
@@ -97,10 +97,10 @@ class NumpyOps:
     def detach(self, x: Array) -> Array:
         return x
 
-    def sum_codes(self, positions: Array, name: str, shape: Shape) -> Array:
+    def sum_embeddings(self, positions: Array, name: str, shape: Shape) -> Array:
         flat = np.ascontiguousarray(positions.reshape(-1, 3), np.int64)
         out = np.empty((len(flat), shape[1]), np.float32)
-        _sum_codes(self.weight(name, shape), flat, out)
+        _sum_embeddings(self.weight(name, shape), flat, out)
         return out.reshape(*positions.shape[:-1], shape[1])
 
     def relu(self, x: Array) -> Array:

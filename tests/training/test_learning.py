@@ -176,7 +176,7 @@ def test_the_fast_look_up_has_torchs_own_values_and_gradients(half, tolerance):
     positions = torch.randint(9, (7, 3, 3), generator=generator)
     found = []
     for ops in (TorchOps({"c": codes}, cpu), TrainingOps({"c": codes}, cpu, half=half)):
-        summed = ops.sum_codes(positions, "c", (9, 20)).float()
+        summed = ops.sum_embeddings(positions, "c", (9, 20)).float()
         found.append((summed, *torch.autograd.grad(summed.square().sum(), codes)))
     torch.testing.assert_close(*found, rtol=tolerance, atol=tolerance)
 

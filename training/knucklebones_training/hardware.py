@@ -20,8 +20,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def find_device(name: str) -> torch.device:
     """`auto` is the CPU, whose kernels are the only path that has been measured."""
     name = "cpu" if name == "auto" else name
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
-    if name in present and not present[name]():
+    backends = {"cuda": torch.cuda, "mps": torch.backends.mps}
+    if name in backends and not backends[name].is_available():
         raise InputError(f"device is {name}, but torch finds no such GPU. Use device=cpu or auto.")
     return torch.device(name)
 

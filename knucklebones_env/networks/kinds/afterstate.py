@@ -62,7 +62,7 @@ def after_each_move(ops: Ops, positions: Array, dice: Array) -> Array:
 
 def raw_outputs(ops: Ops, hidden: tuple[int, ...], outputs: int, positions: Array) -> Array:
     """[..., output] for `positions` [..., 3], seen by the player who just moved."""
-    x = ops.sum_codes(positions, "codes", (len(duels()), hidden[0]))
+    x = ops.sum_embeddings(positions, "codes", (len(duels()), hidden[0]))
     for layer, width in enumerate(hidden[1:]):
         x = ops.relu(ops.linear(x, f"hidden.{layer}", width))
     return ops.linear(x, "out", outputs)

@@ -1,7 +1,7 @@
 """The net that values a game under any rules, for the player who moves next.
 
-Each piece of the game has a code, which a small encoder makes from its features. The codes are
-added up, and an MLP reads the sum. Playing works out every code once, and then only looks them up.
+Each piece of the game has an embedding, which a small encoder makes from its features. They are
+added up, and an MLP reads the sum, as in NNUE. Playing works them all out once, and looks them up.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ _SHARPNESS = 100.0
 class Packed(NamedTuple):
     """All that a kernel needs to run a net. It writes to the last two."""
 
-    codes: Floats
+    embeddings: Floats
     weights: Floats
     widths: Ints
     starts: Ints
@@ -47,7 +47,7 @@ class Packed(NamedTuple):
 
 
 def encode(ops: Ops, part: str, features: Array, width: int, prefix: str = "") -> Array:
-    """[piece, width]: the codes of some of a part's pieces."""
+    """[piece, width]: the embeddings of some of a part's pieces."""
     units, name = 2 * _ENCODER if part == "duel" else _ENCODER, prefix + part
     return ops.linear(ops.relu(ops.linear(features, f"{name}.0", units)), f"{name}.1", width)
 
@@ -58,22 +58,28 @@ def layers(hidden: tuple[int, ...]) -> dict[str, int]:
 
 
 @inlined
-def _add_up(codes: Floats, pieces: Pieces, i: int, out: Floats, start: int) -> None:
-    for k in range(codes.shape[1]):
+def _add_up(embeddings: Floats, pieces: Pieces, i: int, out: Floats, start: int) -> None:
+    for k in range(embeddings.shape[1]):
         out[_U(start + k)] = 0
     for at in range(1, pieces[i, 0] + 1, 5):
         a, b, c = pieces[i, at], pieces[i, at + 1], pieces[i, at + 2]
         d, e = pieces[i, at + 3], pieces[i, at + 4]
-        for k in range(codes.shape[1]):
-            five = codes[a, k] + codes[b, k] + codes[c, k] + codes[d, k] + codes[e, k]
+        for k in range(embeddings.shape[1]):
+            five = (
+                embeddings[a, k]
+                + embeddings[b, k]
+                + embeddings[c, k]
+                + embeddings[d, k]
+                + embeddings[e, k]
+            )
             out[_U(start + k)] += five
 
 
 @kernel
-def add_codes(codes: Floats, pieces: Pieces, out: Floats) -> None:
+def add_embeddings(embeddings: Floats, pieces: Pieces, out: Floats) -> None:
     """Fill the flat array `out` with each game's sum."""
     for i in range(len(pieces)):
-        _add_up(codes, pieces, i, out, i * codes.shape[1])
+        _add_up(embeddings, pieces, i, out, i * embeddings.shape[1])
 
 
 @inlined
@@ -103,7 +109,7 @@ def _run(net: Packed, pieces: Pieces, out: Floats) -> None:
     for first in range(0, len(pieces), _GAMES):
         games = min(_GAMES, len(pieces) - first)
         for game in range(games):
-            _add_up(net.codes, pieces, first + game, net.units, game * each)
+            _add_up(net.embeddings, pieces, first + game, net.units, game * each)
         output = _through_layers(net.weights, net.widths, net.units, games)
         for game in range(games):
             out[first + game] = net.units[game * each + output]
@@ -115,9 +121,9 @@ def movers_reward(net: Packed, s: Struct) -> float:
     pieces = net.pieces
     pieces[0, 0] = 0
     list_pieces(s, net.starts, net.row_number, net.duel, pieces, 0)
-    for at in range(pieces[0, 0] + 1, pieces[0, 0] + 5):  # codes are added five at a time
+    for at in range(pieces[0, 0] + 1, pieces[0, 0] + 5):  # embeddings are added five at a time
         pieces[0, at] = 0
-    _add_up(net.codes, pieces, 0, net.units, 0)
+    _add_up(net.embeddings, pieces, 0, net.units, 0)
     output: float = net.units[_through_layers(net.weights, net.widths, net.units, 1)]
     return 1 - 2 / (1 + math.exp(2 * output))  # tanh, in a third of its time
 
@@ -142,8 +148,10 @@ class PieceNet:
 
     def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...], prefix: str = "") -> None:
         self.rules, self.split, width = rules, Splitter(rules), hidden[0]
-        codes = [encode(ops, part, x, width, prefix) for part, x in piece_features(rules).items()]
-        self._codes = _aligned([np.zeros((1, width), np.float32), *codes])
+        embeddings = [
+            encode(ops, part, x, width, prefix) for part, x in piece_features(rules).items()
+        ]
+        self._embeddings = _aligned([np.zeros((1, width), np.float32), *embeddings])
         weights, widths = [], [width]
         for name, outputs in layers(hidden).items():
             padded = np.zeros((1 + widths[-1], outputs + -outputs % _HALF), np.float32)
@@ -159,7 +167,7 @@ class PieceNet:
         units = aligned(_GAMES * (self._widths + -self._widths % GROUP).sum())
         pieces = np.zeros((1, self.split.width + 4), np.uint16)
         numbers = self.split.starts, duels().row_number, duels().number
-        return Packed(self._codes, self._weights, self._widths, *numbers, units, pieces)
+        return Packed(self._embeddings, self._weights, self._widths, *numbers, units, pieces)
 
     def rewards(self, states: States) -> Floats:
         """Player 0's expected reward, from -1 to 1. A finished game has its result."""

@@ -8,7 +8,8 @@ from knucklebones_env.game.batch import Games
 from knucklebones_env.game.duels import NO_DUEL, duels
 from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.game.options import MAX_FACES, ROWS
-from knucklebones_env.networks.architecture import TIE_BREAK, Architecture
+from knucklebones_env.networks.architecture import TIE_BREAK
+from knucklebones_env.networks.kinds.afterstate import Afterstate
 from knucklebones_env.networks.ops import NumpyOps
 
 from .sharded import Sharded
@@ -17,19 +18,19 @@ _CHUNK = 4096
 
 
 def under_every_roll(network: Sharded, games: Games, index: Ints) -> tuple[Floats, Floats]:
-    """Logits and expected rewards [action or 1, face, game], for the movers of `index`."""
-    if weights := network.afterstate_weights():
+    """Logits and Q-values [action or 1, face, game], for the movers of `index`."""
+    if isinstance(network.architecture, Afterstate) and (weights := network.afterstate_weights()):
         return _by_afterstates(network.architecture, NumpyOps(weights), games, index)
     observations, found = games.observe(index=index)[0], []
     for die in np.eye(MAX_FACES)[: games.rules.faces]:
         observations[:, games.layout.dice] = die
         found.append([part.cpu().numpy().T for part in network(observations)])
-    logits, rewards = (np.stack(parts, axis=1) for parts in zip(*found, strict=True))
-    return logits, rewards
+    logits, q_values = (np.stack(parts, axis=1) for parts in zip(*found, strict=True))
+    return logits, q_values
 
 
 def _by_afterstates(
-    architecture: Architecture, ops: NumpyOps, games: Games, index: Ints
+    architecture: Afterstate, ops: NumpyOps, games: Games, index: Ints
 ) -> tuple[Floats, Floats]:
     """The same in half the time, as it passes over full rows and the second of two like rows."""
     d, faces = duels(), games.rules.faces
@@ -49,5 +50,5 @@ def _by_afterstates(
     places = np.zeros_like(like)  # a full row gets some other row's figures, and is masked
     places[rows, owners] = np.arange(len(rows))
     places = np.take_along_axis(places, like, axis=0)
-    logits, rewards = rated.reshape(2, faces, -1).take(places, axis=2).swapaxes(1, 2)
-    return logits + TIE_BREAK[ROWS][:, None, None], rewards
+    logits, q_values = rated.reshape(2, faces, -1).take(places, axis=2).swapaxes(1, 2)
+    return logits + TIE_BREAK[ROWS][:, None, None], q_values

@@ -18,8 +18,12 @@ from .torch_ops import OUTPUT_LAYERS, TrainingOps
 
 
 class Network(nn.Module):
-    """An export stores a code for each duel. Here an encoder makes them, so like duels learn
-    from each other. A `tuned` network adds them to the codes of the export that it starts from."""
+    """The torch parameters of an `Architecture`. `half` runs its hidden layers in bfloat16.
+
+    An `afterstate` export stores an embedding for each duel, as the weight `codes`. Here an encoder
+    makes them, so that like duels learn from each other. A `tuned` network adds them to those of
+    the export that it starts from.
+    """
 
     def __init__(
         self,
@@ -34,7 +38,7 @@ class Network(nn.Module):
         self.architecture, self.rules, self._half = architecture, rules, half
         self._exported = architecture.shapes(rules)
         self._ops: TrainingOps | None = None
-        self._frozen_codes: Tensor | None = None
+        self._frozen_embeddings: Tensor | None = None
 
         shapes = ShapeOps()
         architecture.with_critic(shapes, rules, np.zeros((1, Layout.of(rules).size), np.float32))
@@ -48,22 +52,24 @@ class Network(nn.Module):
         self.first_codes: Tensor | None
         self.register_buffer("first_codes", torch.zeros(codes) if tuned and codes else None)
 
-    def forward(self, observations: Tensor, codes: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, observations: Tensor, embeddings: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Logits [batch, action], and expected rewards: [batch, action] or else [batch, 1]."""
-        return self.architecture.with_critic(self.ops(codes), self.rules, observations)
+        return self.architecture.with_critic(self.ops(embeddings), self.rules, observations)
 
-    def ops(self, codes: Tensor | None = None) -> TrainingOps:
-        """Operations on the weights as they stand. `codes` saves encoding the duels again."""
+    def ops(self, embeddings: Tensor | None = None) -> TrainingOps:
+        """Operations on the weights as they stand. `embeddings` saves encoding the duels again."""
         ops = self._bare_ops()
         for name, scale in self.architecture.weight_scales.items():
             if name in ops.weights:
                 ops.weights[name] = ops.weights[name] * scale
         if "codes" in self._exported:
-            ops.weights["codes"] = self._all_codes() if codes is None else codes
+            ops.weights["codes"] = self._embeddings() if embeddings is None else embeddings
         return ops
 
     def encoder(self) -> list[Tensor]:
-        """The weights that make the codes, if there are any."""
+        """The weights that make the duels' embeddings, if there are any."""
         return [weight for name, weight in self.named.items() if name.startswith("encoder.")]
 
     def encode(self, duels: slice) -> Tensor:
@@ -75,13 +81,13 @@ class Network(nn.Module):
             self._ops = TrainingOps({}, self.weights[0].device, half=self._half)
         return self._ops.on(self.named)
 
-    def _all_codes(self) -> Tensor:
-        if torch.is_grad_enabled():  # an update follows, which outdates the codes
-            self._frozen_codes = None
+    def _embeddings(self) -> Tensor:
+        if torch.is_grad_enabled():  # an update follows, which outdates them
+            self._frozen_embeddings = None
             return self.encode(slice(None))
-        if self._frozen_codes is None:
-            self._frozen_codes = self.encode(slice(None))
-        return self._frozen_codes
+        if self._frozen_embeddings is None:
+            self._frozen_embeddings = self.encode(slice(None))
+        return self._frozen_embeddings
 
     def _encode(self, ops: Ops, duels: slice) -> Array:
         width, features = self.architecture.hidden[0], ops.constant(duel_features())[duels]
@@ -89,11 +95,11 @@ class Network(nn.Module):
         return ops.linear(hidden, "encoder.1", width)
 
     def export(self) -> Export:
-        self._frozen_codes = None
+        self._frozen_embeddings = None
         with torch.no_grad():
             weights = self.ops().weights
             arrays = {name: weights[name].detach().cpu().numpy().copy() for name in self._exported}
-        self._frozen_codes = None
+        self._frozen_embeddings = None
         return Export(self.rules, self.architecture, arrays)
 
     @torch.no_grad()
@@ -108,7 +114,7 @@ class Network(nn.Module):
             target.copy_(torch.tensor(array) / self.architecture.weight_scales.get(name, 1))
         for name in {"encoder.1.weight", "encoder.1.bias"} & set(self.named):
             self.named[name].zero_()
-        self._frozen_codes = None
+        self._frozen_embeddings = None
 
 
 def _initial(name: str, shape: Shape, random: np.random.Generator) -> Floats:

@@ -16,14 +16,14 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.piece_net.features import piece_features
-from knucklebones_env.networks.piece_net.net import ENDS, add_codes, encode, layers
+from knucklebones_env.networks.piece_net.net import ENDS, add_embeddings, encode, layers
 from knucklebones_env.networks.piece_net.pieces import Pieces
 
 from .torch_ops import TrainingOps
 
-# How large each part's codes begin, so that the many small parts do not drown the duels.
-_LOUDNESS = {"duel.1": 1.0, "lead.1": 0.5, "stage.1": 0.5, "match.1": 0.5, "out": 0.05}
-_QUIET = 0.15
+# How large each part's embeddings begin, so that the many small parts do not drown the duels.
+_INITIAL_SCALES = {"duel.1": 1.0, "lead.1": 0.5, "stage.1": 0.5, "match.1": 0.5, "out": 0.05}
+_SMALL_SCALE = 0.15
 
 
 class PieceNetwork(nn.Module):
@@ -36,24 +36,26 @@ class PieceNetwork(nn.Module):
         self._names, self.weights = list(shapes), nn.ParameterList()
         for name, shape in shapes.items():
             layer, _, kind = name.rpartition(".")
-            is_code = layer.removesuffix(".1") in self._features
-            spread = shape[0] ** -0.5 * _LOUDNESS.get(layer, _QUIET if is_code else 1)
-            initial = random.normal(0, spread * (kind == "weight"), shape)
+            is_embedding = layer.removesuffix(".1") in self._features
+            deviation = shape[0] ** -0.5 * _INITIAL_SCALES.get(
+                layer, _SMALL_SCALE if is_embedding else 1
+            )
+            initial = random.normal(0, deviation * (kind == "weight"), shape)
             self.weights.append(torch.from_numpy(initial.astype(np.float32)))
 
     def forward(self, pieces: Pieces) -> Tensor:
-        """The expected reward of the player who moves next. Only the codes in use are made."""
+        """The expected reward of the player who moves next. It embeds only the pieces in use."""
         weights = dict(zip(self._names, self.weights, strict=True))
         ops = TrainingOps(weights, torch.device("cpu"), half=False)
         pieces, places = pieces.copy(), np.zeros(self._starts[-1], np.uint16)
         _renumber(pieces, places)
         used, width = np.flatnonzero(places), self.architecture.hidden[0]
         by_part = np.split(used, np.searchsorted(used, self._starts[1:-1]))
-        codes = [torch.zeros(1, width)]
+        embeddings = [torch.zeros(1, width)]
         for start, some, part in zip(self._starts, by_part, self._features, strict=False):
             features = self._features[part].take(some - start, axis=0)
-            codes.append(encode(ops, part, torch.from_numpy(features), width))
-        x: Tensor = _AddCodes.apply(torch.cat(codes), pieces)  # type: ignore[no-untyped-call]
+            embeddings.append(encode(ops, part, torch.from_numpy(features), width))
+        x: Tensor = _AddEmbeddings.apply(torch.cat(embeddings), pieces)  # type: ignore[no-untyped-call]
         for name, outputs in layers(self.architecture.hidden).items():
             x = ops.linear(ops.relu(x), name, outputs)
         return x[:, 0].tanh()
@@ -103,7 +105,7 @@ def _renumber(pieces: Pieces, places: NDArray[np.uint16]) -> None:
 
 
 @kernel
-def _share_out(gradient: Floats, pieces: Pieces, out: Floats) -> None:
+def _scatter(gradient: Floats, pieces: Pieces, out: Floats) -> None:
     for i in range(len(pieces)):
         for at in range(1, pieces[i, 0] + 1):
             piece = pieces[i, at]
@@ -111,18 +113,18 @@ def _share_out(gradient: Floats, pieces: Pieces, out: Floats) -> None:
                 out[piece, k] += gradient[i, k]
 
 
-class _AddCodes(torch.autograd.Function):
+class _AddEmbeddings(torch.autograd.Function):
     """In plain torch on a CPU, this look-up costs more than all the layers after it."""
 
     @staticmethod
-    def forward(context: Any, codes: Tensor, pieces: Pieces) -> Tensor:
-        context.pieces, context.shape = pieces, codes.shape
-        out = torch.empty(len(pieces), codes.shape[1])
-        add_codes(codes.detach().numpy(), pieces, out.numpy().ravel())
+    def forward(context: Any, embeddings: Tensor, pieces: Pieces) -> Tensor:
+        context.pieces, context.shape = pieces, embeddings.shape
+        out = torch.empty(len(pieces), embeddings.shape[1])
+        add_embeddings(embeddings.detach().numpy(), pieces, out.numpy().ravel())
         return out
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         out = torch.zeros(context.shape)
-        _share_out(gradient.contiguous().numpy(), context.pieces, out.numpy())
+        _scatter(gradient.contiguous().numpy(), context.pieces, out.numpy())
         return out, None

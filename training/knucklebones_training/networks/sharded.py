@@ -34,30 +34,34 @@ class Sharded:
         shared = {id(weight) for weight in self._encoder}
         self._others = [w for w in network.parameters() if w.requires_grad and id(w) not in shared]
         self._parts: list[Tensor] = []
-        self.codes: list[Tensor] = []  # every duel's, which all shards share; if it has them
+        self.embeddings: list[Tensor] = []  # every duel's, which all shards share, if any
 
     def prepare(self) -> None:
         if self._encoder:
             self._parts = self._parallel_map(self._network.encode, _DUELS)  # type: ignore[arg-type]
-            self.codes = [torch.cat([part.detach() for part in self._parts]).requires_grad_()]
+            self.embeddings = [torch.cat([part.detach() for part in self._parts]).requires_grad_()]
 
     @torch.no_grad()
     def afterstate_weights(self) -> dict[str, Floats] | None:
         """For NumPy to run, if this is an `afterstate` network on a CPU."""
-        if not (isinstance(self._network, Network) and self.codes and self._device.type == "cpu"):
+        if not (
+            isinstance(self._network, Network) and self.embeddings and self._device.type == "cpu"
+        ):
             return None
-        return {n: w.detach().numpy() for n, w in self._network.ops(*self.codes).weights.items()}
+        return {
+            n: w.detach().numpy() for n, w in self._network.ops(*self.embeddings).weights.items()
+        }
 
     def __call__(self, observations: Floats) -> tuple[Tensor, Tensor]:
         given = torch.as_tensor(observations, device=self._device)
-        found: tuple[Tensor, Tensor] = self._network(given, *self.codes)
+        found: tuple[Tensor, Tensor] = self._network(given, *self.embeddings)
         return found
 
     def backward(
         self, loss_of: Callable[[Shard], tuple[Tensor, Tensor]], shards: Sequence[Shard]
     ) -> Tensor:
         """`loss_of` gives a shard's loss and statistics. Set the gradients, and sum the latter."""
-        leaves = [*self._others, *self.codes]
+        leaves = [*self._others, *self.embeddings]
 
         def differentiate(shard: Shard) -> tuple[Any, ...]:
             loss, statistics = loss_of(shard)
@@ -65,10 +69,10 @@ class Sharded:
 
         *gradients, statistics = _summed(self._parallel_map(differentiate, shards))
         if self._encoder:
-            of_codes = gradients.pop()
+            of_embeddings = gradients.pop()
 
             def through_encoder(k: int) -> tuple[Tensor, ...]:
-                return torch.autograd.grad(self._parts[k], self._encoder, of_codes[_DUELS[k]])
+                return torch.autograd.grad(self._parts[k], self._encoder, of_embeddings[_DUELS[k]])
 
             gradients += _summed(self._parallel_map(through_encoder, range(len(_DUELS))))
         for weight, gradient in zip([*self._others, *self._encoder], gradients, strict=True):

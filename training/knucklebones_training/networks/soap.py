@@ -1,5 +1,8 @@
 """SOAP (Vyas and others, 2024): Adam, run in the eigenbasis of each layer's gradients.
 
+For a weight with gradient G and momentum M, let L and R hold the eigenvectors of running averages
+of GG' and G'G. Adam's second moment S follows (L'GR)^2, and the step is L (L'MR / sqrt(S)) R'.
+
 For nets this small its extra work is slight, and it fits values closer than Adam in the same steps.
 Torch does not ship it.
 """
@@ -71,7 +74,7 @@ def _track(state: dict[str, Any], gradient: Tensor, step: int) -> None:
 
 
 def update_basis(state: dict[str, Any], axis: int) -> None:
-    """One round of subspace iteration, which keeps each direction near its squared gradients."""
+    """One step of subspace iteration. The second moments are reordered with their directions."""
     basis = state[f"basis_{axis}"]
     stretched = state[f"covariance_{axis}"] @ basis
     strength = (basis * stretched).sum(0)

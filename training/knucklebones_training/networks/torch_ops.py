@@ -43,7 +43,7 @@ class TorchOps:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return torch.nn.functional.linear(x, weight.T, bias)
 
-    def sum_codes(self, positions: Tensor, name: str, shape: Shape) -> Tensor:
+    def sum_embeddings(self, positions: Tensor, name: str, shape: Shape) -> Tensor:
         return torch.relu(self.weights[name][positions].sum(-2))
 
     def relu(self, x: Tensor) -> Tensor:
@@ -90,28 +90,28 @@ class TrainingOps(TorchOps):
         # In place on a view, autograd would copy the whole base.
         return x.relu_() if x._base is None or not x.requires_grad else x.relu()
 
-    def sum_codes(self, positions: Tensor, name: str, shape: Shape) -> Tensor:
+    def sum_embeddings(self, positions: Tensor, name: str, shape: Shape) -> Tensor:
         if positions.device.type != "cpu":
-            return super().sum_codes(positions, name, shape)
+            return super().sum_embeddings(positions, name, shape)
         dtype = torch.bfloat16 if self._half else torch.float32
-        summed: Tensor = _SumCodes.apply(self.weights[name], positions, dtype)  # type: ignore[no-untyped-call]
+        summed: Tensor = _SumEmbeddings.apply(self.weights[name], positions, dtype)  # type: ignore[no-untyped-call]
         return summed
 
 
 # These kernels see floats as their bits, shifted down by `drop`: 16 for bfloat16, which NumPy
 # lacks, and 0 for float32.
 @kernel
-def _gather(codes: Floats, positions: Ints, drop: int, out: NDArray[Any]) -> None:
+def _gather(table: Floats, positions: Ints, drop: int, out: NDArray[Any]) -> None:
     shift, half_step = np.uint32(drop), np.uint32((1 << drop) >> 1)
     for i in range(len(positions)):
         a, b, c = positions[i, 0], positions[i, 1], positions[i, 2]
-        for k in range(codes.shape[1]):
-            total = np.float32(max(codes[a, k] + codes[b, k] + codes[c, k], np.float32(0)))
+        for k in range(table.shape[1]):
+            total = np.float32(max(table[a, k] + table[b, k] + table[c, k], np.float32(0)))
             out[i, k] = np.uint32(total.view(np.uint32) + half_step) >> shift
 
 
 @kernel
-def _spread(
+def _scatter(
     gradient: NDArray[Any], summed: NDArray[Any], positions: Ints, drop: int, out: Floats
 ) -> None:
     shift = np.uint32(drop)
@@ -128,20 +128,20 @@ def _bits(tensor: Tensor) -> NDArray[Any]:
     return tensor.detach().contiguous().view(whole).numpy().reshape(-1, tensor.shape[-1])
 
 
-class _SumCodes(torch.autograd.Function):
+class _SumEmbeddings(torch.autograd.Function):
     """In plain torch on a CPU, this look-up costs more than all the layers after it."""
 
     @staticmethod
-    def forward(context: Any, codes: Tensor, positions: Tensor, dtype: torch.dtype) -> Tensor:
+    def forward(context: Any, table: Tensor, positions: Tensor, dtype: torch.dtype) -> Tensor:
         context.positions = positions.reshape(-1, 3).contiguous().numpy()
-        context.shape, context.drop = tuple(codes.shape), 32 - 8 * dtype.itemsize
-        out = torch.empty((*positions.shape[:-1], codes.shape[1]), dtype=dtype)
-        _gather(codes.detach().numpy(), context.positions, context.drop, _bits(out))
+        context.shape, context.drop = tuple(table.shape), 32 - 8 * dtype.itemsize
+        out = torch.empty((*positions.shape[:-1], table.shape[1]), dtype=dtype)
+        _gather(table.detach().numpy(), context.positions, context.drop, _bits(out))
         context.save_for_backward(out)
         return out
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         out, summed = np.zeros(context.shape, np.float32), _bits(context.saved_tensors[0])
-        _spread(_bits(gradient), summed, context.positions, context.drop, out)
+        _scatter(_bits(gradient), summed, context.positions, context.drop, out)
         return torch.from_numpy(out), None, None

@@ -34,14 +34,16 @@ class Rollout(NamedTuple):
     @classmethod
     def empty(cls, games: Games, ppo: PpoConfig) -> Rollout:
         steps, count, size = ppo.n_steps, len(games), games.layout.size
+        faces = MAX_FACES * ppo.hindsight
+        scalars = ("log_probs", "q_values", "values", "next_values", "rewards", "signs")
         return cls(
-            np.zeros((steps + 1, count, size), np.float32),
-            np.zeros((steps + 1, count, games.rules.actions), np.int8),
-            np.zeros((steps, count), np.int64),
-            np.zeros((steps, count, size * bool(ppo.consistency)), np.float32),
-            *np.zeros((6, steps, count), np.float32),
-            np.zeros((steps, count, 2 * MAX_FACES * ppo.hindsight), np.float32),
-            np.zeros((steps, count, MAX_FACES * ppo.hindsight), np.float32),
+            observations=np.zeros((steps + 1, count, size), np.float32),
+            masks=np.zeros((steps + 1, count, games.rules.actions), np.int8),
+            actions=np.zeros((steps, count), np.int64),
+            next_observations=np.zeros((steps, count, size * bool(ppo.consistency)), np.float32),
+            forecasts=np.zeros((steps, count, 2 * faces), np.float32),
+            dice=np.zeros((steps, count, faces), np.float32),
+            **{name: np.zeros((steps, count), np.float32) for name in scalars},
         )
 
 

@@ -38,7 +38,7 @@ class PpoConfig(Section):
 
 @functools.cache
 def divide(size: int, least: int, most: int) -> list[slice]:
-    """At most `most` even pieces of at least `least`. They never depend on the threads."""
+    """At most `most` even shards of at least `least`. They never depend on the threads."""
     count = min(max(1, size // least), most)
     edges = [size * k // count for k in range(count + 1)]
     return [slice(*ends) for ends in itertools.pairwise(edges)]

@@ -136,9 +136,10 @@ def update(
 
     def mean_loss(
         minibatch: Ints, moments: tuple[float, float], shard: slice
-    ) -> tuple[Tensor, ...]:
+    ) -> tuple[Tensor, Tensor]:
         samples = Batch._make(array.take(minibatch[shard], 0) for array in batch)
-        return tuple(total / len(minibatch) for total in ppo_loss(policy, ppo, samples, moments))
+        loss, statistics = ppo_loss(policy, ppo, samples, moments)
+        return loss / len(minibatch), statistics / len(minibatch)
 
     statistics = []
     for minibatch in minibatches:

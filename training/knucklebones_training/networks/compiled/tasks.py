@@ -6,6 +6,7 @@ can join at any time, and the results never depend on which of them ran what.
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -85,12 +86,12 @@ def worker(
     `compiled` runs tasks until `take` gives one that cannot begin or that is Python's, and returns
     that answer. `python` is called with such a task's kind and arguments.
     """
-    queue, failures = Queue(tasks, np.zeros(2 * _DONE, np.int64)), []
+    queue, failed = Queue(tasks, np.zeros(2 * _DONE, np.int64)), threading.Event()
 
     def work(_: object) -> None:
         held = NO_TASK
         try:
-            while not failures:
+            while not failed.is_set():
                 held, ready = compiled(queue, held)
                 if held >= len(tasks):
                     return
@@ -100,8 +101,8 @@ def worker(
                     held = NO_TASK
                 else:  # on a busy machine, the thread that this one waits for may need its core
                     time.sleep(_NAP)
-        except BaseException as error:
-            failures.append(error)  # or the others would wait for ever
+        except BaseException:
+            failed.set()  # or the others would wait for ever
             raise
 
     return work
