@@ -47,7 +47,7 @@ def _ppo(rate: float, gae_lambda: float, entropy: float, value_weight: float) ->
 
 # Widths, minibatch sizes and epochs are not searched, since they buy score with CPU time.
 SEARCHES: dict[str, Ladders] = {
-    "selfplay": _ppo(0.01, 0.9, 0.1, 100),
+    "selfplay-8x": _ppo(0.01, 0.9, 0.1, 100),
     "selfplay-flat": _ppo(0.0025, 0.6, 0.03, 30),
     "q-lambda": {
         "optimizer.learning_rate": (RATES, 0.005),

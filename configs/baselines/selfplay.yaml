@@ -1,8 +1,8 @@
-# Self-play PPO with weights shared over rows, tuned for the benchmark's budget.
+# The selfplay recipe at the benchmark's budget, with the demo's network.
 algorithm: ppo
 total_steps: 1_048_576
 policy:
-  kind: equivariant
+  kind: gated
   hidden: [128, 64, 64]
 optimizer:
   name: soap
@@ -11,17 +11,18 @@ optimizer:
 ppo:
   n_envs: 512
   n_steps: 8
-  batch_size: 1024
+  batch_size: 256
   epochs: 1
-  critic_epochs: 0
-  shards: 8
-  gae_lambda: 0.95
+  critic_epochs: 1
+  gae_lambda: 0.6
   hindsight: true
   return_weight: 0.5
   clip_range: 0.2
   entropy: 0.1
   value_weight: 100
+  consistency: 30
   max_grad_norm: 0.5
+  shards: 32
 opponents:
   latest: 1
   snapshots: 0
