@@ -1,0 +1,64 @@
+"""Each kind of network is a class, and a new one needs no other edit."""
+
+import copy
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from knucklebones_env.game.batch import Games
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import KINDS, Architecture
+from knucklebones_env.networks.export import Export
+from support import ROOT, every_combination, python
+
+NEW_KIND = """
+from ..architecture import Architecture
+
+
+class Linear(Architecture, name="linear"):
+    def with_critic(self, ops, rules, observations):
+        x = ops.tanh(ops.linear(observations, "hidden", self.hidden[0]))
+        return ops.linear(x, "logits", rules.actions), ops.linear(x, "critic", 1)
+"""
+
+
+def test_an_architecture_is_an_instance_of_its_kinds_class():
+    rounds = Architecture("rounds", [8, 4])
+    assert type(rounds) is KINDS["rounds"] and copy.deepcopy(rounds) == rounds
+    assert replace(rounds, kind="judge") == Architecture("judge", (8, 4))
+    with pytest.raises(ValueError, match="gated"):
+        Architecture("gatd", (8,))
+
+
+@every_combination
+def test_the_gated_networks_answer_is_the_same_in_any_batch(rules):
+    rules, network, random = (
+        Rules(**rules),
+        Architecture("gated", (70, 9)),
+        np.random.default_rng(0),
+    )
+    weights = {n: random.normal(0, 0.3, s).astype("f4") for n, s in network.shapes(rules).items()}
+    games = Games(rules, 13)
+    games.seed(np.arange(13, dtype=np.uint64))
+    games.reset()
+    export, observations = Export(rules, network, weights), games.observe()[0]
+    alone = np.concatenate([export.logits(observations[k : k + 1]) for k in range(13)])
+    assert np.array_equal(export.logits(observations), alone) and alone.std() > 0
+
+
+@pytest.mark.slow
+def test_one_new_file_makes_a_kind_that_trains_and_plays(tmp_path):
+    package = shutil.copytree(ROOT / "knucklebones_env", tmp_path / "knucklebones_env")
+    for folder in ("configs", "checkpoints"):
+        shutil.copytree(ROOT / folder, package / folder)
+    (package / "networks/kinds/linear.py").write_text(NEW_KIND)
+    code = """
+import knucklebones_env as kb, knucklebones_training as training
+small = ["policy.kind=linear", "total_steps=256", "evaluation.games=2", "evaluation.gap_games=2"]
+agent = kb.load_opponent(training.train("selfplay", "run", small))
+print(type(agent.export.architecture).__name__, agent.export.origin["steps"])
+"""
+    done = python(code, cwd=tmp_path)
+    assert done.stdout.split() == ["Linear", "256"], done.stderr
