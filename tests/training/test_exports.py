@@ -22,7 +22,8 @@ from knucklebones_training.networks.network import Network
 from knucklebones_training.networks.onnx_export import write_onnx
 from support import COMBINATIONS, FIXTURES, random_legal
 
-CASES = [(kind, rules) for kind in ("rows", "flat", "equivariant") for rules in COMBINATIONS]
+KINDS = "rows", "flat", "equivariant", "gated"
+CASES = [(kind, rules) for kind in KINDS for rules in COMBINATIONS]
 CASES += [("mlp", COMBINATIONS[-1]), ("afterstate", {"faces": 4}), ("value", {})]
 
 
@@ -46,7 +47,7 @@ def positions(**rules):
 )
 def test_an_export_has_the_torch_networks_moves_and_values(tmp_path, kind, rules, onnx):
     network = Network(
-        Architecture(kind, (24,), scale_inputs=True, critic=True),
+        Architecture(kind, (24, 10) if kind == "gated" else (24,), scale_inputs=True, critic=True),
         Rules(**rules),
         seed=0,
         half=False,
