@@ -1,10 +1,10 @@
 algorithm: ppo
 seed: 0
-total_steps: 40000000
-checkpoint_every: 4000000
+total_steps: 120000000
+checkpoint_every: 12000000
 start_from: null
 device: auto
-threads: 1
+threads: 0
 precision: float32
 rules:
   faces: 6
@@ -15,7 +15,7 @@ rules:
   stake: null
   games: null
 policy:
-  kind: equivariant
+  kind: gated
   hidden:
   - 256
   - 128
@@ -24,20 +24,22 @@ policy:
   module: null
 optimizer:
   name: soap
-  learning_rate: 0.003
+  learning_rate: 0.004
   final_fraction: 0.0
 evaluation:
-  every: 4000000
+  every: 12000000
   games: 500
   against:
   - random
   - greedy
   gap_games: 200
+  exploitability: false
 ppo:
-  n_envs: 2048
+  n_envs: 8192
   n_steps: 8
-  batch_size: 2048
+  batch_size: 4096
   epochs: 1
+  critic_epochs: 1
   gae_lambda: 0.6
   average_rolls: false
   hindsight: true
@@ -45,7 +47,9 @@ ppo:
   clip_range: 0.2
   entropy: 0.1
   value_weight: 100.0
+  consistency: 30.0
   max_grad_norm: 0.5
+  shards: 32
 opponents:
   latest: 1.0
   snapshots: 0.0
@@ -54,7 +58,3 @@ opponents:
   snapshot_every: 1000000
   max_snapshots: 4
   sampling: uniform
-value:
-  n_envs: 4096
-  updates: 8
-  explore: 0.1
