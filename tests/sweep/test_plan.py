@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from knucklebones_env.errors import InputError
 from knucklebones_env.yaml_input import to_yaml
 from knucklebones_training.sweep.plan import Plan
-from support import FIXTURES
+from support import FIXTURES, ROOT
 
 GRID = "seeds: [0, 1]\ngrid:\n  policy.kind: [mlp, rows]\n  ppo.entropy: [0.001, 0.03]\n"
 SEARCH = "search:\n  trials: 4\n  space:\n    "
@@ -203,3 +203,8 @@ def test_any_file_is_a_plan_or_a_clear_refusal(tmp_path, data):
     file.write_text(to_yaml(data), "utf-8")
     with suppress(InputError):
         assert json.loads(json.dumps(Plan(file).describe()))["runs"] >= 1
+
+
+def test_the_experiments_page_shows_the_sweep_that_it_runs():
+    _comment, body = (ROOT / "configs/sweeps/snapshots.yaml").read_text().split("\n", 1)
+    assert body in (ROOT / "docs/experiments.md").read_text("utf-8")

@@ -1,5 +1,6 @@
 """Sweep folders from earlier versions open and go on, though the defaults have moved."""
 
+import json
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from knucklebones_env.errors import InputError
 from knucklebones_env.networks.export import Export
+from knucklebones_env.runs import flattened
 from knucklebones_training.runs.loop import run as train
 from knucklebones_training.sweep.folder import SweepFolder
 from knucklebones_training.sweep.plan import Plan
@@ -51,3 +53,12 @@ def test_its_new_settings_keep_the_old_defaults(stopped, tmp_path):
     folder = SweepFolder(stopped / "out")
     with folder.claimed(), pytest.raises(InputError, match="choose another --out"):
         Schedule(Plan(file, ["ppo.gae_lambda=0.1"]), folder)
+
+
+def test_a_version_2_folder_opens_with_its_configs_unchanged(tmp_path):
+    folder = SweepFolder(shutil.copytree(FIXTURES / "sweep-v2", tmp_path / "sweep"))
+    stored = json.loads((folder.path / "sweep.json").read_text())["settings"]
+    with folder.claimed():
+        assert [each.name for each in folder.settings] == ["001_snapshots=0.0", "002_snapshots=1.0"]
+    for setting, before in zip(folder.settings, stored, strict=True):
+        assert flattened(before["config"]).items() <= flattened(setting.config.model_dump()).items()
