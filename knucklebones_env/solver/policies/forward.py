@@ -3,7 +3,7 @@
 Each cell holds the probability that a game stands there. A sweep passes it on along every move and
 roll, until nearly all has reached an ending. The score is at least what has been won so far, and at
 most that plus what is still in play. One array gives both bounds, and cells that play does not
-reach are skipped, so this is quicker than `bound_values`. It gives no position's value.
+reach are skipped. Unlike `bound_values`, it gives no position's value.
 """
 
 from __future__ import annotations
