@@ -1,5 +1,6 @@
 """A move has one value, whether the coach, the review, the editor or `analyze` gives it."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import knucklebones_env as kb
 from knucklebones_env.evaluation import review as reviewing
 from knucklebones_env.evaluation.analysis import analyze_state
 from knucklebones_env.play import recap
-from knucklebones_env.web import editor
+from knucklebones_env.web import bodies, editor
 
 LATE = "125,3,64/3,45,21"
 GAMES = [
@@ -60,7 +61,8 @@ def test_the_editor_and_analyze_give_the_reviews_values_from_either_seat(rules, 
             given |= {"purses": state.purses[::turned], "games_left": state.games_left}
             given["starts_next"] = state.starts_next ^ move.player
         assert kb.analyze(**given, **rules).values == move.values
-        assert editor.analysis(given | {"rules": rules})["values"] == move.values
+        body = bodies.decode(json.dumps(given | {"rules": rules}).encode(), bodies.Analysis)
+        assert editor.analysis(body)["values"] == move.values
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 import knucklebones_env as kb
 from knucklebones_env.agents.base import RatingOpponent
-from knucklebones_env.evaluation.gap import shortfalls
+from knucklebones_env.evaluation.gap import play_for_gap
 from knucklebones_env.evaluation.intervals import mean_interval, score_interval
 from knucklebones_env.evaluation.match import play_match
 
@@ -27,7 +27,7 @@ def test_with_exact_values_only_the_regrets_are_left(small_tables):
     perfect, greedy = players("perfect", "greedy")
     match = play_match(perfect, perfect, games=500, seed=0, judge=kb.load_judge(faces=3))
     np.testing.assert_allclose(match.scores - match.luck, 0.5, atol=1e-4)
-    gap = shortfalls(greedy, kb.load_judge(faces=3), 20_000, seed=1)[0].mean()
+    gap = play_for_gap(greedy, kb.load_judge(faces=3), 20_000, seed=1).regrets.mean()
     played = score_interval(play_match(greedy, perfect, games=40_000, seed=2).scores, paired=True)
     assert gap == pytest.approx(0.5 - played.score, abs=0.008)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import knucklebones_env as kb
-from knucklebones_env.evaluation.gap import measure_gap
+from knucklebones_env.evaluation.gap import measure_gap, play_for_gap
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import Judge
@@ -124,10 +124,10 @@ def test_the_gap_by_itself_asks_few_questions_and_equals_the_cards():
 
 def test_worst_moves_can_be_analyzed_and_do_not_depend_on_the_batch(solved):
     agent, judge = kb.load_opponent("random", **solved), kb.load_judge(**solved)
-    found = measure_gap(agent, judge, 30, 0)
-    assert found == measure_gap(agent, judge, 30, 0, batch_size=7)
-    assert len(found["worst_moves"]) == 3
-    for move in found["worst_moves"]:
+    found, other = (play_for_gap(agent, judge, 30, 0, batch_size=size) for size in (30, 7))
+    assert (found.gap(), found.worst.moves()) == (other.gap(), other.worst.moves())
+    assert len(found.worst.moves()) == 3
+    for move in found.worst.moves():
         values, action, regret = (move.pop(key) for key in ("values", "action", "regret"))
         assert list(kb.analyze(**move, **solved).values) == values
         assert regret == pytest.approx(100 * (max(filter(None, values)) - values[action]), abs=0.01)

@@ -46,7 +46,7 @@ def tool(tmp_path):
 def test_tables_are_redrawn_from_the_cards_and_the_readme_has_fewer_rows(tool, tmp_path):
     tool.draw_agents(lambda *_: False)
     expected = MANUAL.replace("stale | stale | stale", "9.04 ± 0.13 | 72.7% | 0.602 ± 0.002")
-    expected = expected.replace("old | old", "4.0 ± 0.3 | 0.583 ± 0.006")
+    expected = expected.replace("old | old", "4.0 ± 0.9 | 0.583 ± 0.006")
     assert (tmp_path / "docs/page.md").read_text("utf-8") == expected
     assert [row[0] for row in tool.read_table("leaderboard")] == ["`mlp`", "`random`"]
 

@@ -101,7 +101,7 @@ def test_a_users_own_model_exports_with_one_call(tmp_path, rules, policy_kwargs)
         model.predict(observations, action_masks=masks, deterministic=True)[0],
     )
     with pytest.raises(ValueError, match="rule options"):
-        training.export_policy(model, file, lines=True)
+        training.export_policy(model, file, lines=True, force=True)
 
 
 def test_an_export_from_before_critics_says_that_it_has_none():
