@@ -44,7 +44,7 @@ def test_intervals_cover_about_95_percent_of_the_time(small_tables, names):
         assert 0.925 <= np.mean((found[:, 1] <= truth) & (truth <= found[:, 2])) <= 0.985
 
 
-@pytest.mark.parametrize("chance", [0.5, 0.9, 0.99])
+@pytest.mark.parametrize("prob", [0.5, 0.9, 0.99])
 def test_intervals_cover_for_independent_games(prob):
     wins = (np.random.default_rng(0).random((2000, 400)) < prob).astype(float)
     found = np.array([score_interval(some) for some in wins])
