@@ -76,9 +76,13 @@ def connected(address: str | None) -> Iterator[None]:
         logs = {"logging_level": logging.CRITICAL, "log_to_driver": False}
         try:
             if address is None:
-                ray.init(
-                    "local", num_cpus=cores(), resources=NO_TPU, include_dashboard=False, **logs
-                )
+                alone = {"num_cpus": cores(), "resources": NO_TPU, "include_dashboard": False}
+                try:
+                    ray.init("local", **alone, **logs)
+                except Exception as error:  # Ray's time-out at start-up has no class of its own
+                    raise InputError(
+                        f"Ray did not start: {error} Try again when the machine is less busy."
+                    ) from None
             else:
                 try:
                     ray.init(address, **logs)
