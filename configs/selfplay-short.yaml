@@ -1,5 +1,5 @@
 # What `make demo` trains: the selfplay recipe with a narrower network, cut short.
-total_steps: 3e6
+total_steps: 2e6
 policy:
   hidden: [128, 64, 64]
 optimizer:
