@@ -31,7 +31,7 @@ SMALL_FORM = {
     "record": ["--games=20"],
     "report": ["--games=8"],
     "serve": ["--port=0"],
-    "sweep": _TRAINING,
+    "sweep": [*_TRAINING, "evaluation.every=2048"],
     "tournament": ["--games=8"],
     "train": _TRAINING,
 }

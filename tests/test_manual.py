@@ -37,6 +37,8 @@ def test_a_reader_can_follow_the_page_from_top_to_bottom(page, cli, tmp_path, mo
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path / ".home"))  # `judge` adds to it
     monkeypatch.setattr(uvicorn.Server, "run", lambda *_, **__: None)  # it would wait for Ctrl-C
+    # Configuring logging closes every handler, and absl's takes pytest's own stream with it.
+    monkeypatch.setattr(uvicorn.Config, "configure_logging", lambda _: None)
     Reader(cli, capsys, monkeypatch).follow(page)
 
 

@@ -13,6 +13,7 @@ import knucklebones_training as training
 from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import checkpoints
+from knucklebones_env.web import bodies
 from knucklebones_env.web.api import Api
 from knucklebones_env.web.roster import Roster
 from knucklebones_training import hardware
@@ -170,11 +171,11 @@ def test_it_learns_from_rewards_alone(name, rules, rival):
 def test_an_open_hand_agent_takes_a_seat_in_the_browser_game(tmp_path):
     settings = SMALL | QUIET | {"total_steps": 640, "rules.open_hand": True}
     api = Api(Roster([str(training.train("selfplay", tmp_path / "mine", settings))], Rules()))
-    game, moves = api.new_game({"seed": 1}), []
+    game, moves = api.new_game(bodies.NewGame(seed=1)), []
     assert (game["title"], game["agents"]) == ("open_hand=true", (None, "mine"))
     while not game["over"]:
         action = game["choices"][0]["action"] if game["choices"] else None
-        answer = api.move({"action": action}, game["id"])
+        answer = api.move(bodies.MakeMove(action=action), game["id"])
         game, moves = answer["game"], [*moves, answer["move"]["text"]]
     assert sum(move.startswith("mine puts a") for move in moves) >= 5
 
