@@ -104,9 +104,8 @@ def on_the_cpu(overrides: list[str], turns: int) -> float:
         )
     print("The same weights:", len({learner.export().to_bytes() for learner in learners}) == 1)
     print(f"Serial share: {serial_share(learners[0]):.1%}")
-    print(
-        f"Memory, with all {len(counts)} learners: {psutil.Process().memory_info().rss / 1e9:.2f} GB"
-    )
+    memory = psutil.Process().memory_info().rss
+    print(f"Memory, with all {len(counts)} learners: {memory / 1e9:.2f} GB")
     return steps.max()
 
 
