@@ -7,3 +7,5 @@ optimizer:
 opponents:
   latest: 1
   snapshots: 0
+evaluation:
+  every: 1e6
