@@ -7,6 +7,8 @@ A score is from 0 to 1: a win counts 1 and a draw 1/2. A point is a hundredth of
 from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
+from .game.options import RuleOptions
+
 
 class Gap(TypedDict):
     """How far an agent is from the `reference` player, in points."""
@@ -127,7 +129,7 @@ class Card(TypedDict):
     agent: str
     agent_sha256: str | None
     protocol: int | None
-    rules: dict[str, Any]
+    rules: RuleOptions
     seed: int
     versions: dict[str, str]
     values: Literal["table", "champion"] | None
@@ -160,7 +162,7 @@ class TournamentMatch(MatchSummary):
 class Tournament(TypedDict):
     """What `tournament` returns."""
 
-    rules: dict[str, Any]
+    rules: RuleOptions
     seed: int
     games: int
     versions: dict[str, str]

@@ -10,7 +10,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +22,9 @@ from ..game.observation import as_masks, as_numbers, moves_next, read_states
 from ..game.options import Rules
 from ..oversight import Origin, seed_from_the_run, tell_of_agent
 from .choices import Probs, Ratings, pick_best, share_best
+
+# A name, a path, an `Opponent`, another library's model, or a user's own function or object.
+AgentLike: TypeAlias = object
 
 _NO_MOVE = "the episode is over, it is the other player's turn, or a die is not yet rolled"
 

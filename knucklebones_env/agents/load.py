@@ -6,14 +6,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from ..errors import InputError, brief, suggest
 from ..files import SHIPPED, PathLike, shipped_name
-from ..game.options import Rules
+from ..game.options import RuleOptions, Rules, RulesLike
 from ..networks.export import policy_file
 from ..solver.storage import rule_flags
-from .base import Opponent
+from .base import AgentLike, Opponent
 from .checkpoints import checkpoint_files
 from .checkpoints import checkpoint_names as checkpoint_names
 from .exported import Sampled, check_fit
@@ -32,7 +32,9 @@ _MOST_PREFIXES = 3
 add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
 
 
-def load_opponent(spec: PathLike, seed: int | None = None, **rule_options: Any) -> Opponent:
+def load_opponent(
+    spec: PathLike, seed: int | None = None, **rule_options: Unpack[RuleOptions]
+) -> Opponent:
     """An agent by name or path, for the rules that `rule_options` describe.
 
     `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `perfect`, the name of a shipped
@@ -60,14 +62,14 @@ class TreeSearch(GuidedSearch):
         *,
         exploration: float = 0.25,
         seed: int | None = None,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         rules = rules_for(guide, rule_options or None)
         loaded = guide if is_network(guide) else as_opponent(guide, rules, seed)
         super().__init__(loaded, simulations, exploration, rules, seed)
 
 
-def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
+def as_opponent(agent: AgentLike, rules: Rules, seed: int | None = None) -> Opponent:
     """Like `load_opponent`, but also takes an `Opponent`, or a user's own object or function."""
     if isinstance(agent, str):
         prefixes, spec = split_prefixes(agent)
@@ -84,7 +86,7 @@ def as_opponent(agent: Any, rules: Rules, seed: int | None = None) -> Opponent:
     return agent
 
 
-def rules_for(agent: Any, options: Mapping[str, Any] | Rules | None) -> Rules:
+def rules_for(agent: AgentLike, options: RulesLike | None) -> Rules:
     """The rules asked for; without any, those that the agent brings, or else the classic ones.
 
     They come as a dict and not as keywords, because betting has a `games` option of its own.
@@ -96,7 +98,7 @@ def rules_for(agent: Any, options: Mapping[str, Any] | Rules | None) -> Rules:
     return options if isinstance(options, Rules) else Rules.from_options(options)
 
 
-def rules_of(agent: Any) -> Rules | None:
+def rules_of(agent: AgentLike) -> Rules | None:
     """The rules of a loaded agent or model, an export, a run folder or a shipped checkpoint.
 
     None for an agent that plays several sets of rules, such as `greedy` or `selfplay`.
@@ -115,7 +117,7 @@ def rules_of(agent: Any) -> Rules | None:
     return read_model(policy_file(Path(agent).expanduser())).rules
 
 
-def first_rules(agents: Iterable[Any]) -> Rules | None:
+def first_rules(agents: Iterable[AgentLike]) -> Rules | None:
     """Those of the first agent that brings any."""
     return next(filter(None, map(rules_of, agents)), None)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn, Self
 
+from ..agents.base import AgentLike
 from ..errors import InputError, log, whole_number
 from ..files import PathLike, exclusive
 from .code import script_watch
@@ -81,7 +82,7 @@ class RunLogger:
         """Whether the run has had its last measurement."""
         return not self._scorer.due
 
-    def log(self, agent: Any, steps: int) -> float | None:
+    def log(self, agent: AgentLike, steps: int) -> float | None:
         """Say that `agent` has had `steps` moves, by both players. Call it after every update.
 
         The first call on or past a mark returns a gap. No agent stands at a mark that it has

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import gymnasium
 import numpy as np
 
+from ..agents.base import AgentLike
 from ..envs.aec import KnucklebonesEnv
 from ..envs.batch import BatchEnv
 from ..envs.overseen import OverseenGames
@@ -55,21 +56,21 @@ class Task:
 
     def batch_env(self, num_envs: int, **options: Any) -> BatchEnv:
         """A `kb.BatchEnv`: both players of many games."""
-        return self.counted(BatchEnv(num_envs, **options | self.rules))
+        return self.counted(BatchEnv(num_envs, **self._with_rules(options)))
 
     def env(self, **options: Any) -> KnucklebonesEnv:
         """The PettingZoo environment."""
-        return self.counted(KnucklebonesEnv(**options | self.rules))
+        return self.counted(KnucklebonesEnv(**self._with_rules(options)))
 
-    def gym_env(self, opponent: Any = "random", **options: Any) -> KnucklebonesGymEnv:
+    def gym_env(self, opponent: AgentLike = "random", **options: Any) -> KnucklebonesGymEnv:
         """The Gymnasium environment."""
-        return self.counted(KnucklebonesGymEnv(opponent=opponent, **options | self.rules))
+        return self.counted(KnucklebonesGymEnv(opponent=opponent, **self._with_rules(options)))
 
     def vector_env(
-        self, num_envs: int, opponent: Any = "random", **options: Any
+        self, num_envs: int, opponent: AgentLike = "random", **options: Any
     ) -> KnucklebonesVectorEnv:
         """The Gymnasium vector environment."""
-        options |= self.rules
+        options = self._with_rules(options)
         return self.counted(KnucklebonesVectorEnv(num_envs, opponent=opponent, **options))
 
     def counted(self, env: Env) -> Env:
@@ -104,6 +105,9 @@ class Task:
     def count(self, moves: int) -> None:
         """Count moves that are about to be made where the task cannot see them, as under JAX."""
         self.ledger.declare(whole_number("moves", moves, 0))
+
+    def _with_rules(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {**options, **self.rules}
 
     def _next_seeds(self, count: int) -> np.ndarray:
         return self.protocol.training_seeds(self.seed, next(self._streams), count)

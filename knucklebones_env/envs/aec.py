@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -11,6 +11,7 @@ from pettingzoo import AECEnv
 
 from ..errors import InputError
 from ..game.layout import AGENTS, Floats
+from ..game.options import RuleOptions
 from .common import game_seeds, observation_box, reseed, step_limit
 from .one_game import OneGame
 from .overseen import OverseenGames
@@ -31,7 +32,7 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         illegal: str = "forfeit",
         max_cycles: int | None = None,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         super().__init__()
         self._set_up(rule_options, render_mode, illegal)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..game.layout import Flags, Floats, Ints, Masks, States
+from ..game.options import RuleOptions
 from ..game.state import State, snapshot
 from ..game.transitions import copied, roll_all
 from .common import game_count, game_seeds, observation_box, reseed
@@ -38,7 +39,9 @@ class BatchStep(_Transition):
 class BatchEnv(Settings):
     """Each step makes one move in every game, for whichever player is to move there."""
 
-    def __init__(self, num_envs: int, *, illegal: str = "forfeit", **rule_options: Any) -> None:
+    def __init__(
+        self, num_envs: int, *, illegal: str = "forfeit", **rule_options: Unpack[RuleOptions]
+    ) -> None:
         self._set_up(rule_options, None, illegal)
         self.num_envs = game_count(num_envs)
         self.num_actions = self.rules.actions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,7 @@ from ..game.batch import MOVER, observe
 from ..game.chance import consecutive_seeds, seed_streams
 from ..game.layout import NOBODY, Flags, Floats, Ints, Masks, States
 from ..game.observation import read_states
-from ..game.options import Rules
+from ..game.options import RuleOptions, Rules
 from ..game.state import State, state_of, structs_of
 from ..game.threads import by_rows
 from ..oversight import tell_of_simulation
@@ -47,7 +47,9 @@ class BatchModel:
         self._states = structs_of(listed, self.rules)
 
     @classmethod
-    def from_observations(cls, observations: ArrayLike, **rule_options: Any) -> BatchModel:
+    def from_observations(
+        cls, observations: ArrayLike, **rule_options: Unpack[RuleOptions]
+    ) -> BatchModel:
         """The games that a batch of observations shows, with each observer as player 0."""
         rules = Rules.from_options(rule_options)
         return model_of(rules, read_states(observations, rules, "BatchModel"))

@@ -6,7 +6,7 @@ import warnings
 from typing import Any, ClassVar, NoReturn
 
 from ..errors import InputError, brief, suggest
-from ..game.options import RULE_OPTIONS, Rules
+from ..game.options import RULE_OPTIONS, RuleOptions, Rules
 from ..game.position import Start
 from .common import raises_on_illegal
 from .rendering import Renderer
@@ -23,7 +23,7 @@ class Settings:
     _begun = False
     _RESET_KEYS: ClassVar[tuple[str, ...]] = ("first", "position", "dice")
 
-    def _set_up(self, rule_options: dict[str, Any], render_mode: str | None, illegal: str) -> None:
+    def _set_up(self, rule_options: RuleOptions, render_mode: str | None, illegal: str) -> None:
         self._rules = Rules.from_options(rule_options)
         self._renderer = Renderer(render_mode)
         self._strict = raises_on_illegal(illegal)

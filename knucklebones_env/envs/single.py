@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from ..agents.base import AgentLike
 from ..errors import whole_number
 from ..game.batch import Summary
 from ..game.layout import Flags, Floats
+from ..game.options import RuleOptions
 from .common import game_seeds, observation_box
 from .one_game import OneGame
 from .rendering import RENDER_METADATA
@@ -26,10 +28,10 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
     def __init__(
         self,
         *,
-        opponent: Any = None,
+        opponent: AgentLike = None,
         render_mode: str | None = None,
         illegal: str = "forfeit",
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         self._set_up(rule_options, render_mode, illegal)
         self.observation_space = observation_box(self.rules)
@@ -44,7 +46,7 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
         return self._games.opponent_in(0)
 
     @opponent.setter
-    def opponent(self, agent: Any) -> None:
+    def opponent(self, agent: AgentLike) -> None:
         self._games.seat(agent)
 
     def reset(

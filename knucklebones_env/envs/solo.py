@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.base import Opponent
+from ..agents.base import AgentLike, Opponent
 from ..agents.load import as_opponent
 from ..agents.scripted import Expectimax, Random
 from ..errors import InputError
@@ -29,7 +29,7 @@ class SoloGames(OverseenGames):
     With `strict`, a masked move by an opponent raises, where it would otherwise forfeit.
     """
 
-    def __init__(self, rules: Rules, count: int, opponent: Any) -> None:
+    def __init__(self, rules: Rules, count: int, opponent: AgentLike) -> None:
         super().__init__(rules, count)
         self._seats: list[tuple[Any, Opponent]] = []  # each opponent as given, and as it plays
         self._seated = np.zeros(count, np.intp)  # [game]: which of them plays there
@@ -39,7 +39,7 @@ class SoloGames(OverseenGames):
         else:
             self.seat(opponent)
 
-    def seat(self, agent: Any, index: Ints | None = None) -> None:
+    def seat(self, agent: AgentLike, index: Ints | None = None) -> None:
         """Let `agent` play in these games, from its next move on."""
         known = [k for k, (given, _) in enumerate(self._seats) if given is agent]
         opponent = as_opponent(agent, self.rules)

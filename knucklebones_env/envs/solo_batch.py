@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ..agents.base import AgentLike
 from ..errors import InputError
 from ..game.layout import Flags
 from ..game.options import RULE_OPTIONS
@@ -26,7 +27,7 @@ _SHARED = ("illegal", "render_mode", "rules", *RULE_OPTIONS)
 
 
 class SoloBatch(Settings):
-    def _deal(self, num_envs: int, opponent: Any) -> None:
+    def _deal(self, num_envs: int, opponent: AgentLike) -> None:
         self._games = SoloGames(self.rules, game_count(num_envs), opponent)
         self._games.seed(game_seeds(None, len(self._games)))
         self._steps = np.zeros(len(self._games), np.int64)  # [game]: the learner's, this episode
@@ -40,7 +41,7 @@ class SoloBatch(Settings):
         return self._games.opponent_in(0)
 
     @opponent.setter
-    def opponent(self, agent: Any) -> None:
+    def opponent(self, agent: AgentLike) -> None:
         self._games.seat(agent)
 
     def action_masks(self) -> Flags:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from ..agents.base import AgentLike
 from ..errors import InputError, as_whole, brief
 from ..game.layout import Flags, Floats, Ints
+from ..game.options import RuleOptions
 from .common import Seed, reseed, step_limit
 from .rendering import RENDER_METADATA
 from .solo import LEARNER
@@ -28,13 +30,13 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         self,
         num_envs: int = 1,
         *,
-        opponent: Any = None,
+        opponent: AgentLike = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         illegal: str = "forfeit",
         max_episode_steps: int | None = None,
         disable_env_checker: bool | None = None,  # `make_vec` passes it on; there is no checker
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         self._set_up(rule_options, render_mode, illegal)
         self._limit = step_limit("max_episode_steps", max_episode_steps)

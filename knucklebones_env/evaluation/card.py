@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib import metadata
-from typing import Any, cast
+from typing import cast
 
 from .. import __version__
-from ..agents.base import Opponent
+from ..agents.base import AgentLike, Opponent
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, MAX_BATCH_SIZE, MAX_GAMES
 from ..errors import InputError, whole_number
 from ..files import SHIPPED
+from ..game.options import RulesLike
 from ..judges.find import find_judge, how_to_get_one, solve_if_quick
 from ..results import Card, MatchResult, TournamentMatch
 from ..solver.size import require_measurable
@@ -33,10 +33,10 @@ _CRITIC_GAMES = 1000
 
 
 def evaluate(
-    agent: Any,
-    against: Any = None,
+    agent: AgentLike,
+    against: AgentLike = None,
     *,
-    rules: Mapping[str, Any] | None = None,
+    rules: RulesLike | None = None,
     games: int = CARD_GAMES,
     seed: int = CARD_SEED,
     adjust: bool = True,
@@ -64,8 +64,9 @@ def evaluate(
         require_measurable(chosen)
     player, full = as_opponent(agent, chosen), against is None
     listed = [SHIPPED + name for name in CARD_BASELINES] if full else against
-    single = isinstance(listed, str | os.PathLike) or not isinstance(listed, Sequence)
-    opponents = [as_opponent(each, chosen) for each in ([listed] if single else listed)]
+    if isinstance(listed, str) or not isinstance(listed, Sequence):
+        listed = [listed]
+    opponents = [as_opponent(each, chosen) for each in listed]
     if not opponents:
         raise InputError("against is empty. Name an opponent, or leave it out for the full card.")
     notes: list[str] = []

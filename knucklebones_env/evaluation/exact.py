@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..agents.base import Opponent, RatingOpponent, games_of
+from ..agents.base import AgentLike, Opponent, RatingOpponent, games_of
 from ..agents.choices import Probs, Ratings
 from ..agents.load import as_opponent, first_rules, rules_for
 from ..agents.scripted import Expectimax
@@ -18,7 +17,7 @@ from ..errors import log, real_number, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
 from ..game.observation import moves_next, read_states
-from ..game.options import Rules
+from ..game.options import Rules, RulesLike
 from ..game.transitions import copied
 from ..judges.base import Judge, Scores
 from ..oversight import Origin
@@ -29,7 +28,6 @@ from ..solver.policies.tabulate import look_up, tabulate
 from ..solver.policies.value_bounds import ValueBounds, bound_values
 from ..solver.size import require_measurable
 
-RuleOptions = Mapping[str, Any] | Rules | None
 ERROR = 1e-6
 _LEAST_ERROR = 1e-7  # values are handed out as float32
 MOST_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
@@ -138,8 +136,8 @@ class BestResponse(RatingOpponent, _Measured):
 
 
 def best_response(
-    agent: Any,
-    rules: RuleOptions = None,
+    agent: AgentLike,
+    rules: RulesLike | None = None,
     *,
     error: float = ERROR,
     max_sweeps: int | None = None,
@@ -159,9 +157,9 @@ def best_response(
 
 
 def policy_values(
-    agent: Any,
-    against: Any = "shipped:random",
-    rules: RuleOptions = None,
+    agent: AgentLike,
+    against: AgentLike = "shipped:random",
+    rules: RulesLike | None = None,
     *,
     error: float = ERROR,
     max_sweeps: int | None = None,
@@ -185,7 +183,7 @@ def policy_values(
 
 
 def tabulated(
-    agent: Any, rules: Rules, report: Advance | None = None, space: Space | None = None
+    agent: AgentLike, rules: Rules, report: Advance | None = None, space: Space | None = None
 ) -> Tabulated:
     """Internal: `agent` in a form that both measures take without asking it again."""
     require_measurable(rules)

@@ -8,20 +8,21 @@ judge's error is bounded.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.base import Opponent
+from ..agents.base import AgentLike, Opponent
 from ..agents.external.meter import QueryMeter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, Batch, batches
 from ..agents.valued import JudgePlayer
 from ..errors import log
 from ..game.layout import Ints
+from ..game.options import RulesLike
 from ..judges.base import Judge
 from ..judges.find import require_judge, solve_if_quick
 from ..judges.learned import RoundJudge
@@ -40,7 +41,7 @@ _SLACK = 0.02
 
 
 def gap(
-    agent: Any, *, rules: Mapping[str, Any] | None = None, games: int = 1000, seed: int = 0
+    agent: AgentLike, *, rules: RulesLike | None = None, games: int = 1000, seed: int = 0
 ) -> Gap:
     """An agent's gap by itself, in points, with a 95% interval that includes the judge's error.
 

@@ -8,15 +8,13 @@ both files, and a change would get a new version. Other solved games' are drawn 
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from ..agents.base import Opponent, games_of
+from ..agents.base import AgentLike, Opponent, games_of
 from ..agents.external.meter import QueryMeter
 from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE
@@ -25,7 +23,7 @@ from ..game import rows
 from ..game.chance import unrelated_seeds
 from ..game.duels import duels
 from ..game.layout import Floats, Ints, States, blank_states
-from ..game.options import ROWS, Rules
+from ..game.options import ROWS, Rules, RulesLike
 from ..game.position import format_position
 from ..game.transitions import copied, joined
 from ..records.answer_key import answer_key
@@ -125,9 +123,9 @@ def _with_interval(given_up: Floats) -> StageRegret:
 
 
 def regret_by_stage(
-    agent: Any,
+    agent: AgentLike,
     *,
-    rules: Mapping[str, Any] | None = None,
+    rules: RulesLike | None = None,
     positions: int | None = None,
     seed: int = 0,
 ) -> dict[str, StageRegret]:

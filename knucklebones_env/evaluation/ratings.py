@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..agents.base import AgentLike
 from ..agents.load import as_opponent, first_rules, rules_for
 from ..agents.playout import MAX_GAMES
 from ..errors import InputError, whole_number
+from ..game.options import RulesLike
 from ..results import Tournament, TournamentMatch
 from .card import forfeit_notes, versions
 from .match import Match, play_match
@@ -22,9 +24,9 @@ _RESAMPLES = 500
 
 
 def tournament(
-    agents: Iterable[Any] | Mapping[str, Any],
+    agents: Iterable[AgentLike] | Mapping[str, Any],
     *,
-    rules: Mapping[str, Any] | None = None,
+    rules: RulesLike | None = None,
     games: int = 2000,
     seed: int = 0,
     progress: Callable[[float, float], None] | None = None,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TypeAlias, TypedDict, cast
 
 import numpy as np
 
@@ -16,6 +16,18 @@ GRID = ROWS * CELLS
 MAX_FACES = 6
 MAX_WORTH = 9
 _BETTING_DEFAULTS = {"purse": (1,) * 18, "stake": 5, "games": 3}
+
+
+class RuleOptions(TypedDict, total=False):
+    """The keywords that choose the rules, wherever a function takes `**rule_options`."""
+
+    faces: int
+    lines: bool
+    open_hand: bool
+    betting: bool
+    purse: Sequence[int] | None
+    stake: int | None
+    games: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +43,7 @@ class Rules:
     games: int | None = None
 
     def __post_init__(self) -> None:
-        checked: dict[str, Any] = {"faces": whole_number("faces", self.faces, 2, MAX_FACES)}
+        checked: dict[str, object] = {"faces": whole_number("faces", self.faces, 2, MAX_FACES)}
         for name in SWITCHES:
             value = getattr(self, name)
             if not isinstance(value, bool | np.bool_):
@@ -40,7 +52,7 @@ class Rules:
         given = {n: getattr(self, n) for n in _BETTING_DEFAULTS if getattr(self, n) is not None}
         if self.betting:
             given = _BETTING_DEFAULTS | given
-            checked["purse"] = _checked_purse(given["purse"])
+            checked["purse"] = _checked_purse(cast(Sequence[int], given["purse"]))
             checked["stake"] = whole_number("stake", given["stake"], 0, 18)
             checked["games"] = whole_number("games", given["games"], 1, 99)
         elif given:
@@ -52,11 +64,11 @@ class Rules:
             object.__setattr__(self, name, value)
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Rules:
+    def from_options(cls, options: Mapping[str, object]) -> Rules:
         """Build rules from keywords that a user typed."""
         for name in options:
             require_choice("rule option", name, RULE_OPTIONS)
-        return cls(**options)
+        return cls(**options)  # type: ignore[arg-type]  # __post_init__ checks the values
 
     @property
     def classic(self) -> bool:
@@ -68,14 +80,15 @@ class Rules:
         """The size of the action space."""
         return ROWS * MAX_FACES if self.open_hand else ROWS
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> RuleOptions:
         """Every option in force, as JSON values that `from_options` takes back."""
         pairs = ((name, getattr(self, name)) for name in RULE_OPTIONS)
-        return {n: list(v) if isinstance(v, tuple) else v for n, v in pairs if v is not None}
+        given = {n: list(v) if isinstance(v, tuple) else v for n, v in pairs if v is not None}
+        return cast(RuleOptions, given)
 
     def changes(self) -> list[str]:
         """The options that differ from their defaults, each as `--rules` takes it."""
-        defaults = Rules(betting=True).options() | Rules().options()
+        defaults = {**Rules(betting=True).options(), **Rules().options()}
         changed = ((n, v) for n, v in self.options().items() if v != defaults[n])
         return [f"{name}={value}".lower().replace(" ", "") for name, value in changed]
 
@@ -83,11 +96,12 @@ class Rules:
         return " ".join(["classic"] * self.classic + self.changes())
 
 
+RulesLike: TypeAlias = Mapping[str, object] | Rules  # an argument `rules`, such as {"faces": 3}
 RULE_OPTIONS = tuple(field.name for field in fields(Rules))
 SWITCHES = tuple(field.name for field in fields(Rules) if field.default is False)  # the variations
 
 
-def _checked_purse(purse: Any) -> tuple[int, ...]:
+def _checked_purse(purse: Sequence[int]) -> tuple[int, ...]:
     listed = isinstance(purse, list | tuple | range) or np.ndim(purse) == 1
     if not listed or not GRID <= len(purse) <= 2 * GRID:
         raise InputError(f"purse must list the worth of 9 to 18 dice, not {brief(purse)}.")

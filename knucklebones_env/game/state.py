@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,7 @@ from .batch import Games, observe
 from .jit import kernel
 from .layout import NOBODY, STRUCT, States, Struct, blank_states
 from .observation import as_numbers, read_states
-from .options import Rules
+from .options import RuleOptions, Rules
 from .position import Grids, Start, format_position, row_codes
 from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
 
@@ -64,7 +64,9 @@ class State:
         self._roller, self._legal, *self._scores = _summary(struct, rules.actions)
 
     @classmethod
-    def start(cls, position: str | None = None, *, first: int = 0, **rule_options: Any) -> State:
+    def start(
+        cls, position: str | None = None, *, first: int = 0, **rule_options: Unpack[RuleOptions]
+    ) -> State:
         """A new episode, before any die is rolled. `position` has player 0's rows first."""
         rules = Rules.from_options(rule_options)
         grids = Start.from_options({"position": position}, rules).grids
@@ -82,7 +84,7 @@ class State:
         purses: Sequence[Sequence[int]] | None = None,
         games_left: int | None = None,
         starts_next: int | None = None,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> State:
         """A moment in mid-game, with player 0 to move.
 
@@ -99,7 +101,7 @@ class State:
 
     @classmethod
     def from_observation(
-        cls, observation: Mapping[str, Any] | ArrayLike, **rule_options: Any
+        cls, observation: Mapping[str, Any] | ArrayLike, **rule_options: Unpack[RuleOptions]
     ) -> State:
         """What one observation shows, with its observer as player 0.
 

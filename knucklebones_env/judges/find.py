@@ -6,11 +6,11 @@ import functools
 import hashlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from ..errors import InputError, log
 from ..files import exclusive, home, shipped, stamp
-from ..game.options import Rules
+from ..game.options import RuleOptions, Rules
 from ..networks.export import POLICY_FILE, Export
 from ..networks.kinds.afterstate import Value
 from ..networks.kinds.pieces import Pieces
@@ -38,7 +38,7 @@ _QUICK_FACES = 4  # of the classic game
 _QUICK_CELLS = {(2, False): 4_000_000, (3, False): 15_000_000, (2, True): 30_000_000}
 
 
-def load_judge(**rule_options: Any) -> Judge:
+def load_judge(**rule_options: Unpack[RuleOptions]) -> Judge:
     """The solved table for these rules if there is one, or else a learned estimate."""
     return require_judge(Rules.from_options(rule_options))
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pyspiel
 
 from ..errors import InputError, brief
 from ..game.observation import Layout
-from ..game.options import MAX_FACES, ROWS, SWITCHES, Rules
+from ..game.options import MAX_FACES, ROWS, SWITCHES, RuleOptions, Rules
 from ..game.position import format_position
 from ..game.state import State
 
@@ -170,7 +170,9 @@ class _Observer:
         return str(state) if self._public else ""
 
 
-def load_game(*, observe_seat: bool = False, **rule_options: Any) -> KnucklebonesGame:
+def load_game(
+    *, observe_seat: bool = False, **rule_options: Unpack[RuleOptions]
+) -> KnucklebonesGame:
     """`pyspiel.load_game("python_knucklebones", ...)`, from rule options as `kb.env` takes them."""
     return KnucklebonesGame(parameters_of(Rules.from_options(rule_options), observe_seat))
 

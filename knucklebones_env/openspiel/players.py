@@ -8,7 +8,7 @@ import numpy as np
 import pyspiel
 from open_spiel.python import policy
 
-from ..agents.base import Opponent
+from ..agents.base import AgentLike, Opponent
 from ..agents.load import as_opponent
 from ..errors import InputError, brief
 from ..game.state import State
@@ -18,7 +18,7 @@ from .game import NAME, KnucklebonesGame
 class Policy(policy.Policy):  # type: ignore[misc]
     """How `agent`, which is anything that `kb.evaluate` takes, plays in either seat of `game`."""
 
-    def __init__(self, game: KnucklebonesGame, agent: Any) -> None:
+    def __init__(self, game: KnucklebonesGame, agent: AgentLike) -> None:
         super().__init__(game, [0, 1])
         self._opponent = _opponent(game, agent, None)
 
@@ -31,7 +31,7 @@ class Policy(policy.Policy):  # type: ignore[misc]
 class Bot(pyspiel.Bot):  # type: ignore[misc]
     """Plays as `agent` does, for whichever player is to move. `seed` fixes its random choices."""
 
-    def __init__(self, game: KnucklebonesGame, agent: Any, seed: int | None = None) -> None:
+    def __init__(self, game: KnucklebonesGame, agent: AgentLike, seed: int | None = None) -> None:
         super().__init__()
         self.game = game
         self._opponent = _opponent(game, agent, seed)
@@ -52,7 +52,7 @@ class Bot(pyspiel.Bot):  # type: ignore[misc]
         return self.get_policy(state), self.step(state)
 
 
-def _opponent(game: Any, agent: Any, seed: int | None) -> Opponent:
+def _opponent(game: Any, agent: AgentLike, seed: int | None) -> Opponent:
     if not isinstance(game, KnucklebonesGame):
         raise InputError(f"Give the game first, as pyspiel.load_game('{NAME}'), not {brief(game)}.")
     return as_opponent(agent, game.rules, seed)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.base import Opponent
+from ..agents.base import AgentLike, Opponent
 from ..agents.load import as_opponent, first_rules, rules_for
 from ..agents.playout import Batch, batches
 from ..errors import InputError
 from ..files import PathLike, refuse_existing
 from ..game.chance import rolls_so_far
 from ..game.layout import NOBODY, Ints
+from ..game.options import RulesLike
 from ..game.transitions import copied
 from ..judges.base import Judge
 from ..judges.find import find_judge, solve_if_quick
@@ -35,11 +36,11 @@ class Recorded(TypedDict):
 
 
 def record_games(
-    agent: Any,
-    opponent: Any,
+    agent: AgentLike,
+    opponent: AgentLike,
     path: PathLike,
     *,
-    rules: Mapping[str, Any] | None = None,
+    rules: RulesLike | None = None,
     games: int = 1000,
     seed: int = 0,
     values: bool = True,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..game.batch import observe
 from ..game.duels import duels
 from ..game.layout import Flags, Ints, States, blank_states
 from ..game.observation import Layout
+from ..game.options import RulesLike
 from ..game.transitions import copied, joined
 from ..judges.base import Judge
 from ..machine import require_memory
@@ -35,7 +36,7 @@ _STREAM = 0x706F73  # keeps these games apart from those that a match plays from
 def sample_positions(
     count: int,
     *,
-    rules: Mapping[str, Any] | None = None,
+    rules: RulesLike | None = None,
     split: str = "train",
     stage: str | None = None,
     seed: int = 0,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from ..game.batch import observe
 from ..game.branches import after_moves, dice_due
 from ..game.layout import Flags, Floats, Ints, Masks, States
 from ..game.observation import Layout, moves_next, read_states
-from ..game.options import GRID, Rules
+from ..game.options import GRID, Rules, RulesLike
 from ..game.state import openings
 from ..game.transitions import copied, joined, roll_each
 from ..judges.base import Judge, for_player
@@ -76,7 +76,7 @@ class TabularGame:
         return f"<TabularGame ({self.rules}), {len(self):,} states>"
 
 
-def tabular(rules: Mapping[str, Any] | None = None) -> TabularGame:
+def tabular(rules: RulesLike | None = None) -> TabularGame:
     """A small game as arrays and a sparse matrix. It is solved first if it has no table.
 
     Takes the classic game with up to 3 faces, and any one variation with 2.

@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, refuse_newer
 from ..files import home, stamp
 from ..game.layout import Ints
-from ..game.options import SWITCHES, Rules
+from ..game.options import SWITCHES, RuleOptions, Rules
 
 FORMAT_VERSION = 1
 HEADER_BYTES = 4096
@@ -90,7 +90,7 @@ class Header:
     bellman_error: float = 0.0
     checksum: int = 0  # CRC-32 of the bricks' own checksums
     format: int = FORMAT_VERSION
-    rules: dict[str, Any] | None = None  # every option of a variation; not stored for the classic
+    rules: RuleOptions | None = None  # every option of a variation; not stored for the classic
 
     @classmethod
     def of(cls, rules: Rules, sweeps: int, complete: bool = False, **more: Any) -> Header:

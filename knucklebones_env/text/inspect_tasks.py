@@ -9,7 +9,6 @@ model's failure, and is scored as a forfeit. A provider's error is not, and is n
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,8 @@ from knucklebones_env.text.answers import FAULTS
 from knucklebones_env.text.replies import CutOff, Refused
 from knucklebones_env.text.scoring import grade, problem_figures, reply_figures
 
+from ..game.options import RulesLike
+
 _MOST_GAMES = 100_000
 _REASONS = {"refused": "refusal", "unreadable": "invalid_response_format"}  # in Inspect's words
 
@@ -47,7 +48,7 @@ def moves(problems: int = 300, seed: int = 0, split: str = "test") -> Task:
 
 
 @task
-def games(games: int = 20, seed: int = 0, rules: Mapping[str, Any] | None = None) -> Task:
+def games(games: int = 20, seed: int = 0, rules: RulesLike | None = None) -> Task:
     """The gap, over whole games. Each move is asked for in a conversation of its own."""
     from knucklebones_env.agents.load import rules_for
     from knucklebones_env.judges.find import solve_if_quick

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 from ..agents.external.frameworks import Framework, add_framework
 from ..agents.external.objects import ExternalAgent
 from ..errors import InputError, brief, log
-from ..game.options import Rules
+from ..game.options import RuleOptions, Rules
 from ..game.state import State
 from .answers import FAULTS, read
 from .prompts import prompt
@@ -24,7 +24,7 @@ class TextAgent:
         self.name, self._complete = name, complete
         self.counts = dict.fromkeys(("legal", *FAULTS), 0)
 
-    def act(self, observation: Any, **rule_options: Any) -> int:
+    def act(self, observation: Any, **rule_options: Unpack[RuleOptions]) -> int:
         """The action that the model names for an observation, legal or not, or else -1."""
         state = State.from_observation(observation, **rule_options)
         reply = self._complete(prompt(state))

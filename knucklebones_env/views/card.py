@@ -67,7 +67,8 @@ def draw_values(
 
 def draw_card(card: Card) -> str:
     standard = f", standard card {card['protocol']}" if card["protocol"] else ""
-    rules, results, sha256 = Rules(**card["rules"]), card["results"], card["agent_sha256"]
+    rules = Rules.from_options(card["rules"])
+    results, sha256 = card["results"], card["agent_sha256"]
     lines = [
         printable(card["agent"]) + (f" (sha256 {sha256[:12]})" if sha256 else ""),
         f"Rules: {rules}. Seed {card['seed']}{standard}. Brackets hold 95% intervals.",

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..game.layout import AGENTS
-from ..game.options import GRID, ROWS
+from ..game.options import GRID, ROWS, RuleOptions
 from ..game.position import Grid
 from ..game.state import State
 from .scene import (
@@ -59,7 +59,7 @@ def move_of(before: State, action: int, names: Sequence[str] = AGENTS) -> Move:
     cleared = after.games_left != before.games_left
     if cleared:
         # The match has gone on to its next game. The same move without betting leaves the grids.
-        plain = {"faces": before.rules.faces, "lines": before.rules.lines}
+        plain: RuleOptions = {"faces": before.rules.faces, "lines": before.rules.lines}
         laid = State.start(before.position, first=mover, **plain).roll(face).play(row)
         pairs = zip(scene_of(laid, names).sides, scene.sides, strict=True)
         sides = (replace(s, hand=(), purse=owner.purse, worth=owner.worth) for s, owner in pairs)

@@ -15,7 +15,7 @@ from ...game.observation import as_numbers
 from ...game.options import Rules
 from ...game.transitions import copied
 from ...oversight import Origin
-from ..base import Opponent, RatingOpponent, games_of
+from ..base import AgentLike, Opponent, RatingOpponent, games_of
 from ..choices import Ratings, softmax
 from ..external.objects import takes_batches
 from ..identity import derived_fingerprint
@@ -162,7 +162,7 @@ class GuidedSearch(RatingOpponent):
         return array
 
 
-def is_network(guide: Any) -> bool:
+def is_network(guide: AgentLike) -> bool:
     """Whether it is a plain function of observations and masks, and no agent."""
     return takes_batches(guide) and not any(hasattr(guide, name) for name in _OF_AGENTS)
 

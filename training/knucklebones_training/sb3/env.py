@@ -5,18 +5,20 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from knucklebones_env.agents.base import AgentLike
 from knucklebones_env.envs.common import reseed, step_limit
 from knucklebones_env.envs.solo import LEARNER
 from knucklebones_env.envs.solo_batch import SoloBatch
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.layout import Floats, Ints, Masks
+from knucklebones_env.game.options import RuleOptions
 from knucklebones_env.game.position import Start
 
 Info = dict[str, Any]
@@ -25,12 +27,12 @@ Info = dict[str, Any]
 def make_vec_env(
     num_envs: int,
     *,
-    opponent: Any = None,
+    opponent: AgentLike = None,
     seed: int | None = None,
     render_mode: str | None = None,
     illegal: str = "forfeit",
     max_episode_steps: int | None = None,
-    **rule_options: Any,
+    **rule_options: Unpack[RuleOptions],
 ) -> VecEnv:
     """`num_envs` games against `opponent` as an SB3 `VecEnv`, with masks for MaskablePPO."""
     limit = step_limit("max_episode_steps", max_episode_steps)
@@ -45,12 +47,12 @@ class SoloVecEnv(SoloBatch, VecEnv):
     def __init__(
         self,
         num_envs: int,
-        opponent: Any,
+        opponent: AgentLike,
         seed: int | None,
         render_mode: str | None,
         illegal: str,
         limit: int | None,
-        rule_options: Info,
+        rule_options: RuleOptions,
     ) -> None:
         self._set_up(rule_options, render_mode, illegal)
         self._deal(num_envs, opponent)

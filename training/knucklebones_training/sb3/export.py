@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
@@ -18,7 +18,7 @@ from knucklebones_env.agents.external.sb3 import agent as sb3
 from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import PathLike, refuse_existing, write_bytes
-from knucklebones_env.game.options import Rules
+from knucklebones_env.game.options import RuleOptions, Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export, export_suffix
 
@@ -29,7 +29,9 @@ _TOLERANCE = 2e-4  # in a probability or a value
 _INSTEAD = "Give the model itself to evaluate, or as an opponent."
 
 
-def export_policy(model: Any, path: PathLike, *, force: bool = False, **rule_options: Any) -> Path:
+def export_policy(
+    model: Any, path: PathLike, *, force: bool = False, **rule_options: Unpack[RuleOptions]
+) -> Path:
     """Export an `MlpPolicy` of MaskablePPO, PPO, A2C or DQN, as safetensors or ONNX by suffix.
 
     Without `rule_options` the rules are those of the model's environment. If the file would not

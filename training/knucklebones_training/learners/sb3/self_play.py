@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -15,7 +15,7 @@ from knucklebones_env.envs.overseen import OverseenGames
 from knucklebones_env.errors import InputError, brief, whole_number
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Flags, Floats
-from knucklebones_env.game.options import Rules
+from knucklebones_env.game.options import RuleOptions, Rules
 from knucklebones_env.networks.export import Export
 
 from ...sb3.export import as_export
@@ -88,7 +88,7 @@ class SelfPlayEnv(PoolEnv):
         snapshot_every: int = 32_768,
         max_snapshots: int = 4,
         seed: int | None = None,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         self._every = whole_number("snapshot_every", snapshot_every, 1)
         kept = whole_number("max_snapshots", max_snapshots, 1, 64)
