@@ -14,7 +14,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn, TextIO
 
-import charset_normalizer
 import filelock
 import platformdirs
 
@@ -218,25 +217,32 @@ def read_bytes(path: PathLike, *, limit: int) -> bytes:
 
 
 def read_text(path: PathLike, *, limit: int) -> str:
-    """Read a text file of at most `limit` bytes, however an editor encoded it."""
-    text = str(_decoded(read_bytes(path, limit=limit), path))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Read a Unicode text file of at most `limit` bytes, with universal newlines."""
+    data = read_bytes(path, limit=limit)
+    with _decoding(io.BytesIO(data), data, path) as text:
+        return text.read()
 
 
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
-    """Read a file that may be too large to hold, in the encoding that its first bytes show."""
-    with Path(path).open("rb") as stream:
-        encoding = _decoded(stream.peek()[:64], path).encoding
-        yield io.TextIOWrapper(stream, encoding, errors="replace")
+    """Stream a Unicode text file that may be too large to hold, with universal newlines."""
+    with Path(path).open("rb") as stream, _decoding(stream, stream.peek(), path) as text:
+        yield text
 
 
-def _decoded(data: bytes, path: PathLike) -> charset_normalizer.CharsetMatch:
-    # What looks like ASCII is taken as UTF-8, since other letters may follow it.
-    text = charset_normalizer.from_bytes(data, cp_exclusion=["ascii"]).best()
-    if text is None:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    return text
+@contextmanager
+def _decoding(stream: BinaryIO, head: bytes, path: PathLike) -> Iterator[TextIO]:
+    """Decode `stream`, which begins with `head`, as `json.loads` would: as UTF-8, -16 or -32.
+
+    A byte order mark or the first zero bytes tell those apart. Legacy code pages can only be
+    guessed at, and a wrong guess changes names in silence, so they are refused.
+    """
+    try:
+        yield io.TextIOWrapper(stream, json.detect_encoding(head))
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is not a text file in UTF-8 or UTF-16. Save it as UTF-8."
+        ) from None
 
 
 def stamp(path: Path) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """A write is whole or absent, and what was finished is never lost."""
 
 import errno
+import json
 import os
 import stat
 import sys
@@ -10,6 +11,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+import knucklebones_env as kb
 from knucklebones_env.errors import (
     InputError,
     LockedFileError,
@@ -21,6 +23,7 @@ from knucklebones_env.files import atomic_write, read_text, refresh, shipped_nam
 from support import python
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
 @pytest.mark.parametrize("value", [500_000, 5e5, np.uint32(500_000), np.float32(5e5)])
@@ -173,7 +176,38 @@ def test_a_locked_log_warns_once_and_catches_up(tmp_path, refusals, caplog):
 )
 def test_text_is_read_as_editors_save_it(tmp_path, line):
     text = f"seed: 8\ntotal_steps: 1_000_000\nrules:\n  lines: true\n{line}\n"
-    western = ["cp1252"] * (max(text) <= "ÿ")
-    for encoding in ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *western]:
+    for encoding in UNICODE:
         (tmp_path / "file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
         assert read_text(tmp_path / "file", limit=999) == text, encoding
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("from: Zoë\n", "cp1252"), ("from: Иван\n", "cp1251")]
+)
+def test_text_in_a_legacy_encoding_is_refused(tmp_path, text, encoding):
+    (tmp_path / "old.yaml").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match=r"old\.yaml .* Save it as UTF-8"):
+        read_text(tmp_path / "old.yaml", limit=999)
+
+
+def record_line(player):
+    """A record whose first field is the name of a player."""
+    game = {"format": "knucklebones-record", "version": 1, "rules": {}, "first": 1}
+    fields = {"players": [player, "other"], **game, "dice": [5, 2], "actions": [0]}
+    return json.dumps(fields, ensure_ascii=False) + "\n"
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+def test_a_players_name_is_read_exactly_wherever_its_letters_fall(tmp_path, encoding):
+    file = tmp_path / "games.jsonl"
+    for name in ("a" * padding + word for padding in range(60) for word in ("Zoë", "日本", "🎲")):
+        file.write_bytes(record_line(name).encode(encoding))
+        assert [record.players[0] for record in kb.read_records(file)] == [name]
+
+
+@pytest.mark.parametrize("ascii_lines", [0, 1, 200])
+def test_records_in_a_legacy_encoding_are_refused_however_late_it_shows(tmp_path, ascii_lines):
+    text = record_line("Zoe") * ascii_lines + record_line("Zoë")
+    (file := tmp_path / "games.jsonl").write_bytes(text.encode("cp1252"))
+    with pytest.raises(InputError, match=r"games\.jsonl .* Save it as UTF-8"):
+        list(kb.read_records(file))
