@@ -35,6 +35,16 @@ def _move(s: Struct, action: int) -> None:
         forfeit(s)
 
 
+@inlined
+def restart(s: Struct) -> None:
+    """Autoreset: a new episode on empty grids, with a random starter and no scripted dice.
+
+    Its first dice are left due, so `roll_dice` must follow.
+    """
+    begin(s, draw(s, 2), _EMPTY_GRIDS)
+    s.scripted = 0
+
+
 @kernel
 def _reset(
     states: States,
@@ -75,8 +85,7 @@ def _step_and_restart(
         rewards[i, 0], rewards[i, 1], ended[i] = s.result, -s.result, s.over
         forfeited[i] = s.forfeiter != NOBODY
         if s.over:
-            begin(s, draw(s, 2), _EMPTY_GRIDS)
-            s.scripted = 0
+            restart(s)
         roll_dice(s, script)
 
 
