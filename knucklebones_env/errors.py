@@ -48,9 +48,9 @@ def refuse_newer(source: object, version: object, newest: int, part: str = "") -
     A version that is no number passes: that is damage, which the reader reports in its own words.
     """
     if isinstance(version, int | float) and version > newest:
-        found = f"{part} {brief(version)}".lstrip()
+        label = f"{part} {brief(version)}".lstrip()
         raise NewerFormatError(
-            f"{source} has a newer format ({found}) than this version reads. "
+            f"{source} has a newer format ({label}) than this version reads. "
             "Upgrade knucklebones-env."
         )
 
@@ -100,10 +100,10 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Say how to install `extra` if one of its `modules` is missing."""
     for module in modules:
         try:
-            found = find_spec(module) is not None
+            installed = find_spec(module) is not None
         except (ImportError, ValueError):
-            found = False
-        if not found:
+            installed = False
+        if not installed:
             raise MissingExtraError(
                 f"{purpose} needs {module}, which comes with the '{extra}' extra. Install it with: "
                 f'pip install "knucklebones-env[{extra}]" (in a clone: pip install ".[{extra}]").'

@@ -22,8 +22,13 @@ from .errors import InputError, LockedFileError, log, refuse_newer
 PathLike = str | os.PathLike[str]
 DRAFTS = ".*.????????.tmp*"  # the hidden files of a write that is under way, or was killed
 SHIPPED = "shipped:"  # before a name, so that no file or folder can be meant
-_PAUSES = (0.01, 0.03, 0.1, 0.3)  # virus scanners and indexers let go of a file within moments
-_stand_ins: dict[str, Path] = {}  # where `refresh` last put each file that was locked
+_RETRY_DELAYS = (
+    0.01,
+    0.03,
+    0.1,
+    0.3,
+)  # virus scanners and indexers let go of a file within moments
+_fallback_files: dict[str, Path] = {}  # where `refresh` last put each file that was locked
 
 
 def home() -> Path:
@@ -97,53 +102,53 @@ def atomic_write(path: PathLike, *, force: bool = False) -> Iterator[BinaryIO]:
         return
     target = Path(os.path.realpath(given))
     target.parent.mkdir(parents=True, exist_ok=True)
-    with naming(given), _draft_of(target) as draft:
-        with draft.open("xb") as stream:
+    with naming(given), _temporary_file(target) as temporary:
+        with temporary.open("xb") as stream:
             with suppress(OSError):
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temporary)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists() and not force:
-            _keep_beside(draft, target, "was made by another program meanwhile", "Keep either")
-        _replace(draft, target)
+            _keep_beside(temporary, target, "was made by another program meanwhile", "Keep either")
+        _replace(temporary, target)
 
 
 @contextmanager
-def _draft_of(target: Path) -> Iterator[Path]:
+def _temporary_file(target: Path) -> Iterator[Path]:
     """The one hidden name under which `target` is written, so a retry clears up after a kill."""
     # At 4 bytes a character, 50 of them still fit in a name.
     name = f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}.tmp"
-    draft, lock = target.with_name(name), target.with_name(f"{name}.lock")
+    temporary, lock = target.with_name(name), target.with_name(f"{name}.lock")
     busy = (
         f"Another process is already writing {target}. "
         "Wait for it to finish, or choose another name."
     )
-    with ExitStack() as held:
+    with ExitStack() as locks:
         with suppress(OSError, NotImplementedError):  # some network file systems have no locks
-            held.enter_context(exclusive(lock, busy))
+            locks.enter_context(exclusive(lock, busy))
         try:
-            draft.unlink(missing_ok=True)
-            yield draft
+            temporary.unlink(missing_ok=True)
+            yield temporary
         finally:
-            for file in (draft, lock):
+            for file in (temporary, lock):
                 with suppress(OSError):
                     file.unlink()
 
 
-def _replace(draft: Path, target: Path) -> None:
+def _replace(temporary: Path, target: Path) -> None:
     """On Windows a file that is open cannot be replaced. The new one is then kept beside it."""
-    for pause in _PAUSES:
+    for delay in _RETRY_DELAYS:
         with suppress(PermissionError):
-            return os.replace(draft, target)
-        time.sleep(pause)
+            return os.replace(temporary, target)
+        time.sleep(delay)
     cause = "cannot be replaced: another program has it open, or it is protected"
-    _keep_beside(draft, target, cause, "Close that program")
+    _keep_beside(temporary, target, cause, "Close that program")
 
 
-def _keep_beside(draft: Path, target: Path, cause: str, fix: str) -> NoReturn:
+def _keep_beside(temporary: Path, target: Path, cause: str, fix: str) -> NoReturn:
     names = (target.with_stem(f"{target.stem}-new{n}") for n in itertools.count(1))
-    spare = draft.replace(next(name for name in names if not name.exists()))
+    spare = temporary.replace(next(name for name in names if not name.exists()))
     error = LockedFileError(f"{target} {cause}. The new version is {spare}. {fix}.")
     error.kept = spare
     raise error
@@ -158,14 +163,14 @@ def write_bytes(path: PathLike, data: bytes, *, force: bool = False) -> None:
 def refresh(path: PathLike, data: bytes) -> None:
     """Write a file that a long job brings up to date. A lock on it costs a warning and no more."""
     key = os.path.realpath(path)
-    earlier = _stand_ins.pop(key, None)
+    earlier = _fallback_files.pop(key, None)
     if earlier:
         with suppress(OSError):
             earlier.unlink()
     try:
         write_bytes(path, data, force=True)
     except LockedFileError as error:
-        _stand_ins[key] = error.kept
+        _fallback_files[key] = error.kept
         if not earlier:
             log.warning("%s", error)
 
@@ -267,8 +272,10 @@ def read_versioned(path: Path, newest: int, damaged: InputError, *, limit: int) 
 
 def folders_with(path: Path, *markers: str) -> Iterator[Path]:
     """The folders at or below `path` that hold one of these files, and none inside those."""
-    for folder, below, files in os.walk(path):
-        found = not set(markers).isdisjoint(files)
-        below[:] = [] if found else sorted(name for name in below if not name.startswith("."))
-        if found:
+    for folder, subfolders, files in os.walk(path):
+        marked = not set(markers).isdisjoint(files)
+        subfolders[:] = (
+            [] if marked else sorted(name for name in subfolders if not name.startswith("."))
+        )
+        if marked:
             yield Path(folder)

@@ -25,23 +25,23 @@ def cores() -> int:
 
 def free_memory() -> int:
     """Bytes that can be allocated without swapping, within a container's and `ulimit`'s limits."""
-    room: list[int] = [psutil.virtual_memory().available]
+    headroom: list[int] = [psutil.virtual_memory().available]
     if sys.platform == "linux":
         process = psutil.Process()
         used = process.memory_info()
         for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                room.append(limit - taken)
+                headroom.append(limit - taken)
     # psutil sees the host, while Docker and Slurm limit our control group or one above it.
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
-        _, controller, own = line.split(":", 2)
-        for group in (Path(own), *Path(own).parents):
+        _, controller, own_group = line.split(":", 2)
+        for group in (Path(own_group), *Path(own_group).parents):
             with suppress(OSError, ValueError, KeyError):  # it sets no limit on memory
-                most, held = _MEMORY_FILES[controller]
+                limit_file, usage_key = _MEMORY_FILES[controller]
                 folder = _CGROUP / controller / group.relative_to("/")
                 usage = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                room.append(int((folder / most).read_text()) - int(usage[held]))
-    return max(0, min(room))
+                headroom.append(int((folder / limit_file).read_text()) - int(usage[usage_key]))
+    return max(0, min(headroom))
 
 
 def require_memory(needed: int, purpose: str, fix: str) -> None:

@@ -64,12 +64,12 @@ class Overseer(Protocol):
 open_runs: list[Overseer] = []
 
 
-def tell_of_moves(moves: int, rules: object) -> None:
+def report_uncounted_moves(moves: int, rules: object) -> None:
     if len(open_runs) == 1:
         open_runs[0].uncounted(moves, rules)
 
 
-def tell_of_simulation(moves: int) -> None:
+def report_simulated_moves(moves: int) -> None:
     if len(open_runs) == 1:
         open_runs[0].simulated(moves)
 

@@ -18,7 +18,7 @@ def progress_bar(title: str) -> Iterator[Advance]:
     from rich.console import Console
 
     # Remarks can hold users' text, which must never be read as markup.
-    screen = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     eta = progress.TimeRemainingColumn()
     bar = progress.Progress(
         progress.TextColumn(title, markup=False),
@@ -27,9 +27,9 @@ def progress_bar(title: str) -> Iterator[Advance]:
         progress.TextColumn("ETA"),
         eta,
         progress.TextColumn("{task.description}", markup=False),
-        console=screen,
+        console=console,
         redirect_stdout=False,
-        disable=not screen.is_terminal,
+        disable=not console.is_terminal,
         speed_estimate_period=120,
     )
     logged_at = bar.get_time()
@@ -43,7 +43,7 @@ def progress_bar(title: str) -> Iterator[Advance]:
         if bar.disable and bar.get_time() - logged_at >= 10:
             logged_at = bar.get_time()
             line = f"{title} {task.percentage:.0f}% ETA {eta.render(task)} {remark}"
-            screen.print(line.rstrip(), soft_wrap=True)
+            console.print(line.rstrip(), soft_wrap=True)
 
     with bar:
         yield advance

@@ -22,8 +22,10 @@ MAX_VALUES = 20_000  # with aliases expanded
 
 KeyPath = tuple[str | int, ...]
 _NUMBER = re.compile(r"[-+]?([0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9]{1,2})?")
-_WORDS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-_NOTHING = ("", "~", "null")
+_BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
+    ("false", "no", "off"), False
+)
+_NULLS = ("", "~", "null")
 _TEXT, _MERGE = "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge"
 _PLAIN_TAGS = re.compile(
     r"tag:yaml.org,2002:(map|seq|str|int|float|bool|null|timestamp|merge|value|yaml)"
@@ -64,13 +66,13 @@ def parse_yaml(text: str, source: str, *, typed: bool = True) -> Document:
     try:
         roots = [root for root in parser.compose_all(text) if root.value != ""]
     except MaxDepthExceededError:
-        raise InputError(f"{source}: {_past_the_limits()}") from None
+        raise InputError(f"{source}: {_limits_message()}") from None
     except Exception as error:  # a bad escape or version is no YAMLError
         raise _syntax_error(error, text, source) from None
     reader = _Reader(Document(source), typed)
     if len(roots) > 1:
         reader.refuse(roots[1], "a second YAML document begins. Remove the --- line above it.")
-    reader.document.data = reader.plain(roots[0], (), 0) if roots else None
+    reader.document.data = reader.convert(roots[0], (), 0) if roots else None
     return reader.document
 
 
@@ -95,7 +97,9 @@ def as_typed(value: Any) -> Any:
     """`value` with text that spells a number or a boolean turned into one, in lists too."""
     if isinstance(value, list):
         return [as_typed(item) for item in value]
-    return _WORDS.get(value.strip().lower(), as_number(value)) if isinstance(value, str) else value
+    return (
+        _BOOLEANS.get(value.strip().lower(), as_number(value)) if isinstance(value, str) else value
+    )
 
 
 def parse_assignment(text: str, example: str) -> tuple[str, Any]:
@@ -108,8 +112,8 @@ def parse_assignment(text: str, example: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(value, f"The value of {key.strip()}").data
 
 
-def _unquoted(text: str) -> Any:
-    return None if text.lower() in _NOTHING else as_typed(text)
+def _plain_scalar(text: str) -> Any:
+    return None if text.lower() in _NULLS else as_typed(text)
 
 
 class _Representer(SafeRepresenter):
@@ -117,7 +121,7 @@ class _Representer(SafeRepresenter):
 
 
 _Representer.add_representer(
-    str, lambda to, s: to.represent_scalar(_TEXT, s, None if _unquoted(s) == s else "'")
+    str, lambda to, s: to.represent_scalar(_TEXT, s, None if _plain_scalar(s) == s else "'")
 )
 
 
@@ -129,17 +133,17 @@ class _Reader:
     typed: bool
     values: int = 0
 
-    def plain(self, node: Node, path: KeyPath, depth: int) -> Any:
+    def convert(self, node: Node, path: KeyPath, depth: int) -> Any:
         self.values += 1
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
-            self.refuse(node, _past_the_limits())
+            self.refuse(node, _limits_message())
         if not _PLAIN_TAGS.fullmatch(str(node.tag)):
             self.refuse(node, f"the tag {brief(node.tag)} is not read. Give a plain value.")
         if isinstance(node, SequenceNode):
-            return [self.plain(item, (*path, k), depth + 1) for k, item in enumerate(node.value)]
+            return [self.convert(item, (*path, k), depth + 1) for k, item in enumerate(node.value)]
         if isinstance(node, MappingNode):
             return self._mapping(node, path, depth)
-        value = node.value if getattr(node, "style", None) else _unquoted(node.value)
+        value = node.value if getattr(node, "style", None) else _plain_scalar(node.value)
         return value if self.typed or value is None else node.value
 
     def _mapping(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
@@ -157,9 +161,9 @@ class _Reader:
                 for block in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
                     if not isinstance(block, MappingNode):
                         self.refuse(key, "<< takes a block of keys. Write it as in `<<: *name`.")
-                    data |= self.plain(block, path, depth + 1)
+                    data |= self.convert(block, path, depth + 1)
             else:
-                data[name] = self.plain(value, (*path, name), depth + 1)
+                data[name] = self.convert(value, (*path, name), depth + 1)
                 self.document.lines[(*path, name)] = lines[name]
         return data
 
@@ -167,7 +171,7 @@ class _Reader:
         raise InputError(f"{self.document.source}, line {node.start_mark.line + 1}: {cause}")
 
 
-def _past_the_limits() -> str:
+def _limits_message() -> str:
     return (
         f"this is past the limit of {MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values, with "
         "aliases expanded. Simplify the file."

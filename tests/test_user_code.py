@@ -30,8 +30,8 @@ def test_code_is_found_however_it_is_spelled(tmp_path, monkeypatch, file, spec):
     (tmp_path / file).write_text(f"class Outer:\n    inner = {file!r}\n")
     code = UserCode.parse(spec)
     monkeypatch.chdir(tmp_path.parent)
-    with code.loading("agent", "a function") as found:
-        assert found == file
+    with code.loading("agent", "a function") as loaded:
+        assert loaded == file
 
 
 @pytest.mark.parametrize("spec", ["ppo", "expectimax:3", "runs/a.onnx", r"C:\runs\a", "net.py"])
@@ -41,8 +41,8 @@ def test_names_and_paths_are_not_code(spec):
 
 def test_a_failed_check_is_a_failure_to_load():
     loading = UserCode.parse("math:pi").loading("agent", "a function")
-    with pytest.raises(InputError, match="math:pi did not load: TypeError"), loading as found:
-        found()
+    with pytest.raises(InputError, match="math:pi did not load: TypeError"), loading as loaded:
+        loaded()
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
         self._skip_agent_selection = None
-        self._catch_up()
+        self._sync_from_game()
 
     def step(self, action: int | None) -> None:
         self._require_reset()
@@ -84,9 +84,9 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
             return
         self._games.step_one(action, strict=self._strict)
         self._moves += 1
-        self._catch_up()
+        self._sync_from_game()
 
-    def _catch_up(self) -> None:
+    def _sync_from_game(self) -> None:
         games = self._games
         summary = games.summary()
         turn, over, result = summary[:3]

@@ -60,7 +60,7 @@ class BatchEnv(Settings):
 
         With `states`, each game goes on from its own instead, and any dice due are rolled.
         """
-        structs = None if states is None else self._checked(states, options)
+        structs = None if states is None else self._checked_starts(states, options)
         start = self._start(options)
         reseed(self._games, seed)
         if structs is None:
@@ -72,13 +72,13 @@ class BatchEnv(Settings):
             self._games.states[:] = structs
         self._begun = True
         terminated, forfeited = np.zeros((2, self.num_envs), np.bool_)
-        return self._look(np.zeros((self.num_envs, 2), np.float32), terminated, forfeited)
+        return self._make_step(np.zeros((self.num_envs, 2), np.float32), terminated, forfeited)
 
     def step(self, actions: ArrayLike) -> BatchStep:
         self._require_reset()
         checked = self._games.checked(actions, strict=self._strict)
         rewards, terminated = self._games.step_and_restart(checked)
-        return self._look(rewards, terminated, self._games.forfeited)
+        return self._make_step(rewards, terminated, self._games.forfeited)
 
     def snapshot(self, game: int) -> State:
         """One game as it stands, as an immutable value to search from or to draw."""
@@ -90,7 +90,7 @@ class BatchEnv(Settings):
         self._require_reset()
         return model_of(self.rules, copied(self._games.states))
 
-    def _checked(self, states: BatchModel | Iterable[State], options: Any) -> States:
+    def _checked_starts(self, states: BatchModel | Iterable[State], options: Any) -> States:
         if options:
             raise InputError("reset takes options or states, not both. A State is a whole start.")
         structs = structs_in(states, self.rules)
@@ -105,7 +105,7 @@ class BatchEnv(Settings):
             )
         return structs
 
-    def _look(self, rewards: Floats, terminated: Flags, forfeited: Flags) -> BatchStep:
+    def _make_step(self, rewards: Floats, terminated: Flags, forfeited: Flags) -> BatchStep:
         players = self._games.states["turn"].astype(np.int64)
         step = BatchStep(*self._games.observe(), players, rewards, terminated)
         step.forfeited = forfeited

@@ -39,12 +39,12 @@ def game_seeds(seed: Seed, count: int) -> NDArray[np.uint64]:
     """A seed for each game: from the system, `seed` + the game's number, or as listed."""
     if seed is None:
         return unrelated_seeds(None, count)
-    if _is_listed(seed):
+    if _is_sequence(seed):
         return np.array([game_seeds(each, 1)[0] for each in seed], np.uint64)
     return consecutive_seeds(whole_number("seed", seed, 0), count)
 
 
-def _is_listed(seed: Any) -> TypeGuard[Sequence[Any]]:
+def _is_sequence(seed: Any) -> TypeGuard[Sequence[Any]]:
     return isinstance(seed, list | tuple | range) or getattr(seed, "ndim", 0) == 1
 
 
@@ -53,12 +53,12 @@ def reseed(games: Games, seed: Seed, chosen: Flags | None = None) -> None:
     if seed is None:
         return
     kept = np.zeros(len(games), np.bool_) if chosen is None else ~chosen
-    if _is_listed(seed) and len(seed) == len(games):
+    if _is_sequence(seed) and len(seed) == len(games):
         kept |= [each is None for each in seed]
         seed = [0 if each is None else each for each in seed]
-    running = games.states[kept]
+    saved = games.states[kept]
     games.seed(game_seeds(seed, len(games)))
-    games.states[kept] = running
+    games.states[kept] = saved
 
 
 def step_limit(name: str, limit: Any) -> int | None:

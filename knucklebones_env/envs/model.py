@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, brief, whole_number
-from ..game import transitions as model
+from ..game import transitions
 from ..game.batch import MOVER, observe
 from ..game.chance import consecutive_seeds, seed_streams
 from ..game.layout import NOBODY, Flags, Floats, Ints, Masks, States
 from ..game.observation import read_states
 from ..game.options import RuleOptions, Rules
 from ..game.state import State, state_of, structs_of
-from ..game.threads import by_rows
-from ..oversight import tell_of_simulation
+from ..game.threads import call_in_chunks
+from ..oversight import report_simulated_moves
 
 
 class Rolls(NamedTuple):
@@ -70,35 +70,35 @@ class BatchModel:
         games = np.arange(len(self))[index]
         if games.ndim != 1:
             raise InputError(f"Choose games with a slice or a flat list, not {brief(index)}.")
-        return model_of(self.rules, model.copied(self._states, games))
+        return model_of(self.rules, transitions.copied(self._states, games))
 
     def copy(self) -> BatchModel:
-        return model_of(self.rules, model.copied(self._states))
+        return model_of(self.rules, transitions.copied(self._states))
 
     __copy__ = copy
 
     def play(self, actions: ArrayLike) -> None:
         """Make one move in every game, and roll nothing. A finished game ignores its action."""
-        given = self._one_each(actions, "actions")
-        refused = model.play_each(self._states, given, self.rules.actions)
-        if refused < 0:
-            return tell_of_simulation(len(self))
-        if self[refused].roller is not None:
+        checked = self._per_game_ints(actions, "actions")
+        invalid = transitions.play_each(self._states, checked, self.rules.actions)
+        if invalid < 0:
+            return report_simulated_moves(len(self))
+        if self[invalid].roller is not None:
             raise InputError(
-                f"Game {refused} waits for a die. Call `roll` or `sample_rolls` before `play`."
+                f"Game {invalid} waits for a die. Call `roll` or `sample_rolls` before `play`."
             )
         raise InputError(
-            f"Action {given[refused]} is illegal in game {refused}. "
-            f"The legal actions are {list(self[refused].legal_actions)}."
+            f"Action {checked[invalid]} is illegal in game {invalid}. "
+            f"The legal actions are {list(self[invalid].legal_actions)}."
         )
 
     def roll(self, faces: ArrayLike) -> None:
         """Let the next die of each game come up as its face. A game with none due ignores it."""
-        given = self._one_each(faces, "faces")
-        refused = model.roll_each(self._states, given)
-        if refused >= 0:
+        checked = self._per_game_ints(faces, "faces")
+        invalid = transitions.roll_each(self._states, checked)
+        if invalid >= 0:
             raise InputError(
-                f"The die of game {refused} cannot show {given[refused]}. "
+                f"The die of game {invalid} cannot show {checked[invalid]}. "
                 f"Use faces from 1 to {self.rules.faces}."
             )
 
@@ -114,9 +114,9 @@ class BatchModel:
         elif np.ndim(random) == 0:
             seeds = consecutive_seeds(whole_number("A seed", random, 0), len(self))
         else:
-            seeds = self._one_each(random, "seeds").view(np.uint64)
+            seeds = self._per_game_ints(random, "seeds").view(np.uint64)
         seed_streams(self._states, seeds)
-        by_rows(model.roll_all, (), self._states)
+        call_in_chunks(transitions.roll_all, (), self._states)
 
     def list_rolls(self) -> Rolls:
         """Every outcome of each game's next die. An open hand takes one call for each die."""
@@ -132,7 +132,7 @@ class BatchModel:
         """What `player`, or else each mover, sees. A mask is empty where they cannot move now."""
         seat = MOVER if player is None else whole_number("player", player, 0, 1)
         observations, masks = observe(self._states, self.rules, seat)
-        model.mask_rolling(self._states, masks)
+        transitions.mask_chance_nodes(self._states, masks)
         return observations, masks
 
     @property
@@ -144,7 +144,7 @@ class BatchModel:
     def rollers(self) -> Ints:
         """[game]: whose die must be rolled before anyone moves, or -1."""
         rollers = np.empty(len(self), np.int64)
-        model.find_rollers(self._states, rollers)
+        transitions.find_rollers(self._states, rollers)
         return rollers
 
     @property
@@ -158,17 +158,17 @@ class BatchModel:
         rewards[:, 0], rewards[:, 1] = self._states["result"], -self._states["result"]
         return rewards
 
-    def _one_each(self, values: Any, what: str) -> Ints:
+    def _per_game_ints(self, values: Any, what: str) -> Ints:
         try:
-            given = np.asarray(values)
+            array = np.asarray(values)
         except ValueError:
-            given = np.asarray(None)
-        if given.shape != self._states.shape or (len(self) and given.dtype.kind not in "iu"):
+            array = np.asarray(None)
+        if array.shape != self._states.shape or (len(self) and array.dtype.kind not in "iu"):
             raise InputError(
                 f"Expected {what} as {len(self)} whole numbers, one for each game, "
                 f"not {brief(values)}."
             )
-        return np.require(given, np.int64, ["C", "A", "W", "E"])
+        return np.require(array, np.int64, ["C", "A", "W", "E"])
 
     def __repr__(self) -> str:
         return f"<BatchModel of {len(self)} games ({self.rules})>"
@@ -176,15 +176,15 @@ class BatchModel:
 
 def model_of(rules: Rules, states: States) -> BatchModel:
     """A model that takes `states` as its own."""
-    made = BatchModel.__new__(BatchModel)
-    made.rules, made._states = rules, states
-    return made
+    model = BatchModel.__new__(BatchModel)
+    model.rules, model._states = rules, states
+    return model
 
 
 def structs_in(states: BatchModel | Iterable[State], rules: Rules) -> States:
     """New structs of a user's states, which must be under `rules`."""
     if isinstance(states, BatchModel) and states.rules == rules:
-        return model.copied(states._states)
+        return transitions.copied(states._states)
     if not isinstance(states, Iterable):
         raise InputError(f"Expected a list of States or a BatchModel, not {brief(states)}.")
     return structs_of(states, rules)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..game.batch import Games, Summary
 from ..game.layout import NOBODY, Flags, Floats, Ints
 from ..game.position import Start
-from ..oversight import Overseer, open_runs, tell_of_moves
+from ..oversight import Overseer, open_runs, report_uncounted_moves
 
 FORFEIT_WARNING = (
     "A masked action was played, which forfeits that game: its mover gets -1. Apply the action "
@@ -32,14 +32,14 @@ class OverseenGames(Games):
 
     @property
     def meter(self) -> Callable[[int], None] | None:
-        return self.overseer or self._meter or (self._tell if open_runs else None)
+        return self.overseer or self._meter or (self._report_moves if open_runs else None)
 
     @meter.setter
     def meter(self, meter: Callable[[int], None] | None) -> None:
         self._meter = meter
 
-    def _tell(self, moves: int) -> None:
-        tell_of_moves(moves, self.rules)
+    def _report_moves(self, moves: int) -> None:
+        report_uncounted_moves(moves, self.rules)
 
     def seed(self, seeds: NDArray[np.uint64]) -> None:
         """Game i of `reset(seed=s)` has the seed s + i, so each run moves its seeds far away."""

@@ -38,7 +38,7 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
         self.action_space = spaces.Discrete(self.rules.actions)
         self._games = SoloGames(self.rules, 1, opponent)
         self._seeded_from: np.random.Generator | None = None
-        self._paid = False
+        self._reward_given = False
 
     @property
     def opponent(self) -> Any:
@@ -59,8 +59,8 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
             drawn = int(self.np_random.integers(2**63))
             self._games.seed(game_seeds(drawn if seed is None else seed, 1))
         self._games.begin(start=start, strict=self._strict)
-        self._begun, self._paid = True, False
-        return self._look(self._games.summary())
+        self._begun, self._reward_given = True, False
+        return self._observe(self._games.summary())
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         self._require_reset()
@@ -69,12 +69,12 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
         self._games.reply(strict=self._strict)
         summary = self._games.summary()
         _, over, result = summary[:3]
-        reward = 0.0 if self._paid else float(result)
-        self._paid = over
-        observation, info = self._look(summary)
+        reward = 0.0 if self._reward_given else float(result)
+        self._reward_given = over
+        observation, info = self._observe(summary)
         return observation, reward, over, False, info
 
-    def _look(self, summary: Summary) -> tuple[Floats, dict[str, Any]]:
+    def _observe(self, summary: Summary) -> tuple[Floats, dict[str, Any]]:
         observations, masks = self._games.observe(LEARNER)
         self._renderer.changed(self._games)
         info = {"action_mask": masks[0], **self._info(summary, LEARNER)}

@@ -20,7 +20,7 @@ from ..oversight import tell_of_agent
 from .overseen import OverseenGames
 
 LEARNER = 0
-_SHAREABLE = (Random, Expectimax)  # all that they change is in the games, so threads can share
+_THREAD_SAFE = (Random, Expectimax)  # all that they change is in the games, so threads can share
 
 
 class SoloGames(OverseenGames):
@@ -31,33 +31,33 @@ class SoloGames(OverseenGames):
 
     def __init__(self, rules: Rules, count: int, opponent: AgentLike) -> None:
         super().__init__(rules, count)
-        self._seats: list[tuple[Any, Opponent]] = []  # each opponent as given, and as it plays
-        self._seated = np.zeros(count, np.intp)  # [game]: which of them plays there
-        self._unanswered = False
+        self._opponents: list[tuple[Any, Opponent]] = []  # each opponent as given, and as it plays
+        self._opponent_index = np.zeros(count, np.intp)  # [game]: which of them plays there
+        self._reply_failed = False
         if opponent is None:  # the default, whatever lies in the working folder
-            self._seats = [("random", as_opponent(SHIPPED + "random", rules))]
+            self._opponents = [("random", as_opponent(SHIPPED + "random", rules))]
         else:
             self.seat(opponent)
 
     def seat(self, agent: AgentLike, index: Ints | None = None) -> None:
         """Let `agent` play in these games, from its next move on."""
-        known = [k for k, (given, _) in enumerate(self._seats) if given is agent]
+        duplicates = [k for k, (given, _) in enumerate(self._opponents) if given is agent]
         opponent = as_opponent(agent, self.rules)
         if self.overseer:
             self.overseer.admit(opponent.name, opponent.origin)
-        seats = [*self._seats, (agent, opponent)]
-        self._seated[slice(None) if index is None else index] = len(self._seats)
-        self._seated[np.isin(self._seated, known)] = len(self._seats)
-        kept, self._seated = np.unique(self._seated, return_inverse=True)
-        self._seats = [seats[k] for k in kept]
+        opponents = [*self._opponents, (agent, opponent)]
+        self._opponent_index[slice(None) if index is None else index] = len(self._opponents)
+        self._opponent_index[np.isin(self._opponent_index, duplicates)] = len(self._opponents)
+        kept, self._opponent_index = np.unique(self._opponent_index, return_inverse=True)
+        self._opponents = [opponents[k] for k in kept]
 
     def opponents(self) -> list[Opponent]:
         """All that are seated, as they play."""
-        return [opponent for _, opponent in self._seats]
+        return [opponent for _, opponent in self._opponents]
 
     def opponent_in(self, game: int) -> Any:
         """A game's opponent, as it was given."""
-        return self._seats[self._seated[game]][0]
+        return self._opponents[self._opponent_index[game]][0]
 
     def begin(
         self, index: Ints | None = None, start: Start | None = None, *, strict: bool = False
@@ -68,7 +68,7 @@ class SoloGames(OverseenGames):
     def open(self, index: Ints | None = None, *, strict: bool = False) -> None:
         """Play the opponents' first moves in games that have just been reset."""
         if index is None or len(index) == len(self):
-            self._unanswered = False
+            self._reply_failed = False
         self.reply(index, strict=strict)
 
     def move(self, actions: Ints, *, strict: bool = False) -> None:
@@ -78,17 +78,17 @@ class SoloGames(OverseenGames):
 
     def require_answered(self) -> None:
         """After an opponent has failed, the learner's action would be played from its seat."""
-        if self._unanswered:
+        if self._reply_failed:
             raise RuntimeError("The opponent's last move failed. Call reset() for every game.")
 
     def reply(self, index: Ints | None = None, *, strict: bool = False) -> None:
         """Play the opponents' moves."""
         index = self.everyone if index is None else index
-        before, self._unanswered = self._unanswered, True
-        for k, (_, opponent) in enumerate(self._seats):
-            theirs = index if len(self._seats) == 1 else index[self._seated[index] == k]
+        before, self._reply_failed = self._reply_failed, True
+        for k, (_, opponent) in enumerate(self._opponents):
+            theirs = index if len(self._opponents) == 1 else index[self._opponent_index[index] == k]
             self._play_for(opponent, theirs, strict)
-        self._unanswered = before
+        self._reply_failed = before
 
     def _play_for(self, opponent: Opponent, index: Ints, strict: bool) -> None:
         def play(start: int, stop: int) -> None:
@@ -104,7 +104,7 @@ class SoloGames(OverseenGames):
             with self.overseer.replying():
                 return play(0, len(index))
         tell_of_agent(opponent.name, opponent.origin)
-        if type(opponent) in _SHAREABLE and not self._meter:
+        if type(opponent) in _THREAD_SAFE and not self._meter:
             parallel_for(len(index), play)
         else:
             play(0, len(index))
@@ -112,8 +112,8 @@ class SoloGames(OverseenGames):
     def _refuse_masked(self, opponent: Opponent, index: Ints, actions: Ints) -> None:
         masks = self.observe(index=index)[1]
         chosen = actions[:, None] == np.arange(self.rules.actions)
-        if len(refused := np.flatnonzero(~(masks * chosen).any(axis=1))):
-            k = refused[0]
+        if len(illegal := np.flatnonzero(~(masks * chosen).any(axis=1))):
+            k = illegal[0]
             played = f"action {actions[k]}" if chosen[k].any() else "an action outside the space"
             raise InputError(
                 f"The opponent {opponent.name} played {played}, which is illegal at the position "

@@ -31,7 +31,9 @@ class SoloBatch(Settings):
         self._games = SoloGames(self.rules, game_count(num_envs), opponent)
         self._games.seed(game_seeds(None, len(self._games)))
         self._steps = np.zeros(len(self._games), np.int64)  # [game]: the learner's, this episode
-        self._labels: dict[str, dict[int, Any]] = {}  # attributes of the user's own, by game
+        self._user_attributes: dict[
+            str, dict[int, Any]
+        ] = {}  # attributes of the user's own, by game
         self.single_observation_space = observation_box(self.rules)
         self.single_action_space: spaces.Space[Any] = spaces.Discrete(self.rules.actions)
 
@@ -48,7 +50,7 @@ class SoloBatch(Settings):
         """[game, action]: which actions are legal now."""
         return self._games.observe(LEARNER)[1].view(np.bool_)
 
-    def _own(self) -> dict[str, Any]:
+    def _per_game_getters(self) -> dict[str, Any]:
         """Each attribute that a game has of its own, as a function of the game's number."""
         games = self._games
 
@@ -66,12 +68,12 @@ class SoloBatch(Settings):
         }
 
     def _read(self, name: str, chosen: Sequence[int]) -> list[Any]:
-        if name in (own := self._own()):
-            return [own[name](game) for game in chosen]
+        if name in (getters := self._per_game_getters()):
+            return [getters[name](game) for game in chosen]
         if name in (*_SHARED, "metadata", "spec"):
             return [getattr(self, name)] * len(chosen)
         try:
-            return [self._labels[name][game] for game in chosen]
+            return [self._user_attributes[name][game] for game in chosen]
         except KeyError:
             raise AttributeError(f"A game of this batch has no attribute {name!r}.") from None
 
@@ -82,9 +84,15 @@ class SoloBatch(Settings):
             if len(set(chosen)) < len(self._games):
                 raise InputError(f"The games of a batch share {name}. Set it for all at once.")
             setattr(self, name, value)
-        elif name in (*self._own(), "metadata", "spec", "max_episode_steps", "autoreset_mode"):
+        elif name in (
+            *self._per_game_getters(),
+            "metadata",
+            "spec",
+            "max_episode_steps",
+            "autoreset_mode",
+        ):
             raise InputError(f"{name} cannot be set. Pass it when making or resetting the env.")
-        elif meant := difflib.get_close_matches(name, ("opponent", *_SHARED), 1, 0.85):
-            raise InputError(f"{name!r} is not a setting. Did you mean {meant[0]!r}?")
+        elif similar := difflib.get_close_matches(name, ("opponent", *_SHARED), 1, 0.85):
+            raise InputError(f"{name!r} is not a setting. Did you mean {similar[0]!r}?")
         else:
-            self._labels.setdefault(name, {}).update(dict.fromkeys(chosen, value))
+            self._user_attributes.setdefault(name, {}).update(dict.fromkeys(chosen, value))

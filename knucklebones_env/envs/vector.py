@@ -56,43 +56,45 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         super().reset(seed=as_whole(seed))
         self._games.begin(np.flatnonzero(chosen), start, strict=self._strict)
         self._begun, self._steps[chosen], self._ended = True, 0, self._ended & ~chosen
-        return self._look()
+        return self._observe()
 
     def step(self, actions: Any) -> tuple[Floats, Floats, Flags, Flags, Info]:
         self._require_reset()
-        games, paid = self._games, np.flatnonzero(self._ended)
+        games, ended_before = self._games, np.flatnonzero(self._ended)
         games.require_answered()
         restarting = self.autoreset_mode is AutoresetMode.NEXT_STEP
         if restarting and self._limit:
-            games.states["over"][paid] = True  # so that a truncated game ignores its action too
+            games.states["over"][ended_before] = (
+                True  # so that a truncated game ignores its action too
+            )
         games.step(games.checked(actions, strict=self._strict))
         if restarting:
-            games.reset(paid)
+            games.reset(ended_before)
         games.reply(strict=self._strict)
         rewards, terminated = games.outcomes()
-        rewards[paid] = 0
+        rewards[ended_before] = 0
         truncated = np.zeros(self.num_envs, np.bool_)
         if self._limit:
             self._steps += 1
             if restarting:
-                self._steps[paid] = 0
+                self._steps[ended_before] = 0
             truncated = self._steps >= self._limit
         self._ended = terminated | truncated
 
         final: Info = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
             index = np.flatnonzero(self._ended)
-            final = self._final(index, self._ended)
+            final = self._final_info_of(index, self._ended)
             games.begin(index, strict=self._strict)
             self._ended[:], self._steps[index] = False, 0
-        observations, info = self._look()
+        observations, info = self._observe()
         return observations, rewards, terminated, truncated, info | final
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Each game's attribute `name`, or if that is a method, its result."""
-        found = self._read(name, range(self.num_envs))
-        methods = name != "opponent"  # an opponent may be a function
-        return tuple(f(*args, **kwargs) if methods and callable(f) else f for f in found)
+        attributes = self._read(name, range(self.num_envs))
+        call_them = name != "opponent"  # an opponent may be a function
+        return tuple(f(*args, **kwargs) if call_them and callable(f) else f for f in attributes)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
@@ -103,10 +105,12 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:
             raise InputError(f"Got {len(values)} values for {self.num_envs} games. Give one each.")
-        alike: dict[Any, list[int]] = {}
+        games_by_value: dict[Any, list[int]] = {}
         for game, value in enumerate(values):
-            alike.setdefault(value if isinstance(value, str) else id(value), []).append(game)
-        for chosen in alike.values():
+            games_by_value.setdefault(value if isinstance(value, str) else id(value), []).append(
+                game
+            )
+        for chosen in games_by_value.values():
             self._write(name, values[chosen[0]], chosen)
 
     def render(self) -> Any:
@@ -117,7 +121,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()
 
-    def _look(self) -> tuple[Floats, Info]:
+    def _observe(self) -> tuple[Floats, Info]:
         observations, masks = self._games.observe(LEARNER)
         self._renderer.changed(self._games)
         info = self._info(masks, self._games.tally(LEARNER), np.ones(self.num_envs, np.bool_))
@@ -127,7 +131,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         info = {"action_mask": masks, **dict(zip(self._games.tally_names, tallies, strict=True))}
         return info | {f"_{key}": present.copy() for key in info}
 
-    def _final(self, index: Ints, ended: Flags) -> Info:
+    def _final_info_of(self, index: Ints, ended: Flags) -> Info:
         observations = np.full(self.num_envs, None, object)
         masks = np.zeros((self.num_envs, self.rules.actions), np.int8)
         last, masks[index] = self._games.observe(LEARNER, index)

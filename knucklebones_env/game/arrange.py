@@ -28,7 +28,7 @@ def arrange(
     """One struct with player 0 to move, which has yet to call for any dice. See `State.at`."""
     grids = parse_position(position, rules.faces)
     on_grid = [sum(map(len, grid)) for grid in grids]
-    held = _held(rules, die, hands)
+    held = _checked_hands(rules, die, hands)
     for side, placed, hand in zip(_SIDES, on_grid, held, strict=True):
         if placed + len(hand) > GRID:
             raise InputError(
@@ -38,7 +38,7 @@ def arrange(
     struct = blank_states(rules, 1)
     struct["rows"] = row_codes(grids)
     if rules.open_hand:
-        struct["hands"] = _counted(held, MAX_FACES)
+        struct["hands"] = _histograms(held, MAX_FACES)
     elif held[0]:
         struct["die"] = held[0][0]
 
@@ -47,14 +47,14 @@ def arrange(
         match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
         for name, value in match.items():
             # Empty purses and no games left are what a State without betting says of itself.
-            if value is not None and not _says_nothing(name, value):
+            if value is not None and not _is_placeholder(name, value):
                 raise InputError(
                     f"{name} belongs to a betting match, but betting is off. "
                     f"Turn betting on, or leave {name} out."
                 )
         return struct
 
-    owned = _owned(rules.purse, purses)
+    owned = _checked_purses(rules.purse, purses)
     for side, placed, hand, purse in zip(_SIDES, on_grid, held, owned, strict=True):
         # A game ends as soon as a player has no die left off the grid.
         needed = placed + max(1, len(hand))
@@ -64,7 +64,7 @@ def arrange(
                 f"{needed - placed} to play. Move dice to that purse, or take some off the grid."
             )
     _check_first_round(rules, on_grid, held, [min(GRID, len(purse)) for purse in owned])
-    struct["purses"] = _counted(owned, MAX_WORTH)
+    struct["purses"] = _histograms(owned, MAX_WORTH)
     last = rules.games - 1
     left = last if games_left is None else games_left
     struct["games_left"] = whole_number("The number of games left after this one", left, 0, last)
@@ -81,7 +81,7 @@ def _check_first_round(rules: Rules, on_grid: list[int], held: Pair, dealt: list
         )
 
 
-def _held(rules: Rules, die: Any, hands: Any) -> Pair:
+def _checked_hands(rules: Rules, die: Any, hands: Any) -> Pair:
     if die is None and (hands is None or _all_empty(hands)):
         return [], []
     if rules.open_hand:
@@ -90,12 +90,12 @@ def _held(rules: Rules, die: Any, hands: Any) -> Pair:
                 "With open hand a player chooses among several dice, so give both players' hands "
                 "and no single die, as in hands=[[5, 2], [6]]."
             )
-        held = _pair("hands", "Each die in a hand", hands, rules.faces)
+        held = _checked_pair("hands", "Each die in a hand", hands, rules.faces)
         if not held[0]:
             raise InputError("The player to move holds no dice. Put at least one in that hand.")
         return held
     rolled = [] if die is None else [whole_number("The die", die, 1, rules.faces)]
-    held = (rolled, []) if hands is None else _pair("hands", "The die", hands, rules.faces)
+    held = (rolled, []) if hands is None else _checked_pair("hands", "The die", hands, rules.faces)
     if len(held[0]) != 1 or held[1] or (rolled and rolled != held[0]):
         raise InputError(
             "Without open hand only the player to move holds a die, and just one. "
@@ -104,47 +104,47 @@ def _held(rules: Rules, die: Any, hands: Any) -> Pair:
     return held
 
 
-def _owned(share: tuple[int, ...], purses: Any) -> Pair:
+def _checked_purses(share: tuple[int, ...], purses: Any) -> Pair:
     if purses is None:
         return list(share), list(share)
-    owned = _pair("purses", "The worth of each die in a purse", purses, MAX_WORTH)
+    owned = _checked_pair("purses", "The worth of each die in a purse", purses, MAX_WORTH)
     for worth in range(1, MAX_WORTH + 1):
-        found, dealt = (owned[0] + owned[1]).count(worth), 2 * share.count(worth)
-        if found != dealt:
+        total, dealt = (owned[0] + owned[1]).count(worth), 2 * share.count(worth)
+        if total != dealt:
             raise InputError(
-                f"The purses hold {found} dice worth {worth} between them, but the match is "
+                f"The purses hold {total} dice worth {worth} between them, but the match is "
                 f"played with {dealt}. Dice only change hands, so make the two add up to that."
             )
     return owned
 
 
-def _pair(name: str, each: str, given: Any, high: int) -> Pair:
-    if not (_listed(given) and len(given) == 2 and all(map(_listed, given))):
+def _checked_pair(name: str, item_name: str, pair: Any, high: int) -> Pair:
+    if not (_is_sequence(pair) and len(pair) == 2 and all(map(_is_sequence, pair))):
         raise InputError(
             f"{name} must be two lists of numbers, that of the player to move first, "
-            f"not {brief(given)}."
+            f"not {brief(pair)}."
         )
-    if max(map(len, given)) > 4 * GRID:
+    if max(map(len, pair)) > 4 * GRID:
         raise InputError(f"{name} lists more than the {4 * GRID} dice that any game has.")
-    near, far = ([whole_number(each, value, 1, high) for value in side] for side in given)
-    return near, far
+    own, other = ([whole_number(item_name, value, 1, high) for value in side] for side in pair)
+    return own, other
 
 
-def _listed(value: Any) -> bool:
+def _is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or (
         isinstance(value, np.ndarray) and value.ndim > 0
     )
 
 
 def _all_empty(value: Any) -> bool:
-    return _listed(value) and all(_listed(side) and len(side) == 0 for side in value)
+    return _is_sequence(value) and all(_is_sequence(side) and len(side) == 0 for side in value)
 
 
-def _says_nothing(name: str, value: Any) -> bool:
+def _is_placeholder(name: str, value: Any) -> bool:
     if name == "purses":
         return _all_empty(value)
     return name == "games_left" and isinstance(value, int) and value == 0
 
 
-def _counted(pair: Pair, high: int) -> list[list[int]]:
+def _histograms(pair: Pair, high: int) -> list[list[int]]:
     return [[side.count(value) for value in range(1, high + 1)] for side in pair]

@@ -19,7 +19,7 @@ from .observation import Layout, Switches, write_mask, write_observation
 from .options import MAX_FACES, ROWS, Rules
 from .position import EMPTY, Start, row_codes
 from .rules import begin, forfeit, is_legal, play, score, worth
-from .threads import by_rows
+from .threads import call_in_chunks
 
 MOVER = -1  # as a seat: whoever is to move in each game
 TALLIES = ("score", "opponent_score", "illegal", "opponent_illegal", "worth", "opponent_worth")
@@ -56,8 +56,8 @@ def _reset(
 ) -> None:
     for i in index:
         s: Struct = states[i]
-        rolled = draw(s, 2)
-        begin(s, rolled if first == NOBODY else first, grids)
+        random_starter = draw(s, 2)
+        begin(s, random_starter if first == NOBODY else first, grids)
         s.scripted = scripted
         roll_dice(s, script)
 
@@ -146,10 +146,12 @@ def _select_turn(states: States, index: Ints, seat: int, out: Ints) -> int:
 
 
 @kernel
-def _first_refused(states: States, actions: Ints, size: int, strict: bool) -> int:
+def _first_invalid(states: States, actions: Ints, num_actions: int, strict: bool) -> int:
     for i in range(len(states)):
         s: Struct = states[i]
-        if not 0 <= actions[i] < size or (strict and not s.over and not is_legal(s, actions[i])):
+        if not 0 <= actions[i] < num_actions or (
+            strict and not s.over and not is_legal(s, actions[i])
+        ):
             return i
     return -1
 
@@ -166,7 +168,7 @@ class Games:
         self.meter: Callable[[int], None] | None = None  # hears how many moves are to be made
         self.forfeited: Flags = np.zeros(count, np.bool_)  # by the last `step_and_restart`
         self._script = np.zeros(0, np.int8)
-        self._action, self._choices = np.zeros(1, np.int64), rules.actions
+        self._action, self._num_actions = np.zeros(1, np.int64), rules.actions
 
     def __len__(self) -> int:
         return len(self.states)
@@ -181,7 +183,7 @@ class Games:
         """Begin new episodes."""
         index = self.everyone if index is None else index
         if start is None:
-            by_rows(_reset, (self.states, NOBODY, _EMPTY_GRIDS, 0, self._script), index)
+            call_in_chunks(_reset, (self.states, NOBODY, _EMPTY_GRIDS, 0, self._script), index)
             return
         if start.dice:
             self.states["scripted"][index] = 0
@@ -190,35 +192,37 @@ class Games:
         grids = row_codes(start.grids)
         first = NOBODY if start.first is None else start.first
         scripted = len(self._script) if start.dice else 0
-        by_rows(_reset, (self.states, first, grids, scripted, self._script), index)
+        call_in_chunks(_reset, (self.states, first, grids, scripted, self._script), index)
 
     def checked(self, actions: Any, *, strict: bool) -> Ints:
         """A user's actions, one a game. Refuses any outside the space, or if `strict`, masked."""
-        given = np.asarray(actions)
-        if given.dtype.kind not in "iu" or given.shape != self.states.shape:
-            wanted = "a whole number" if len(self) == 1 else f"{len(self)} whole numbers in a row"
-            raise InputError(f"Expected {wanted} from the action space, not {brief(actions)}.")
-        whole = np.ascontiguousarray(given, np.int64)
-        size = self.rules.actions
-        refused = _first_refused(self.states, whole, size, strict)
-        if refused >= 0:
-            action = f"Action {given[refused]}" + (f" in game {refused}" if len(self) > 1 else "")
-            if not 0 <= whole[refused] < size:
-                raise InputError(f"{action} is outside the action space. Use 0 to {size - 1}.")
-            legal = np.flatnonzero(self.observe()[1][refused]).tolist()
+        array = np.asarray(actions)
+        if array.dtype.kind not in "iu" or array.shape != self.states.shape:
+            expected = "a whole number" if len(self) == 1 else f"{len(self)} whole numbers in a row"
+            raise InputError(f"Expected {expected} from the action space, not {brief(actions)}.")
+        checked = np.ascontiguousarray(array, np.int64)
+        num_actions = self.rules.actions
+        invalid = _first_invalid(self.states, checked, num_actions, strict)
+        if invalid >= 0:
+            action = f"Action {array[invalid]}" + (f" in game {invalid}" if len(self) > 1 else "")
+            if not 0 <= checked[invalid] < num_actions:
+                raise InputError(
+                    f"{action} is outside the action space. Use 0 to {num_actions - 1}."
+                )
+            legal = np.flatnonzero(self.observe()[1][invalid]).tolist()
             raise InputError(f"{action} is illegal here. The action mask allows {legal}.")
-        return whole
+        return checked
 
     def step(self, actions: Ints, index: Ints | None = None) -> None:
         """Move and roll. An illegal action forfeits, and a finished game ignores its action."""
         index = self.everyone if index is None else index
         if self.meter:
             self.meter(int(np.count_nonzero(~self.states["over"][index])))
-        by_rows(_step, (self.states, self._script), index, actions)
+        call_in_chunks(_step, (self.states, self._script), index, actions)
 
     def step_one(self, action: Any, *, strict: bool) -> None:
         """Check a user's action for a batch of one, and play it."""
-        if not strict and type(action) in (int, np.int64) and 0 <= action < self._choices:
+        if not strict and type(action) in (int, np.int64) and 0 <= action < self._num_actions:
             self._action[0] = action
         else:
             self._action = self.checked([action], strict=strict)
@@ -234,24 +238,24 @@ class Games:
         rewards, ended = np.empty((len(self), 2), np.float32), np.empty(len(self), np.bool_)
         self.forfeited = np.empty(len(self), np.bool_)
         outputs = rewards, ended, self.forfeited
-        by_rows(_step_and_restart, (self._script,), self.states, actions, *outputs)
+        call_in_chunks(_step_and_restart, (self._script,), self.states, actions, *outputs)
         return rewards, ended
 
     def observe(self, seat: int = MOVER, index: Ints | None = None) -> tuple[Floats, Masks]:
         """New arrays of observations and masks, as seen from `seat`."""
         index = self.everyone if index is None else index
-        return _observed(self.states, index, seat, self.layout.size, self._choices)
+        return _observe_games(self.states, index, seat, self.layout.size, self._num_actions)
 
     def tally(self, seat: int) -> Ints:
         """[name, game]: the numbers that `tally_names` lists, from `seat`'s side."""
         out = np.empty((len(self.tally_names), len(self)), np.int64)
-        by_rows(_tally, (self.states, seat, out), self.everyone)
+        call_in_chunks(_tally, (self.states, seat, out), self.everyone)
         return out
 
     def outcomes(self) -> tuple[Floats, Flags]:
         """New arrays of player 0's results, and of which games are over."""
         rewards, over = np.empty(len(self), np.float32), np.empty(len(self), np.bool_)
-        by_rows(_outcomes, (), self.states, rewards, over)
+        call_in_chunks(_outcomes, (), self.states, rewards, over)
         return rewards, over
 
     def summary(self) -> Summary:
@@ -267,13 +271,15 @@ class Games:
 
 def observe(states: States, rules: Rules, seat: int = MOVER) -> tuple[Floats, Masks]:
     """`Games.observe`, for bare structs."""
-    return _observed(states, np.arange(len(states)), seat, Layout.of(rules).size, rules.actions)
+    return _observe_games(
+        states, np.arange(len(states)), seat, Layout.of(rules).size, rules.actions
+    )
 
 
-def _observed(
-    states: States, index: Ints, seat: int, size: int, actions: int
+def _observe_games(
+    states: States, index: Ints, seat: int, size: int, num_actions: int
 ) -> tuple[Floats, Masks]:
     observations = np.empty((len(index), size), np.float32)
-    masks = np.empty((len(index), actions), np.int8)
-    by_rows(_observe, (states, seat), index, observations, masks)
+    masks = np.empty((len(index), num_actions), np.int8)
+    call_in_chunks(_observe, (states, seat), index, observations, masks)
     return observations, masks

@@ -14,14 +14,14 @@ from .transitions import copied, roll_all, roll_each
 
 @kernel
 def _play_wanted(states: States, wanted: Flags, moved: States, slots: Ints) -> int:
-    count, actions = 0, wanted.shape[1]
+    count, num_actions = 0, wanted.shape[1]
     for i in range(len(states)):
         s: Struct = states[i]
-        for action in range(actions if roller(s) == NOBODY else 0):
+        for action in range(num_actions if roller(s) == NOBODY else 0):
             if wanted[i, action] and is_legal(s, action):
                 moved[count] = s
                 play(moved[count], action)
-                slots[count] = i * actions + action
+                slots[count] = i * num_actions + action
                 count += 1
     return count
 
@@ -35,8 +35,8 @@ def dice_due(states: States) -> Ints:
 
 def after_moves(states: States, wanted: Flags) -> tuple[States, Ints]:
     """The games after each legal move of `wanted` [game, action], and its flat place there."""
-    most = np.count_nonzero(wanted)
-    moved, slots = np.empty(most, STRUCT), np.empty(most, np.int64)
+    capacity = np.count_nonzero(wanted)
+    moved, slots = np.empty(capacity, STRUCT), np.empty(capacity, np.int64)
     count = _play_wanted(np.ascontiguousarray(states), np.ascontiguousarray(wanted), moved, slots)
     return moved[:count], slots[:count]
 
@@ -51,7 +51,7 @@ def after_next_die(states: States, faces: int) -> States:
 def after_sampled_rolls(states: States, seeds: NDArray[np.uint64], samples: int) -> States:
     """[game x sample]: every die that is due, rolled at random from each game's own seed."""
     rolled = copied(states, np.arange(len(states)).repeat(samples))
-    own = seeds[:, None] * np.uint64(samples) + np.arange(samples, dtype=np.uint64)
-    seed_streams(rolled, own.ravel())
+    sample_seeds = seeds[:, None] * np.uint64(samples) + np.arange(samples, dtype=np.uint64)
+    seed_streams(rolled, sample_seeds.ravel())
     roll_all(rolled)
     return rolled

@@ -22,7 +22,7 @@ import platformdirs
 _GAME = Path(__file__).resolve().parent
 _IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 # Besides game/, the modules whose functions and constants a kernel can use.
-_USABLE = re.compile(r"knucklebones_\w+\.(?!game\.)\w+\..+")
+_KERNEL_DEPENDENCY = re.compile(r"knucklebones_\w+\.(?!game\.)\w+\..+")
 
 
 def cache_root() -> Path:
@@ -33,25 +33,25 @@ def cache_root() -> Path:
 
 def cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """`function` as a kernel that is kept on disk, or None if there is nowhere to write."""
-    source = function.__globals__
-    folder = cache_root() / _imports_digest(source["__file__"], source["__package__"])
-    users = numba.config.CACHE_DIR
+    namespace = function.__globals__
+    folder = cache_root() / _imports_digest(namespace["__file__"], namespace["__package__"])
+    user_cache_dir = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)  # Numba reads this when it decorates, and never after
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except (RuntimeError, OSError):
         return None
     finally:
-        numba.config.CACHE_DIR = users
-    place = Path(compiled.stats.cache_path)  # which Numba names for the source's path
-    if place.parent != folder:
+        numba.config.CACHE_DIR = user_cache_dir
+    cache_path = Path(compiled.stats.cache_path)  # which Numba names for the source's path
+    if cache_path.parent != folder:
         return None
     # Copies of one source share their kernels. An older Numba would tell them apart by date.
     if numba.version_info.short >= (0, 68):
         with suppress(OSError):
-            place.rmdir()
-            place.symlink_to(".", target_is_directory=True)
-    stem = place / f"{Path(source['__file__']).stem}.{function.__name__}"
+            cache_path.rmdir()
+            cache_path.symlink_to(".", target_is_directory=True)
+    stem = cache_path / f"{Path(namespace['__file__']).stem}.{function.__name__}"
     compiled.compile = functools.partial(_compile_checked, compiled.compile, stem)
     return compiled
 
@@ -61,21 +61,21 @@ def _compile_checked(compile_or_load: Callable[[Any], Any], stem: Path, signatur
 
     Processes take turns, so that one compiles and the others load what it has saved.
     """
-    checksum, files = Path(f"{stem}.sum"), f"{stem.name}-*"
-    with ExitStack() as turn:
+    checksum, pattern = Path(f"{stem}.sum"), f"{stem.name}-*"
+    with ExitStack() as locks:
         with suppress(OSError, NotImplementedError):  # some network file systems have no locks
-            turn.enter_context(filelock.FileLock(f"{stem}.lock", timeout=120))
+            locks.enter_context(filelock.FileLock(f"{stem}.lock", timeout=120))
         with suppress(OSError):
-            found = _digest(stem.parent.glob(files)).encode()
-            if not checksum.exists() or checksum.read_bytes() != found:
-                for file in list(stem.parent.glob(files)):
+            actual = _digest(stem.parent.glob(pattern)).encode()
+            if not checksum.exists() or checksum.read_bytes() != actual:
+                for file in list(stem.parent.glob(pattern)):
                     file.unlink()
         try:
             entry = compile_or_load(signature)
         except OSError:  # it has compiled, and the disk is full
             return compile_or_load(signature)
         with suppress(OSError):
-            checksum.write_text(_digest(stem.parent.glob(files)))
+            checksum.write_text(_digest(stem.parent.glob(pattern)))
         return entry
 
 
@@ -87,15 +87,15 @@ def _rules_digest() -> str:
 @functools.cache
 def _imports_digest(file: str, package: str) -> str:
     """Of `file`, and of the usable modules that it imports at its top, however indirectly."""
-    packages, waiting = {file: package}, [file]
-    for each in waiting:
-        for origin, names in _IMPORT.findall(Path(each).read_text("utf-8")):
-            origin = resolve_name(origin, packages[each])
+    packages, queue = {file: package}, [file]
+    for path in queue:
+        for origin, names in _IMPORT.findall(Path(path).read_text("utf-8")):
+            origin = resolve_name(origin, packages[path])
             for name in (origin, *(f"{origin}.{inner}" for inner in re.findall(r"\w+", names))):
-                module: Any = _USABLE.fullmatch(name) and sys.modules.get(name)
+                module: Any = _KERNEL_DEPENDENCY.fullmatch(name) and sys.modules.get(name)
                 if module and module.__file__ not in packages:
                     packages[module.__file__] = module.__package__
-                    waiting.append(module.__file__)
+                    queue.append(module.__file__)
     return _digest(map(Path, packages))
 
 

@@ -15,13 +15,13 @@ from .jit import inlined, kernel
 from .layout import NOBODY, Ints, States, Struct
 from .rules import give_roll, roller
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
-_STEP_INVERSE = np.uint64(pow(int(_STEP), -1, 2**64))  # multiplying by it divides by the step
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
+_GAMMA_INVERSE = np.uint64(pow(int(_GAMMA), -1, 2**64))  # multiplying by it divides by the step
 _HALF = np.uint64(32)
 
 
 @inlined
-def _scramble(x: Any) -> Any:
+def _mix64(x: Any) -> Any:
     """A one-to-one mix, in which each bit of `x` flips about half the bits of the result."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -29,23 +29,23 @@ def _scramble(x: Any) -> Any:
 
 
 @inlined
-def _below(counter: Any, bound: int) -> Any:
+def _uniform_int(counter: Any, bound: int) -> Any:
     # Scaling 32 bits is uneven by about one part in a billion.
-    return np.int64(((_scramble(counter) >> _HALF) * np.uint64(bound)) >> _HALF)
+    return np.int64(((_mix64(counter) >> _HALF) * np.uint64(bound)) >> _HALF)
 
 
 @inlined
 def draw(s: Struct, bound: int) -> Any:
     """A number below `bound` from the game's dice stream."""
-    s.dice_stream += _STEP
-    return _below(s.dice_stream, bound)
+    s.dice_stream += _GAMMA
+    return _uniform_int(s.dice_stream, bound)
 
 
 @inlined
 def draw_choice(s: Struct, bound: int) -> Any:
     """A number below `bound` for an agent's own use."""
-    s.choice_stream += _STEP
-    return _below(s.choice_stream, bound)
+    s.choice_stream += _GAMMA
+    return _uniform_int(s.choice_stream, bound)
 
 
 @inlined
@@ -72,18 +72,18 @@ def seed_streams(states: States, seeds: NDArray[np.uint64]) -> None:
     """Start the streams at scrambled counters, so that neighbouring seeds share no run of draws."""
     for i in range(len(states)):
         s: Struct = states[i]
-        s.dice_stream = _scramble(seeds[i] + _STEP)
-        s.choice_stream = _scramble(s.dice_stream + _STEP)
+        s.dice_stream = _mix64(seeds[i] + _GAMMA)
+        s.choice_stream = _mix64(s.dice_stream + _GAMMA)
 
 
 @kernel
-def _draws(streams: NDArray[np.uint64], counts: Ints, bound: int, out: Ints) -> None:
+def _replay_draws(streams: NDArray[np.uint64], counts: Ints, bound: int, out: Ints) -> None:
     at = 0
     for i in range(len(streams)):
         counter = streams[i]
         for _ in range(counts[i]):
-            counter += _STEP
-            out[at] = _below(counter, bound)
+            counter += _GAMMA
+            out[at] = _uniform_int(counter, bound)
             at += 1
 
 
@@ -91,11 +91,11 @@ def rolls_so_far(states: States, seeds: NDArray[np.uint64]) -> list[Ints]:
     """Every face rolled in the first episode after `seeds`, for games with no listed dice."""
     fresh = states.copy()
     seed_streams(fresh, seeds)
-    streams = fresh["dice_stream"] + _STEP  # the first draw was for who starts
+    streams = fresh["dice_stream"] + _GAMMA  # the first draw was for who starts
     # How far a counter has moved tells how many draws were made.
-    counts = ((states["dice_stream"] - streams) * _STEP_INVERSE).astype(np.int64)
+    counts = ((states["dice_stream"] - streams) * _GAMMA_INVERSE).astype(np.int64)
     faces = np.empty(counts.sum(), np.int64)
-    _draws(streams, counts, int(states["faces"][0]), faces)
+    _replay_draws(streams, counts, int(states["faces"][0]), faces)
     return np.split(faces + 1, counts.cumsum()[:-1])
 
 

@@ -46,13 +46,13 @@ def _needs_compiling(*arguments: Any) -> NoReturn:
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause of a first use: once, though several commands in a row may compile."""
 
-    said = False
+    announced = False
 
     def on_start(self, started: Any) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("knucklebones_"):
-            self.said = True
-            if not _compiled_lately():
+        if not self.announced and module.startswith("knucklebones_"):
+            self.announced = True
+            if not _compiled_recently():
                 log.warning(
                     "Compiling Knucklebones kernels. Each takes a few seconds, on first use only."
                 )
@@ -61,13 +61,13 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
-def _compiled_lately() -> bool:
+def _compiled_recently() -> bool:
     """Whether another process has just compiled these same rules. Leaves word for the next."""
-    lately, note = False, cache_root() / "compiling"
+    recent, marker = False, cache_root() / "compiling"
     with suppress(OSError):
-        lately = note.exists() and abs(time.time() - note.stat().st_mtime) < _QUIET_SECONDS
-        note.touch()
-    return lately
+        recent = marker.exists() and abs(time.time() - marker.stat().st_mtime) < _QUIET_SECONDS
+        marker.touch()
+    return recent
 
 
 event.register("numba:compile", _CompileNotice())

@@ -19,23 +19,23 @@ _FOR_READING, _KEEP_NEAR, _DATA = 0, 3, 1
 def aligned(*shape: int) -> Floats:
     """Zeros on cache lines of their own: no vector load straddles two, and no threads share one."""
     size = math.prod(shape)
-    room = np.zeros(size + 2 * LINE, np.float32)
-    start = -room.ctypes.data // 4 % LINE
-    return room[start : start + size].reshape(shape)
+    buffer = np.zeros(size + 2 * LINE, np.float32)
+    start = -buffer.ctypes.data // 4 % LINE
+    return buffer[start : start + size].reshape(shape)
 
 
-def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start to bring `array.flat[at]` into the cache. A place outside the array does no harm."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [address, word, word, word])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [address], shape)
+    def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [address, int32, int32, int32])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address], function_type)
         data = context.make_array(array)(context, builder, arguments[0]).data
         item = builder.bitcast(builder.gep(data, [arguments[1]]), address)
-        builder.call(hint, [item, word(_FOR_READING), word(_KEEP_NEAR), word(_DATA)])
+        builder.call(hint, [item, int32(_FOR_READING), int32(_KEEP_NEAR), int32(_DATA)])
 
-    return types.void(array, types.int64), generate
+    return types.void(array, types.int64), codegen
 
 
 prefetch = intrinsic(_prefetch)

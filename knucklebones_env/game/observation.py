@@ -14,7 +14,7 @@ from ..errors import InputError, brief
 from .jit import inlined
 from .layout import Flags, Floats, Masks, States, Struct, blank_states
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
-from .reading import ENTRY, FAULTS, SOUND, read_observations
+from .reading import ENTRY, FAULTS, VALID, read_observations
 from .rows import COUNT, FACE_AT
 from .rules import has_room
 
@@ -117,27 +117,29 @@ def read_states(observations: ArrayLike, rules: Rules, reader: str) -> States:
     `unrolled`, and a finished episode as `over`. Without lines the dice of a row come back in
     order of face, which plays the same.
     """
-    high = _highest(rules)
-    given = as_numbers(observations, "observations", reader)
-    if given.shape[1:] != high.shape:
+    high = _upper_bounds(rules)
+    batch = as_numbers(observations, "observations", reader)
+    if batch.shape[1:] != high.shape:
         raise InputError(
             f"{reader} is set up for the rules '{rules}', whose observations have {len(high)} "
-            f"entries each. This batch has the shape {given.shape}, not [games, {len(high)}]. "
+            f"entries each. This batch has the shape {batch.shape}, not [games, {len(high)}]. "
             "Give it a batch, and the same rule options as the environment."
         )
-    given = np.require(given, np.float32, ["C", "A", "W", "E"])  # the one kind that is compiled for
-    states = blank_states(rules, len(given))
-    fault, at = read_observations(given, high, states)
-    if fault == SOUND:
+    batch = np.require(batch, np.float32, ["C", "A", "W", "E"])  # the one kind that is compiled for
+    states = blank_states(rules, len(batch))
+    fault, index = read_observations(batch, high, states)
+    if fault == VALID:
         return states
     if fault == ENTRY:
-        seen = given[at]
-        k = np.flatnonzero((seen != np.floor(seen)) | (seen < 0) | (seen > high))[0]
+        observation = batch[index]
+        k = np.flatnonzero(
+            (observation != np.floor(observation)) | (observation < 0) | (observation > high)
+        )[0]
         allowed = f"a whole number from 0 to {high[k]:g}" if high[k] else "0"
-        cause = f"has {seen[k]:g} in entry {k}, where a game has {allowed}"
+        cause = f"has {observation[k]:g} in entry {k}, where a game has {allowed}"
     else:
         cause = FAULTS[fault]
-    which = f"Observation {at} of the batch" if len(given) > 1 else "This observation"
+    which = f"Observation {index} of the batch" if len(batch) > 1 else "This observation"
     raise InputError(
         f"{which} {cause}, so no game under the rules '{rules}' can show it. Give {reader} the "
         "environment's own observations, unscaled, and the same rule options as the environment."
@@ -152,39 +154,39 @@ def moves_next(states: States) -> Flags:
     return ready
 
 
-def as_numbers(given: Any, what: str, reader: str) -> NDArray[Any]:
+def as_numbers(value: Any, what: str, reader: str) -> NDArray[Any]:
     """A user's batch as an array, if it is one of real numbers."""
     with suppress(ValueError, TypeError, RuntimeError):
-        array = np.asarray(given)
+        array = np.asarray(value)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
         if array.dtype.kind in "biuf":
             return array
-    raise InputError(f"{reader} takes {what} as an array of numbers, not {brief(given)}.")
+    raise InputError(f"{reader} takes {what} as an array of numbers, not {brief(value)}.")
 
 
-def as_masks(given: Any, count: int, rules: Rules, reader: str) -> Flags:
+def as_masks(value: Any, count: int, rules: Rules, reader: str) -> Flags:
     """A user's masks for `count` observations. Any entry but 0 or 1 is refused.
 
     A mask that is added to logits has 0 for a legal move, and would be read the wrong way round.
     """
-    masks, shape = as_numbers(given, "masks", reader), (count, rules.actions)
+    masks, shape = as_numbers(value, "masks", reader), (count, rules.actions)
     if masks.shape != shape:
         raise InputError(
             f"Expected masks of shape {shape} for the rules '{rules}', not {masks.shape}. "
             "Give one mask of 0s and 1s for each observation."
         )
     allowed: Flags = masks == 1
-    if (odd := masks[masks != allowed]).size:
+    if (invalid := masks[masks != allowed]).size:
         raise InputError(
             f"Expected masks of 0s and 1s, with 1 for a move that is allowed, but one holds "
-            f"{odd[0]:g}. Give {reader} the environment's own masks."
+            f"{invalid[0]:g}. Give {reader} the environment's own masks."
         )
     return allowed
 
 
 @functools.cache
-def _highest(rules: Rules) -> Floats:
+def _upper_bounds(rules: Rules) -> Floats:
     """Tighter than the space's `high`, which keeps every entry's range above 0."""
     layout = Layout.of(rules)
     high = layout.high.copy()

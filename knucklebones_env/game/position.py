@@ -17,7 +17,7 @@ from .rows import Row, encode
 Grid = tuple[Row, ...]
 Grids = tuple[Grid, Grid]
 EMPTY: Grids = (((),) * ROWS, ((),) * ROWS)
-_FORM = "Write three rows, a slash and the three facing rows, as in 455,-,12/-,66,3."
+_FORMAT_HINT = "Write three rows, a slash and the three facing rows, as in 455,-,12/-,66,3."
 _DASHES = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}")
 _MAX_LENGTH = 200
 
@@ -38,26 +38,26 @@ def parse_position(text: str, faces: int) -> Grids:
         return InputError(f"Position {brief(text)} {cause}")
 
     if not isinstance(text, str) or len(text) > _MAX_LENGTH:
-        raise refuse(f"is not position text. {_FORM}")
+        raise refuse(f"is not position text. {_FORMAT_HINT}")
     sides = [side.split(",") for side in "".join(text.split()).split("/")]
     if [len(side) for side in sides] != [ROWS, ROWS]:
-        raise refuse(f"does not have three rows on each side of one slash. {_FORM}")
+        raise refuse(f"does not have three rows on each side of one slash. {_FORMAT_HINT}")
     sides = [["" if row in _DASHES else row for row in side] for side in sides]
     for row in sides[0] + sides[1]:
-        if strays := [die for die in row if die not in "123456"[:faces]]:
-            raise refuse(f"has {strays[0]!r} for a die. Use faces 1 to {faces}, or - for no dice.")
+        if invalid := [die for die in row if die not in "123456"[:faces]]:
+            raise refuse(f"has {invalid[0]!r} for a die. Use faces 1 to {faces}, or - for no dice.")
         if len(row) > CELLS:
             raise refuse(f"has {len(row)} dice in the row {row}. A row holds three at most.")
-    near, far = (tuple(tuple(map(int, row)) for row in side) for side in sides)
-    for number, (mine, theirs) in enumerate(zip(near, far, strict=True), 1):
+    own, other = (tuple(tuple(map(int, row)) for row in side) for side in sides)
+    for number, (mine, theirs) in enumerate(zip(own, other, strict=True), 1):
         if both := set(mine) & set(theirs):
             raise refuse(
                 f"has a {min(both)} on both sides of a row (row {number}). A die removes its "
                 "face from the facing row, so take it off one side."
             )
-    if GRID in (sum(map(len, near)), sum(map(len, far))):
+    if GRID in (sum(map(len, own)), sum(map(len, other))):
         raise refuse("has a full grid, so that game is over. Leave a cell free on each side.")
-    return near, far
+    return own, other
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from .rows import COUNT, FACE_AT, FILL, PLACED
 from .rules import call_for_dice, end_episode, filled, forfeit, held, owned, score, worth
 
-SOUND, ENTRY, ROW, CELL, CLASH, DICE, PURSES, HANDS, ENDED, TURN = range(10)
+VALID, ENTRY, ROW, CELL, CLASH, DICE, PURSES, HANDS, ENDED, TURN = range(10)
 FAULTS = {
     ROW: "has more than three dice in a row",
     CELL: "has two dice in one cell, or an empty cell before a die",
@@ -43,11 +43,11 @@ def _read_grids(s: Struct, observations: Floats, i: int) -> int:
         for cell in range(CELLS):
             if COUNT[s.rows[1, row], FACE_AT[s.rows[0, row], cell]]:
                 return CLASH
-    return SOUND
+    return VALID
 
 
 @inlined
-def _read_rest(s: Struct, observations: Floats, i: int) -> int:
+def _read_dice_and_match(s: Struct, observations: Floats, i: int) -> int:
     at = 2 * ROWS * (CELLS * MAX_FACES if s.lines else MAX_FACES)
     for side in range(2 if s.open_hand else 1):
         for face in range(MAX_FACES):
@@ -68,7 +68,7 @@ def _read_rest(s: Struct, observations: Floats, i: int) -> int:
                 return PURSES
         s.games_left = int(observations[i, at + 2 * MAX_WORTH])
         s.starter = int(observations[i, at + 2 * MAX_WORTH + 1])
-    return SOUND
+    return VALID
 
 
 @inlined
@@ -89,9 +89,9 @@ def _could_end(s: Struct, player: int, lead: int) -> bool:
 
 
 @inlined
-def _settle(s: Struct) -> int:
+def _infer_phase(s: Struct) -> int:
     """Work out what an observation leaves unsaid: the dice to roll, and whether play is over."""
-    fault = SOUND
+    fault = VALID
     for player in range(2):
         in_play = filled(s, player) + held(s, player)
         if in_play > GRID:
@@ -103,14 +103,14 @@ def _settle(s: Struct) -> int:
             fault = HANDS
     mover = s.turn
     rolled = s.die > 0 or held(s, mover) > 0
-    if mover == 1 and (fault != SOUND or not rolled):
+    if mover == 1 and (fault != VALID or not rolled):
         lead = score(s, 0) - score(s, 1)
         for player in range(2):
             if _could_end(s, player, -lead if player else lead):
                 s.turn = player
                 end_episode(s, worth(s, 0) - worth(s, 1) if s.betting else lead)
-                return SOUND
-    if fault != SOUND:
+                return VALID
+    if fault != VALID:
         return fault
     if not rolled and held(s, 1 - mover):
         if mover == 0:
@@ -126,23 +126,23 @@ def _settle(s: Struct) -> int:
             s.unrolled[player] -= held(s, player)
         if s.unrolled[mover] and held(s, 1 - mover):
             return TURN
-    return SOUND
+    return VALID
 
 
 @kernel
 def read_observations(observations: Floats, high: Floats, states: States) -> tuple[int, int]:
     """Fill blank `states`, each observer as player 0. Gives the first fault, and its place."""
     for i in range(len(states)):
-        sound = True
+        in_range = True
         for k in range(len(high)):
             entry = observations[i, k]
-            sound &= (entry >= 0) & (entry <= high[k]) & (entry == np.floor(entry))
+            in_range &= (entry >= 0) & (entry <= high[k]) & (entry == np.floor(entry))
         s: Struct = states[i]
-        fault = _read_grids(s, observations, i) if sound else ENTRY
-        if fault == SOUND:
-            fault = _read_rest(s, observations, i)
-        if fault == SOUND:
-            fault = _settle(s)
-        if fault != SOUND:
+        fault = _read_grids(s, observations, i) if in_range else ENTRY
+        if fault == VALID:
+            fault = _read_dice_and_match(s, observations, i)
+        if fault == VALID:
+            fault = _infer_phase(s)
+        if fault != VALID:
             return fault, i
-    return SOUND, 0
+    return VALID, 0

@@ -109,7 +109,7 @@ def call_for_dice(s: Struct) -> None:
 
 
 @inlined
-def _lay_out_game(s: Struct, starter: int) -> None:
+def _clear_board(s: Struct, starter: int) -> None:
     for player in range(2):
         s.unrolled[player] = 0
         for row in range(ROWS):
@@ -123,7 +123,7 @@ def _lay_out_game(s: Struct, starter: int) -> None:
 @inlined
 def begin(s: Struct, starter: int, grids: NDArray[np.uint16]) -> None:
     """Lay out a new episode on `grids` [player, row], up to its first roll."""
-    _lay_out_game(s, starter)
+    _clear_board(s, starter)
     for player in range(2):
         for row in range(ROWS):
             s.rows[player, row] = grids[player, row]
@@ -138,7 +138,7 @@ def begin(s: Struct, starter: int, grids: NDArray[np.uint16]) -> None:
 
 
 @inlined
-def _give_up_cheapest(s: Struct, loser: int, count: int) -> None:
+def _transfer_cheapest(s: Struct, loser: int, count: int) -> None:
     for slot in range(MAX_WORTH):
         if count == 0:
             return
@@ -163,12 +163,12 @@ def end_game(s: Struct) -> None:
         end_episode(s, lead)
         return
     if lead != 0:
-        _give_up_cheapest(s, 1 if lead > 0 else 0, s.stake)
+        _transfer_cheapest(s, 1 if lead > 0 else 0, s.stake)
     if s.games_left == 0 or owned(s, 0) == 0 or owned(s, 1) == 0:
         end_episode(s, worth(s, 0) - worth(s, 1))
         return
     s.games_left -= 1
-    _lay_out_game(s, 1 - s.starter)
+    _clear_board(s, 1 - s.starter)
     call_for_dice(s)
 
 
@@ -195,7 +195,7 @@ def place(s: Struct, action: int) -> bool:
     s.rows[mover, row] = PLACED[s.rows[mover, row], face]
     s.rows[other, row] = REMOVED[facing, face]
     if s.betting:
-        _give_up_cheapest(s, other, COUNT[facing, face])
+        _transfer_cheapest(s, other, COUNT[facing, face])
 
     if has_finished(s, mover):
         return True

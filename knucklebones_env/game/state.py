@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, brief, whole_number
-from ..oversight import tell_of_simulation
+from ..oversight import report_simulated_moves
 from . import rows
 from .arrange import arrange
 from .batch import Games, observe
@@ -41,12 +41,12 @@ def _advance(states: States, choice: int) -> None:
 
 
 @kernel
-def _summary(states: States, actions: int) -> tuple[int, int, int, int]:
+def _summary(states: States, num_actions: int) -> tuple[int, int, int, int]:
     s: Struct = states[0]
-    legal = 0
-    for action in range(actions):
-        legal |= int(is_legal(s, action)) << action
-    return roller(s), legal, score(s, 0), score(s, 1)
+    legal_bits = 0
+    for action in range(num_actions):
+        legal_bits |= int(is_legal(s, action)) << action
+    return roller(s), legal_bits, score(s, 0), score(s, 1)
 
 
 class State:
@@ -113,13 +113,13 @@ class State:
             if "observation" not in observation:
                 raise InputError(f"{reader} found no 'observation' entry in {brief(observation)}.")
             observation = observation["observation"]
-        given = as_numbers(observation, "an observation", reader)
-        if given.ndim != 1:
+        array = as_numbers(observation, "an observation", reader)
+        if array.ndim != 1:
             raise InputError(
-                f"{reader} takes one observation, not an array of shape {given.shape}. "
+                f"{reader} takes one observation, not an array of shape {array.shape}. "
                 "For a batch, use BatchModel.from_observations."
             )
-        return cls(rules, read_states(given[None], rules, reader))
+        return cls(rules, read_states(array[None], rules, reader))
 
     def roll(self, *faces: int) -> State:
         """The state after the next dice come up as `faces`. Each face is equally likely."""
@@ -138,7 +138,7 @@ class State:
         if not self._legal >> action & 1:
             legal = list(self.legal_actions)
             raise InputError(f"Action {action} is illegal here. The legal actions are {legal}.")
-        tell_of_simulation(1)
+        report_simulated_moves(1)
         return self._after(action)
 
     def _after(self, choice: int) -> State:
@@ -210,14 +210,14 @@ class State:
     def hands(self) -> tuple[tuple[int, ...], ...]:
         """[player]: the faces rolled and not yet played. Without open hand, the mover's die."""
         if self._rules.open_hand:
-            return _spelled_out(self._struct["hands"][0])
+            return _expand_counts(self._struct["hands"][0])
         die = int(self._struct["die"][0])
         return tuple((die,) if die and player == self.mover else () for player in range(2))
 
     @property
     def purses(self) -> tuple[tuple[int, ...], ...]:
         """[player]: the worth of each die owned, on the grid or off it. Empty without betting."""
-        return _spelled_out(self._struct["purses"][0])
+        return _expand_counts(self._struct["purses"][0])
 
     @property
     def games_left(self) -> int:
@@ -274,6 +274,6 @@ def openings(rules: Rules) -> States:
     return structs_of([State.start(first=first, **rules.options()) for first in range(2)], rules)
 
 
-def _spelled_out(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
+def _expand_counts(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
     values = np.arange(1, counts.shape[1] + 1)
     return tuple(tuple(np.repeat(values, side).tolist()) for side in counts)

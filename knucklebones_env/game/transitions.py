@@ -16,11 +16,11 @@ _BYTES = np.dtype((np.void, STRUCT.itemsize))
 
 
 @kernel
-def play_each(states: States, actions: Ints, size: int) -> int:
+def play_each(states: States, actions: Ints, num_actions: int) -> int:
     """Move in every live game. Gives -1; or the first game that cannot, and changes none."""
     for i in range(len(states)):
         s: Struct = states[i]
-        ready = (s.unrolled[0] | s.unrolled[1]) == 0 and 0 <= actions[i] < size
+        ready = (s.unrolled[0] | s.unrolled[1]) == 0 and 0 <= actions[i] < num_actions
         if not (s.over or (ready and is_legal(s, actions[i]))):
             return i
     for i in range(len(states)):
@@ -60,7 +60,7 @@ def find_rollers(states: States, out: Ints) -> None:
 
 
 @kernel
-def mask_rolling(states: States, masks: Masks) -> None:
+def mask_chance_nodes(states: States, masks: Masks) -> None:
     """Nobody may move while a die is due."""
     for i in range(len(states)):
         s: Struct = states[i]

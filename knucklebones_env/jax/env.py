@@ -48,50 +48,55 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
 
     def start(self, first: ArrayLike = 0) -> State:
         """Empty grids with the player `first` to move, before the first roll."""
-        return self._shown(self._laid_out(jnp.zeros(2 * ROWS, jnp.int32), first))
+        return self._with_observation(self._new_state(jnp.zeros(2 * ROWS, jnp.int32), first))
 
     def move(self, state: State, action: ArrayLike) -> State:
         """Place the die, and roll no other. An illegal move forfeits, as any does before a roll."""
-        return self._shown(self._move(state, action))
+        return self._with_observation(self._move(state, action))
 
     def roll(self, state: State, face: ArrayLike) -> State:
         """Let the die that is due come up as `face`, from 1. Otherwise nothing changes."""
-        return self._shown(self._roll(state, face))
+        return self._with_observation(self._roll(state, face))
 
     def step(self, state: State, action: ArrayLike, key: Array | None = None) -> State:
         # The base class's checks are all in `_move`, where they cost less.
-        return self._shown(self._step(state, action, key))
+        return self._with_observation(self._step(state, action, key))
 
     def from_observation(self, observation: ArrayLike) -> State:
         """The game that a player to move sees, with them as player 0. Entries are not checked."""
-        layout, seen = Layout.of(self.rules), jnp.asarray(observation).astype(jnp.int32)
-        if seen.shape != (layout.size,):
+        layout, values = Layout.of(self.rules), jnp.asarray(observation).astype(jnp.int32)
+        if values.shape != (layout.size,):
             raise InputError(
                 f"An observation under the rules '{self.rules}' has the shape ({layout.size},), "
-                f"not {seen.shape}. For a batch, use jax.vmap(env.from_observation)."
+                f"not {values.shape}. For a batch, use jax.vmap(env.from_observation)."
             )
         words = self._tables.words
-        entries = seen[layout.grids].reshape(2 * ROWS, -1) @ self._tables.units
+        entries = values[layout.grids].reshape(2 * ROWS, -1) @ self._tables.units
         rows = jnp.asarray(words)[
             (entries[:, None] == words & self._tables.fields.sum()).argmax(axis=1)
         ]
-        return self.roll(self._laid_out(rows, 0), seen[layout.dice] @ jnp.arange(1, MAX_FACES + 1))
+        return self.roll(
+            self._new_state(rows, 0), values[layout.dice] @ jnp.arange(1, MAX_FACES + 1)
+        )
 
     def _init(self, key: Array) -> State:
-        both = _below(key, 2 * self.rules.faces)
-        return self._roll(self._laid_out(jnp.zeros(2 * ROWS, jnp.int32), both & 1), both // 2 + 1)
+        starter_and_die = _uniform_int(key, 2 * self.rules.faces)
+        return self._roll(
+            self._new_state(jnp.zeros(2 * ROWS, jnp.int32), starter_and_die & 1),
+            starter_and_die // 2 + 1,
+        )
 
     def _step(self, state: State, action: ArrayLike, key: Array | None) -> State:
         if key is None:
             raise InputError(
                 "Knucklebones rolls a die at each step. Call step(state, action, key)."
             )
-        return self._roll(self._move(state, action), _below(key, self.rules.faces) + 1)
+        return self._roll(self._move(state, action), _uniform_int(key, self.rules.faces) + 1)
 
     def _observe(self, state: State, player_id: Array) -> Array:
         to_move = state.current_player == player_id
-        mine = _either(to_move, state._mine, state._theirs)
-        theirs = _either(to_move, state._theirs, state._mine)
+        mine = _select_grid(to_move, state._mine, state._theirs)
+        theirs = _select_grid(to_move, state._theirs, state._mine)
         rest = (1 << state._die >> 1) | (to_move & ~state._over) << MAX_FACES
         # One expression over the whole observation, which compiles to one loop.
         bits = jnp.int32(0)
@@ -99,7 +104,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
             bits |= word & fields
         return bits.astype(jnp.float32) * self._scales
 
-    def _laid_out(self, rows: Array, mover: ArrayLike) -> State:
+    def _new_state(self, rows: Array, mover: ArrayLike) -> State:
         return State(
             current_player=jnp.asarray(mover, jnp.int32),
             observation=jnp.zeros(Layout.of(self.rules).size, jnp.float32),
@@ -117,7 +122,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
     def _move(self, state: State, action: ArrayLike) -> State:
         mover, die, table = state.current_player, state._die, self._tables
         live = ~(state.terminated | state.truncated)
-        row, facing = _pick(state._mine, action), _pick(state._theirs, action)
+        row, facing = _row_word(state._mine, action), _row_word(state._theirs, action)
         legal = live & (die > 0) & (row & FULL == 0)
         placed = _look_up(table.placed, row & CODE, die)
         removed = _look_up(table.removed, facing & CODE, die)
@@ -127,17 +132,17 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         )
         ends = live & (~legal | (mine[0] & mine[1] & mine[2] & FULL != 0))
         passes = live & ~ends
-        won = jnp.where(legal, jnp.sign(self._score(mine) - self._score(theirs)), -1) * ends
+        reward = jnp.where(legal, jnp.sign(self._score(mine) - self._score(theirs)), -1) * ends
         terminated = state.terminated | ends | self._warn_if_any(live & ~legal)
         return state.replace(
             current_player=mover ^ passes,
-            rewards=jnp.where(jnp.arange(2) == mover, won, -won).astype(jnp.float32),
+            rewards=jnp.where(jnp.arange(2) == mover, reward, -reward).astype(jnp.float32),
             terminated=terminated,
             # Pgx allows every action after the end.
             legal_action_mask=terminated | (state.legal_action_mask & ~live),
             _step_count=state._step_count + live,
-            _mine=_either(passes, theirs, mine),
-            _theirs=_either(passes, mine, theirs),
+            _mine=_select_grid(passes, theirs, mine),
+            _theirs=_select_grid(passes, mine, theirs),
             _die=jnp.where(legal, 0, die),
             _over=state._over | ends,
         )
@@ -169,20 +174,20 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         face = jnp.asarray(face, jnp.int32)
         due = (state._die == 0) & ~state.terminated & (face >= 1) & (face <= self.rules.faces)
         die = jnp.where(due, face, state._die)
-        room = _pick(state._mine, jnp.arange(ROWS)) & FULL == 0
+        room = _row_word(state._mine, jnp.arange(ROWS)) & FULL == 0
         return state.replace(_die=die, legal_action_mask=state.terminated | (room & (die > 0)))
 
     def _score(self, grid: Grid) -> Array:
-        if self._tables.shares is None:
+        if self._tables.pair_scores is None:
             parts = [word >> SCORE_AT for word in grid]
         else:
             parts = [
-                _look_up(shares, grid[row] & CODE, grid[row - 1] & CODE)
-                for row, shares in enumerate(self._tables.shares)
+                _look_up(table, grid[row] & CODE, grid[row - 1] & CODE)
+                for row, table in enumerate(self._tables.pair_scores)
             ]
         return sum(parts[1:], parts[0])
 
-    def _shown(self, state: State) -> State:
+    def _with_observation(self, state: State) -> State:
         return state.replace(observation=self.observe(state))
 
     @property
@@ -204,7 +209,7 @@ def _look_up(table: NDArray[Any], *index: Array) -> Array:
     return flat.at[at].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def _pick(grid: Grid, row: ArrayLike) -> Array:
+def _row_word(grid: Grid, row: ArrayLike) -> Array:
     """A row's word. One outside the grid is full."""
     word = jnp.int32(FULL)
     for k in range(ROWS):
@@ -212,11 +217,11 @@ def _pick(grid: Grid, row: ArrayLike) -> Array:
     return word
 
 
-def _either(condition: Array, one: Grid, other: Grid) -> Grid:
+def _select_grid(condition: Array, one: Grid, other: Grid) -> Grid:
     return tuple(jnp.where(condition, a, b) for a, b in zip(one, other, strict=True))
 
 
-def _below(key: Array, bound: int) -> Array:
+def _uniform_int(key: Array, bound: int) -> Array:
     """A number below `bound`, uneven by about one part in a billion, as our other dice are.
 
     It is MurmurHash3's finaliser over the key's words. Drawing with `jax.random` would take as long

@@ -18,9 +18,14 @@ from ..game.state import State
 NAME = "python_knucklebones"
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 # OpenSpiel asks for a bound, though none is true. No game is cut short at this one.
-_MOVES_A_GAME = 10_000
-_MATCH = Rules(betting=True)
-_PARAMETERS = {"faces": MAX_FACES, "purse": "", "stake": _MATCH.stake, "games": _MATCH.games}
+_NOMINAL_GAME_LENGTH = 10_000
+_BETTING_DEFAULTS = Rules(betting=True)
+_PARAMETERS = {
+    "faces": MAX_FACES,
+    "purse": "",
+    "stake": _BETTING_DEFAULTS.stake,
+    "games": _BETTING_DEFAULTS.games,
+}
 _PARAMETERS |= dict.fromkeys(SWITCHES, False)
 _SEAT = "observe_seat"  # the one parameter that is no rule option
 
@@ -62,7 +67,7 @@ class KnucklebonesGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=-1.0,
             max_utility=1.0,
             utility_sum=0.0,
-            max_game_length=_MOVES_A_GAME * (rules.games or 1),
+            max_game_length=_NOMINAL_GAME_LENGTH * (rules.games or 1),
         )
         super().__init__(GAME_TYPE, info, parameters_of(rules, self.observe_seat))
 
@@ -91,9 +96,9 @@ class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
 
     def __init__(self, game: KnucklebonesGame, state: State | None = None) -> None:
         super().__init__(game)
-        self._become(state)
+        self._set_state(state)
 
-    def _become(self, state: State | None) -> None:
+    def _set_state(self, state: State | None) -> None:
         self.snapshot = state  # None until chance has chosen who starts
         if state is None or state.roller is not None:
             self._player = _CHANCE
@@ -118,11 +123,11 @@ class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
 
     def _apply_action(self, action: int) -> None:
         if self.snapshot is None:
-            self._become(State.start(first=action, **self.get_game().rules.options()))
+            self._set_state(State.start(first=action, **self.get_game().rules.options()))
         elif self._player == _CHANCE:
-            self._become(self.snapshot.roll(action + 1))
+            self._set_state(self.snapshot.roll(action + 1))
         else:
-            self._become(self.snapshot.play(action))
+            self._set_state(self.snapshot.play(action))
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == _CHANCE:
@@ -139,9 +144,13 @@ class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
         grids: Any = state.grids
         if not state.rules.lines:
             grids = [[sorted(row) for row in grid] for grid in grids]
-        parts = [format_position(grids), f"mover {state.mover}", f"hands {_pair(state.hands)}"]
+        parts = [
+            format_position(grids),
+            f"mover {state.mover}",
+            f"hands {_format_pair(state.hands)}",
+        ]
         if state.rules.betting:
-            parts.append(f"purses {_pair(state.purses)} games left {state.games_left}")
+            parts.append(f"purses {_format_pair(state.purses)} games left {state.games_left}")
             parts.append(f"starts next {state.starts_next}")
         if state.over:
             parts.append("over")
@@ -180,7 +189,7 @@ def load_game(
 def parameters_of(rules: Rules, observe_seat: bool) -> dict[str, Any]:
     """Rules as OpenSpiel's parameters. Commas would break up the game's text form."""
     options = rules.options()
-    purse = "" if rules.purse == _MATCH.purse else ";".join(map(str, rules.purse or ()))
+    purse = "" if rules.purse == _BETTING_DEFAULTS.purse else ";".join(map(str, rules.purse or ()))
     return _PARAMETERS | options | {"purse": purse, _SEAT: observe_seat}
 
 
@@ -193,5 +202,5 @@ def _rules_from(params: Mapping[str, Any]) -> Rules:
     return Rules.from_options(options)
 
 
-def _pair(sides: tuple[tuple[int, ...], ...]) -> str:
+def _format_pair(sides: tuple[tuple[int, ...], ...]) -> str:
     return "/".join("".join(map(str, side)) or "-" for side in sides)

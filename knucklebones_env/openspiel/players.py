@@ -37,7 +37,7 @@ class Bot(pyspiel.Bot):  # type: ignore[misc]
         self._opponent = _opponent(game, agent, seed)
 
     def step(self, state: Any) -> int:
-        return self._opponent.act(_to_move(self._opponent, state).observation())
+        return self._opponent.act(_decision_state(self._opponent, state).observation())
 
     def restart_at(self, state: Any) -> None:
         """It keeps nothing from move to move."""
@@ -58,17 +58,19 @@ def _opponent(game: Any, agent: AgentLike, seed: int | None) -> Opponent:
     return as_opponent(agent, game.rules, seed)
 
 
-def _to_move(opponent: Opponent, state: Any) -> State:
-    ours = getattr(state, "snapshot", None)
-    if not (isinstance(ours, State) and ours.rules == opponent.rules and ours.legal_actions):
+def _decision_state(opponent: Opponent, state: Any) -> State:
+    snapshot = getattr(state, "snapshot", None)
+    if not (
+        isinstance(snapshot, State) and snapshot.rules == opponent.rules and snapshot.legal_actions
+    ):
         raise InputError(
             f"{opponent.name} moves under the rules '{opponent.rules}', and has no move in the "
             f"state {brief(str(state))}. Ask only at a player's node of the game that it was given."
         )
-    return ours
+    return snapshot
 
 
 def _probabilities(opponent: Opponent, state: Any) -> dict[int, float]:
-    ours = _to_move(opponent, state)
-    probs = opponent.probabilities(*(np.array([part]) for part in ours.observation().values()))
-    return {action: float(probs[0, action]) for action in ours.legal_actions}
+    snapshot = _decision_state(opponent, state)
+    probs = opponent.probabilities(*(np.array([part]) for part in snapshot.observation().values()))
+    return {action: float(probs[0, action]) for action in snapshot.legal_actions}

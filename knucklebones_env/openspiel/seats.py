@@ -24,7 +24,7 @@ from ..game.state import state_of
 from .game import NAME, KnucklebonesGame, load_game
 
 _PLAYERS = (pyspiel.Bot, pyspiel.Policy, policy.Policy)
-_MOST_WRAPPERS = 4
+_MAX_WRAPPER_DEPTH = 4
 
 
 def seat(game: KnucklebonesGame, bot: Any, *, player: int) -> Any:
@@ -47,23 +47,23 @@ def _rules_of(player: Any) -> Rules | None:
     return game.rules if game else None
 
 
-def _seated(player: Any, rules: Rules, seed: int | None) -> _Seat:
+def _adapt(player: Any, rules: Rules, seed: int | None) -> _Seat:
     game = _game_of(player) or load_game(**rules.options())
     check_fit(getattr(player, "name", type(player).__name__), game.rules, rules)
     return _seat(player, game, None)
 
 
-FRAMEWORK = Framework(_is_player, _rules_of, _seated)
+FRAMEWORK = Framework(_is_player, _rules_of, _adapt)
 
 
-def _seat(player: Any, game: KnucklebonesGame, number: int | None) -> _Seat:
+def _seat(player: Any, game: KnucklebonesGame, player_id: int | None) -> _Seat:
     if isinstance(player, _Seat):
         return player
     kind = _SeatedPolicy if hasattr(player, "action_probabilities") else _SeatedBot
-    return kind(player, game, _number_of(player) if number is None else number)
+    return kind(player, game, _player_id_of(player) if player_id is None else player_id)
 
 
-def _game_of(player: Any, depth: int = _MOST_WRAPPERS) -> KnucklebonesGame | None:
+def _game_of(player: Any, depth: int = _MAX_WRAPPER_DEPTH) -> KnucklebonesGame | None:
     """The game that it keeps, or that a bot or policy inside it keeps, as a `PolicyBot`'s does."""
     parts = [getattr(player, "game", None), *getattr(player, "__dict__", {}).values()]
     games = (part for part in parts if isinstance(part, KnucklebonesGame))
@@ -71,7 +71,7 @@ def _game_of(player: Any, depth: int = _MOST_WRAPPERS) -> KnucklebonesGame | Non
     return next(games, None) or next(filter(None, inner), None)
 
 
-def _number_of(player: Any) -> int:
+def _player_id_of(player: Any) -> int:
     if callable(getattr(player, "player_id", None)):
         return int(player.player_id())
     if type(player) is pyspiel.Bot:
@@ -84,9 +84,9 @@ def _number_of(player: Any) -> int:
 
 
 class _Seat:
-    def __init__(self, player: Any, game: KnucklebonesGame, number: int) -> None:
+    def __init__(self, player: Any, game: KnucklebonesGame, player_id: int) -> None:
         self.game, self.name = game, type(player).__name__
-        self._player, self._seat = player, whole_number("player", number, 0, 1)
+        self._player, self._seat = player, whole_number("player", player_id, 0, 1)
 
     def _states(self, observations: ArrayLike, masks: ArrayLike) -> Iterator[tuple[int, Any]]:
         """OpenSpiel's state for each observation that has a move to make."""

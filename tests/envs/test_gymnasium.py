@@ -38,7 +38,7 @@ def test_registered_ids_have_their_rules(name, options):
 @pytest.mark.parametrize("extra", [*COMBINATIONS, {"max_episode_steps": 11, "illegal": "raise"}])
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 def test_vector_and_single_envs_agree(extra, mode):
-    options, random = {"opponent": "greedy", **extra}, np.random.default_rng(0)
+    options, rng = {"opponent": "greedy", **extra}, np.random.default_rng(0)
     native = gymnasium.make_vec(ID, 5, autoreset_mode=mode, **options)
     looped = SyncVectorEnv([lambda: gymnasium.make(ID, **options)] * 5, autoreset_mode=mode)
     assert native.metadata["autoreset_mode"] is mode
@@ -47,7 +47,7 @@ def test_vector_and_single_envs_agree(extra, mode):
     ends = 0
     for _ in range(90):
         np.testing.assert_array_equal(ours[-1]["action_mask"], native.action_masks())
-        actions = random_legal(ours[-1]["action_mask"], random)
+        actions = random_legal(ours[-1]["action_mask"], rng)
         ours, theirs = native.step(actions), looped.step(actions)
         finals = [list(step[4].pop("final_obs", ())) for step in (ours, theirs)]
         np.testing.assert_equal(*finals)
@@ -61,10 +61,10 @@ def test_vector_and_single_envs_agree(extra, mode):
 
 @every_combination
 def test_the_learner_is_paid_its_own_result_and_always_has_a_move(rules):
-    env, random = gymnasium.make_vec(ID, 200, **rules), np.random.default_rng(0)
+    env, rng = gymnasium.make_vec(ID, 200, **rules), np.random.default_rng(0)
     key, info = "worth" if "betting" in rules else "score", env.reset(seed=0)[1]
     for _ in range(80):
-        observations, rewards, ended, _, info = env.step(random_legal(info["action_mask"], random))
+        observations, rewards, ended, _, info = env.step(random_legal(info["action_mask"], rng))
         lead = info[key] - info[f"opponent_{key}"]
         np.testing.assert_array_equal(rewards, np.sign(lead) * ended)
         np.testing.assert_array_equal(info["action_mask"].any(axis=1), ~ended)
@@ -119,13 +119,13 @@ def test_bad_vector_actions_are_refused(actions):
 
 @every_combination
 def test_the_batch_is_the_aec_environment_many_times(rules):
-    batch, aec, random = kb.BatchEnv(3, **rules), kb.env(**rules), np.random.default_rng(0)
+    batch, aec, rng = kb.BatchEnv(3, **rules), kb.env(**rules), np.random.default_rng(0)
     step = batch.reset(seed=10)
     aec.reset(seed=12)
     for _ in range(150):
         assert aec.agent_selection == f"player_{step.players[2]}"
         np.testing.assert_equal(list(aec.last()[0].values()), [step.observations[2], step.masks[2]])
-        actions = random_legal(step.masks, random)
+        actions = random_legal(step.masks, rng)
         step = batch.step(actions)
         aec.step(actions[2])
         assert step.rewards[2].tolist() == list(aec.rewards.values())

@@ -11,19 +11,19 @@ LATE = "123,456,12/456,123,3"
 
 @every_combination
 def test_the_model_follows_state_to_the_end(rules):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     states = [kb.State.start(first=k % 2, **rules) for k in range(3)]
     model = kb.BatchModel(states)
     while not model.over.all():
         while (model.rollers >= 0).any():
             assert not model.observe()[1][model.rollers >= 0].any()
-            faces = random.integers(1, 7, len(model))
+            faces = rng.integers(1, 7, len(model))
             model.roll(faces)
             pairs = zip(states, faces, strict=True)
             states = [s if s.roller is None else s.roll(face) for s, face in pairs]
         observations, masks = model.observe()
         np.testing.assert_equal(observations, [s.observation()["observation"] for s in states])
-        actions = random_legal(masks, random)
+        actions = random_legal(masks, rng)
         model.play(actions)
         states = [s if s.over else s.play(a) for s, a in zip(states, actions, strict=True)]
         assert list(model) == states
@@ -78,16 +78,16 @@ def test_a_refused_call_changes_no_game():
 
 @every_combination
 def test_a_batch_of_games_goes_to_a_model_and_back(rules):
-    env, other, random = kb.BatchEnv(8, **rules), kb.BatchEnv(8, **rules), np.random.default_rng(0)
-    now = env.reset(seed=0)
+    env, other, rng = kb.BatchEnv(8, **rules), kb.BatchEnv(8, **rules), np.random.default_rng(0)
+    step = env.reset(seed=0)
     for _ in range(30):
-        now = env.step(random_legal(now.masks, random))
+        step = env.step(random_legal(step.masks, rng))
     np.testing.assert_equal(
         other.reset(states=env.model()),
-        now._replace(rewards=np.zeros((8, 2)), terminated=np.zeros(8, bool)),
+        step._replace(rewards=np.zeros((8, 2)), terminated=np.zeros(8, bool)),
     )
-    read = kb.BatchModel.from_observations(now.observations, **rules)
-    np.testing.assert_equal(read.observe(), now[:2])
+    read = kb.BatchModel.from_observations(step.observations, **rules)
+    np.testing.assert_equal(read.observe(), step[:2])
 
 
 def test_each_game_begins_at_its_own_state_with_its_own_dice():

@@ -22,9 +22,9 @@ def both_vectors(count, **options):
 
 
 def assert_same_play(native, looped, steps=40):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for _ in range(steps):
-        actions = random_legal(np.array(native.call("action_masks")), random)
+        actions = random_legal(np.array(native.call("action_masks")), rng)
         np.testing.assert_equal(native.step(actions), looped.step(actions))
 
 
@@ -119,10 +119,10 @@ def test_make_vec_env_is_dummy_vec_env_with_monitors(options):
         env.env_method("set_wrapper_attr", "opponent", "greedy", indices=[0, 2])
         env.set_options([{"dice": [1, 2, 3]}, {"dice": [6, 6], "first": "player_1"}, {}])
     np.testing.assert_equal(native.reset(), looped.reset())
-    random, episodes = np.random.default_rng(0), 0
+    rng, episodes = np.random.default_rng(0), 0
     for _ in range(70):
         np.testing.assert_equal(native.reset_infos, looped.reset_infos)
-        actions = random_legal(native.env_method("action_masks"), random)
+        actions = random_legal(native.env_method("action_masks"), rng)
         ours, theirs = native.step(actions), looped.step(actions)
         for info in (*ours[3], *theirs[3]):
             episodes += info.get("episode", {}).pop("t", None) is not None

@@ -24,7 +24,7 @@ def played(env, seed=3):
 @pytest.mark.filterwarnings("ignore:.*no reset option")
 def test_the_parallel_wrapper_plays_the_same_game_and_ignores_the_waiting_player(rules):
     parallel_api_test(turn_based_aec_to_parallel(kb.env(**rules)), num_cycles=100)
-    env, random, seen = (
+    env, rng, seen = (
         turn_based_aec_to_parallel(kb.raw_env(**rules)),
         np.random.default_rng(0),
         [],
@@ -33,7 +33,7 @@ def test_the_parallel_wrapper_plays_the_same_game_and_ignores_the_waiting_player
     while env.agents:
         (mover,) = (agent for agent in env.agents if observations[agent]["action_mask"].any())
         seen.append((mover, observations[mover]["observation"].tolist()))
-        action = random_legal(observations[mover]["action_mask"], random)
+        action = random_legal(observations[mover]["action_mask"], rng)
         observations, rewards, *_ = env.step(dict.fromkeys(env.agents, 0) | {mover: action})
     *moves, one, other = played(kb.env(**rules))
     assert seen == [move[:2] for move in moves]

@@ -18,18 +18,18 @@ def test_the_classic_layout_is_as_documented():
 
 @every_combination
 def test_swapping_seats_swaps_observations(rules):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     one = kb.State.start("41,-,2/-,66,3", first=0, **rules)
     other = kb.State.start("-,66,3/41,-,2", first=1, **rules)
     while not one.over:
         if one.roller is not None:
-            face = random.integers(1, 7)
+            face = rng.integers(1, 7)
             one, other = one.roll(face), other.roll(face)
             continue
         for seat in range(2):
             np.testing.assert_equal(one.observation(seat), other.observation(1 - seat))
         assert not one.observation(1 - one.mover)["action_mask"].any()
-        action = random.choice(one.legal_actions)
+        action = rng.choice(one.legal_actions)
         one, other = one.play(action), other.play(action)
     assert one.rewards == other.rewards[::-1]
 
@@ -38,20 +38,20 @@ def test_swapping_seats_swaps_observations(rules):
 def test_an_observation_holds_all_that_matters_to_the_rest_of_the_episode(rules):
     """A game rebuilt from an observation alone plays on exactly as the original does."""
     rules = rules | ({"purse": [1, 2, 3] * 3, "stake": 2} if "betting" in rules else {})
-    env, random = kb.BatchEnv(30, **rules), np.random.default_rng(1)
+    env, rng = kb.BatchEnv(30, **rules), np.random.default_rng(1)
     step = env.reset(seed=1)
     for _ in range(35):
-        step = env.step(random_legal(step.masks, random))
+        step = env.step(random_legal(step.masks, rng))
     rebuilt = read_games(step.observations, Rules(**rules), "test")
     for game in range(30):
         real, twin, seat = env.snapshot(game), snapshot(rebuilt, game), step.players[game]
         while not real.over:
             if real.roller is None:
                 np.testing.assert_equal(real.observation(), twin.observation())
-                action = random.choice(real.legal_actions)
+                action = rng.choice(real.legal_actions)
                 real, twin = real.play(action), twin.play(action)
             else:
-                face = random.integers(1, 7)
+                face = rng.integers(1, 7)
                 real, twin = real.roll(face), twin.roll(face)
         assert twin.rewards[0] == real.rewards[seat]
 

@@ -7,24 +7,24 @@ from knucklebones_env.game.options import Rules
 from support import every_combination, random_legal
 
 
-def moments(rules, random):
-    state = kb.State.start(first=random.integers(2), **rules)
+def moments(rules, rng):
+    state = kb.State.start(first=rng.integers(2), **rules)
     yield state
     while not state.over:
         if state.roller is None:
-            state = state.play(random.choice(state.legal_actions))
+            state = state.play(rng.choice(state.legal_actions))
         else:
-            state = state.roll(random.integers(1, state.rules.faces + 1))
+            state = state.roll(rng.integers(1, state.rules.faces + 1))
         yield state
 
 
 @every_combination
 def test_all_that_a_state_shows_is_read(rules):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for episode in range(12):
         stakes = {"purse": [1, 2, 3] * 3, "stake": episode, "games": 1 + episode % 3}
         options = rules | (stakes if "betting" in rules else {})
-        states = list(moments(options, random))
+        states = list(moments(options, rng))
         for seat in range(2):
             seen = [state.observation(seat)["observation"] for state in states]
             read = read_states(seen, Rules(**options), "test")
@@ -39,7 +39,7 @@ def test_all_that_a_state_shows_is_read(rules):
 
 @every_combination
 def test_what_a_forfeit_leaves_is_read(rules):
-    random, env = np.random.default_rng(1), kb.env(**rules)
+    rng, env = np.random.default_rng(1), kb.env(**rules)
     for seed in range(25):
         env.reset(seed=seed)
         for _ in env.agent_iter():
@@ -47,8 +47,8 @@ def test_what_a_forfeit_leaves_is_read(rules):
             if over:
                 break
             mask = seen["action_mask"]
-            slip = random.random() < 0.15 and not mask.all()
-            env.step(mask.argmin() if slip else random_legal(mask, random))
+            slip = rng.random() < 0.15 and not mask.all()
+            env.step(mask.argmin() if slip else random_legal(mask, rng))
         last = [env.observe(agent)["observation"] for agent in env.possible_agents]
         assert not moves_next(read_states(last, Rules(**rules), "test")).any()
 

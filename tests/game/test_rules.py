@@ -32,8 +32,8 @@ def started(position, dice, **rules):
 )
 def test_kernels_agree_with_the_oracle(rules, seed, faces, purse, stake, games):
     bet = {"purse": purse, "stake": stake, "games": games} if "betting" in rules else {}
-    random = np.random.default_rng(seed)
-    dice, first = random.integers(1, faces + 1, 3000).tolist(), seed % 2
+    rng = np.random.default_rng(seed)
+    dice, first = rng.integers(1, faces + 1, 3000).tolist(), seed % 2
     oracle = Oracle(iter(dice), first, faces=faces, **rules, **bet)
     env = kb.raw_env(faces=faces, **rules, **bet)
     env.reset(options={"first": f"player_{first}", "dice": dice})
@@ -53,7 +53,7 @@ def test_kernels_agree_with_the_oracle(rules, seed, faces, purse, stake, games):
         observation = env.last()[0]
         assert env.observation_space("player_0").contains(observation)
         assert np.flatnonzero(observation["action_mask"]).tolist() == oracle.legal() != []
-        action = random.choice(oracle.legal())
+        action = rng.choice(oracle.legal())
         oracle.step(action)
         env.step(action)
 
@@ -77,7 +77,7 @@ def test_outside_cases():
         if row is not None:
             games.step(np.array([row]))
         state = snapshot(games)
-        found = {
+        actual = {
             "mine": [sorted(each) for each in state.grids[0]],
             "theirs": [sorted(each) for each in state.grids[1]],
             "mine_score": state.scores[0],
@@ -88,7 +88,7 @@ def test_outside_cases():
         }
         for key, value in expect.items():
             wanted = [sorted(each) for each in value] if isinstance(value, list) else value
-            assert found[key] == wanted, case
+            assert actual[key] == wanted, case
 
 
 def test_a_pair_doubles_itself_and_not_its_row():
@@ -145,12 +145,12 @@ def test_betting_takes_the_cheapest_dice_and_then_the_stake():
 
 def random_episodes(rules, episodes):
     """Lengths, and the starter's rewards, of each game's first episode."""
-    env, random = kb.BatchEnv(episodes, **rules), np.random.default_rng(0)
+    env, rng = kb.BatchEnv(episodes, **rules), np.random.default_rng(0)
     step = env.reset(seed=0)
     starters, live = step.players, np.ones(episodes, bool)
     lengths, rewards = np.zeros(episodes), np.zeros(episodes)
     while live.any():
-        step = env.step(random_legal(step.masks, random))
+        step = env.step(random_legal(step.masks, rng))
         lengths += live
         rewards += live * step.rewards[np.arange(episodes), starters]
         live &= ~step.terminated

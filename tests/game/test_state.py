@@ -11,10 +11,10 @@ POSITION = "455,-,12/-,66,3"
 
 
 def met_in_play(rules, steps=150):
-    env, random = kb.BatchEnv(2, **rules), np.random.default_rng(0)
-    now = env.reset(seed=0)
+    env, rng = kb.BatchEnv(2, **rules), np.random.default_rng(0)
+    step = env.reset(seed=0)
     for _ in range(steps):
-        now = env.step(random_legal(now.masks, random))
+        step = env.step(random_legal(step.masks, rng))
         yield from map(env.snapshot, range(2))
 
 

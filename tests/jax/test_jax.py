@@ -54,19 +54,21 @@ def test_it_agrees_with_the_batch_env_given_the_same_dice(faces, lines, games):
     def dice(step):
         return step.observations[:, -7:-1].argmax(axis=1) + 1
 
-    now, random, ends = ours.reset(seed=0), np.random.default_rng(0), 0
-    state = jax.jit(jax.vmap(lambda p, face: env.roll(env.start(p), face)))(now.players, dice(now))
+    batch, rng, ends = ours.reset(seed=0), np.random.default_rng(0), 0
+    state = jax.jit(jax.vmap(lambda p, face: env.roll(env.start(p), face)))(
+        batch.players, dice(batch)
+    )
     for _ in range(250):
-        actions = random_legal(now.masks, random)
-        now = ours.step(actions)
-        moved, state = follow(state, actions, now.players, dice(now))
+        actions = random_legal(batch.masks, rng)
+        batch = ours.step(actions)
+        moved, state = follow(state, actions, batch.players, dice(batch))
         seen = state.observation, state.legal_action_mask, state.current_player
-        assert all(map(np.array_equal, (*seen, moved.rewards, moved.terminated), now))
-        ends += now.terminated.sum()
+        assert all(map(np.array_equal, (*seen, moved.rewards, moved.terminated), batch))
+        ends += batch.terminated.sum()
     assert ends > games
-    read = jax.jit(jax.vmap(env.from_observation))(now.observations)
-    assert np.array_equal(read.observation, now.observations)
-    assert np.array_equal(read.legal_action_mask, now.masks)
+    read = jax.jit(jax.vmap(env.from_observation))(batch.observations)
+    assert np.array_equal(read.observation, batch.observations)
+    assert np.array_equal(read.legal_action_mask, batch.masks)
 
 
 @pytest.mark.slow

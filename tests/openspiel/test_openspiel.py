@@ -28,8 +28,8 @@ def test_it_passes_the_random_simulation_test(rules):
 
 @every_combination
 def test_it_follows_the_aec_env_given_the_same_dice(rules):
-    random = np.random.default_rng(0)
-    dice = random.integers(1, 7, 2000).tolist()
+    rng = np.random.default_rng(0)
+    dice = rng.integers(1, 7, 2000).tolist()
     env, state = kb.env(**rules), pyspiel.load_game(NAME, rules).new_initial_state()
     env.reset(options={"first": "player_1", "dice": dice})
     state.apply_action(1)
@@ -43,7 +43,7 @@ def test_it_follows_the_aec_env_given_the_same_dice(rules):
             seen = env.observe(f"player_{player}")
             assert state.observation_tensor(player) == seen["observation"].tolist()
             assert state.legal_actions(player) == np.flatnonzero(seen["action_mask"]).tolist()
-        action = random_legal(state.legal_actions_mask(), random)
+        action = random_legal(state.legal_actions_mask(), rng)
         state.apply_action(action)
         env.step(action)
     assert state.returns() == list(env.rewards.values())
@@ -140,20 +140,20 @@ def results(agent, **options):
 def test_an_opponent_that_goes_there_and_back_plays_the_same(rules, player):
     game, greedy = openspiel.load_game(**rules), kb.load_opponent("greedy", **rules)
     back = openspiel.seat(game, openspiel.Policy(game, greedy), player=player)
-    env, random = kb.BatchEnv(20, **rules), np.random.default_rng(0)
-    now = env.reset(seed=0)
+    env, rng = kb.BatchEnv(20, **rules), np.random.default_rng(0)
+    step = env.reset(seed=0)
     for _ in range(41):
-        now = env.step(random_legal(now.masks, random))
-    np.testing.assert_equal(back.probabilities(*now[:2]), greedy.probabilities(*now[:2]))
+        step = env.step(random_legal(step.masks, rng))
+    np.testing.assert_equal(back.probabilities(*step[:2]), greedy.probabilities(*step[:2]))
 
 
 def test_its_bots_and_policies_take_a_seat():
-    game, random = openspiel.load_game(faces=5), np.random.RandomState(0)
+    game, rng = openspiel.load_game(faces=5), np.random.RandomState(0)
     for player in (
         policy.UniformRandomPolicy(game),
         policy.FirstActionPolicy(game),
         pyspiel.UniformPolicy(),
-        UniformRandomBot(1, random),
+        UniformRandomBot(1, rng),
         openspiel.seat(game, pyspiel.make_uniform_random_bot(1, 0), player=1),
         openspiel.seat(game, pyspiel.make_stateful_random_bot(game, 0, 0), player=0),
     ):
@@ -163,32 +163,32 @@ def test_its_bots_and_policies_take_a_seat():
 
 
 def test_its_search_finds_the_winning_move_from_a_seat():
-    game, random = openspiel.load_game(), np.random.RandomState(0)
+    game, rng = openspiel.load_game(), np.random.RandomState(0)
     seen = kb.State.at("11,22,111/666,-,-", die=6).observation()
     for bot in (
-        mcts.MCTSBot(game, 2, 60, mcts.RandomRolloutEvaluator(1, random), random_state=random),
+        mcts.MCTSBot(game, 2, 60, mcts.RandomRolloutEvaluator(1, rng), random_state=rng),
         pyspiel.MCTSBot(game, pyspiel.RandomRolloutEvaluator(1, 0), 2, 60, 10, False, 0, False),
     ):
         assert as_opponent(bot, game.rules).act(seen) == 0
 
 
 def test_our_opponents_play_there():
-    game, random = openspiel.load_game(), np.random.RandomState(0)
+    game, rng = openspiel.load_game(), np.random.RandomState(0)
     bots = [openspiel.Bot(game, "expectimax:2", seed=0), pyspiel.make_uniform_random_bot(1, 0)]
     returns = [pyspiel.evaluate_bots(game.new_initial_state(), bots, seed)[0] for seed in range(40)]
     assert np.mean(returns) > 0.2
-    bots[1] = UniformRandomBot(1, random)
-    assert sum(evaluate_bots.evaluate_bots(game.new_initial_state(), bots, random)) == 0
+    bots[1] = UniformRandomBot(1, rng)
+    assert sum(evaluate_bots.evaluate_bots(game.new_initial_state(), bots, rng)) == 0
 
 
 def test_its_expectiminimax_brackets_the_table_and_often_meets_it(small_tables):
     """With unfinished games first lost and then won, its values bound the truth, unaided by us."""
     game, judge = openspiel.load_game(faces=3), kb.load_judge(faces=3)
-    env, random, late = kb.BatchEnv(200, faces=3), np.random.default_rng(0), []
-    now = env.reset(seed=0)
+    env, rng, late = kb.BatchEnv(200, faces=3), np.random.default_rng(0), []
+    step = env.reset(seed=0)
     while len(late) < 80:
-        now = env.step(random_legal(now.masks, random))
-        late += env.model()[now.observations[:, :36].sum(axis=1) >= 15]
+        step = env.step(random_legal(step.masks, rng))
+        late += env.model()[step.observations[:, :36].sum(axis=1) >= 15]
     widths, truths = [], np.nanmax(judge.move_values(*kb.BatchModel(late).observe()), axis=1)
     for state, truth in zip(late[:80], truths, strict=False):
         low, high = (
