@@ -1,4 +1,4 @@
-"""The error that bad input raises, the log for warnings, and wording that messages share."""
+"""The exceptions that bad input raises, the checks that raise them, and the package's logger."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 log = logging.getLogger("knucklebones_env")
-# Torch, threads and the loader of libraries have no exception type for it.
+# Torch, threading and the dynamic loader report a lack of memory only in their messages.
 _NO_MEMORY = (
     "allocate memory",
     "out of memory",
@@ -29,7 +29,7 @@ class InputError(ValueError):
 
 
 class NewerFormatError(InputError):
-    """A stored file comes from a later version. It is sound, so it must never be replaced."""
+    """A stored file comes from a later version. It is not damaged, so it must never be replaced."""
 
 
 class MissingExtraError(InputError, ModuleNotFoundError):
@@ -37,15 +37,16 @@ class MissingExtraError(InputError, ModuleNotFoundError):
 
 
 class LockedFileError(InputError):
-    """Another program holds a file open, so what was to replace it is kept beside it."""
+    """A finished file could not replace its target, and was saved beside it instead."""
 
-    kept: Path
+    kept: Path  # where the new version is
 
 
 def refuse_newer(source: object, version: object, newest: int, part: str = "") -> None:
-    """Refuse a stored `version` above `newest`. `part` says which, if `source` has several.
+    """Raise `NewerFormatError` if the format `version` stored in `source` is above `newest`.
 
-    A version that is no number passes: that is damage, which the reader reports in its own words.
+    `part` names the format, if `source` has several. A version that is not a number passes: that is
+    damage, which the caller reports in its own words.
     """
     if isinstance(version, int | float) and version > newest:
         label = f"{part} {brief(version)}".lstrip()
@@ -80,7 +81,7 @@ def as_whole(value: Any) -> int | None:
         return int(value) if whole else None
 
 
-def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """Return `value` as an int, or refuse it if it is not a whole number from `low` to `high`."""
     number = as_whole(value)
     if number is None or number < low or (high is not None and number > high):
@@ -89,15 +90,17 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     return number
 
 
-def real_number(name: str, value: Any, low: float, high: float) -> float:
-    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (real and low <= float(value) <= high):
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    """Return `value` as a float, or refuse it if it is not a number from `low` to `high`."""
+    if isinstance(value, bool) or not (
+        isinstance(value, numbers.Real) and low <= float(value) <= high
+    ):
         raise InputError(f"{name} must be a number from {low} to {high}, not {brief(value)}.")
     return float(value)
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
-    """Say how to install `extra` if one of its `modules` is missing."""
+    """Raise `MissingExtraError` if one of `modules`, which `purpose` needs, is not installed."""
     for module in modules:
         try:
             installed = find_spec(module) is not None
@@ -110,7 +113,8 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             )
 
 
-def require_choice(name: str, given: Any, known: Collection[str]) -> None:
+def require_choice(name: str, given: object, known: Collection[str]) -> None:
+    """Refuse `given` unless it is one of `known`. `name` says what it should have been."""
     if not isinstance(given, str) or given not in known:
         raise InputError(f"{brief(given)} is not a {name}. {suggest(given, known)}")
 

@@ -20,14 +20,14 @@ import platformdirs
 from .errors import InputError, LockedFileError, log, refuse_newer
 
 PathLike = str | os.PathLike[str]
-DRAFTS = ".*.????????.tmp*"  # the hidden files of a write that is under way, or was killed
-SHIPPED = "shipped:"  # before a name, so that no file or folder can be meant
+DRAFTS = ".*.????????.tmp*"  # a glob for `atomic_write`'s temporary files and their locks
+SHIPPED = "shipped:"  # a prefix that makes a word a shipped name, and never a path
 _RETRY_DELAYS = (
     0.01,
     0.03,
     0.1,
     0.3,
-)  # virus scanners and indexers let go of a file within moments
+)  # seconds: virus scanners hold a file only briefly
 _fallback_files: dict[str, Path] = {}  # where `refresh` last put each file that was locked
 
 
@@ -38,15 +38,16 @@ def home() -> Path:
 
 
 def shipped(folder: str) -> Path:
-    """`configs` or `checkpoints`: inside the package in a wheel, and beside it in a clone."""
+    """The path of `configs` or `checkpoints`: inside the package, or in a clone beside it."""
     package = Path(__file__).resolve().parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def shipped_name(word: PathLike, kind: str, is_shipped: Callable[[str], object]) -> str | None:
-    """The name of the shipped `kind` that `word` asks for, or None if it can only be a path.
+    """Tell a shipped `kind`'s name from a path: return the name, or None for a path.
 
-    A word that is both is refused. `shipped:quick` is always the name, and `./quick` the path.
+    A `word` that could be either is refused. `shipped:quick` is always the name, and `./quick` the
+    path.
     """
     if not isinstance(word, str):
         return None
@@ -78,7 +79,7 @@ def refuse_existing(*paths: PathLike, force: bool) -> None:
 
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
-    """Put `path` into an OSError that names no file, as that of a full disk does not."""
+    """Make an `OSError` name `path`, if it names a temporary file or none, as on a full disk."""
     try:
         yield
     except OSError as error:
@@ -89,10 +90,11 @@ def naming(path: PathLike) -> Iterator[None]:
 
 @contextmanager
 def atomic_write(path: PathLike, *, force: bool = False) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is whole and on disk.
+    """Write to a temporary file, which is synced and renamed to `path` if the block succeeds.
 
-    A file that is already there is refused unless `force`. So is a second writer, for as long as
-    this is open, so open it before the work begins.
+    An existing file is refused unless `force`. A second writer is refused for as long as this is
+    open, so open it before the work begins. If the rename is not possible, the data is kept under
+    another name, which a `LockedFileError` gives.
     """
     given = Path(path)
     refuse_existing(given, force=force)
@@ -116,7 +118,7 @@ def atomic_write(path: PathLike, *, force: bool = False) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _temporary_file(target: Path) -> Iterator[Path]:
-    """The one hidden name under which `target` is written, so a retry clears up after a kill."""
+    """Lock `target`'s temporary path. It is always the same, so a retry cleans up after a kill."""
     # At 4 bytes a character, 50 of them still fit in a name.
     name = f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}.tmp"
     temporary, lock = target.with_name(name), target.with_name(f"{name}.lock")
@@ -137,7 +139,7 @@ def _temporary_file(target: Path) -> Iterator[Path]:
 
 
 def _replace(temporary: Path, target: Path) -> None:
-    """On Windows a file that is open cannot be replaced. The new one is then kept beside it."""
+    """`os.replace` with retries, since on Windows a file that is open cannot be replaced."""
     for delay in _RETRY_DELAYS:
         with suppress(PermissionError):
             return os.replace(temporary, target)
@@ -161,7 +163,11 @@ def write_bytes(path: PathLike, data: bytes, *, force: bool = False) -> None:
 
 
 def refresh(path: PathLike, data: bytes) -> None:
-    """Write a file that a long job brings up to date. A lock on it costs a warning and no more."""
+    """Overwrite a file that a long job keeps up to date, such as its metrics.
+
+    If another program holds it open, the job must not fail: this warns once, and keeps the latest
+    version beside it until the file is free.
+    """
     key = os.path.realpath(path)
     earlier = _fallback_files.pop(key, None)
     if earlier:
@@ -177,9 +183,9 @@ def refresh(path: PathLike, data: bytes) -> None:
 
 @contextmanager
 def exclusive(lock_file: Path, refusal: str | None) -> Iterator[None]:
-    """Hold a lock that ends with this process, or refuse at once if another process has it.
+    """Hold an inter-process file lock, which is released even if this process is killed.
 
-    With no words for a `refusal`, it waits its turn.
+    If another process has it, raise `InputError(refusal)` at once, or wait if `refusal` is None.
     """
     lock = filelock.FileLock(lock_file)
     try:
@@ -194,9 +200,10 @@ def exclusive(lock_file: Path, refusal: str | None) -> Iterator[None]:
 
 @contextmanager
 def claim(folder: Path, kind: str, marker: str, *, lock: str, busy: str | None) -> Iterator[None]:
-    """Hold a folder that is new, empty, or already a `kind`, as its file `marker` shows.
+    """Create and lock an output folder, unless it holds someone else's files.
 
-    Hidden files do not count. `lock` names the lock file, and `busy` is as for `exclusive`.
+    It must be new, empty apart from hidden files, or already a `kind`, as its file `marker` shows.
+    `lock` names the lock file, and `busy` is `exclusive`'s `refusal`.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a new or empty folder.")
@@ -213,7 +220,7 @@ def claim(folder: Path, kind: str, marker: str, *, lock: str, busy: str | None) 
 
 
 def read_bytes(path: PathLike, *, limit: int) -> bytes:
-    """Read a file of at most `limit` bytes. `json.loads` takes them in any Unicode encoding."""
+    """Read a whole file, or refuse it if it is over `limit` bytes."""
     with Path(path).open("rb") as stream:
         data = stream.read(limit + 1)
     if len(data) > limit:
@@ -251,13 +258,16 @@ def _decoding(stream: BinaryIO, head: bytes, path: PathLike) -> Iterator[TextIO]
 
 
 def stamp(path: Path) -> tuple[int, ...]:
-    """A cache's key for a file, which changes when the file is rewritten or replaced."""
+    """A cache key for a file, which changes when the file is rewritten or replaced."""
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def read_versioned(path: Path, newest: int, damaged: InputError, *, limit: int) -> dict[str, Any]:
-    """A JSON object whose `format` is from 1 to `newest`. Raises `damaged` if it is none."""
+    """Read a JSON object whose `format` is from 1 to `newest`. No other key is checked.
+
+    A later format raises `NewerFormatError`, and any other content raises `damaged`.
+    """
     data = read_bytes(path, limit=limit)
     try:
         fields: dict[str, Any] = json.loads(data)
@@ -271,7 +281,7 @@ def read_versioned(path: Path, newest: int, damaged: InputError, *, limit: int) 
 
 
 def folders_with(path: Path, *markers: str) -> Iterator[Path]:
-    """The folders at or below `path` that hold one of these files, and none inside those."""
+    """The folders at or below `path` that hold a file in `markers`, but not their subfolders."""
     for folder, subfolders, files in os.walk(path):
         marked = not set(markers).isdisjoint(files)
         subfolders[:] = (

@@ -12,7 +12,7 @@ from .errors import InputError
 
 _CGROUP = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
-# The file with a group's limit, and the line of memory.stat that cannot be paged out: v2, and v1.
+# By controller (cgroup v2, then v1): the limit's file, and memory.stat's key for anonymous memory.
 _MEMORY_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
 
 
@@ -45,6 +45,7 @@ def free_memory() -> int:
 
 
 def require_memory(needed: int, purpose: str, fix: str) -> None:
+    """Refuse a job that needs more bytes than are free. `purpose` and `fix` word the message."""
     if needed > (free := free_memory()):
         raise InputError(
             f"{purpose} needs about {gigabytes(needed)} of memory, and {gigabytes(free)} is free. "

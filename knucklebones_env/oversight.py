@@ -1,4 +1,9 @@
-"""How agents, judges and environments tell a benchmark run, layers above, what they do."""
+"""The hooks through which a benchmark run learns what agents, judges and environments do.
+
+A run must count its moves and keep to its track, but the benchmark is a higher layer, which those
+modules may not import. So they call the functions here, which forward to the run that is under way,
+and do nothing if there is none. `benchmark/ledger.py` implements `Overseer`.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +17,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Origin:
-    """Where an agent's play comes from. The benchmark's tracks go by this, and never by a name.
+    """An agent's provenance, by which the benchmark's tracks allow or forbid it.
 
     An agent that wraps another takes that one's origin, joined by `|` with what it adds.
     """
@@ -20,7 +25,7 @@ class Origin:
     answer_key: bool = False  # it plays by a table or a judge, or was fitted to one
     rules: bool = False  # it computes with the rules, in a search or in its features
     trained: bool = False  # it is the result of a training run
-    files: tuple[tuple[Path, float], ...] = ()  # those that it was read from, and their times
+    files: tuple[tuple[Path, float], ...] = ()  # the files it was loaded from, with their mtimes
 
     @classmethod
     def of_file(cls, file: Path) -> Origin:
@@ -36,31 +41,33 @@ class Origin:
 
 
 class Overseer(Protocol):
+    """The callbacks of one benchmark run."""
+
     offset: np.uint64  # added to every seed of the games that it counts
 
     def __call__(self, moves: int) -> None:
-        """Count moves that are about to be made."""
+        """Charge the budget for moves that are about to be made."""
 
     def uncounted(self, moves: int, rules: object) -> None:
-        """Hear of moves in an environment that it does not count, which has these `Rules`."""
+        """Called for moves in an environment that is not the run's own, with its `Rules`."""
 
     def simulated(self, moves: int) -> None:
-        """Hear of moves in a `State` or a `BatchModel`."""
+        """Called for moves in a `State` or a `BatchModel`, which mean planning."""
 
     def admit(self, name: str, origin: Origin) -> None:
-        """Refuse an opponent that the run may not train against."""
+        """Raise `InputError` if the run may not train against this opponent."""
 
     def replying(self) -> AbstractContextManager[None]:
-        """Within this, any agent that is asked for a move is taken to be in the opponent's seat."""
+        """A context in which any agent that is queried counts as the run's opponent."""
 
     def asked(self, name: str, origin: Origin) -> None:
-        """Hear that an agent or a judge is asked for its moves or its values."""
+        """Called when an agent or a judge is queried for its moves or its values."""
 
     def next_seed(self) -> int | None:
-        """For an agent that was given none."""
+        """A reproducible seed for an agent that was given none, or None to leave it unseeded."""
 
 
-# The runs under way in this process. With several, nobody can tell whose a move is.
+# The runs under way in this process. With several, an event has no known owner, and is dropped.
 open_runs: list[Overseer] = []
 
 
@@ -80,6 +87,7 @@ def tell_of_agent(name: str, origin: Origin) -> None:
 
 
 def tell_of_answer_key(name: str) -> None:
+    """Report a query to `name`, such as a judge or `kb.analyze`, that reveals the answer key."""
     tell_of_agent(name, Origin(answer_key=True))
 
 

@@ -1,4 +1,4 @@
-"""Shows how far a long job has got."""
+"""A progress bar for long jobs."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ from typing import Protocol
 
 
 class Advance(Protocol):
+    """A progress callback: `done` of `total` units are finished, and `remark` is shown too."""
+
     def __call__(self, done: float, total: float, remark: str = "", /) -> None: ...
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Advance]:
-    """A bar with an ETA on standard error. In a log file it is a line every ten seconds."""
+    """Show a bar with an ETA on standard error, and yield the callback that updates it.
+
+    Where that is not a terminal, it prints a line at most every ten seconds instead.
+    """
     from rich import progress
     from rich.console import Console
 

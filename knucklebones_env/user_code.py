@@ -21,7 +21,7 @@ _SPEC = re.compile(r"(.*[/\\])?([^/\\:]+?)(?:\.py)?:([^\W\d][\w.]*)")
 
 
 class UserCode(NamedTuple):
-    """Where the code is. The folder is absolute, so another process finds the same code."""
+    """A parsed `module:attribute`. `folder` is absolute, so another process finds the same code."""
 
     spec: str
     folder: str
@@ -37,6 +37,7 @@ class UserCode(NamedTuple):
 
     @classmethod
     def of(cls, spec: str, what: str) -> UserCode:
+        """`parse`, but raising `InputError` for any other text. `what` is "learner" or the like."""
         if not (code := cls.parse(spec)):
             raise InputError(
                 f"{brief(spec)} does not name a {what}. Write module:Class, as in my_{what}:Mine."
@@ -45,9 +46,10 @@ class UserCode(NamedTuple):
 
     @contextmanager
     def loading(self, what: str, wanted: str) -> Iterator[Any]:
-        """Give the attribute to a block that checks it. A failure in either is an `InputError`.
+        """Import the attribute and yield it, for the `with` block to check.
 
-        `what` is "agent" or the like, and `wanted` says what the attribute must be.
+        Any failure, in the import or in the block, becomes an `InputError`. For its message, `what`
+        is "agent" or the like, and `wanted` says what the attribute must be.
         """
         if self.folder not in sys.path:  # as under `python -m`
             sys.path.insert(0, self.folder)

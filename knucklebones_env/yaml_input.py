@@ -1,9 +1,14 @@
-"""YAML as people write it, read within limits, with the line of every key kept for messages."""
+"""Reads users' YAML: configs, sweep files and `key=value` arguments.
+
+ruamel.yaml parses, and this module turns its nodes into plain data. That bounds the size of a
+document, types scalars as the command line does, and keeps each key's line for error messages.
+"""
 
 from __future__ import annotations
 
 import io
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NoReturn
@@ -20,7 +25,7 @@ MAX_BYTES = 256 * 2**10
 MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with aliases expanded
 
-KeyPath = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]  # keys and list indices, from the top of a document
 _NUMBER = re.compile(r"[-+]?([0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9]{1,2})?")
 _BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
     ("false", "no", "off"), False
@@ -34,14 +39,14 @@ _PLAIN_TAGS = re.compile(
 
 @dataclass
 class Document:
-    """What a YAML text holds, and where each key stood."""
+    """Parsed YAML: its `data`, the name of its `source`, and the line of each key."""
 
     source: str
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
     def place(self, path: KeyPath) -> str:
-        """The source, and the line of `path` or of the nearest key above it."""
+        """`source, line N` for a message: the line of `path`, or of the nearest key above it."""
         known = (self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines)
         line = next(known, None)
         return self.source if line is None else f"{self.source}, line {line}"
@@ -52,10 +57,11 @@ def read_yaml(path: PathLike, *, typed: bool = True) -> Document:
 
 
 def parse_yaml(text: str, source: str, *, typed: bool = True) -> Document:
-    """Text, numbers, booleans, lists and mappings alone. No tag ever builds an object.
+    """Parse into strings, numbers, booleans, None, lists and dicts. No tag builds an object.
 
-    An unquoted value is read as on the command line: `yes` is true, and a date or 0x10 is text.
-    Unless `typed`, all but null stay text, so that a schema can tell the folder 007 from a 7.
+    `source` names the text in messages. An unquoted value is read as on the command line: `yes` is
+    true, and a date or 0x10 is text. Unless `typed`, all but null stay text, so that a schema can
+    tell the folder 007 from a 7.
     """
     # Text pasted from a web page or a word processor brings these along.
     text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{ZERO WIDTH NO-BREAK SPACE}", "")
@@ -76,7 +82,7 @@ def parse_yaml(text: str, source: str, *, typed: bool = True) -> Document:
     return reader.document
 
 
-def to_yaml(data: dict[str, Any]) -> str:
+def to_yaml(data: Mapping[str, object]) -> str:
     """Text that `parse_yaml` reads back as `data`."""
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
     writer.Representer, writer.default_flow_style = _Representer, False
@@ -85,7 +91,7 @@ def to_yaml(data: dict[str, Any]) -> str:
     return text.getvalue()
 
 
-def as_number(value: Any) -> Any:
+def as_number(value: object) -> object:
     """`value` as a number if it is text that spells one, such as 3e-4, 1e6 or 1_000_000."""
     if not isinstance(value, str) or len(value) > 50 or not _NUMBER.fullmatch(value.strip()):
         return value
@@ -93,7 +99,7 @@ def as_number(value: Any) -> Any:
     return int(number) if number == number.to_integral_value() else float(number)
 
 
-def as_typed(value: Any) -> Any:
+def as_typed(value: object) -> object:
     """`value` with text that spells a number or a boolean turned into one, in lists too."""
     if isinstance(value, list):
         return [as_typed(item) for item in value]
@@ -102,7 +108,7 @@ def as_typed(value: Any) -> Any:
     )
 
 
-def parse_assignment(text: str, example: str) -> tuple[str, Any]:
+def parse_assignment(text: str, example: str) -> tuple[str, object]:
     """Split `key=value` from the command line. The value is YAML."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
@@ -112,12 +118,12 @@ def parse_assignment(text: str, example: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(value, f"The value of {key.strip()}").data
 
 
-def _plain_scalar(text: str) -> Any:
+def _plain_scalar(text: str) -> object:
     return None if text.lower() in _NULLS else as_typed(text)
 
 
 class _Representer(SafeRepresenter):
-    """Quotes the text that would be read as something else."""
+    """Quotes a string that would be read back as a number, a boolean or null."""
 
 
 _Representer.add_representer(
@@ -146,8 +152,8 @@ class _Reader:
         value = node.value if getattr(node, "style", None) else _plain_scalar(node.value)
         return value if self.typed or value is None else node.value
 
-    def _mapping(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
-        data: dict[str, Any] = {}
+    def _mapping(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, object]:
+        data: dict[str, object] = {}
         lines: dict[str, int] = {}
         # Merges come first, so that a block's own keys win.
         for key, value in sorted(node.value, key=lambda pair: pair[0].tag != _MERGE):

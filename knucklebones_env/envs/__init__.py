@@ -1,5 +1,10 @@
 """The environments: thin adapters from `game/batch.py` to PettingZoo, Gymnasium and NumPy.
 
-Read `aec.py` first, and then `batch.py` for self-play. `single.py` and `vector.py` are the
-Gymnasium views, whose opponent is played by `solo.py`. No rule of the game belongs here.
+No rule of the game belongs here. Read `aec.py` first.
+
+- `aec.py`: PettingZoo's turn-based API, for two agents.
+- `batch.py`, `model.py`: both seats of many games for self-play, and a model of them for search.
+- `single.py`, `vector.py`: Gymnasium's single-agent APIs. `solo.py` plays their opponent.
+
+The other modules hold what these share.
 """

@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from collections.abc import Mapping
+from typing import Literal, Unpack, overload
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from ..errors import InputError
 from ..game.layout import AGENTS, Floats
+from ..game.observation import Observation
 from ..game.options import RuleOptions
 from .common import game_seeds, observation_box, reseed, step_limit
-from .one_game import OneGame
+from .one_game import OneGame, PlayerInfo
 from .overseen import OverseenGames
 from .rendering import RENDER_METADATA
 
-Observation = dict[str, NDArray[Any]]
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
 
 
+class EnvOptions(RuleOptions, total=False):
+    """The keywords of `env` and `raw_env`."""
+
+    render_mode: str | None
+    illegal: str
+    max_cycles: int | None
+
+
 class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
-    """Two players, `player_0` and `player_1`, who take turns. See docs/environments.md."""
+    """Two agents, `player_0` and `player_1`, of whom `agent_selection` is to move.
+
+    The environment rolls the dice. Rewards are 0 until the episode ends, and then +1, -1 or 0.
+    docs/environments.md specifies observations, actions and options.
+    """
 
     metadata = {"name": "knucklebones_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
 
@@ -42,7 +54,7 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
         self.state_space = observation_box(self.rules)
-        self.action_spaces: dict[str, Any] = {
+        self.action_spaces: dict[str, spaces.Space[np.int64]] = {
             a: spaces.Discrete(self.rules.actions) for a in AGENTS
         }
         self.observation_spaces = {
@@ -53,14 +65,13 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
             for agent in AGENTS
         }
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
+    def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        space: spaces.Space[Any] = self.action_spaces[agent]
-        return space
+    def action_space(self, agent: str) -> spaces.Space[np.int64]:
+        return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Mapping[str, object] | None = None) -> None:
         start = self._start(options)
         if not self._begun:  # not in __init__, or SuperSuit's copies would all roll the same dice
             self._games.seed(game_seeds(None, 1))
@@ -87,6 +98,7 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         self._sync_from_game()
 
     def _sync_from_game(self) -> None:
+        """Update PettingZoo's per-agent dicts and `agent_selection`, after a reset or a move."""
         games = self._games
         summary = games.summary()
         turn, over, result = summary[:3]
@@ -105,7 +117,13 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         observations, masks = self._games.observe(_SEATS[agent])
         return {"observation": observations[0], "action_mask": masks[0]}
 
-    def last(self, observe: bool = True) -> Any:
+    @overload
+    def last(
+        self, observe: Literal[True] = True
+    ) -> tuple[Observation, float, bool, bool, PlayerInfo]: ...
+    @overload
+    def last(self, observe: bool) -> tuple[Observation | None, float, bool, bool, PlayerInfo]: ...
+    def last(self, observe: bool = True) -> object:
         self._require_reset()
         return super().last(observe)
 
@@ -114,11 +132,15 @@ class KnucklebonesEnv(OneGame, AECEnv):  # type: ignore[misc]
         return self.observe(AGENTS[0])["observation"]
 
 
-def env(**options: Any) -> KnucklebonesEnv:
-    """The AEC environment. Takes `render_mode`, `illegal`, `max_cycles` and the rule options."""
+def env(**options: Unpack[EnvOptions]) -> KnucklebonesEnv:
+    """The PettingZoo AEC environment.
+
+    It takes the rule options, `render_mode`, `illegal` and `max_cycles`.
+    """
     return KnucklebonesEnv(**options)
 
 
-def raw_env(**options: Any) -> KnucklebonesEnv:
-    """The same, but a masked action raises `ValueError` where `env` would forfeit."""
-    return KnucklebonesEnv(**{"illegal": "raise", **options})
+def raw_env(**options: Unpack[EnvOptions]) -> KnucklebonesEnv:
+    """`env` with `illegal="raise"`: a masked action raises `ValueError`, and does not forfeit."""
+    options.setdefault("illegal", "raise")
+    return KnucklebonesEnv(**options)

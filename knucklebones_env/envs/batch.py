@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,16 +28,21 @@ class _Transition(NamedTuple):
 
 
 class BatchStep(_Transition):
-    """New arrays, each with a row for every game. Where a game ended, the next has begun.
+    """What `BatchEnv.reset` and `step` return: new arrays, each with a row for every game.
 
     It unpacks as `observations, masks, players, rewards, terminated`. `forfeited` is read by name.
+    Where a game ended, the observation, mask and player are already those of the next episode.
     """
 
     forfeited: Flags  # [game]: whether a masked action is what ended it
 
 
 class BatchEnv(Settings):
-    """Each step makes one move in every game, for whichever player is to move there."""
+    """`num_envs` games in which the caller plays both seats, as self-play does.
+
+    Each step makes one move in every game, for whichever player is to move there. Observations are
+    from that player's side, and a finished game restarts in the same step.
+    """
 
     def __init__(
         self, num_envs: int, *, illegal: str = "forfeit", **rule_options: Unpack[RuleOptions]
@@ -53,12 +58,12 @@ class BatchEnv(Settings):
         self,
         *,
         seed: int | Sequence[int] | None = None,
-        options: dict[str, Any] | None = None,
+        options: Mapping[str, object] | None = None,
         states: BatchModel | Iterable[State] | None = None,
     ) -> BatchStep:
         """Begin every game. Game `i` takes the seed `seed + i`, and each takes `options`.
 
-        With `states`, each game goes on from its own instead, and any dice due are rolled.
+        With `states`, game `i` goes on from `states[i]` instead, and any dice due are rolled.
         """
         structs = None if states is None else self._checked_starts(states, options)
         start = self._start(options)
@@ -75,6 +80,11 @@ class BatchEnv(Settings):
         return self._make_step(np.zeros((self.num_envs, 2), np.float32), terminated, forfeited)
 
     def step(self, actions: ArrayLike) -> BatchStep:
+        """Play `actions` [game], and roll the dice that follow.
+
+        The result has the next movers' `observations`, `masks` and `players`. Its `rewards` [game,
+        player] and `terminated` [game] are for the episodes that this step ended.
+        """
         self._require_reset()
         checked = self._games.checked(actions, strict=self._strict)
         rewards, terminated = self._games.step_and_restart(checked)
@@ -90,7 +100,7 @@ class BatchEnv(Settings):
         self._require_reset()
         return model_of(self.rules, copied(self._games.states))
 
-    def _checked_starts(self, states: BatchModel | Iterable[State], options: Any) -> States:
+    def _checked_starts(self, states: BatchModel | Iterable[State], options: object) -> States:
         if options:
             raise InputError("reset takes options or states, not both. A State is a whole start.")
         structs = structs_in(states, self.rules)

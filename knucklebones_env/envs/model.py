@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Unpack, overload
+from typing import NamedTuple, TypeAlias, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,9 +19,11 @@ from ..game.state import State, state_of, structs_of
 from ..game.threads import call_in_chunks
 from ..oversight import report_simulated_moves
 
+_Selection: TypeAlias = slice | Sequence[int] | NDArray[np.integer] | Flags
+
 
 class Rolls(NamedTuple):
-    """Every way in which the next die of each game can fall, a game's outcomes side by side."""
+    """The children of a batch's chance nodes, as flat arrays. A game's outcomes are adjacent."""
 
     outcomes: BatchModel
     games: Ints  # [outcome]: the game that it follows
@@ -30,10 +32,11 @@ class Rolls(NamedTuple):
 
 
 class BatchModel:
-    """A batch of states under one set of rules. `play`, `roll` and `sample_rolls` change it.
+    """A simulator for search: a batch of states under one set of rules, stepped in place.
 
-    Nothing happens unasked: no die is rolled, and a finished game stays as it is. A call that is
-    refused changes no game. `model[3]` is a `State`, and `model[[3, 3, 5]]` a new batch.
+    Moves (`play`) and dice (`roll`, `sample_rolls`) are separate steps. No die is rolled
+    automatically, and a finished game is never reset. A call that raises changes no game.
+    `model[3]` is a `State`, and `model[[3, 3, 5]]` a new batch.
     """
 
     def __init__(self, states: Iterable[State]) -> None:
@@ -63,8 +66,8 @@ class BatchModel:
     @overload
     def __getitem__(self, index: int) -> State: ...
     @overload
-    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> BatchModel: ...
-    def __getitem__(self, index: Any) -> State | BatchModel:
+    def __getitem__(self, index: _Selection) -> BatchModel: ...
+    def __getitem__(self, index: int | _Selection) -> State | BatchModel:
         if isinstance(index, int | np.integer):
             return state_of(self.rules, self._states, range(len(self))[index])
         games = np.arange(len(self))[index]
@@ -73,12 +76,16 @@ class BatchModel:
         return model_of(self.rules, transitions.copied(self._states, games))
 
     def copy(self) -> BatchModel:
+        """An independent copy of every game."""
         return model_of(self.rules, transitions.copied(self._states))
 
     __copy__ = copy
 
     def play(self, actions: ArrayLike) -> None:
-        """Make one move in every game, and roll nothing. A finished game ignores its action."""
+        """Play `actions` [game], and roll nothing. A finished game ignores its action.
+
+        An illegal action, or a game that waits for a die, raises `ValueError`.
+        """
         checked = self._per_game_ints(actions, "actions")
         invalid = transitions.play_each(self._states, checked, self.rules.actions)
         if invalid < 0:
@@ -93,7 +100,7 @@ class BatchModel:
         )
 
     def roll(self, faces: ArrayLike) -> None:
-        """Let the next die of each game come up as its face. A game with none due ignores it."""
+        """Resolve each game's next die as `faces` [game]. A game with none due ignores it."""
         checked = self._per_game_ints(faces, "faces")
         invalid = transitions.roll_each(self._states, checked)
         if invalid >= 0:
@@ -119,7 +126,12 @@ class BatchModel:
         call_in_chunks(transitions.roll_all, (), self._states)
 
     def list_rolls(self) -> Rolls:
-        """Every outcome of each game's next die. An open hand takes one call for each die."""
+        """Every outcome of each game's next die, for an expectation over chance.
+
+        The result has the `outcomes` as a new model, and for each its parent in `games`, its
+        `faces` and its `probabilities`. A game with no die due is its own one outcome. An open hand
+        takes one call for each die.
+        """
         due = self.rollers != NOBODY
         counts = np.where(due, self.rules.faces, 1)
         games = np.repeat(np.arange(len(self)), counts)
@@ -129,7 +141,10 @@ class BatchModel:
         return Rolls(outcomes, games, faces, 1 / counts[games])
 
     def observe(self, player: int | None = None) -> tuple[Floats, Masks]:
-        """What `player`, or else each mover, sees. A mask is empty where they cannot move now."""
+        """Observations [game, entry] and masks [game, action], as `player` or each mover sees them.
+
+        A mask is all 0 where that player cannot move now.
+        """
         seat = MOVER if player is None else whole_number("player", player, 0, 1)
         observations, masks = observe(self._states, self.rules, seat)
         transitions.mask_chance_nodes(self._states, masks)
@@ -149,6 +164,7 @@ class BatchModel:
 
     @property
     def over(self) -> Flags:
+        """[game]: whether the episode has ended."""
         return self._states["over"].astype(np.bool_)
 
     @property
@@ -158,7 +174,7 @@ class BatchModel:
         rewards[:, 0], rewards[:, 1] = self._states["result"], -self._states["result"]
         return rewards
 
-    def _per_game_ints(self, values: Any, what: str) -> Ints:
+    def _per_game_ints(self, values: ArrayLike, what: str) -> Ints:
         try:
             array = np.asarray(values)
         except ValueError:
@@ -175,14 +191,14 @@ class BatchModel:
 
 
 def model_of(rules: Rules, states: States) -> BatchModel:
-    """A model that takes `states` as its own."""
+    """Wrap `states` in a model, without copying or checking them."""
     model = BatchModel.__new__(BatchModel)
     model.rules, model._states = rules, states
     return model
 
 
 def structs_in(states: BatchModel | Iterable[State], rules: Rules) -> States:
-    """New structs of a user's states, which must be under `rules`."""
+    """Copy a user's states or model into new structs. They must be under `rules`."""
     if isinstance(states, BatchModel) and states.rules == rules:
         return transitions.copied(states._states)
     if not isinstance(states, Iterable):

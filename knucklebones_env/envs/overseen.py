@@ -1,7 +1,7 @@
-"""The games inside every environment, which a benchmark run can count and seed.
+"""The `Games` inside every environment, with the hooks that a benchmark run counts and seeds by.
 
-They also warn of the first forfeit. Every view passes a finished game through `summary`, `tally`,
-`step_and_restart` or `reset`, so that is where one is noticed.
+They also warn of the first forfeit. Every environment passes a finished game through `summary`,
+`tally`, `step_and_restart` or `reset`, so that is where one is noticed.
 """
 
 from __future__ import annotations
@@ -24,7 +24,11 @@ FORFEIT_WARNING = (
 
 
 class OverseenGames(Games):
-    """`Games` that report each move to the benchmark run that is under way, if there is one."""
+    """`Games` that report their moves to the benchmark run that is under way, if there is one.
+
+    A run sets `overseer` on its own environments, whose moves count against its budget. Any other
+    environment's moves reach the run as uncounted.
+    """
 
     overseer: Overseer | None = None
     _meter: Callable[[int], None] | None = None
@@ -42,7 +46,7 @@ class OverseenGames(Games):
         report_uncounted_moves(moves, self.rules)
 
     def seed(self, seeds: NDArray[np.uint64]) -> None:
-        """Game i of `reset(seed=s)` has the seed s + i, so each run moves its seeds far away."""
+        """Add the run's offset. Game i has the seed s + i, so runs s and s + 1 would share dice."""
         super().seed(seeds + self.overseer.offset if self.overseer else seeds)
 
     def reset(self, index: Ints | None = None, start: Start | None = None) -> None:

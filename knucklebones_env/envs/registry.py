@@ -15,6 +15,7 @@ IDS: list[tuple[str, str, dict[str, bool]]] = [
 
 
 def register() -> None:
+    """Register every id. An id that Gymnasium already has is skipped, in both registries."""
     for gymnasium_id, pettingzoo_id, options in IDS:
         if gymnasium_id in gymnasium.registry:
             continue

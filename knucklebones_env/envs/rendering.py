@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError, brief, require_extra
 from ..game.batch import Games
@@ -16,6 +17,7 @@ from ..views.text import scene_text
 if TYPE_CHECKING:
     from ..views.window import Window
 
+Frame: TypeAlias = str | NDArray[np.uint8]  # text, or RGB [height, width, 3]
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
 
 
@@ -31,7 +33,8 @@ class Renderer:
         self.mode = mode
         self._window: Window | None = None
 
-    def render(self, games: Games, game: int = 0) -> Any:
+    def render(self, games: Games, game: int = 0) -> Frame | None:
+        """Text for `ansi`, pixels for `rgb_array`, and for `human` a window and None."""
         if self.mode is None:
             gymnasium.logger.warn("render() needs a render_mode. Pass one when making the env.")
             return None
@@ -51,16 +54,16 @@ class Renderer:
         return None
 
     def changed(self, games: Games) -> None:
-        """Called after every reset and step, for the mode that draws without being asked."""
+        """Call this after every reset and step: `human` mode draws without a call to `render`."""
         if self.mode == "human":
             self.render(games)
 
     def close(self) -> None:
-        """Release whatever drawing has opened."""
+        """Close the window, if one is open."""
         if self._window is not None:
             self._window.close()
             self._window = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Renderer], tuple[str | None]]:
         # A window cannot be copied. The copy opens one when it first draws.
         return Renderer, (self.mode,)

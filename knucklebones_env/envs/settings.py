@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, ClassVar, NoReturn
+from collections.abc import Mapping
+from typing import ClassVar, NoReturn
 
 from ..errors import InputError, brief, suggest
 from ..game.options import RULE_OPTIONS, RuleOptions, Rules
@@ -20,6 +21,11 @@ def _refuse_new_rules(name: str) -> NoReturn:
 
 
 class Settings:
+    """A mixin for every environment: `rules`, `illegal`, `render_mode` and the reset options.
+
+    Each rule option, such as `faces`, is also a read-only attribute. Call `_set_up` first.
+    """
+
     _begun = False
     _RESET_KEYS: ClassVar[tuple[str, ...]] = ("first", "position", "dice")
 
@@ -28,7 +34,7 @@ class Settings:
         self._renderer = Renderer(render_mode)
         self._strict = raises_on_illegal(illegal)
 
-    def _start(self, options: dict[str, Any] | None) -> Start | None:
+    def _start(self, options: Mapping[str, object] | None) -> Start | None:
         """Read reset options. An unknown one only warns, since PettingZoo's API test passes one."""
         if not options:
             return None
@@ -47,14 +53,16 @@ class Settings:
 
     @property
     def rules(self) -> Rules:
+        """The rules in force. They cannot be changed."""
         return self._rules
 
     @rules.setter
-    def rules(self, _: Any) -> None:
+    def rules(self, _: object) -> None:
         _refuse_new_rules("rules")
 
     @property
     def illegal(self) -> str:
+        """What a masked action does: `"forfeit"` the episode, or `"raise"` `ValueError`."""
         return "raise" if self._strict else "forfeit"
 
     @illegal.setter

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import Any, SupportsIndex, Unpack
 
 import gymnasium
 import numpy as np
@@ -19,8 +19,12 @@ from .rendering import RENDER_METADATA
 from .solo import LEARNER, SoloGames
 
 
-class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
-    """The learner is player_0, and `opponent` (by default `random`) plays the other seat."""
+class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, SupportsIndex]):
+    """One learner, as player_0, against an `opponent` (by default `random`) in the other seat.
+
+    `reset` and `step` play the opponent's moves up to the learner's next turn. The action mask is
+    in `info["action_mask"]`, and comes from `action_masks()` too.
+    """
 
     _games: SoloGames
     metadata = dict(RENDER_METADATA)  # noqa: RUF012
@@ -41,7 +45,7 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
         self._reward_given = False
 
     @property
-    def opponent(self) -> Any:
+    def opponent(self) -> AgentLike:
         """The opponent, as it was given. A new one plays from its next move on."""
         return self._games.opponent_in(0)
 
@@ -62,13 +66,14 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, Any]):
         self._begun, self._reward_given = True, False
         return self._observe(self._games.summary())
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         self._require_reset()
         self._games.require_answered()
         self._games.step_one(action, strict=self._strict)
         self._games.reply(strict=self._strict)
         summary = self._games.summary()
         _, over, result = summary[:3]
+        # The opponent can end a game during `reset`. The first step then pays, and no later one.
         reward = 0.0 if self._reward_given else float(result)
         self._reward_given = over
         observation, info = self._observe(summary)

@@ -1,8 +1,6 @@
-"""Games seen by a learner in player 0's seat, with the opponent's moves played for it."""
+"""Turns the two-player game into a single-agent one, by playing the opponent's moves."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 
@@ -20,19 +18,20 @@ from ..oversight import tell_of_agent
 from .overseen import OverseenGames
 
 LEARNER = 0
-_THREAD_SAFE = (Random, Expectimax)  # all that they change is in the games, so threads can share
+_THREAD_SAFE = (Random, Expectimax)  # they keep no state outside the games
 
 
 class SoloGames(OverseenGames):
-    """After `begin` or `move`, every game is over or waits for the learner.
+    """Games in which the learner is player 0, and each game has an opponent as player 1.
 
-    With `strict`, a masked move by an opponent raises, where it would otherwise forfeit.
+    After `begin` or `move`, every game is over or waits for the learner. With `strict`, a masked
+    move by an opponent raises, where it would otherwise forfeit.
     """
 
     def __init__(self, rules: Rules, count: int, opponent: AgentLike) -> None:
         super().__init__(rules, count)
-        self._opponents: list[tuple[Any, Opponent]] = []  # each opponent as given, and as it plays
-        self._opponent_index = np.zeros(count, np.intp)  # [game]: which of them plays there
+        self._opponents: list[tuple[AgentLike, Opponent]] = []  # as given, and as loaded
+        self._opponent_index = np.zeros(count, np.intp)  # [game]: into `_opponents`
         self._reply_failed = False
         if opponent is None:  # the default, whatever lies in the working folder
             self._opponents = [("random", as_opponent(SHIPPED + "random", rules))]
@@ -40,7 +39,7 @@ class SoloGames(OverseenGames):
             self.seat(opponent)
 
     def seat(self, agent: AgentLike, index: Ints | None = None) -> None:
-        """Let `agent` play in these games, from its next move on."""
+        """Make `agent` the opponent in the games `index`, from its next move on."""
         duplicates = [k for k, (given, _) in enumerate(self._opponents) if given is agent]
         opponent = as_opponent(agent, self.rules)
         if self.overseer:
@@ -52,16 +51,17 @@ class SoloGames(OverseenGames):
         self._opponents = [opponents[k] for k in kept]
 
     def opponents(self) -> list[Opponent]:
-        """All that are seated, as they play."""
+        """The loaded opponents that play in at least one game."""
         return [opponent for _, opponent in self._opponents]
 
-    def opponent_in(self, game: int) -> Any:
-        """A game's opponent, as it was given."""
+    def opponent_in(self, game: int) -> AgentLike:
+        """A game's opponent as the user gave it, such as a name."""
         return self._opponents[self._opponent_index[game]][0]
 
     def begin(
         self, index: Ints | None = None, start: Start | None = None, *, strict: bool = False
     ) -> None:
+        """Reset, and play the opponents' moves up to the learner's first turn."""
         self.reset(index, start)
         self.open(index, strict=strict)
 
@@ -72,18 +72,20 @@ class SoloGames(OverseenGames):
         self.reply(index, strict=strict)
 
     def move(self, actions: Ints, *, strict: bool = False) -> None:
+        """Play the learner's `actions` [game], and the opponents' replies."""
         self.require_answered()
         self.step(actions)
         self.reply(strict=strict)
 
     def require_answered(self) -> None:
-        """After an opponent has failed, the learner's action would be played from its seat."""
+        """Refuse a step after an opponent has raised: it would be played from the wrong seat."""
         if self._reply_failed:
             raise RuntimeError("The opponent's last move failed. Call reset() for every game.")
 
     def reply(self, index: Ints | None = None, *, strict: bool = False) -> None:
-        """Play the opponents' moves."""
+        """Play the opponents' moves until each game is over or waits for the learner."""
         index = self.everyone if index is None else index
+        # The flag stays set if an opponent raises.
         before, self._reply_failed = self._reply_failed, True
         for k, (_, opponent) in enumerate(self._opponents):
             theirs = index if len(self._opponents) == 1 else index[self._opponent_index[index] == k]

@@ -1,13 +1,13 @@
 """What Gymnasium's and Stable-Baselines3's vector environments share.
 
-Those libraries reach into each sub-environment by name. Here there are none, so `_read` and
-`_write` answer as a single environment would.
+Those libraries' `get_attr` and `set_attr` reach into each sub-environment by name. A native batch
+has no sub-environments, so `_read` and `_write` emulate their attributes.
 """
 
 from __future__ import annotations
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -27,18 +27,19 @@ _SHARED = ("illegal", "render_mode", "rules", *RULE_OPTIONS)
 
 
 class SoloBatch(Settings):
+    """A mixin for vector environments over `SoloGames`. Call `_set_up`, and then `_deal`."""
+
     def _deal(self, num_envs: int, opponent: AgentLike) -> None:
+        """Create the games, seeded from system entropy, and one game's spaces."""
         self._games = SoloGames(self.rules, game_count(num_envs), opponent)
         self._games.seed(game_seeds(None, len(self._games)))
         self._steps = np.zeros(len(self._games), np.int64)  # [game]: the learner's, this episode
-        self._user_attributes: dict[
-            str, dict[int, Any]
-        ] = {}  # attributes of the user's own, by game
+        self._user_attributes: dict[str, dict[int, object]] = {}  # [name][game]
         self.single_observation_space = observation_box(self.rules)
-        self.single_action_space: spaces.Space[Any] = spaces.Discrete(self.rules.actions)
+        self.single_action_space: spaces.Space[np.int64] = spaces.Discrete(self.rules.actions)
 
     @property
-    def opponent(self) -> Any:
+    def opponent(self) -> AgentLike:
         """The first game's opponent, as it was given. Assigning one seats it in every game."""
         return self._games.opponent_in(0)
 
@@ -50,12 +51,14 @@ class SoloBatch(Settings):
         """[game, action]: which actions are legal now."""
         return self._games.observe(LEARNER)[1].view(np.bool_)
 
-    def _per_game_getters(self) -> dict[str, Any]:
-        """Each attribute that a game has of its own, as a function of the game's number."""
+    def _per_game_getters(self) -> dict[str, Callable[[int], object]]:
+        """The attributes of an emulated sub-environment, each as a function of its game."""
         games = self._games
 
-        def mask(game: int) -> Any:
-            return games.observe(LEARNER, games.everyone[game : game + 1])[1][0].view(np.bool_)
+        def mask(game: int) -> Flags:
+            masks = games.observe(LEARNER, games.everyone[game : game + 1])[1]
+            legal: Flags = masks[0].view(np.bool_)
+            return legal
 
         return {
             "opponent": games.opponent_in,
@@ -68,6 +71,7 @@ class SoloBatch(Settings):
         }
 
     def _read(self, name: str, chosen: Sequence[int]) -> list[Any]:
+        """`get_attr` for the games `chosen`."""
         if name in (getters := self._per_game_getters()):
             return [getters[name](game) for game in chosen]
         if name in (*_SHARED, "metadata", "spec"):
@@ -77,7 +81,8 @@ class SoloBatch(Settings):
         except KeyError:
             raise AttributeError(f"A game of this batch has no attribute {name!r}.") from None
 
-    def _write(self, name: str, value: Any, chosen: Sequence[int]) -> None:
+    def _write(self, name: str, value: object, chosen: Sequence[int]) -> None:
+        """`set_attr` for the games `chosen`. A new name is stored, unless it looks like a typo."""
         if name == "opponent":
             self._games.seat(value, np.array(chosen, np.int64))
         elif name in _SHARED:

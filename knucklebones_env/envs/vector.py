@@ -7,10 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
 from ..agents.base import AgentLike
 from ..errors import InputError, as_whole, brief
-from ..game.layout import Flags, Floats, Ints
+from ..game.layout import Flags, Floats, Ints, Masks
 from ..game.options import RuleOptions
 from .common import Seed, reseed, step_limit
 from .rendering import RENDER_METADATA
@@ -21,7 +22,11 @@ Info = dict[str, Any]
 
 
 class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
-    """`num_envs` single-agent games. With one seed, game `i` is the single env of seed + `i`."""
+    """`num_envs` single-agent games, stepped together. See `KnucklebonesGymEnv`.
+
+    It gives the same results as a `SyncVectorEnv` of those, in each autoreset mode: with one seed,
+    game `i` is the single env seeded with seed + `i`.
+    """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, **RENDER_METADATA}  # noqa: RUF012
     _RESET_KEYS = (*SoloBatch._RESET_KEYS, "reset_mask")
@@ -44,7 +49,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._deal(num_envs, opponent)
         self.num_envs = len(self._games)
-        self._ended: Flags = np.zeros(self.num_envs, np.bool_)  # paid or truncated, and not reset
+        self._ended: Flags = np.zeros(self.num_envs, np.bool_)  # and not yet reset
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -58,7 +63,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         self._begun, self._steps[chosen], self._ended = True, 0, self._ended & ~chosen
         return self._observe()
 
-    def step(self, actions: Any) -> tuple[Floats, Floats, Flags, Flags, Info]:
+    def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Flags, Flags, Info]:
         self._require_reset()
         games, ended_before = self._games, np.flatnonzero(self._ended)
         games.require_answered()
@@ -90,7 +95,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         observations, info = self._observe()
         return observations, rewards, terminated, truncated, info | final
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
         """Each game's attribute `name`, or if that is a method, its result."""
         attributes = self._read(name, range(self.num_envs))
         call_them = name != "opponent"  # an opponent may be a function
@@ -99,13 +104,13 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
 
-    def set_attr(self, name: str, values: Any) -> None:
+    def set_attr(self, name: str, values: object) -> None:
         """Set `name` in every game. A list or tuple gives a value for each."""
         if not isinstance(values, list | tuple):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:
             raise InputError(f"Got {len(values)} values for {self.num_envs} games. Give one each.")
-        games_by_value: dict[Any, list[int]] = {}
+        games_by_value: dict[str | int, list[int]] = {}
         for game, value in enumerate(values):
             games_by_value.setdefault(value if isinstance(value, str) else id(value), []).append(
                 game
@@ -118,7 +123,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
             return self._renderer.render(self._games)
         return tuple(self._renderer.render(self._games, game) for game in range(self.num_envs))
 
-    def close_extras(self, **kwargs: Any) -> None:
+    def close_extras(self, **kwargs: object) -> None:
         self._renderer.close()
 
     def _observe(self) -> tuple[Floats, Info]:
@@ -127,11 +132,13 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         info = self._info(masks, self._games.tally(LEARNER), np.ones(self.num_envs, np.bool_))
         return observations, info
 
-    def _info(self, masks: Any, tallies: Ints, present: Flags) -> Info:
+    def _info(self, masks: Masks, tallies: Ints, present: Flags) -> Info:
+        """Gymnasium's vector info: an array for each key, and in `_key` the games that have it."""
         info = {"action_mask": masks, **dict(zip(self._games.tally_names, tallies, strict=True))}
         return info | {f"_{key}": present.copy() for key in info}
 
     def _final_info_of(self, index: Ints, ended: Flags) -> Info:
+        """`final_obs` and `final_info` of the games that same-step autoreset will restart."""
         observations = np.full(self.num_envs, None, object)
         masks = np.zeros((self.num_envs, self.rules.actions), np.int8)
         last, masks[index] = self._games.observe(LEARNER, index)

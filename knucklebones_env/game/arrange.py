@@ -1,8 +1,9 @@
-"""Builds and checks the struct of a described position: its grids, the dice held, and the match."""
+"""Checks the position that a user describes to `State.at`, and builds its struct."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeGuard
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .layout import States, blank_states
 from .options import GRID, MAX_FACES, MAX_WORTH, Rules
 from .position import parse_position, row_codes
 
-Pair = tuple[list[int], list[int]]
+Pair = tuple[list[int], list[int]]  # the mover's dice, and the other player's
 _SIDES = ("The player to move", "The other player")
 
 
@@ -19,13 +20,16 @@ def arrange(
     rules: Rules,
     position: str,
     *,
-    die: Any = None,
-    hands: Any = None,
-    purses: Any = None,
-    games_left: Any = None,
-    starts_next: Any = None,
+    die: object = None,
+    hands: object = None,
+    purses: object = None,
+    games_left: object = None,
+    starts_next: object = None,
 ) -> States:
-    """One struct with player 0 to move, which has yet to call for any dice. See `State.at`."""
+    """A batch of one game at `position`, with player 0 to move. The keywords are `State.at`'s.
+
+    If no die or hands are given, the caller must still run `call_for_dice` on it.
+    """
     grids = parse_position(position, rules.faces)
     on_grid = [sum(map(len, grid)) for grid in grids]
     held = _checked_hands(rules, die, hands)
@@ -46,7 +50,6 @@ def arrange(
         _check_first_round(rules, on_grid, held, [GRID, GRID])
         match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
         for name, value in match.items():
-            # Empty purses and no games left are what a State without betting says of itself.
             if value is not None and not _is_placeholder(name, value):
                 raise InputError(
                     f"{name} belongs to a betting match, but betting is off. "
@@ -74,6 +77,7 @@ def arrange(
 
 
 def _check_first_round(rules: Rules, on_grid: list[int], held: Pair, dealt: list[int]) -> None:
+    """With open hand, empty grids mean that nobody has moved, so both hands must be full."""
     if rules.open_hand and held[0] and not any(on_grid) and list(map(len, held)) != dealt:
         raise InputError(
             f"No die has been played yet, so the hands hold {dealt[0]} and {dealt[1]} dice, not "
@@ -81,7 +85,8 @@ def _check_first_round(rules: Rules, on_grid: list[int], held: Pair, dealt: list
         )
 
 
-def _checked_hands(rules: Rules, die: Any, hands: Any) -> Pair:
+def _checked_hands(rules: Rules, die: object, hands: object) -> Pair:
+    """The faces that each player holds. Both lists are empty if the dice are still to be rolled."""
     if die is None and (hands is None or _all_empty(hands)):
         return [], []
     if rules.open_hand:
@@ -104,7 +109,8 @@ def _checked_hands(rules: Rules, die: Any, hands: Any) -> Pair:
     return held
 
 
-def _checked_purses(share: tuple[int, ...], purses: Any) -> Pair:
+def _checked_purses(share: tuple[int, ...], purses: object) -> Pair:
+    """The worths that each player owns. `share` is the purse that both began with."""
     if purses is None:
         return list(share), list(share)
     owned = _checked_pair("purses", "The worth of each die in a purse", purses, MAX_WORTH)
@@ -118,33 +124,36 @@ def _checked_purses(share: tuple[int, ...], purses: Any) -> Pair:
     return owned
 
 
-def _checked_pair(name: str, item_name: str, pair: Any, high: int) -> Pair:
-    if not (_is_sequence(pair) and len(pair) == 2 and all(map(_is_sequence, pair))):
+def _checked_pair(name: str, item_name: str, pair: object, high: int) -> Pair:
+    sides = list(filter(_is_sequence, pair)) if _is_sequence(pair) and len(pair) == 2 else []
+    if len(sides) != 2:
         raise InputError(
             f"{name} must be two lists of numbers, that of the player to move first, "
             f"not {brief(pair)}."
         )
-    if max(map(len, pair)) > 4 * GRID:
+    if max(map(len, sides)) > 4 * GRID:
         raise InputError(f"{name} lists more than the {4 * GRID} dice that any game has.")
-    own, other = ([whole_number(item_name, value, 1, high) for value in side] for side in pair)
+    own, other = ([whole_number(item_name, value, 1, high) for value in side] for side in sides)
     return own, other
 
 
-def _is_sequence(value: Any) -> bool:
+def _is_sequence(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, list | tuple | range) or (
         isinstance(value, np.ndarray) and value.ndim > 0
     )
 
 
-def _all_empty(value: Any) -> bool:
+def _all_empty(value: object) -> bool:
     return _is_sequence(value) and all(_is_sequence(side) and len(side) == 0 for side in value)
 
 
-def _is_placeholder(name: str, value: Any) -> bool:
+def _is_placeholder(name: str, value: object) -> bool:
+    """Whether `value` is what a `State` without betting reports, and so may be passed back."""
     if name == "purses":
         return _all_empty(value)
     return name == "games_left" and isinstance(value, int) and value == 0
 
 
 def _histograms(pair: Pair, high: int) -> list[list[int]]:
+    """[side, value - 1]: how many of each value from 1 to `high`, as the struct stores dice."""
     return [[side.count(value) for value in range(1, high + 1)] for side in pair]

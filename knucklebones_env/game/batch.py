@@ -1,6 +1,7 @@
 """Many games stepped in one call: the engine under every environment, training and evaluation.
 
-An `index` lists the games that a call concerns, and `actions` and results follow its order.
+An `index` is an int64 array of game numbers. It limits a call to those games, and `actions` and the
+results follow its order. None means every game. A `seat` is a player, 0 or 1.
 """
 
 from __future__ import annotations
@@ -23,12 +24,14 @@ from .threads import call_in_chunks
 
 MOVER = -1  # as a seat: whoever is to move in each game
 TALLIES = ("score", "opponent_score", "illegal", "opponent_illegal", "worth", "opponent_worth")
+# The mover, whether it is over, player 0's result, the forfeiter, both scores and both worths.
 Summary = tuple[int, bool, int, int, tuple[int, int], tuple[int, int]]
 _EMPTY_GRIDS = row_codes(EMPTY)
 
 
 @inlined
 def _move(s: Struct, action: int) -> None:
+    """Play `action` if it is legal, and otherwise forfeit. A finished game ignores it."""
     if 0 <= action < (ROWS * MAX_FACES if s.open_hand else ROWS) and is_legal(s, action):
         play(s, action)
     elif not s.over:
@@ -137,6 +140,7 @@ def _summary(states: States) -> Summary:
 
 @kernel
 def _select_turn(states: States, index: Ints, seat: int, out: Ints) -> int:
+    """Write the unfinished games in which `seat` is to move into `out`, and return their count."""
     count = 0
     for i in index:
         s: Struct = states[i]
@@ -147,6 +151,7 @@ def _select_turn(states: States, index: Ints, seat: int, out: Ints) -> int:
 
 @kernel
 def _first_invalid(states: States, actions: Ints, num_actions: int, strict: bool) -> int:
+    """The first game whose action is outside the space, or if `strict`, masked. -1 if none."""
     for i in range(len(states)):
         s: Struct = states[i]
         if not 0 <= actions[i] < num_actions or (
@@ -157,17 +162,22 @@ def _first_invalid(states: States, actions: Ints, num_actions: int, strict: bool
 
 
 class Games:
-    """A batch of games under one set of rules. Call `seed`, and then `reset`."""
+    """A batch of games under one set of rules. Call `seed`, and then `reset`.
+
+    `states` has a struct for each game. `reset` and the steps roll the dice that follow them, so
+    afterwards every game is either over or waiting for a move.
+    """
 
     def __init__(self, rules: Rules, count: int) -> None:
         self.rules = rules
         self.layout = Layout.of(rules)
         self.states = blank_states(rules, count)
-        self.everyone = np.arange(count, dtype=np.int64)
+        self.everyone = np.arange(count, dtype=np.int64)  # the `index` of the whole batch
         self.tally_names = TALLIES if rules.betting else TALLIES[:4]
-        self.meter: Callable[[int], None] | None = None  # hears how many moves are to be made
+        # A callback for a move budget. It gets the number of moves before they are made.
+        self.meter: Callable[[int], None] | None = None
         self.forfeited: Flags = np.zeros(count, np.bool_)  # by the last `step_and_restart`
-        self._script = np.zeros(0, np.int8)
+        self._script = np.zeros(0, np.int8)  # the reset option `dice`: see `roll_dice`
         self._action, self._num_actions = np.zeros(1, np.int64), rules.actions
 
     def __len__(self) -> int:
@@ -180,12 +190,12 @@ class Games:
         seed_streams(self.states, seeds)
 
     def reset(self, index: Ints | None = None, start: Start | None = None) -> None:
-        """Begin new episodes."""
+        """Begin new episodes, on empty grids or from `start`. The random streams carry on."""
         index = self.everyone if index is None else index
         if start is None:
             call_in_chunks(_reset, (self.states, NOBODY, _EMPTY_GRIDS, 0, self._script), index)
             return
-        if start.dice:
+        if start.dice:  # other games may be partway through earlier lists, which must stay
             self.states["scripted"][index] = 0
             pending = self._script[len(self._script) - self.states["scripted"].max() :]
             self._script = np.concatenate([np.array([*start.dice, 0], np.int8), pending])
@@ -194,8 +204,11 @@ class Games:
         scripted = len(self._script) if start.dice else 0
         call_in_chunks(_reset, (self.states, first, grids, scripted, self._script), index)
 
-    def checked(self, actions: Any, *, strict: bool) -> Ints:
-        """A user's actions, one a game. Refuses any outside the space, or if `strict`, masked."""
+    def checked(self, actions: object, *, strict: bool) -> Ints:
+        """Validate a user's actions, one for each game, and return them as int64 [game].
+
+        An action outside the space raises `InputError`. If `strict`, so does a masked one.
+        """
         array = np.asarray(actions)
         if array.dtype.kind not in "iu" or array.shape != self.states.shape:
             expected = "a whole number" if len(self) == 1 else f"{len(self)} whole numbers in a row"
@@ -221,7 +234,7 @@ class Games:
         call_in_chunks(_step, (self.states, self._script), index, actions)
 
     def step_one(self, action: Any, *, strict: bool) -> None:
-        """Check a user's action for a batch of one, and play it."""
+        """`checked` and `step` for a batch of one, with a fast path for a plain integer."""
         if not strict and type(action) in (int, np.int64) and 0 <= action < self._num_actions:
             self._action[0] = action
         else:
@@ -232,7 +245,11 @@ class Games:
             _step(self.states, self._script, self.everyone, self._action)
 
     def step_and_restart(self, actions: Ints) -> tuple[Floats, Flags]:
-        """Step every game, and begin anew those that end. Gives rewards [game, player] and ends."""
+        """`step` with same-step autoreset: a game that ends begins again at once.
+
+        Returns the rewards [game, player] and terminated [game] of the episodes that ended, and
+        sets `forfeited`.
+        """
         if self.meter:
             self.meter(len(self))
         rewards, ended = np.empty((len(self), 2), np.float32), np.empty(len(self), np.bool_)
@@ -242,35 +259,35 @@ class Games:
         return rewards, ended
 
     def observe(self, seat: int = MOVER, index: Ints | None = None) -> tuple[Floats, Masks]:
-        """New arrays of observations and masks, as seen from `seat`."""
+        """New arrays of observations [game, entry] and masks [game, action], from `seat`'s side."""
         index = self.everyone if index is None else index
         return _observe_games(self.states, index, seat, self.layout.size, self._num_actions)
 
     def tally(self, seat: int) -> Ints:
-        """[name, game]: the numbers that `tally_names` lists, from `seat`'s side."""
+        """The info values that `tally_names` lists, as [name, game], from `seat`'s side."""
         out = np.empty((len(self.tally_names), len(self)), np.int64)
         call_in_chunks(_tally, (self.states, seat, out), self.everyone)
         return out
 
     def outcomes(self) -> tuple[Floats, Flags]:
-        """New arrays of player 0's results, and of which games are over."""
+        """New arrays [game] of player 0's reward (0 until the end) and of terminated."""
         rewards, over = np.empty(len(self), np.float32), np.empty(len(self), np.bool_)
         call_in_chunks(_outcomes, (), self.states, rewards, over)
         return rewards, over
 
     def summary(self) -> Summary:
-        """The first game's turn, whether it is over, its result, forfeiter, scores and worths."""
+        """The first game's status as Python values, in one kernel call: see `Summary`."""
         return _summary(self.states)
 
     def to_move(self, seat: int, index: Ints | None = None) -> Ints:
-        """Those of the games that wait for `seat` to move."""
+        """The part of `index` whose games are unfinished, with `seat` to move."""
         index = self.everyone if index is None else index
         out = np.empty(len(index), np.int64)
         return out[: _select_turn(self.states, index, seat, out)]
 
 
 def observe(states: States, rules: Rules, seat: int = MOVER) -> tuple[Floats, Masks]:
-    """`Games.observe`, for bare structs."""
+    """`Games.observe`, for structs that are not in a `Games`."""
     return _observe_games(
         states, np.arange(len(states)), seat, Layout.of(rules).size, rules.actions
     )

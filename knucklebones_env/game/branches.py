@@ -1,4 +1,7 @@
-"""Expands games for a search: their successors by each legal move, or by each or sampled rolls."""
+"""Node expansion for batched search: the successors of games, by move or by roll.
+
+Each function returns new structs, and leaves the ones that it is given unchanged.
+"""
 
 from __future__ import annotations
 
@@ -27,14 +30,18 @@ def _play_wanted(states: States, wanted: Flags, moved: States, slots: Ints) -> i
 
 
 def dice_due(states: States) -> Ints:
-    """How many dice each game must roll before anyone moves."""
+    """[game]: how many dice must be rolled before anyone moves. Above 0 at a chance node."""
     unrolled = states["unrolled"]
     due: Ints = unrolled[:, 0].astype(np.int64) + unrolled[:, 1]
     return due
 
 
 def after_moves(states: States, wanted: Flags) -> tuple[States, Ints]:
-    """The games after each legal move of `wanted` [game, action], and its flat place there."""
+    """The afterstates of the legal moves that `wanted` [game, action] marks. No die is rolled.
+
+    Also returns each one's flat index into `wanted`: game * actions + action. A game that is over,
+    or that waits for a roll, has none.
+    """
     capacity = np.count_nonzero(wanted)
     moved, slots = np.empty(capacity, STRUCT), np.empty(capacity, np.int64)
     count = _play_wanted(np.ascontiguousarray(states), np.ascontiguousarray(wanted), moved, slots)
@@ -42,14 +49,21 @@ def after_moves(states: States, wanted: Flags) -> tuple[States, Ints]:
 
 
 def after_next_die(states: States, faces: int) -> States:
-    """[game x face]: games that wait for a roll, after each face of their next die."""
+    """Every outcome of each game's next die, which must be due.
+
+    The result is flat: game i after the face f is at i * faces + f - 1.
+    """
     rolled = copied(states, np.arange(len(states)).repeat(faces))
     roll_each(rolled, np.tile(np.arange(1, faces + 1), len(states)))
     return rolled
 
 
 def after_sampled_rolls(states: States, seeds: NDArray[np.uint64], samples: int) -> States:
-    """[game x sample]: every die that is due, rolled at random from each game's own seed."""
+    """`samples` copies of each game, each with all of its due dice rolled at random.
+
+    The result is flat: game i's are from i * samples on. Their dice depend on `seeds[i]` and
+    `samples`, and not on the rest of the batch.
+    """
     rolled = copied(states, np.arange(len(states)).repeat(samples))
     sample_seeds = seeds[:, None] * np.uint64(samples) + np.arange(samples, dtype=np.uint64)
     seed_streams(rolled, sample_seeds.ravel())

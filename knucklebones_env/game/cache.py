@@ -1,6 +1,8 @@
-"""Numba's `cache=True`, in a folder that is named by a digest of the source.
+"""An on-disk cache of compiled kernels that is invalidated whenever their source changes.
 
-Numba watches only a kernel's own file, and would keep running rules that have changed.
+Numba's own `cache=True` watches only the file that defines a kernel, so it would keep running stale
+code after a change to a function that the kernel inlines. Here the cache folder is named by two
+digests: one of all of game/, and one of the kernel's file and the modules that it imports.
 """
 
 from __future__ import annotations
@@ -9,11 +11,11 @@ import functools
 import hashlib
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import filelock
 import numba
@@ -26,13 +28,15 @@ _KERNEL_DEPENDENCY = re.compile(r"knucklebones_\w+\.(?!game\.)\w+\..+")
 
 
 def cache_root() -> Path:
-    """Where kernels for these rules are kept."""
+    """The folder of kernels for this source of game/, this Numba and this Python."""
     base = numba.config.CACHE_DIR or platformdirs.user_cache_path("knucklebones")
     return Path(base, f"kernels-{_rules_digest()}")
 
 
-def cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """`function` as a kernel that is kept on disk, or None if there is nowhere to write."""
+def cached(
+    function: Callable[..., object], options: Mapping[str, object]
+) -> Callable[..., object] | None:
+    """`numba.njit(cache=True, **options)(function)` in our folder. None if that is not writable."""
     namespace = function.__globals__
     folder = cache_root() / _imports_digest(namespace["__file__"], namespace["__package__"])
     user_cache_dir = numba.config.CACHE_DIR
@@ -53,13 +57,16 @@ def cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
             cache_path.symlink_to(".", target_is_directory=True)
     stem = cache_path / f"{Path(namespace['__file__']).stem}.{function.__name__}"
     compiled.compile = functools.partial(_compile_checked, compiled.compile, stem)
-    return compiled
+    return cast(Callable[..., object], compiled)
 
 
-def _compile_checked(compile_or_load: Callable[[Any], Any], stem: Path, signature: Any) -> Any:
-    """Numba would run damaged code, so a kernel's files are kept only while their checksum holds.
+def _compile_checked(
+    compile_or_load: Callable[[object], object], stem: Path, signature: object
+) -> object:
+    """Wraps a dispatcher's `compile`, to delete cached files that fail their checksum.
 
-    Processes take turns, so that one compiles and the others load what it has saved.
+    Numba would load damaged machine code and run it. The file lock lets one process compile while
+    the others wait, and then load what it has saved.
     """
     checksum, pattern = Path(f"{stem}.sum"), f"{stem.name}-*"
     with ExitStack() as locks:
@@ -86,7 +93,7 @@ def _rules_digest() -> str:
 
 @functools.cache
 def _imports_digest(file: str, package: str) -> str:
-    """Of `file`, and of the usable modules that it imports at its top, however indirectly."""
+    """A digest of `file` and of its kernel dependencies, through top-level `from` imports."""
     packages, queue = {file: package}, [file]
     for path in queue:
         for origin, names in _IMPORT.findall(Path(path).read_text("utf-8")):

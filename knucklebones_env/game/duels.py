@@ -1,7 +1,9 @@
-"""Classic positions as three duels, with tables generated from the row rules.
+"""A compact form of classic positions, for the solver and the networks that read positions.
 
-A duel is a row and its facing row, ignoring cell order, as seen from one player's side. A classic
-position is three duel numbers, in any order. Where tables take a die, it counts from 0.
+A *duel* is a row and its facing row, seen from one player's side. Without lines, the order of a
+row's dice does not matter, and a move changes one duel alone. So a classic position is three duel
+numbers, in any order, and a move is one look-up in `Duels.after`. Where a table here takes a die,
+that is its face - 1.
 """
 
 from __future__ import annotations
@@ -23,26 +25,29 @@ NO_DUEL = -1
 
 @dataclass(frozen=True, eq=False)
 class Duels:
-    """Every duel of a game with `faces` faces. Stored nets and tables rely on the numbering."""
+    """Tables over every duel of a game with `faces` faces.
+
+    The numbering must never change: stored tables and networks rely on it.
+    """
 
     faces: int
     codes: NDArray[np.uint16]  # [duel, side]: row codes, own side first
-    fill: NDArray[np.int8]  # [duel, side]
+    fill: NDArray[np.int8]  # [duel, side]: how many dice the row holds
     lead: NDArray[np.int16]  # [duel]: own score minus the other's, within the row
     mirror: NDArray[np.int16]  # [duel]: the same duel from the other side
     after: NDArray[np.int16]  # [duel, die]: once the own row takes the die; NO_DUEL if it is full
-    row_number: NDArray[np.int16]  # [row code]: the same for rows that count as one
+    row_number: NDArray[np.int16]  # [row code]: ignores the order of dice, unless `cell_order`
     number: NDArray[np.int16]  # [own row number, facing row number]: the duel, or NO_DUEL
 
     def __len__(self) -> int:
         return len(self.lead)
 
     def of_rows(self, own: NDArray[np.uint16], facing: NDArray[np.uint16]) -> Positions:
-        """The duels that pairs of row codes make."""
+        """The duel numbers of two arrays of row codes, element by element, from `own`'s side."""
         return self.number[self.row_number[own], self.row_number[facing]]
 
     def of_movers(self, states: States, index: Ints) -> tuple[Positions, Ints]:
-        """Each game's position from its mover's side, and the mover's die counted from 0."""
+        """Positions [n, 3] of the games `index` from the mover's side, and each face - 1 [n]."""
         grids, turn = states["rows"], states["turn"][index]
         positions = self.of_rows(grids[index, turn], grids[index, 1 - turn])
         return positions, states["die"][index].astype(np.int64) - 1
@@ -50,7 +55,11 @@ class Duels:
 
 @functools.cache
 def duels(faces: int = MAX_FACES, *, cell_order: bool = False) -> Duels:
-    """With `cell_order`, which Lines needs, the rows 12 and 21 make different duels."""
+    """The tables for `faces` faces, built from the row rules.
+
+    With `cell_order`, which lines needs, the rows 12 and 21 keep different numbers and make
+    different duels.
+    """
     usable = [row for row in rows.EVERY_ROW if max(row, default=0) <= faces]
     distinct = [row for row in usable if cell_order or list(row) == sorted(row)]
     row_number = np.zeros(len(rows.FILL), np.int16)

@@ -1,7 +1,8 @@
-"""How this package compiles with Numba.
+"""The two Numba decorators that the project compiles with: `kernel` and `inlined`.
 
-Compiled code never allocates: callers hand in every array. That lets it run without reference
-counts, which would cost more than the rules do.
+Compiled code never allocates: callers hand in every array, outputs included. That lets it run
+without Numba's reference counting, which would cost more than the rules do. It also releases the
+GIL, and checks neither bounds nor division by zero.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn, TypeVar, cast
+from typing import NoReturn, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -17,14 +18,14 @@ from numba.core import event
 from ..errors import InputError, log
 from .cache import cache_root, cached
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 _QUIET_SECONDS = 600
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def inlined(function: Function) -> Function:
-    """Compile `function` for use inside kernels alone."""
+    """Compile a function that is inlined into kernels. Python must never call it."""
     compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     return cast(Function, compiled)
 
@@ -36,7 +37,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, cached(function, _OPTIONS) or numba.njit(**_OPTIONS)(function))
 
 
-def _needs_compiling(*arguments: Any) -> NoReturn:
+def _needs_compiling(*arguments: object) -> NoReturn:
     raise InputError(
         "NUMBA_DISABLE_JIT is set, and Knucklebones cannot run uncompiled: its kernels rely on "
         "Numba's structs and integer arithmetic. Unset NUMBA_DISABLE_JIT."
@@ -44,11 +45,11 @@ def _needs_compiling(*arguments: Any) -> NoReturn:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the pause of a first use: once, though several commands in a row may compile."""
+    """Logs why a first use pauses. It does so once, though several commands in a row compile."""
 
     announced = False
 
-    def on_start(self, started: Any) -> None:
+    def on_start(self, started: event.Event) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
         if not self.announced and module.startswith("knucklebones_"):
             self.announced = True
@@ -57,12 +58,12 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
                     "Compiling Knucklebones kernels. Each takes a few seconds, on first use only."
                 )
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         pass
 
 
 def _compiled_recently() -> bool:
-    """Whether another process has just compiled these same rules. Leaves word for the next."""
+    """Whether a process has just begun to compile into this cache. Marks it for the next one."""
     recent, marker = False, cache_root() / "compiling"
     with suppress(OSError):
         recent = marker.exists() and abs(time.time() - marker.stat().st_mtime) < _QUIET_SECONDS

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from llvmlite import ir
@@ -12,22 +13,36 @@ from numba.extending import intrinsic
 
 from .layout import Floats
 
-LINE = 16  # numbers of four bytes in a line of the cache
-_FOR_READING, _KEEP_NEAR, _DATA = 0, 3, 1
+if TYPE_CHECKING:
+    from numba.core.base import BaseContext
+    from numba.core.typing import Context, Signature
+
+LINE = 16  # float32s in a 64-byte cache line
+_FOR_READING, _KEEP_NEAR, _DATA = 0, 3, 1  # the arguments of llvm.prefetch
 
 
 def aligned(*shape: int) -> Floats:
-    """Zeros on cache lines of their own: no vector load straddles two, and no threads share one."""
+    """float32 zeros that begin on a cache line, and share no line with another array.
+
+    That keeps vector loads aligned, and avoids false sharing between threads.
+    """
     size = math.prod(shape)
     buffer = np.zeros(size + 2 * LINE, np.float32)
     start = -buffer.ctypes.data // 4 % LINE
     return buffer[start : start + size].reshape(shape)
 
 
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start to bring `array.flat[at]` into the cache. A place outside the array does no harm."""
+def _prefetch(
+    typing_context: Context, array: types.Array, index: types.Integer
+) -> tuple[Signature, Callable[..., None]]:
+    """Hint that `array.flat[index]` will soon be read. An index out of bounds does no harm."""
 
-    def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def codegen(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> None:
         address, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
         function_type = ir.FunctionType(ir.VoidType(), [address, int32, int32, int32])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [address], function_type)

@@ -1,11 +1,15 @@
-"""Observations and masks, from structs and back. docs/environments.md specifies the layout."""
+"""Encodes structs as observations and action masks, and decodes a user's back into structs.
+
+An observation is a flat float32 array of whole numbers, with the observer's side first.
+docs/environments.md specifies the layout.
+"""
 
 from __future__ import annotations
 
 import functools
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,7 +22,7 @@ from .reading import ENTRY, FAULTS, VALID, read_observations
 from .rows import COUNT, FACE_AT
 from .rules import has_room
 
-VERSION = 0
+VERSION = 0  # of the layout: the `v0` in the environments' ids
 Switches = tuple[bool, bool, bool]  # lines, open hand and betting
 _LINES_ROW = CELLS * MAX_FACES
 _ONE_HOT = np.eye(MAX_FACES + 1, dtype=np.float32)[:, 1:].copy()  # [face or 0, face - 1]
@@ -26,15 +30,22 @@ _ROW_AS_COUNTS = COUNT[:, 1:].astype(np.float32)
 _ROW_AS_CELLS = _ONE_HOT[FACE_AT].reshape(-1, _LINES_ROW)
 
 
+class Observation(TypedDict):
+    """What one player sees, in PettingZoo's form."""
+
+    observation: Floats  # [entry]
+    action_mask: Masks  # [action]: all 0 unless this player is to move
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Where each part of an observation lies, and the most that each entry can hold."""
+    """The slice of an observation that each of its parts takes, under one set of rules."""
 
     grids: slice
     dice: slice
     turn: slice
     match: slice  # both purses, the games left and who starts the next; empty without betting
-    high: Floats
+    high: Floats  # [entry]: the upper bounds of the observation space
 
     @property
     def size(self) -> int:
@@ -61,13 +72,18 @@ class Layout:
 
 @inlined
 def _copy_entry(table: Floats, key: int, width: int, out: Floats, i: int, at: int) -> None:
+    """`out[i, at : at + width] = table[key]`. An unsigned index skips Numba's wraparound test."""
     for k in range(width):
         out[i, np.uint64(at + k)] = table[key, k]
 
 
 @inlined
 def write_observation(s: Struct, switches: Switches, seat: int, out: Floats, i: int) -> None:
-    """Fill `out[i]` with what the player in `seat` sees."""
+    """Fill `out[i]` with what the player in `seat` sees.
+
+    `switches` repeats three of the struct's fields, so that a caller can make them compile-time
+    constants.
+    """
     lines, open_hand, betting = switches
     at = 0
     for side in range(2):
@@ -99,7 +115,7 @@ def write_observation(s: Struct, switches: Switches, seat: int, out: Floats, i: 
 
 @inlined
 def write_mask(s: Struct, open_hand: bool, seat: int, out: Masks, i: int) -> None:
-    """Fill `out[i]` with the legal actions of the player in `seat`."""
+    """Fill `out[i]` with the action mask of the player in `seat`: all 0 unless it is their turn."""
     to_move = (s.turn == seat) & (not s.over)
     for row in range(ROWS):
         room = to_move & has_room(s, row)
@@ -111,11 +127,11 @@ def write_mask(s: Struct, open_hand: bool, seat: int, out: Masks, i: int) -> Non
 
 
 def read_states(observations: ArrayLike, rules: Rules, reader: str) -> States:
-    """The structs that a batch of observations shows, with each observer as player 0.
+    """Decode observations [game, entry] into structs, with each observer as player 0.
 
-    Refuses, in `reader`'s name, what no game can show. Dice that are still to roll come back in
-    `unrolled`, and a finished episode as `over`. Without lines the dice of a row come back in
-    order of face, which plays the same.
+    One that no game can show raises `InputError`, which names `reader` as the caller. Dice that are
+    still to roll come back in `unrolled`, and a finished episode as `over`. Without lines the dice
+    of a row come back in order of face, which plays the same.
     """
     high = _upper_bounds(rules)
     batch = as_numbers(observations, "observations", reader)
@@ -147,15 +163,15 @@ def read_states(observations: ArrayLike, rules: Rules, reader: str) -> States:
 
 
 def moves_next(states: States) -> Flags:
-    """Whether the next step of each struct that `read_states` gave is a move by its observer."""
+    """[game]: for structs from `read_states`, whether the observer has a move to make now."""
     unrolled = states["unrolled"]
     waiting = states["turn"] | unrolled[:, 0] | unrolled[:, 1]
     ready: Flags = (waiting == 0) & ~states["over"]
     return ready
 
 
-def as_numbers(value: Any, what: str, reader: str) -> NDArray[Any]:
-    """A user's batch as an array, if it is one of real numbers."""
+def as_numbers(value: object, what: str, reader: str) -> NDArray[Any]:
+    """A user's `value` as an array of real numbers. `what` and `reader` word the refusal."""
     with suppress(ValueError, TypeError, RuntimeError):
         array = np.asarray(value)
         if array.dtype.kind == "O":
@@ -165,10 +181,10 @@ def as_numbers(value: Any, what: str, reader: str) -> NDArray[Any]:
     raise InputError(f"{reader} takes {what} as an array of numbers, not {brief(value)}.")
 
 
-def as_masks(value: Any, count: int, rules: Rules, reader: str) -> Flags:
-    """A user's masks for `count` observations. Any entry but 0 or 1 is refused.
+def as_masks(value: object, count: int, rules: Rules, reader: str) -> Flags:
+    """A user's masks as booleans [count, action]. Any entry but 0 or 1 is refused.
 
-    A mask that is added to logits has 0 for a legal move, and would be read the wrong way round.
+    An additive logit mask has 0 for a legal move, and would otherwise be read the wrong way round.
     """
     masks, shape = as_numbers(value, "masks", reader), (count, rules.actions)
     if masks.shape != shape:
@@ -187,7 +203,7 @@ def as_masks(value: Any, count: int, rules: Rules, reader: str) -> Flags:
 
 @functools.cache
 def _upper_bounds(rules: Rules) -> Floats:
-    """Tighter than the space's `high`, which keeps every entry's range above 0."""
+    """[entry]: the most that play can put there. The space's `high` is looser, as it avoids 0."""
     layout = Layout.of(rules)
     high = layout.high.copy()
     high[: layout.dice.stop].reshape(-1, MAX_FACES)[:, rules.faces :] = 0

@@ -12,9 +12,9 @@ from ..errors import InputError, brief, require_choice, whole_number
 
 ROWS = 3
 CELLS = 3  # in a row
-GRID = ROWS * CELLS
+GRID = ROWS * CELLS  # the cells of one player
 MAX_FACES = 6
-MAX_WORTH = 9
+MAX_WORTH = 9  # of a die in a betting purse
 _BETTING_DEFAULTS = {"purse": (1,) * 18, "stake": 5, "games": 3}
 
 
@@ -32,7 +32,11 @@ class RuleOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """One way to play. `purse`, `stake` and `games` are None without `betting`."""
+    """A checked, hashable set of rule options. The defaults are the classic game.
+
+    `faces` is the size of the die, and `lines`, `open_hand` and `betting` turn on the variations.
+    `purse`, `stake` and `games` shape a betting match, and are None without `betting`.
+    """
 
     faces: int = MAX_FACES
     lines: bool = False
@@ -65,7 +69,7 @@ class Rules:
 
     @classmethod
     def from_options(cls, options: Mapping[str, object]) -> Rules:
-        """Build rules from keywords that a user typed."""
+        """Rules from a mapping of options. An unknown name raises `ValueError`, with a hint."""
         for name in options:
             require_choice("rule option", name, RULE_OPTIONS)
         return cls(**options)  # type: ignore[arg-type]  # __post_init__ checks the values

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from .layout import AGENTS
 from .options import CELLS, GRID, ROWS, Rules
 from .rows import Row, encode
 
-Grid = tuple[Row, ...]
+Grid = tuple[Row, ...]  # one player's three rows
 Grids = tuple[Grid, Grid]
 EMPTY: Grids = (((),) * ROWS, ((),) * ROWS)
 _FORMAT_HINT = "Write three rows, a slash and the three facing rows, as in 455,-,12/-,66,3."
@@ -22,17 +22,21 @@ _DASHES = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}")
 _MAX_LENGTH = 200
 
 
-def format_position(grids: Grids) -> str:
+def format_position(grids: Iterable[Iterable[Iterable[int]]]) -> str:
+    """The position text of two grids: the inverse of `parse_position`."""
     return "/".join(",".join("".join(map(str, row)) or "-" for row in grid) for grid in grids)
 
 
 def row_codes(grids: Grids) -> NDArray[np.uint16]:
-    """[side, row]: the grids as a struct stores them."""
+    """The grids as a struct stores them: row codes [side, row]."""
     return np.array([[encode(row) for row in grid] for grid in grids], np.uint16)
 
 
 def parse_position(text: str, faces: int) -> Grids:
-    """Read a position from which play can go on. Spaces are free, and an empty row may be blank."""
+    """The grids that position text describes. Spaces are ignored, and an empty row may be blank.
+
+    Malformed text, a face on both sides of a row, or a full grid raises `InputError`.
+    """
 
     def refuse(cause: str) -> InputError:
         return InputError(f"Position {brief(text)} {cause}")
@@ -62,15 +66,15 @@ def parse_position(text: str, faces: int) -> Grids:
 
 @dataclass(frozen=True)
 class Start:
-    """How one episode begins."""
+    """The reset options `first`, `position` and `dice`, once they have been checked."""
 
     first: int | None = None  # None: by a roll
     grids: Grids = EMPTY
-    dice: tuple[int, ...] = ()
+    dice: tuple[int, ...] = ()  # scripted rolls, which come before any random ones
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any] | None, rules: Rules) -> Start:
-        """Read reset options. The environments warn of unknown ones."""
+        """Check a user's reset options. Unknown keys pass: the environments warn of those."""
         if options is None:
             return cls()
         if not isinstance(options, Mapping):

@@ -1,6 +1,8 @@
-"""The kernel that rebuilds structs from observations, and finds those that no game can show.
+"""The kernel under `observation.read_states`, which decodes observations into structs.
 
 It checks that the parts of an observation fit together, not that play could have led to them.
+Kernels cannot format a message, so each step returns an error code: `VALID`, `ENTRY` for a number
+that is out of range or not whole, or a key of `FAULTS`.
 """
 
 from __future__ import annotations
@@ -73,7 +75,7 @@ def _read_dice_and_match(s: Struct, observations: Floats, i: int) -> int:
 
 @inlined
 def _could_end(s: Struct, player: int, lead: int) -> bool:
-    """Whether `player`'s move could have ended the episode. `lead` is theirs, in score."""
+    """Whether a move by `player`, whose score is `lead` ahead, could have ended the episode."""
     on_grid = filled(s, player)
     if s.die or held(s, player) or on_grid == 0 or filled(s, 1 - player) == GRID:
         return False
@@ -90,7 +92,7 @@ def _could_end(s: Struct, player: int, lead: int) -> bool:
 
 @inlined
 def _infer_phase(s: Struct) -> int:
-    """Work out what an observation leaves unsaid: the dice to roll, and whether play is over."""
+    """Infer what an observation omits: which dice are due, and whether the episode is over."""
     fault = VALID
     for player in range(2):
         in_play = filled(s, player) + held(s, player)
@@ -131,7 +133,10 @@ def _infer_phase(s: Struct) -> int:
 
 @kernel
 def read_observations(observations: Floats, high: Floats, states: States) -> tuple[int, int]:
-    """Fill blank `states`, each observer as player 0. Gives the first fault, and its place."""
+    """Decode `observations` into blank `states`, with each observer as player 0.
+
+    `high` [entry] bounds the entries. Returns the first error code and its game, or `(VALID, 0)`.
+    """
     for i in range(len(states)):
         in_range = True
         for k in range(len(high)):

@@ -1,21 +1,23 @@
-"""The rules of a single row, and the tables through which kernels apply them.
+"""The rules of a single row, in plain Python, and the look-up tables that kernels use instead.
 
-A row is stored as a code with three bits a cell, first cell lowest. An empty cell is 0.
-Tables are indexed by that code, and then by a face from 1 to 6 where they take one.
+A row is stored as its *code*: three bits for each cell, first cell lowest, which hold the face or 0
+for an empty cell. Tables are indexed by that code, and then by a face from 1 to 6 where they take
+one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import combinations, product
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from .options import CELLS, MAX_FACES, ROWS
 
-Row = tuple[int, ...]
+Row = tuple[int, ...]  # the faces of its dice, in cell order
+_Int = TypeVar("_Int", np.int8, np.uint16)
 FACES = range(1, MAX_FACES + 1)
 EVERY_ROW: list[Row] = [row for n in range(CELLS + 1) for row in product(FACES, repeat=n)]
 
@@ -34,17 +36,18 @@ def placed(row: Row, face: int) -> Row:
 
 
 def removed(row: Row, face: int) -> Row:
-    """Every die of the face goes, and the others close up in order."""
+    """The row after `face` is played opposite it: its matches go, and the rest close up."""
     return tuple(die for die in row if die != face)
 
 
 def row_score(row: Row) -> int:
-    """Each die counts once for every die of its face in the row."""
+    """The sum over faces of face * count ** 2."""
     return sum(die * row.count(die) for die in row)
 
 
-def _table(entry: Callable[[Row], Any], dtype: DTypeLike) -> NDArray[Any]:
-    entries = np.array([entry(row) for row in EVERY_ROW], dtype)
+def _table(entry: Callable[[Row], int | Sequence[int]], dtype: type[_Int]) -> NDArray[_Int]:
+    """`entry(row)` for every row, indexed by the row's code. Codes of no row get zeros."""
+    entries: NDArray[_Int] = np.array([entry(row) for row in EVERY_ROW], dtype)
     table = np.zeros((8**CELLS, *entries.shape[1:]), dtype)
     table[[encode(row) for row in EVERY_ROW]] = entries
     return table
@@ -54,9 +57,10 @@ def _padded(row: Row) -> Row:
     return (*row, 0, 0, 0)[:CELLS]
 
 
-FILL = _table(len, np.int8)
-SCORE = _table(row_score, np.int8)
-FACE_AT = _table(_padded, np.int8)  # [code, cell]
+FILL = _table(len, np.int8)  # [code]: how many dice
+SCORE = _table(row_score, np.int8)  # [code]
+FACE_AT = _table(_padded, np.int8)  # [code, cell]: the face, or 0
+# [code, face]: how many dice show the face, and the code after `placed` and after `removed`.
 COUNT = _table(lambda row: [0, *(row.count(face) for face in FACES)], np.int8)
 PLACED = _table(lambda row: [0, *(encode(placed(row, face)) for face in FACES)], np.uint16)
 REMOVED = _table(lambda row: [0, *(encode(removed(row, face)) for face in FACES)], np.uint16)

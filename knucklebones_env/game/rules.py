@@ -1,7 +1,8 @@
-"""The rules, as small compiled functions over one struct. None of them draws a random number.
+"""The rules, as small compiled functions that read or change one struct, `s`, in place.
 
-Chance is explicit: `begin` and `play` leave dice to be rolled, `roller` says whose comes next, and
-`give_roll` takes its face.
+None of them draws a random number. Chance is explicit: `begin` and `play` leave dice to be rolled,
+`roller` says whose comes next, and `give_roll` takes its face. An *episode* is one game, or with
+betting a match of several.
 """
 
 from __future__ import annotations
@@ -90,6 +91,7 @@ def roller(s: Struct) -> int:
 
 @inlined
 def give_roll(s: Struct, player: int, face: int) -> None:
+    """Resolve one due die of `player`'s as `face`, from 1."""
     s.unrolled[player] -= 1
     if s.open_hand:
         s.hands[player, face - 1] += 1
@@ -99,7 +101,7 @@ def give_roll(s: Struct, player: int, face: int) -> None:
 
 @inlined
 def call_for_dice(s: Struct) -> None:
-    """Mark the dice that must be rolled to begin a turn, or with open hand a round."""
+    """Mark dice as due: the mover's one die, or with open hand both hands for a new round."""
     if not s.open_hand:
         s.unrolled[s.turn] = 1
         return
@@ -122,7 +124,7 @@ def _clear_board(s: Struct, starter: int) -> None:
 
 @inlined
 def begin(s: Struct, starter: int, grids: NDArray[np.uint16]) -> None:
-    """Lay out a new episode on `grids` [player, row], up to its first roll."""
+    """Begin a new episode on `grids`, row codes [player, row]. Its first dice are left due."""
     _clear_board(s, starter)
     for player in range(2):
         for row in range(ROWS):
@@ -139,6 +141,7 @@ def begin(s: Struct, starter: int, grids: NDArray[np.uint16]) -> None:
 
 @inlined
 def _transfer_cheapest(s: Struct, loser: int, count: int) -> None:
+    """Move `loser`'s `count` cheapest dice, or all that they own, to the other purse."""
     for slot in range(MAX_WORTH):
         if count == 0:
             return
@@ -150,14 +153,14 @@ def _transfer_cheapest(s: Struct, loser: int, count: int) -> None:
 
 @inlined
 def end_episode(s: Struct, lead: int) -> None:
-    """End with the sign of `lead`, which is player 0's, as the result."""
+    """End the episode. `lead` is player 0's margin, and its sign becomes the result."""
     s.over = True
     s.result = (1 if lead > 0 else 0) - (1 if lead < 0 else 0)
 
 
 @inlined
 def end_game(s: Struct) -> None:
-    """Score the grids, and with betting pay the stake and lay out the next game."""
+    """Score the grids and end the episode, or with betting pay the stake and maybe play on."""
     lead = score(s, 0) - score(s, 1)
     if not s.betting:
         end_episode(s, lead)
@@ -181,7 +184,11 @@ def has_finished(s: Struct, player: int) -> bool:
 
 @inlined
 def place(s: Struct, action: int) -> bool:
-    """Place a die, remove its matches and pass the turn. True if `end_game` must follow."""
+    """Place a die, remove its matches from the facing row, and pass the turn if it should pass.
+
+    `action` is a row, or with open hand 3 * (face - 1) + row. Returns True if the move ends the
+    game, in which case the turn stays and `end_game` must follow.
+    """
     mover = s.turn
     other = 1 - mover
     if s.open_hand:
@@ -209,7 +216,7 @@ def place(s: Struct, action: int) -> bool:
 
 @inlined
 def play(s: Struct, action: int) -> None:
-    """Make a legal move."""
+    """Make a move, which must be legal. Any dice that follow it are left due."""
     if place(s, action):
         end_game(s)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from .arrange import arrange
 from .batch import Games, observe
 from .jit import kernel
 from .layout import NOBODY, STRUCT, States, Struct, blank_states
-from .observation import as_numbers, read_states
+from .observation import Observation, as_numbers, read_states
 from .options import RuleOptions, Rules
 from .position import Grids, Start, format_position, row_codes
 from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
@@ -33,6 +33,7 @@ def _call_for_dice(states: States) -> None:
 
 @kernel
 def _advance(states: States, choice: int) -> None:
+    """Take one step. `choice` is a face if a die is due, and otherwise an action."""
     s: Struct = states[0]
     if roller(s) == NOBODY:
         play(s, choice)
@@ -42,6 +43,7 @@ def _advance(states: States, choice: int) -> None:
 
 @kernel
 def _summary(states: States, num_actions: int) -> tuple[int, int, int, int]:
+    """The roller, the legal actions as a bit set, and both players' scores."""
     s: Struct = states[0]
     legal_bits = 0
     for action in range(num_actions):
@@ -50,10 +52,11 @@ def _summary(states: States, num_actions: int) -> tuple[int, int, int, int]:
 
 
 class State:
-    """A moment of a game. It never changes, and equal states hash alike.
+    """One game state, for search. It is immutable, and equal states hash alike.
 
-    Chance is explicit: while `roller` is not None the next step is `roll`, and otherwise `play`.
-    Players are 0 and 1, and every pair of values has player 0's first.
+    Chance is explicit. While `roller` is not None this is a chance node, and the next step is
+    `roll`. Otherwise it is `play`, until the episode is `over`. Both return a new state. Players
+    are 0 and 1, and every pair of values has player 0's first.
     """
 
     __slots__ = ("_legal", "_roller", "_rules", "_scores", "_struct")
@@ -101,19 +104,18 @@ class State:
 
     @classmethod
     def from_observation(
-        cls, observation: Mapping[str, Any] | ArrayLike, **rule_options: Unpack[RuleOptions]
+        cls, observation: Mapping[str, object] | ArrayLike, **rule_options: Unpack[RuleOptions]
     ) -> State:
-        """What one observation shows, with its observer as player 0.
+        """The state that one observation shows, with its observer as player 0.
 
-        It is the AEC environment's dict, or Gymnasium's flat array. Without lines the dice of a row
-        come back in order of face, which plays the same.
+        `observation` is the AEC environment's dict, or Gymnasium's flat array. Without lines the
+        dice of a row come back in order of face, which plays the same.
         """
         rules, reader = Rules.from_options(rule_options), "State.from_observation"
-        if isinstance(observation, Mapping):
-            if "observation" not in observation:
-                raise InputError(f"{reader} found no 'observation' entry in {brief(observation)}.")
-            observation = observation["observation"]
-        array = as_numbers(observation, "an observation", reader)
+        if isinstance(observation, Mapping) and "observation" not in observation:
+            raise InputError(f"{reader} found no 'observation' entry in {brief(observation)}.")
+        entries = observation["observation"] if isinstance(observation, Mapping) else observation
+        array = as_numbers(entries, "an observation", reader)
         if array.ndim != 1:
             raise InputError(
                 f"{reader} takes one observation, not an array of shape {array.shape}. "
@@ -146,7 +148,7 @@ class State:
         _advance(struct, choice)
         return State(self._rules, struct)
 
-    def observation(self, player: int | None = None) -> dict[str, NDArray[Any]]:
+    def observation(self, player: int | None = None) -> Observation:
         """What `player` (by default the mover) sees, as in the AEC environment."""
         seat = self.mover if player is None else whole_number("player", player, 0, 1)
         observations, masks = observe(self._struct, self._rules, seat)
@@ -173,22 +175,23 @@ class State:
 
     @property
     def roller(self) -> int | None:
-        """Whose die must be rolled before anyone moves."""
+        """Whose die must be rolled before anyone moves. None if no die is due."""
         return None if self._roller == NOBODY else self._roller
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
-        """Empty while a roll is due, and after the end."""
+        """The actions that `play` takes. There are none while a roll is due, or after the end."""
         actions = range(self._rules.actions if self.roller is None else 0)
         return tuple(action for action in actions if self._legal >> action & 1)
 
     @property
     def over(self) -> bool:
+        """Whether the episode has ended: the game, or with betting the whole match."""
         return bool(self._struct["over"][0])
 
     @property
     def rewards(self) -> tuple[int, int]:
-        """0 until the episode is over, and then +1, -1 or 0."""
+        """[player]: 0 until the episode is over, and then +1, -1 or 0."""
         result = int(self._struct["result"][0])
         return result, -result
 
@@ -200,10 +203,12 @@ class State:
 
     @property
     def position(self) -> str:
+        """The grids as position text, such as `455,-,12/-,66,3`, with player 0's rows first."""
         return format_position(self.grids)
 
     @property
     def scores(self) -> tuple[int, int]:
+        """[player]: what the dice on the grid add up to."""
         return self._scores[0], self._scores[1]
 
     @property
@@ -224,7 +229,7 @@ class State:
         """How many games may follow the one in progress."""
         return int(self._struct["games_left"][0])
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[bytes, ...]:
         # Field by field, since the padding between fields holds arbitrary bytes.
         return tuple(self._struct[name].tobytes() for name in STRUCT.names or ())
 
@@ -234,7 +239,7 @@ class State:
     def __hash__(self) -> int:
         return hash(self._key())
 
-    def __deepcopy__(self, memo: Any) -> State:
+    def __deepcopy__(self, memo: object) -> State:
         return self
 
     def __repr__(self) -> str:
@@ -242,12 +247,12 @@ class State:
 
 
 def snapshot(games: Games, game: int = 0) -> State:
-    """One of a batch's games as it stands, without its random streams."""
+    """One game of a batch, as a `State`."""
     return state_of(games.rules, games.states, game)
 
 
 def state_of(rules: Rules, states: States, game: int) -> State:
-    """One of an array of structs, without its random streams."""
+    """`states[game]` as a `State`. Its random streams are cleared, so it cannot foresee dice."""
     struct = states[game : game + 1].copy()
     for name in ("dice_stream", "choice_stream", "scripted"):
         struct[name] = 0
@@ -270,10 +275,11 @@ def structs_of(states: Iterable[State], rules: Rules) -> States:
 
 
 def openings(rules: Rules) -> States:
-    """[starter]: a new episode, before its first roll."""
+    """Two structs, for a new episode that player 0 or player 1 starts, before its first roll."""
     return structs_of([State.start(first=first, **rules.options()) for first in range(2)], rules)
 
 
 def _expand_counts(counts: NDArray[np.int8]) -> tuple[tuple[int, ...], ...]:
+    """Turn counts [player, value - 1] into each player's sorted values."""
     values = np.arange(1, counts.shape[1] + 1)
     return tuple(tuple(np.repeat(values, side).tolist()) for side in counts)

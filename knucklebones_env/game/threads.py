@@ -1,4 +1,4 @@
-"""Shares a large batch among the cores. Games are independent, so the results are the same."""
+"""Splits a large batch among threads. Games are independent, so the results are the same."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 from ..machine import cores
 
-PART = 8192  # games: a part takes several times as long as waking a thread does
-_BACKOFF = 20  # times the seconds that helpers have lost, so they cost a busy machine 5% at most
+PART = 8192  # the fewest games in a chunk: several times the cost of waking a thread
+_BACKOFF = 20  # run serially for this many times what threads lost, so they cost 5% at most
 
 
 class _WorkerPool:
-    """Helper threads, which sleep between calls. The caller works too, and does what they leave."""
+    """Worker threads that take chunks from a shared list. The calling thread takes them too."""
 
     def __init__(self) -> None:
         self.size = min(cores(), numba.config.NUMBA_NUM_THREADS) - 1
@@ -53,11 +53,10 @@ class _WorkerPool:
             for future in futures:
                 if not future.cancel():
                     future.result()
-        # On a busy machine a helper can lose its core in mid-part, and hold the caller up.
+        # On a busy machine a worker can be preempted in mid-chunk, and hold the caller up.
         now = time.perf_counter()
-        lost = (now - finished) - (finished - started) * (num_chunks - own_chunks) / max(
-            own_chunks, 1
-        )
+        saved = (finished - started) * (num_chunks - own_chunks) / max(own_chunks, 1)
+        lost = (now - finished) - saved
         if own_chunks and lost > 0:
             self.backoff_until = now + _BACKOFF * min(lost, 0.1)
 
@@ -75,9 +74,10 @@ if hasattr(os, "register_at_fork"):  # threads do not survive a fork
 
 
 def parallel_for(count: int, body: Callable[[int, int], object]) -> None:
-    """Call `work(start, stop)` on ranges that cover `count` games, side by side if they are many.
+    """Call `body(start, stop)` on slices that cover range(count), in threads if it is large.
 
-    `work` must spend its time in kernels or NumPy, and touch only the games of its range.
+    `body` must touch only the games of its slice, and should spend its time in kernels or NumPy,
+    which release the GIL.
     """
     global _workers
     if count >= 2 * PART:
@@ -89,9 +89,12 @@ def parallel_for(count: int, body: Callable[[int, int], object]) -> None:
 
 
 def call_in_chunks(
-    kernel: Callable[..., object], shared: tuple[Any, ...], *arrays: NDArray[Any]
+    kernel: Callable[..., object], shared: tuple[object, ...], *arrays: NDArray[np.generic]
 ) -> None:
-    """Call `kernel(*shared, *arrays)`, in parts if need be. `arrays` have a row for each game."""
+    """Call `kernel(*shared, *arrays)`, in threads if the batch is large.
+
+    `arrays` have a row for each game, and are sliced into chunks. `shared` goes whole to each call.
+    """
     count = len(arrays[0])
     if count < 2 * PART:
         kernel(*shared, *arrays)

@@ -17,7 +17,10 @@ _BYTES = np.dtype((np.void, STRUCT.itemsize))
 
 @kernel
 def play_each(states: States, actions: Ints, num_actions: int) -> int:
-    """Move in every live game. Gives -1; or the first game that cannot, and changes none."""
+    """Make one move in every unfinished game, and return -1.
+
+    If a game waits for a roll or its action is illegal, return the first such game and change none.
+    """
     for i in range(len(states)):
         s: Struct = states[i]
         ready = (s.unrolled[0] | s.unrolled[1]) == 0 and 0 <= actions[i] < num_actions
@@ -32,7 +35,10 @@ def play_each(states: States, actions: Ints, num_actions: int) -> int:
 
 @kernel
 def roll_each(states: States, faces: Ints) -> int:
-    """Roll one die wherever one is due. Gives -1; or the first with no such face, as above."""
+    """Resolve one die as `faces[i]` in each game that has one due, and return -1.
+
+    If such a face is not on the die, return the first such game and change none.
+    """
     for i in range(len(states)):
         s: Struct = states[i]
         if roller(s) != NOBODY and not 1 <= faces[i] <= s.faces:
@@ -61,7 +67,7 @@ def find_rollers(states: States, out: Ints) -> None:
 
 @kernel
 def mask_chance_nodes(states: States, masks: Masks) -> None:
-    """Nobody may move while a die is due."""
+    """Zero the mask of every game that waits for a roll."""
     for i in range(len(states)):
         s: Struct = states[i]
         if s.unrolled[0] | s.unrolled[1]:
@@ -70,10 +76,11 @@ def mask_chance_nodes(states: States, masks: Masks) -> None:
 
 
 def copied(states: States, index: Ints | None = None) -> States:
-    """A copy of `states`, or of those at `index`. As bytes, since NumPy copies field by field."""
+    """A copy of `states`, or of those at `index`. Raw bytes copy faster than NumPy's structs."""
     raw = states.view(_BYTES)
     return (raw.copy() if index is None else raw.take(index)).view(STRUCT)
 
 
 def joined(parts: Iterable[States]) -> States:
+    """`np.concatenate` for arrays of structs, as raw bytes for speed."""
     return np.concatenate([part.view(_BYTES) for part in parts]).view(STRUCT)

@@ -1,6 +1,7 @@
-"""The game in pure JAX, as a `pgx.Env`. It needs the `jax` extra.
+"""The classic game and lines in pure JAX, as a `pgx.Env`. It needs the `jax` extra.
 
-Read `env.py` first. It has its own step, over the look-up tables of `tables.py`.
+Read `tables.py` first, which packs a row into one integer, and then `env.py`. JAX cannot call the
+Numba kernels, so it has a step of its own, over look-up tables that those kernels build.
 """
 
 from ..errors import require_extra

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from functools import partial
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -25,13 +24,13 @@ from .tables import CODE, FULL, SCORE_AT, tables
 
 
 class Knucklebones(pgx.Env):  # type: ignore[misc]
-    """Every method takes one game, and can be jitted and vmapped.
+    """The game as a Pgx environment. Every method takes one game, and can be jitted and vmapped.
 
-    `step` is `move` and then `roll`. Players are 0 and 1, and `current_player` is the mover; after
-    the end, whoever moved last.
+    `step` is `move` and then a random `roll`, and a planner may call those two itself. Players are
+    0 and 1, and `current_player` is the mover; after the end, whoever moved last.
     """
 
-    def __init__(self, faces: int = MAX_FACES, lines: bool = False, **rule_options: Any) -> None:
+    def __init__(self, faces: int = MAX_FACES, lines: bool = False, **rule_options: object) -> None:
         super().__init__()
         self.rules = Rules.from_options({"faces": faces, "lines": lines, **rule_options})
         if self.rules.open_hand or self.rules.betting:
@@ -41,7 +40,8 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
             )
         self._tables = tables(self.rules)
         self._warned = False
-        # The words of six rows, and one for the die and the turn, each fill a run of entries.
+        # An observation is unpacked from seven words: six rows, and one for the die and the turn.
+        # `_fields` [word, entry] selects each entry's bits, and `_scales` [entry] shifts them down.
         rest = 1 << np.arange(MAX_FACES + 1)
         self._fields = block_diag(*[self._tables.fields] * (2 * ROWS), rest).astype(np.int32)
         self._scales = 1 / np.concatenate([*[self._tables.units] * (2 * ROWS), rest], dtype="f4")
@@ -51,7 +51,10 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         return self._with_observation(self._new_state(jnp.zeros(2 * ROWS, jnp.int32), first))
 
     def move(self, state: State, action: ArrayLike) -> State:
-        """Place the die, and roll no other. An illegal move forfeits, as any does before a roll."""
+        """The afterstate: place the die, and roll no other. An illegal move forfeits.
+
+        Every move is illegal while a roll is due.
+        """
         return self._with_observation(self._move(state, action))
 
     def roll(self, state: State, face: ArrayLike) -> State:
@@ -59,6 +62,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         return self._with_observation(self._roll(state, face))
 
     def step(self, state: State, action: ArrayLike, key: Array | None = None) -> State:
+        """Move, and roll the next die from `key`, which must be new at each step."""
         # The base class's checks are all in `_move`, where they cost less.
         return self._with_observation(self._step(state, action, key))
 
@@ -105,6 +109,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         return bits.astype(jnp.float32) * self._scales
 
     def _new_state(self, rows: Array, mover: ArrayLike) -> State:
+        """A state before its roll, from six row words with the mover's first. Not yet observed."""
         return State(
             current_player=jnp.asarray(mover, jnp.int32),
             observation=jnp.zeros(Layout.of(self.rules).size, jnp.float32),
@@ -151,9 +156,10 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
     def _warn_if_any(self, forfeits: Array) -> Array:
         """Warn of the first forfeit, from inside compiled code too. The result is always False.
 
-        Under a plain `vmap`, `cond` would call Python for every game at every step, so this asks
-        once for the whole batch. A callback with declared effects would cost `jit` its fast
-        dispatch, so this one is pure, and the caller must use its result to keep it alive.
+        Under a plain `vmap`, `cond` would run the callback for every game at every step, so a
+        custom batching rule tests the whole batch once. A callback with declared effects would cost
+        `jit` its fast dispatch, so this one is pure, and the caller must use its result or it is
+        optimised away.
         """
 
         def warn() -> np.bool_:
@@ -162,7 +168,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
                 warnings.warn(f"{FORFEIT_WARNING} See state.forfeited.", stacklevel=1)
             return np.False_
 
-        def check(flags: Array) -> Any:
+        def check(flags: Array) -> Array:
             no = jnp.bool_(False)
             return jax.lax.cond(flags.any(), lambda: jax.pure_callback(warn, no), lambda: no)
 
@@ -191,7 +197,7 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         return state.replace(observation=self.observe(state))
 
     @property
-    def id(self) -> Any:
+    def id(self) -> str:
         return ENV_ID
 
     @property
@@ -203,14 +209,15 @@ class Knucklebones(pgx.Env):  # type: ignore[misc]
         return 2
 
 
-def _look_up(table: NDArray[Any], *index: Array) -> Array:
+def _look_up(table: NDArray[np.integer], *index: Array) -> Array:
+    """`table[index]`, for one or two indices, as a flat gather with no bounds check."""
     at = index[0] if len(index) == 1 else index[0] * table.shape[1] + index[1]
     flat = jnp.asarray(table.ravel())
     return flat.at[at].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _row_word(grid: Grid, row: ArrayLike) -> Array:
-    """A row's word. One outside the grid is full."""
+    """`grid[row]` for a traced `row`. A row outside the grid reads as full, and so as illegal."""
     word = jnp.int32(FULL)
     for k in range(ROWS):
         word = jnp.where(row == k, grid[k], word)
@@ -222,7 +229,7 @@ def _select_grid(condition: Array, one: Grid, other: Grid) -> Grid:
 
 
 def _uniform_int(key: Array, bound: int) -> Array:
-    """A number below `bound`, uneven by about one part in a billion, as our other dice are.
+    """A uniform integer in range(bound), with a bias of about 1 in 10**9, like the Numba dice.
 
     It is MurmurHash3's finaliser over the key's words. Drawing with `jax.random` would take as long
     as all the rest of a step.

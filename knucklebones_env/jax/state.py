@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any
 
 import numpy as np
 import pgx
@@ -17,7 +16,7 @@ from ..game.options import CELLS, ROWS
 from ..game.rows import decode
 from .tables import CODE, FULL
 
-Grid = tuple[Array, ...]  # [row]: its word. Scalars, since they vectorise best under vmap
+Grid = tuple[Array, ...]  # [row]: its word (tables.py). Scalars vectorise best under vmap
 ENV_ID = "knucklebones"
 _CELL = 30  # pixels
 _WIDTH, _HEIGHT = 2 * CELLS + 2, ROWS + 1  # of one game, in cells
@@ -26,23 +25,23 @@ _WIDTH, _HEIGHT = 2 * CELLS + 2, ROWS + 1  # of one game, in cells
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class State(pgx.State):  # type: ignore[misc]
-    """Pgx's fields, and the game. Pgx allows no other public field."""
+    """Pgx's standard fields, and the game in private ones: Pgx allows no other public field."""
 
     _mine: Grid  # the mover's
     _theirs: Grid
     _die: Array  # int32: the mover's; 0 while it is still to be rolled, and after the end
-    _over: Array  # as `terminated`, which Pgx's auto_reset also sets on the game that follows
+    _over: Array  # `terminated`, but false on the new game to which auto_reset copies that flag
 
-    def replace(self, **changes: Any) -> State:
+    def replace(self, **changes: Array | Grid) -> State:
         return dataclasses.replace(self, **changes)
 
     @property
-    def env_id(self) -> Any:
+    def env_id(self) -> str:
         return ENV_ID
 
     @property
     def forfeited(self) -> Array:
-        """Whether an illegal move ended this game, and not a full grid."""
+        """Whether an illegal move ended this game."""
         return self._over & (self._mine[0] & self._mine[1] & self._mine[2] & FULL == 0)
 
     @property

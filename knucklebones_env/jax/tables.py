@@ -1,7 +1,12 @@
 """The rules of a row as look-up tables for JAX, generated from the Numba kernels.
 
-A row is one int32, its *word*: its code as in rows.py, then a bit that says that it is full, then
-its entries in an observation. So a mask and an observation take no look-up. An empty row is 0.
+A row is packed into one int32, its *word*, so that masks, observations and classic scores take bit
+operations and no gather. An empty row is 0. From the lowest bit:
+
+- 9 bits: its code, as in game/rows.py.
+- 1 bit: whether it is full.
+- Its entries in an observation: 6 counts of 2 bits, or with lines 18 of 1 bit.
+- From `SCORE_AT` up, without lines: its score.
 """
 
 from __future__ import annotations
@@ -18,7 +23,7 @@ from ..game.options import CELLS, ROWS, Rules
 
 Int32s = NDArray[np.int32]
 CODE = len(rows.FILL) - 1  # the bits of a word that hold the code
-FULL = CODE + 1
+FULL = CODE + 1  # the bit of a full row
 SCORE_AT = 24  # without lines, the bits from here up hold the row's score
 
 
@@ -26,16 +31,15 @@ SCORE_AT = 24  # without lines, the bits from here up hold the row's score
 class Tables:
     words: Int32s  # of every row that the rules allow
     units: Int32s  # [entry of a row's observation]: its lowest bit in a word
-    fields: Int32s  # [the same]: all of its bits
+    fields: Int32s  # [entry of a row's observation]: all of its bits
     placed: Int32s  # [code, face]: the word after the row takes the die
     removed: Int32s  # [code, face]: the word after the facing row takes the die
-    pair_scores: (
-        NDArray[np.int16] | None
-    )  # [row, its code, the row before's]: of the score, with lines
+    pair_scores: NDArray[np.int16] | None  # with lines alone: see `_pair_scores`
 
 
 @functools.cache
 def tables(rules: Rules) -> Tables:
+    """Build the tables, by having the Numba kernels observe and score every possible row."""
     allowed = (row for row in rows.EVERY_ROW if max(row, default=0) <= rules.faces)
     codes = np.array([rows.encode(row) for row in allowed])
     games = Games(rules, len(codes))
@@ -55,9 +59,11 @@ def tables(rules: Rules) -> Tables:
 
 
 def _pair_scores(rules: Rules, codes: Int32s, score: Int32s) -> NDArray[np.int16]:
-    """Each pair of rows gets their score as a grid, less that of one row, which another pair has.
+    """The lines score of a grid, split into three terms that each depend on two rows.
 
-    Only pairs of dice add to a score, so the three shares sum to it.
+    The result is [row, its code, the code of row - 1], where row -1 is the last. A term is the
+    score of a grid with only those two rows, less that of row - 1 alone. A score is a sum over
+    single dice and pairs of dice, so the three terms add up to it.
     """
     table = np.zeros((ROWS, len(score), len(score)), np.int16)
     a, b = np.repeat(codes, len(codes)), np.tile(codes, len(codes))

@@ -1,6 +1,7 @@
 """Importing this registers the game with OpenSpiel. It needs the `openspiel` extra.
 
-Read `game.py` first. `players.py` lends our agents to OpenSpiel, and `seats.py` does the reverse.
+Read `game.py` first. `players.py` wraps our agents as OpenSpiel's bots and policies, and `seats.py`
+wraps those as our agents.
 """
 
 from ..errors import require_extra

@@ -1,10 +1,10 @@
-"""The game for OpenSpiel: a thin cover over `State`, with a chance node for every die."""
+"""The game for OpenSpiel: a thin wrapper around `State`, with a chance node for every die."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Unpack
 
 import numpy as np
 import pyspiel
@@ -17,7 +17,7 @@ from ..game.state import State
 
 NAME = "python_knucklebones"
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
-# OpenSpiel asks for a bound, though none is true. No game is cut short at this one.
+# OpenSpiel requires a maximum length, and the game has none. No game is cut short at this one.
 _NOMINAL_GAME_LENGTH = 10_000
 _BETTING_DEFAULTS = Rules(betting=True)
 _PARAMETERS = {
@@ -48,17 +48,18 @@ GAME_TYPE = pyspiel.GameType(
 
 
 class KnucklebonesGame(pyspiel.Game):  # type: ignore[misc]
-    """Its parameters are the rule options. `purse` is text, such as `1;1;1;2;2;2;3;3;3`.
+    """The `pyspiel.Game`. Its parameters are the rule options, and `observe_seat`.
 
-    `observe_seat` adds the observer's number to each tensor, for learners that predict player 0's
-    return and not the mover's.
+    `purse` is text, such as `1;1;1;2;2;2;3;3;3`. `observe_seat` appends the observer's number to
+    each tensor, for learners that predict player 0's return and not the mover's.
     """
 
-    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, params: Mapping[str, object] | None = None) -> None:
         params = dict(params or {})
-        self.observe_seat = params.pop(_SEAT, False)
-        if not isinstance(self.observe_seat, bool):
-            raise InputError(f"{_SEAT} must be True or False, not {brief(self.observe_seat)}.")
+        observe_seat = params.pop(_SEAT, False)
+        if not isinstance(observe_seat, bool):
+            raise InputError(f"{_SEAT} must be True or False, not {brief(observe_seat)}.")
+        self.observe_seat = observe_seat
         self.rules = rules = _rules_from(params)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.actions,
@@ -71,28 +72,34 @@ class KnucklebonesGame(pyspiel.Game):  # type: ignore[misc]
         )
         super().__init__(GAME_TYPE, info, parameters_of(rules, self.observe_seat))
 
-    def __reduce__(self) -> tuple[Any, ...]:  # OpenSpiel's own way leaves out `rules`
+    def __reduce__(self) -> tuple[type[KnucklebonesGame], tuple[dict[str, object]]]:
+        # OpenSpiel's own pickling leaves out `rules`.
         return KnucklebonesGame, (parameters_of(self.rules, self.observe_seat),)
 
     def new_initial_state(self) -> KnucklebonesState:
         return KnucklebonesState(self)
 
     def state_from(self, state: State) -> KnucklebonesState:
-        """One of our states as one of this game's. Its history is empty."""
+        """A `kb.State` as an OpenSpiel state of this game, with an empty history."""
         if not isinstance(state, State) or state.rules != self.rules:
             raise InputError(
                 f"This game takes a kb.State under the rules '{self.rules}', not {brief(state)}."
             )
         return KnucklebonesState(self, state)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
+    def make_py_observer(
+        self, iig_obs_type: pyspiel.IIGObservationType | None = None, params: object = None
+    ) -> _Observer:
         if params:
             raise InputError(f"Observations take no parameters, but got {brief(params)}.")
         return _Observer(self, public=getattr(iig_obs_type, "public_info", True))
 
 
 class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
-    """Outcome k of the first chance node has player k start. Of any other, it is the face k + 1."""
+    """The `pyspiel.State`. `snapshot` is the `kb.State` that it wraps.
+
+    Outcome k of the first chance node lets player k start. At any other, it is the face k + 1.
+    """
 
     def __init__(self, game: KnucklebonesGame, state: State | None = None) -> None:
         super().__init__(game)
@@ -141,7 +148,7 @@ class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
         state = self.snapshot
         if state is None:
             return "who starts?"
-        grids: Any = state.grids
+        grids: Sequence[Sequence[Sequence[int]]] = state.grids
         if not state.rules.lines:
             grids = [[sorted(row) for row in grid] for grid in grids]
         parts = [
@@ -160,7 +167,7 @@ class KnucklebonesState(pyspiel.State):  # type: ignore[misc]
 
 
 class _Observer:
-    """The `v0` observation. Only the position matters, so it is the information state too."""
+    """The `v0` observation. It is a Markov state, so it serves as the information state too."""
 
     def __init__(self, game: KnucklebonesGame, *, public: bool) -> None:
         self._public = public  # nothing is private
@@ -186,14 +193,14 @@ def load_game(
     return KnucklebonesGame(parameters_of(Rules.from_options(rule_options), observe_seat))
 
 
-def parameters_of(rules: Rules, observe_seat: bool) -> dict[str, Any]:
-    """Rules as OpenSpiel's parameters. Commas would break up the game's text form."""
+def parameters_of(rules: Rules, observe_seat: bool) -> dict[str, object]:
+    """Rules as OpenSpiel's parameters. `purse` takes semicolons: commas separate parameters."""
     options = rules.options()
     purse = "" if rules.purse == _BETTING_DEFAULTS.purse else ";".join(map(str, rules.purse or ()))
     return _PARAMETERS | options | {"purse": purse, _SEAT: observe_seat}
 
 
-def _rules_from(params: Mapping[str, Any]) -> Rules:
+def _rules_from(params: Mapping[str, object]) -> Rules:
     # OpenSpiel fills in every default, and the rules refuse a betting option without betting.
     options = {name: value for name, value in params.items() if value != _PARAMETERS.get(name)}
     if isinstance(purse := options.get("purse"), str):

@@ -1,13 +1,13 @@
 """OpenSpiel's bots and policies as our agents.
 
-They are handed states with no history, in which they are the player that they were made for.
+Our agents get observations, so each is decoded into an OpenSpiel state. That state has no history,
+and its mover is the player that the bot was made for.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyspiel
@@ -21,14 +21,17 @@ from ..game.layout import Ints
 from ..game.observation import read_states
 from ..game.options import Rules
 from ..game.state import state_of
-from .game import NAME, KnucklebonesGame, load_game
+from .game import NAME, KnucklebonesGame, KnucklebonesState, load_game
 
 _PLAYERS = (pyspiel.Bot, pyspiel.Policy, policy.Policy)
 _MAX_WRAPPER_DEPTH = 4
 
 
-def seat(game: KnucklebonesGame, bot: Any, *, player: int) -> Any:
-    """An agent from a bot or policy that does not say which `game` or `player` it was made for."""
+def seat(game: KnucklebonesGame, bot: object, *, player: int) -> _Seat:
+    """Wrap an OpenSpiel bot or policy as an agent, given the `game` and `player` it was made for.
+
+    Only one that does not expose those, such as a compiled bot, needs this.
+    """
     if not (isinstance(game, KnucklebonesGame) and _is_player(bot)):
         raise InputError(
             f"seat takes the game {NAME} and an OpenSpiel bot or policy, "
@@ -38,16 +41,16 @@ def seat(game: KnucklebonesGame, bot: Any, *, player: int) -> Any:
     return _seat(bot, game, player)
 
 
-def _is_player(agent: Any) -> bool:
+def _is_player(agent: object) -> bool:
     return isinstance(agent, (_Seat, *_PLAYERS))
 
 
-def _rules_of(player: Any) -> Rules | None:
+def _rules_of(player: object) -> Rules | None:
     game = _game_of(player)
     return game.rules if game else None
 
 
-def _adapt(player: Any, rules: Rules, seed: int | None) -> _Seat:
+def _adapt(player: object, rules: Rules, seed: int | None) -> _Seat:
     game = _game_of(player) or load_game(**rules.options())
     check_fit(getattr(player, "name", type(player).__name__), game.rules, rules)
     return _seat(player, game, None)
@@ -56,22 +59,22 @@ def _adapt(player: Any, rules: Rules, seed: int | None) -> _Seat:
 FRAMEWORK = Framework(_is_player, _rules_of, _adapt)
 
 
-def _seat(player: Any, game: KnucklebonesGame, player_id: int | None) -> _Seat:
+def _seat(player: object, game: KnucklebonesGame, player_id: int | None) -> _Seat:
     if isinstance(player, _Seat):
         return player
     kind = _SeatedPolicy if hasattr(player, "action_probabilities") else _SeatedBot
     return kind(player, game, _player_id_of(player) if player_id is None else player_id)
 
 
-def _game_of(player: Any, depth: int = _MAX_WRAPPER_DEPTH) -> KnucklebonesGame | None:
-    """The game that it keeps, or that a bot or policy inside it keeps, as a `PolicyBot`'s does."""
+def _game_of(player: object, depth: int = _MAX_WRAPPER_DEPTH) -> KnucklebonesGame | None:
+    """The game among `player`'s attributes, or those of a bot or policy that it wraps."""
     parts = [getattr(player, "game", None), *getattr(player, "__dict__", {}).values()]
     games = (part for part in parts if isinstance(part, KnucklebonesGame))
     inner = (_game_of(part, depth - 1) for part in parts if depth and isinstance(part, _PLAYERS))
     return next(games, None) or next(filter(None, inner), None)
 
 
-def _player_id_of(player: Any) -> int:
+def _player_id_of(player: pyspiel.Bot | pyspiel.Policy) -> int:
     if callable(getattr(player, "player_id", None)):
         return int(player.player_id())
     if type(player) is pyspiel.Bot:
@@ -84,14 +87,20 @@ def _player_id_of(player: Any) -> int:
 
 
 class _Seat:
-    def __init__(self, player: Any, game: KnucklebonesGame, player_id: int) -> None:
+    """An OpenSpiel bot or policy, with the game and the player id under which to query it."""
+
+    def __init__(
+        self, player: pyspiel.Bot | pyspiel.Policy, game: KnucklebonesGame, player_id: int
+    ) -> None:
         self.game, self.name = game, type(player).__name__
         self._player, self._seat = player, whole_number("player", player_id, 0, 1)
 
-    def _states(self, observations: ArrayLike, masks: ArrayLike) -> Iterator[tuple[int, Any]]:
-        """OpenSpiel's state for each observation that has a move to make."""
+    def _states(
+        self, observations: ArrayLike, masks: ArrayLike
+    ) -> Iterator[tuple[int, KnucklebonesState]]:
+        """The row and the OpenSpiel state of each observation whose mask allows a move."""
         structs = read_states(observations, self.game.rules, self.name)
-        if self._seat == 1:
+        if self._seat == 1:  # `read_states` makes the observer player 0, so swap the players
             for pair in ("rows", "hands", "purses", "unrolled"):
                 structs[pair] = structs[pair][:, ::-1].copy()
             for player in ("turn", "starter"):

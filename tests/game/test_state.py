@@ -86,7 +86,7 @@ def test_what_no_game_shows_is_refused(given, cause):
         kb.State.at(POSITION, **given)
 
 
-def test_records_come_back_as_the_same_states():
+def test_structs_come_back_as_the_same_states():
     states = list(met_in_play({"betting": True}, 20))
     rules = states[0].rules
     structs = structs_of(states, rules)

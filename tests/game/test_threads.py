@@ -44,13 +44,13 @@ def test_threads_change_no_result(use_threads, rules):
 
 
 def meet():
-    """Returns only if two threads each take a part."""
+    """Returns only if two threads each take a chunk."""
     barrier = threading.Barrier(2, timeout=30)
     threads.parallel_for(16, lambda *_: barrier.wait())
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-def test_parts_run_side_by_side_also_after_a_fork(use_threads):
+def test_chunks_run_side_by_side_also_after_a_fork(use_threads):
     use_threads()
     meet()
     child = multiprocessing.get_context("fork").Process(target=meet)
@@ -59,7 +59,7 @@ def test_parts_run_side_by_side_also_after_a_fork(use_threads):
     assert child.exitcode == 0
 
 
-def test_a_helpers_error_reaches_the_caller(use_threads):
+def test_a_workers_error_reaches_the_caller(use_threads):
     use_threads()
     barrier, caller = threading.Barrier(2, timeout=30), threading.current_thread()
 
