@@ -40,7 +40,8 @@ def game_seeds(seed: Seed, count: int) -> NDArray[np.uint64]:
     if seed is None:
         return unrelated_seeds(None, count)
     if _is_sequence(seed):
-        return np.array([game_seeds(each, 1)[0] for each in seed], np.uint64)
+        checked = (None if each is None else whole_number("seed", each, 0) for each in seed)
+        return np.array([game_seeds(each, 1)[0] for each in checked], np.uint64)
     return consecutive_seeds(whole_number("seed", seed, 0), count)
 
 

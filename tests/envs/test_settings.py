@@ -36,6 +36,12 @@ def test_none_in_a_list_of_seeds_leaves_that_game_running():
     assert_same_play(*envs)
 
 
+@pytest.mark.parametrize("seed", [[[1, 2], [3, 4]], [[], 1]])
+def test_a_nested_list_of_seeds_is_refused(seed):
+    with pytest.raises(ValueError, match="seed must be a whole number"):
+        kb.BatchEnv(2).reset(seed=seed)
+
+
 def test_each_game_can_have_its_own_opponent():
     envs = both_vectors(3)
     for env in envs:
