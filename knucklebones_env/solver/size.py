@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import math
 import mmap
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..game.duels import duels
@@ -17,42 +17,54 @@ from ..machine import gigabytes
 from .general.space import is_plain, standings
 from .storage import rule_flags
 
-MOST_MEMORY = 8 * 10**9
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+MAX_MEMORY = 8 * 10**9  # bytes; rules that need more are refused on any machine
 OVERHEAD = 300_000_000  # bytes for Python, Numba and the index
 
 
 class Size:
-    """Estimates for `Space(rules, merged=merged)`, which are good to about a tenth."""
+    """Estimates of the size of `Space(rules, merged=merged)`, whose words general/space.py defines.
+
+    `positions` counts unfinished positions, and `states` counts each once for every die that the
+    mover may hold. `cells` adds the finished ones to `positions`. `overhead` is the bytes needed
+    beside the values. Merged counts just divide by the number of symmetries, so they run low in the
+    smallest games.
+    """
 
     def __init__(self, rules: Rules, *, merged: bool) -> None:
         d = duels(rules.faces, cell_order=rules.lines)
         one_row = np.zeros((CELLS + 1,) * 2, np.float64)
         np.add.at(one_row, tuple(d.fill.T), 1)
-        # A polynomial's cube counts the boards by each side's dice. Padding keeps the two apart.
-        term = np.pad(one_row, (0, GRID - CELLS)).ravel()
-        boards = np.convolve(np.convolve(term, term), term)[: len(term)].reshape(GRID + 1, -1)
+        # `one_row` counts duels by [own dice, facing dice]. As a generating function, its cube
+        # counts whole boards likewise. Padding lets 1-D convolutions multiply in two variables.
+        polynomial = np.pad(one_row, (0, GRID - CELLS)).ravel()
+        boards = np.convolve(np.convolve(polynomial, polynomial), polynomial)[
+            : len(polynomial)
+        ].reshape(GRID + 1, -1)
 
         faces = rules.faces if rules.open_hand else 0
         hands = np.array([math.comb(GRID - dice + faces, faces) for dice in range(GRID + 1)])
         lanes = np.outer(hands, hands) * float(standings(rules))
-        alike = 1 if not merged else 2 if rules.lines or is_plain(rules) else 6
-        self.positions = int((boards * lanes)[:GRID, :GRID].sum() / alike)
+        symmetries = 1 if not merged else 2 if rules.lines or is_plain(rules) else 6
+        self.positions = int((boards * lanes)[:GRID, :GRID].sum() / symmetries)
         self.states = self.positions * (1 if rules.open_hand else rules.faces)  # with the die
-        self.cells = self.positions + int(boards[:GRID, GRID].sum() * standings(rules) / alike)
+        self.cells = self.positions + int(boards[:GRID, GRID].sum() * standings(rules) / symmetries)
 
-        ordered = len(d) ** (ROWS - is_plain(rules))
+        unmerged_blocks = len(d) ** (ROWS - is_plain(rules))
         keys = len(d) if is_plain(rules) else hands[0] ** 2 * float(standings(rules))
         # Bytes for the blocks and their moves, the keys of each kind, and the links.
         self.overhead = OVERHEAD + int(
-            ordered * (40 + (60 + 36 * rules.faces) / alike)
+            unmerged_blocks * (40 + (60 + 36 * rules.faces) / symmetries)
             + keys * (30 + 4 * lanes.size)
             + lanes.sum() * 16 * (1 + rules.faces)
         )
 
     def too_large(self, rules: Rules, needed: int) -> str:
+        """The opening sentence of a refusal, where the work would take `needed` bytes."""
         return (
             f"The rules '{rules}' have about {_in_words(self.positions)} positions, which would "
-            f"take {gigabytes(needed)} of memory, and the limit is {gigabytes(MOST_MEMORY)}."
+            f"take {gigabytes(needed)} of memory, and the limit is {gigabytes(MAX_MEMORY)}."
         )
 
 
@@ -72,7 +84,7 @@ def solve_memory(rules: Rules) -> int:
 
 def is_solvable(rules: Rules) -> bool:
     """Whether `solve` takes these rules, on a machine with the memory."""
-    return rules.classic or solve_memory(rules) <= MOST_MEMORY
+    return rules.classic or solve_memory(rules) <= MAX_MEMORY
 
 
 def require_solvable(rules: Rules, error: type[InputError] = InputError) -> None:
@@ -93,7 +105,7 @@ def measure_memory(rules: Rules) -> int:
 
 def is_measurable(rules: Rules) -> bool:
     """Whether `best_response` and `policy_values` take these rules."""
-    return measure_memory(rules) <= MOST_MEMORY
+    return measure_memory(rules) <= MAX_MEMORY
 
 
 def require_measurable(rules: Rules) -> None:
@@ -107,8 +119,10 @@ def require_measurable(rules: Rules) -> None:
         )
 
 
-def plain_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An array on ordinary pages. NumPy would ask for huge ones, which has taken a machine down."""
+def plain_zeros(
+    shape: tuple[int, ...], dtype: type[_Scalar] | np.dtype[_Scalar]
+) -> NDArray[_Scalar]:
+    """`np.zeros` without huge pages, which NumPy asks for and which can exhaust a machine."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     private = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
     try:

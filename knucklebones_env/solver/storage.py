@@ -1,10 +1,12 @@
-"""A table's file, whatever its rules. All numbers are little-endian. Format 1 has three parts:
+"""The file format of a table, under any rules. All numbers are little-endian.
+
+Format 1 has three parts:
 
 - A header of 4,096 bytes: the line `knucklebones table`, the fields of `Header` as JSON, spaces,
   and a CRC-32 of all that.
-- The values, in bricks of 4,096. For the classic game, `classic/index.py` gives their order and
-  `classic/table.py` their type. A variation's are in the order of `general/space.py`, in 32 bits,
-  and a win is 2**30 - 1.
+- The values, as unsigned fixed-point numbers. A *brick* is 4,096 consecutive values. For the
+  classic game, classic/index.py gives their order and classic/table.py their type. A variation's
+  are in the order of general/space.py, in 32 bits, and a win is 2**30 - 1.
 - A CRC-32 for each brick. The header's `checksum` is the CRC-32 of these.
 """
 
@@ -15,10 +17,10 @@ import json
 import mmap
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +33,7 @@ from ..game.options import SWITCHES, RuleOptions, Rules
 FORMAT_VERSION = 1
 HEADER_BYTES = 4096
 BRICK = 4096  # values to a checksum
-Cells: TypeAlias = NDArray[Any]  # values, flat and of the table's unsigned type
-Opened = TypeVar("Opened", bound="TableFile")
+TableValues: TypeAlias = NDArray[np.unsignedinteger]  # flat, in fixed point: uint16 or uint32
 
 _MAGIC = b"knucklebones table\n"
 _CHECK_AT_ONCE = 2**28  # bytes; a larger table has each brick checked when it is first read
@@ -66,38 +67,43 @@ def as_rules(rules: Rules | int) -> Rules:
 
 
 def solve_command(rules: Rules) -> str:
+    """The shell command that solves `rules`, for error messages."""
     if rules.classic:
         return "knucklebones solve" + ("" if rules == Rules() else f" --faces {rules.faces}")
     return "knucklebones solve" + rule_flags(rules)
 
 
 def rule_flags(rules: Rules) -> str:
+    """The `--rules` flags that select `rules`, each with a space before it."""
     # A shell may read a bare list's brackets as a pattern.
     changes = (f'"{change}"' if "[" in change else change for change in rules.changes())
     return "".join(f" --rules {change}" for change in changes)
 
 
-def brick_checksums(cells: Cells, bricks: Iterable[int]) -> NDArray[np.uint32]:
-    by_brick = cells.reshape(-1, BRICK)
+def brick_checksums(values: TableValues, bricks: Iterable[int]) -> NDArray[np.uint32]:
+    by_brick = values.reshape(-1, BRICK)
     return np.array([zlib.crc32(by_brick[brick].data) for brick in bricks], "<u4")
 
 
 @dataclass(frozen=True)
 class Header:
+    """What the first 4,096 bytes of a table, or of its draft, say about it."""
+
     faces: int
     sweeps: int
-    complete: bool
-    bellman_error: float = 0.0
+    complete: bool  # false in the draft of a solve in progress
+    bellman_error: float = 0.0  # the largest, in wins
     checksum: int = 0  # CRC-32 of the bricks' own checksums
     format: int = FORMAT_VERSION
     rules: RuleOptions | None = None  # every option of a variation; not stored for the classic
 
     @classmethod
-    def of(cls, rules: Rules, sweeps: int, complete: bool = False, **more: Any) -> Header:
+    def of(cls, rules: Rules, sweeps: int, complete: bool = False) -> Header:
         options = None if rules.classic else rules.options()
-        return cls(rules.faces, sweeps, complete, rules=options, **more)
+        return cls(rules.faces, sweeps, complete, rules=options)
 
     def fits(self, rules: Rules) -> bool:
+        """Whether this is the header of a table of `rules`."""
         return (self.faces, self.rules) == (rules.faces, Header.of(rules, 0).rules)
 
     def to_bytes(self) -> bytes:
@@ -107,7 +113,7 @@ class Header:
 
     @classmethod
     def read(cls, path: Path) -> Header | None:
-        """None if the file does not begin with a whole header."""
+        """The header of a file, or None if it is damaged. A newer format raises an error."""
         with path.open("rb") as stream:
             data = stream.read(HEADER_BYTES)
         try:
@@ -124,7 +130,11 @@ class Header:
 
 
 class TableFile:
-    """Exact values, read by memory map. No value is returned from a brick that fails its check."""
+    """A finished table, read by memory map. No value comes from a brick that fails its checksum.
+
+    A subclass knows the layout: it calls `_map` with the size, and turns positions into indices for
+    `_read`.
+    """
 
     exact = True
 
@@ -135,13 +145,13 @@ class TableFile:
             raise self._damaged("its header is wrong")
         self.header = header
 
-    def _map(self, bricks: int, dtype: np.dtype[Any]) -> None:
+    def _map(self, bricks: int, dtype: np.dtype[np.unsignedinteger]) -> None:
         end = HEADER_BYTES + bricks * BRICK * dtype.itemsize
         if self.path.stat().st_size != end + 4 * bricks:
             raise self._damaged("it is cut off, or of the wrong size")
         with self.path.open("rb") as stream:
             mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        self._cells = np.frombuffer(mapped, dtype, bricks * BRICK, HEADER_BYTES)
+        self._values = np.frombuffer(mapped, dtype, bricks * BRICK, HEADER_BYTES)
         self._checksums = np.frombuffer(mapped, "<u4", bricks, end)
         if zlib.crc32(self._checksums.data) != self.header.checksum:
             raise self._damaged("its checksum does not match")
@@ -150,8 +160,8 @@ class TableFile:
             self.check()
 
     @classmethod
-    def of(cls: type[Opened], rules: Rules) -> Opened:
-        """The table in the per-user folder."""
+    def of(cls, rules: Rules) -> Self:
+        """Open the table of `rules` in the per-user folder, or raise MissingTableError."""
         path = table_path(rules)
         if not path.is_file():
             begun = draft_path(rules).exists()
@@ -161,22 +171,25 @@ class TableFile:
                 + f" with `{solve_command(rules)}`"
                 + (", or use champion, which needs no table." if rules == Rules() else ".")
             )
-        kind: Any = cls
-        table: Opened = _opened(kind, path, rules, stamp(path))
+        table_class: Callable[[Path, Rules], TableFile] = cls
+        table = _open_cached(table_class, path, rules, stamp(path))
+        assert isinstance(table, cls)
         return table
 
     def check(self, bricks: Ints | None = None) -> None:
         """Compare `bricks`, or all of them, with their checksums."""
-        due = np.flatnonzero(self._unchecked) if bricks is None else bricks[self._unchecked[bricks]]
-        if len(due):
-            due = np.unique(due)
-            if (brick_checksums(self._cells, due) != self._checksums[due]).any():
+        pending = (
+            np.flatnonzero(self._unchecked) if bricks is None else bricks[self._unchecked[bricks]]
+        )
+        if len(pending):
+            pending = np.unique(pending)
+            if (brick_checksums(self._values, pending) != self._checksums[pending]).any():
                 raise self._damaged("its checksum does not match")
-            self._unchecked[due] = False
+            self._unchecked[pending] = False
 
-    def _read(self, places: Ints) -> Cells:
-        self.check(places // BRICK)
-        values: Cells = self._cells[places]
+    def _read(self, indices: Ints) -> TableValues:
+        self.check(indices // BRICK)
+        values: TableValues = self._values[indices]
         return values
 
     def _damaged(self, cause: str) -> DamagedTableError:
@@ -185,11 +198,16 @@ class TableFile:
             f"Make it again with `{solve_command(self.rules)}`."
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Path, Rules]]:
         return type(self), (self.path, self.rules)
 
 
 @functools.lru_cache(maxsize=16)
-def _opened(kind: Any, path: Path, rules: Rules, version_of_file: tuple[int, ...]) -> Any:
-    """Callers share an open table, so that each brick is checked once."""
-    return kind(path, rules)
+def _open_cached(
+    table_class: Callable[[Path, Rules], TableFile],
+    path: Path,
+    rules: Rules,
+    file_stamp: tuple[int, ...],
+) -> TableFile:
+    """Callers share an open table until its file changes, so that each brick is checked once."""
+    return table_class(path, rules)

@@ -18,7 +18,11 @@ def table_type(rules: Rules) -> type[AnyTable]:
 
 
 def open_table(rules: Rules) -> AnyTable:
-    """Raises MissingTableError, with the command that makes the table or the reason none does."""
+    """Open the table of `rules`.
+
+    If there is none, MissingTableError gives the command that makes it, or says that the game is
+    too large.
+    """
     if not table_path(rules).is_file():
         require_solvable(rules, MissingTableError)
     return table_type(rules).of(rules)

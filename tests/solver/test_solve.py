@@ -68,7 +68,7 @@ def test_sixteen_bits_give_the_same_values_but_for_rounding(own_home, small_tabl
 
 
 def test_an_interrupted_solve_goes_on_from_its_save(own_home, small_tables):
-    def interrupt(done, expected, remark):
+    def interrupt(done, expected, message):
         if done == 40:
             raise KeyboardInterrupt
 

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -48,8 +49,8 @@ def lines_table(home):
 def test_every_reachable_value_agrees_with_a_naive_solver(naive, options):
     game = naive(sort_rows="lines" not in options, **options)
     expected = game.solve(None)[1]
-    found = np.nan_to_num(solved_judge(**options).options(game.structs()))
-    assert abs(found[:, : expected.shape[1]] - expected).max() < 1e-5
+    values = np.nan_to_num(solved_judge(**options).options(game.structs()))
+    assert abs(values[:, : expected.shape[1]] - expected).max() < 1e-5
 
 
 @pytest.mark.parametrize(("switch", "first_player"), [("lines", 0.497316), ("open_hand", 0.513831)])
@@ -60,25 +61,25 @@ def test_variations_have_their_known_values(cli, switch, first_player):
     assert result.keys() == json.loads(cli("solve", "--faces", 2, "--json").out).keys()
 
 
-def any_position(rules, random):
+def any_position(rules, rng):
     """An oracle's game with player 0 to move, which play may never reach."""
     game = Oracle(itertools.repeat(1), 0, **rules.options())
     while True:
         for row in range(3):
-            own = random.integers(1, 3, random.integers(4)).tolist()
-            facing = random.integers(1, 3, random.integers(4)).tolist()
+            own = rng.integers(1, 3, rng.integers(4)).tolist()
+            facing = rng.integers(1, 3, rng.integers(4)).tolist()
             game.grids[0][row], game.grids[1][row] = own, [d for d in facing if d not in own]
         if rules.betting:
-            dice = random.permutation(rules.purse * 2).tolist()
-            split = random.integers(len(dice))
+            dice = rng.permutation(rules.purse * 2).tolist()
+            split = rng.integers(len(dice))
             game.purses = [sorted(dice[:split]), sorted(dice[split:])]
-            game.games_left, game.starter = random.integers([rules.games, 2]).tolist()
+            game.games_left, game.starter = rng.integers([rules.games, 2]).tolist()
         owned = [min(9, len(purse)) if rules.betting else 9 for purse in game.purses]
         room = [owned[player] - game.on_grid(player) for player in range(2)]
         if min(room) > 0:
             break
-    held = random.integers([1, 0], np.add(room, 1)) if rules.open_hand else (1, 0)
-    game.hands = [random.integers(1, 3, count).tolist() for count in held]
+    held = rng.integers([1, 0], np.add(room, 1)) if rules.open_hand else (1, 0)
+    game.hands = [rng.integers(1, 3, count).tolist() for count in held]
     return game
 
 
@@ -99,27 +100,27 @@ def oracle_value(game, action, judge):
     if child.rewards:
         return (child.rewards[0] + 1) / 2
     rolled = sum(map(len, game.hands)) == 1 or child.games_left != game.games_left
-    hands, states, chances = child.hands, [], []
+    hands, states, weights = child.hands, [], []
     for twos in itertools.product(*(range(len(hand) * rolled + 1) for hand in hands)):
         sizes = list(zip(map(len, hands), twos, strict=True))
         child.hands = [[2] * k + [1] * (n - k) for n, k in sizes] if rolled else hands
         states.append(as_state(child, judge.rules))
-        chances.append(math.prod(math.comb(n, k) for n, k in sizes))
+        weights.append(math.prod(math.comb(n, k) for n, k in sizes))
     best = np.nanmax(judge.options(structs_of(states, judge.rules)), axis=1)
-    return abs(child.mover - np.average(best, weights=chances))
+    return abs(child.mover - np.average(best, weights=weights))
 
 
 @pytest.mark.parametrize(
     "options", [{"lines": True}, {"open_hand": True}, SHORT_MATCH, MIXED_PURSE], ids=str
 )
 def test_any_position_that_can_be_set_up_has_the_value_that_the_oracle_implies(options):
-    judge, random = solved_judge(**options), np.random.default_rng(0)
+    judge, rng = solved_judge(**options), np.random.default_rng(0)
     for _ in range(200):
-        game = any_position(judge.rules, random)
-        found = judge.options(structs_of([as_state(game, judge.rules)], judge.rules))[0]
-        assert np.flatnonzero(~np.isnan(found)).tolist() == game.legal()
+        game = any_position(judge.rules, rng)
+        values = judge.options(structs_of([as_state(game, judge.rules)], judge.rules))[0]
+        assert np.flatnonzero(~np.isnan(values)).tolist() == game.legal()
         for action in game.legal():
-            assert found[action] == pytest.approx(oracle_value(game, action, judge), abs=2e-7)
+            assert values[action] == pytest.approx(oracle_value(game, action, judge), abs=2e-7)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +175,7 @@ def test_the_limits_and_the_estimates_of_size():
 
 
 def test_an_interrupted_solve_goes_on_even_from_a_torn_save(lines_table, own_home):
-    def interrupt(done, expected, remark):
+    def interrupt(done, expected, message):
         if done == 40:
             raise KeyboardInterrupt
 
@@ -204,7 +205,7 @@ def test_a_damaged_or_misnamed_table_is_refused_and_solved_again(lines_table, ow
 
 def test_a_newer_table_is_left_alone(own_home):
     table_path(LINES).parent.mkdir()
-    table_path(LINES).write_bytes(newer := Header.of(LINES, 1, True, format=2).to_bytes())
+    table_path(LINES).write_bytes(newer := replace(Header.of(LINES, 1, True), format=2).to_bytes())
     for use in (solve, open_table):
         with pytest.raises(NewerFormatError):
             use(LINES)

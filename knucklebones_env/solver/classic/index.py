@@ -1,14 +1,17 @@
-"""Where each unfinished classic position lies in the table.
+"""Ranks the unfinished classic positions: where each one's value lies in the table.
 
-The order of a position's three duels does not matter, so sorting them and counting the sorted
-triples that come before gives it a place. Doing that with groups of duels keeps neighbours close.
+A position is three duels, whose order does not matter. So it could be ranked by sorting the three,
+and counting the sorted triples that come before (the combinatorial number system). To keep
+neighbours close in memory, that is done with groups of duels:
 
-Duels are dealt into tiles of 16, and the table is made of bricks: one 16 x 16 x 16 array for each
-unordered triple of tiles. A sweep then works inside a few cached bricks at a time.
+- A *tile* is 16 duels.
+- A *slot* is a duel's number in tile order: 16 x its tile + its place in the tile.
+- Each unordered triple of tiles is one *brick* of the table: the 16 x 16 x 16 positions that take a
+  duel from each. A sweep then works inside a few cached bricks at a time.
 
 All the duels of a tile agree on which of their two rows are full. So a brick's positions are all
 finished or all unfinished, and the finished ones (36% with six faces) are left out. Each tile also
-has a mirror tile, which holds the same duels from the other side in the same order.
+has a *mirror* tile, which holds the same duels from the other side in the same order.
 
 The table format depends on this layout: a change here needs a new format version.
 """
@@ -16,7 +19,7 @@ The table format depends on this layout: a change here needs a new format versio
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,24 +30,24 @@ from ...game.layout import Ints
 from ...game.options import CELLS
 
 TILE = 16
-PLANE = TILE * TILE
-FINISHED = -1
+PLANE = TILE * TILE  # the stride of a brick's first axis
+FINISHED = -1  # in place of a brick's number: its games are over, so it is not stored
 
 
 class Index(NamedTuple):
-    """A slot is a duel's place among the tiles: 16 x its tile + its place in the tile."""
+    """The look-up tables of the layout, for one number of faces."""
 
-    slot: NDArray[np.int64]  # [duel]
-    after: NDArray[np.int64]  # [slot, die]: the slot after a move, or NO_DUEL
-    lead: NDArray[np.int32]  # [slot]
-    mirror: NDArray[np.int64]  # [tile]
+    slot: NDArray[np.int64]  # [duel]: its slot
+    after: NDArray[np.int64]  # [slot, die - 1]: the slot after a move; NO_DUEL if the row is full
+    lead: NDArray[np.int32]  # [slot]: the own row's score minus the facing row's
+    mirror: NDArray[np.int64]  # [tile]: its mirror tile
     brick: NDArray[np.int32]  # [triple_rank]: the brick's number, or FINISHED
-    tiles: NDArray[np.int16]  # [brick, 3]: highest first; bricks are in the order of a sweep
+    tiles: NDArray[np.int16]  # [brick, 3]: its tiles, highest first; bricks are in sweep order
 
 
 @inlined
-def triple_rank(high: Any, middle: Any, low: Any) -> Any:
-    """A triple's place in the list of all with high >= middle >= low: how many come before it."""
+def triple_rank(high: int, middle: int, low: int) -> int:
+    """The rank of high >= middle >= low among all such triples, in lexicographic order."""
     with_lower_high = high * (high + 1) * (high + 2) // 6
     with_lower_middle = middle * (middle + 1) // 2
     return with_lower_high + with_lower_middle + low
@@ -52,26 +55,26 @@ def triple_rank(high: Any, middle: Any, low: Any) -> Any:
 
 @inlined
 def locate(brick: NDArray[np.int32], a: int, b: int, c: int) -> tuple[int, int, int, int]:
-    """For three tiles in any order: their brick, and the stride of each one's axis in it."""
-    # Equal tiles keep their order.
-    place_a = int(b > a) + int(c > a)
-    place_b = int(a >= b) + int(c > b)
-    place_c = 3 - place_a - place_b
+    """For three tiles in any order: their brick or FINISHED, and the stride of each one's axis."""
+    # The highest tile takes axis 0. Equal tiles keep their order.
+    axis_a = int(b > a) + int(c > a)
+    axis_b = int(a >= b) + int(c > b)
+    axis_c = 3 - axis_a - axis_b
     high, low = max(a, b, c), min(a, b, c)
     number = brick[triple_rank(high, a + b + c - high - low, low)]
-    return number, PLANE >> 4 * place_a, PLANE >> 4 * place_b, PLANE >> 4 * place_c
+    return number, PLANE >> 4 * axis_a, PLANE >> 4 * axis_b, PLANE >> 4 * axis_c
 
 
 @inlined
-def result(lead: Any, one: int) -> Any:
-    """The value of a finished game, which the table leaves out. A win is `one`."""
+def terminal_value(lead: int | np.int32, one: int) -> int:
+    """A finished game's value for the player who leads by `lead`: 0, `one` / 2 or `one`."""
     return (one >> 1) * (int(lead >= 0) + int(lead > 0))
 
 
 @functools.cache
 def index(faces: int) -> Index:
     d = duels(faces)
-    tiled, mirror = _deal_tiles(d)
+    tiled, mirror = _make_tiles(d)
     duel_at = tiled.ravel()
     slot = np.unique(duel_at, return_index=True)[1].astype(np.int64)
 
@@ -93,19 +96,19 @@ def index(faces: int) -> Index:
     )
 
 
-def _deal_tiles(d: Duels) -> tuple[Ints, Ints]:
-    """The duels of each tile [tile, 16], and each tile's mirror. Spare places repeat a duel."""
+def _make_tiles(d: Duels) -> tuple[Ints, Ints]:
+    """The duels of each tile [tile, 16], and each tile's mirror. Spare slots repeat a duel."""
     numbers, (own, facing) = np.arange(len(d)), d.fill.T
     own_full, facing_full = own == CELLS, facing == CELLS
-    # Of a duel and its mirror, one is dealt, and the other goes to the same place of a mirror tile.
-    dealt = (own > facing) | (own == facing) & (numbers <= d.mirror)
+    # One of each duel and its mirror is tiled here. The other takes that place in the mirror tile.
+    canonical = (own > facing) | (own == facing) & (numbers <= d.mirror)
 
     # Tiles whose own row is full come first. They have no moves, and low tiles take the fastest
-    # axis of a brick, across which a move is dearest to follow.
+    # axis of a brick, along which a move costs the most to follow.
     tiles = []
     mirror: list[int] = []
     for kind in (own_full & facing_full, own_full & ~facing_full, ~own_full & ~facing_full):
-        members = numbers[kind & dealt]
+        members = numbers[kind & canonical]
         members = members[np.lexsort((-own[members], -(own + facing)[members]))]
         half = np.pad(members, (0, -len(members) % TILE), mode="edge").reshape(-1, TILE)
         first, count = len(mirror), len(half)
@@ -115,7 +118,8 @@ def _deal_tiles(d: Duels) -> tuple[Ints, Ints]:
 
 
 def _ranked_triples(tiles: int) -> Ints:
-    """[3, triple_rank]: high, middle and low. Those with one `high` are a prefix of all pairs."""
+    """[3, rank]: every triple high >= middle >= low below `tiles`, by `triple_rank`."""
+    # The pairs that go with one `high` are a prefix of the list of all pairs.
     middle, low = np.tril_indices(tiles)
     pairs_up_to = np.cumsum(np.arange(1, tiles + 1))
     high = np.repeat(np.arange(tiles), pairs_up_to)
@@ -125,9 +129,10 @@ def _ranked_triples(tiles: int) -> Ints:
 
 
 def _sweep_order(d: Duels, tiled: Ints, mirror: Ints, triples: Ints) -> Ints:
-    """Fullest positions first: a move that removes nothing then leads to a value already updated.
+    """The order in which to sweep the bricks of `triples` [3, brick]: fullest positions first.
 
-    Among equals the mover's most open tile varies fastest, so neighbours read the same bricks.
+    A move that removes nothing then leads to a value that is already updated. Among equals the
+    mover's most open tile varies fastest, so that consecutive bricks read the same successors.
     """
     mean_dice = ((d.fill[tiled].sum(axis=(1, 2)) + TILE // 2) // TILE).astype(np.int8)
     emptiness = -mean_dice[triples].sum(axis=0)

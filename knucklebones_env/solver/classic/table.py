@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ...game.jit import kernel
 from ...game.layout import Floats, Ints
 from ...game.options import MAX_FACES, Rules
 from ..storage import BRICK, MissingTableError, TableFile, as_rules
-from .index import FINISHED, TILE, Index, index, locate, result
+from .index import FINISHED, TILE, Index, index, locate, terminal_value
 from .values import roll_values
 
 __all__ = ["MissingTableError", "Table", "number_format"]
@@ -21,26 +20,29 @@ __all__ = ["MissingTableError", "Table", "number_format"]
 WIDE_UP_TO = 4  # faces
 
 
-def number_format(faces: int) -> tuple[np.dtype[Any], int]:
-    """The type of a table's values, and the value of a win."""
+def number_format(faces: int) -> tuple[np.dtype[np.unsignedinteger], int]:
+    """The dtype of a table's fixed-point values, and the integer that stands for a win."""
     return (np.dtype("<u4"), 2**28) if faces <= WIDE_UP_TO else (np.dtype("<u2"), 2**16 - 2)
 
 
 @kernel
-def _find(index: Index, one: int, positions: Positions, places: Ints, results: Ints) -> None:
+def _rank_positions(
+    index: Index, one: int, positions: Positions, indices: Ints, terminal: Ints
+) -> None:
+    """Fill in each position's index in the table or FINISHED, and its value were it finished."""
     for i in range(len(positions)):
         a, b = index.slot[positions[i, 0]], index.slot[positions[i, 1]]
         c = index.slot[positions[i, 2]]
         # A brick on a diagonal holds a position more than once, and the copies may round apart.
         a, b, c = max(a, b, c), a + b + c - max(a, b, c) - min(a, b, c), min(a, b, c)
-        brick, along_a, along_b, along_c = locate(index.brick, a // TILE, b // TILE, c // TILE)
-        within = a % TILE * along_a + b % TILE * along_b + c % TILE * along_c
-        places[i] = FINISHED if brick == FINISHED else brick * BRICK + within
-        results[i] = result(index.lead[a] + index.lead[b] + index.lead[c], one)
+        brick, stride_a, stride_b, stride_c = locate(index.brick, a // TILE, b // TILE, c // TILE)
+        offset = a % TILE * stride_a + b % TILE * stride_b + c % TILE * stride_c
+        indices[i] = FINISHED if brick == FINISHED else brick * BRICK + offset
+        terminal[i] = terminal_value(index.lead[a] + index.lead[b] + index.lead[c], one)
 
 
 class Table(TableFile):
-    """The value of every classic position, by its three duels."""
+    """The exact afterstate value of every classic position. It implements `values.Values`."""
 
     def __init__(self, path: Path, rules: Rules | int) -> None:
         super().__init__(path, as_rules(rules))
@@ -51,14 +53,15 @@ class Table(TableFile):
 
     @classmethod
     def open(cls, faces: int = MAX_FACES) -> Table:
-        """The table in the per-user folder."""
+        """Open the table with that many faces in the per-user folder."""
         return cls.of(Rules(faces=faces))
 
     def after_move(self, positions: Positions) -> Floats:
-        places, values = np.empty((2, len(positions)), np.int64)
-        _find(self._index, self._one, np.ascontiguousarray(positions), places, values)
-        stored = places != FINISHED
-        values[stored] = self._read(places[stored])
+        """For [n, 3] positions seen by the player who just moved: their expected score, [n]."""
+        indices, values = np.empty((2, len(positions)), np.int64)
+        _rank_positions(self._index, self._one, np.ascontiguousarray(positions), indices, values)
+        stored = indices != FINISHED
+        values[stored] = self._read(indices[stored])
         return (values / self._one).astype(np.float32)
 
     @property

@@ -1,7 +1,7 @@
-"""What can be worked out from a value function, whether it is the exact table or a net.
+"""Move values, by one step of lookahead on an afterstate value function: the table or a network.
 
-A value is an expected score, where a win counts 1 and a draw 1/2. Positions are numbered by the
-value function's own `duels`, and dice count from 0.
+A value is an expected score, where a win counts 1 and a draw 1/2. A position is three duels, as the
+value function's own `duels` numbers them, and dice count from 0.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ...game.options import ROWS
 
 
 class Values(Protocol):
-    """A value function for the classic game."""
+    """An afterstate value function for the classic game."""
 
     duels: Duels
     exact: bool
@@ -39,6 +39,10 @@ def _list_moves(
     moved: Positions,
     slots: Ints,
 ) -> int:
+    """Fill `moved` with the afterstate of each legal, `wanted` move, and return their number.
+
+    `slots` gets each one's flat index in [position, row].
+    """
     count = 0
     for i in range(len(positions)):
         for row in range(ROWS):
@@ -55,7 +59,11 @@ def _list_moves(
 def move_values(
     values: Values, positions: Positions, dice: Ints, *, only: Flags | None = None
 ) -> Floats:
-    """[n, row]: the mover's expected score. NaN for a full row, and where `only` is false."""
+    """[n, row]: the mover's expected score after placing `dice` [n] in `positions` [n, 3].
+
+    Positions are seen by the mover. The value is NaN for a full row, and where `only` [n, row] is
+    false.
+    """
     size = ROWS * len(positions)
     wanted = np.ones(positions.shape, np.bool_) if only is None else only
     moved, slots = np.empty((size, ROWS), np.int16), np.empty(size, np.int64)

@@ -1,18 +1,19 @@
-"""The Bellman backups of one step of a state space, over a range of blocks.
+"""The Bellman backups of one step, over the blocks from `first` up to `last` (see space.py).
 
-V(s) is the mover's expected score, as a whole number from 0 to ONE. A move that leads to s' has
-Q = V(s') if the same player moves again, and Q = ONE - V(s') otherwise. Then:
+V(s) is the mover's expected score, in fixed point: an integer from 0 to ONE. A move that leads to
+s' has Q = V(s') if the same player moves again, and Q = ONE - V(s') otherwise. Then:
 
     optimal play     V(s) = mean over dice of (max over rows of Q)
     a fixed policy   V(s) = mean over dice of (sum over rows of pi x Q)
 
 With open hand the player chooses the die too, so the max or the sum covers the faces as well, and
-`backup_rolls` takes the mean over hands. Each backup returns the largest change that it made.
+`backup_rolls` takes the mean over hands. Each backup works in place, and returns the largest change
+that it made, in the same fixed point.
 """
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +32,12 @@ HALF = 2**29
 DOWN, NEAREST, UP = 0.0, 0.5, 1 - 1e-6  # roundings: each is added before a fraction is cut off
 
 _U = np.uint64  # indexes of this type skip the check for negative ones
-_FURTHEST = 512  # lanes of a block that are worth asking for ahead
+_FURTHEST = 512  # the most lanes of a block that are worth prefetching
 
 
 @inlined
-def _write(values: ValueArray, cell: Any, wanted: float, rounding: float) -> Any:
+def _write(values: ValueArray, cell: np.integer, wanted: float, rounding: float) -> np.int32:
+    """Store `wanted`, rounded, and return by how much the value changed."""
     old, new = np.int32(values[cell]), np.int32(min(wanted + rounding, ONE))
     values[cell] = new
     return np.int32(abs(np.int32(new - old)))
@@ -50,16 +52,18 @@ def backup_moves(
     last: int,
     own: ValueArray,
     other: ValueArray,
-    weights: NDArray[Any] | None,
+    weights: NDArray[np.unsignedinteger] | None,
     choose_face: bool,
     scale: float,
     rounding: float,
     sums: NDArray[np.int64],
 ) -> int:
-    """Give each cell its best move's value, or the mean by `weights` [cell, face - 1, row].
+    """Back up the cells of a step in which a player moves: by the best move, or by a policy.
 
-    `other` holds the values where the other player moves. The sum over the faces, or with
-    `choose_face` the best of them, is multiplied by `scale`.
+    `own` [cell] holds the values with this player to move, and is updated. `other` holds them with
+    the other player to move. `weights` [cell, face - 1, row] is the policy, or None for the best
+    move. The sum over the faces, or with `choose_face` and no policy their max, is multiplied by
+    `scale`. `sums` is scratch space, as long as the widest step.
     """
     again = step % STEPS % 2
     onward, flip = (own, 0) if again else (other, ONE)
@@ -72,7 +76,7 @@ def backup_moves(
             continue
         start = atlas.start[block] + low
 
-        # Asking now for what the next block will read halves the time, which goes on waiting.
+        # The loop is bound by memory latency: prefetching the next block's reads halves its time.
         ahead = block + (block + 1 < last and atlas.kind[block + 1] == atlas.kind[block])
         mine, near = atlas.start[ahead] + low, min(count, _FURTHEST)
         for k in range(0, near + LINE - 1, LINE):
@@ -113,7 +117,7 @@ def backup_moves(
 def backup_rolls(
     atlas: Atlas, rolls: Rolls, game: int, first: int, last: int, own: ValueArray, rounding: float
 ) -> int:
-    """Give each cell that waits for open hands the mean over all that can be rolled."""
+    """Back up open hand's chance nodes: V = the expectation over both players' next hands."""
     change, step = np.int32(0), game * STEPS + ROLL
     for block in range(first, last):
         kind, start = atlas.kind[block], np.int64(atlas.start[block])
@@ -128,7 +132,7 @@ def backup_rolls(
 
 @kernel
 def widest_gap(atlas: Atlas, game: int, high: ValueArray, low: ValueArray) -> int:
-    """The most that two bounds differ by, in the cells of `game`."""
+    """The largest `high` - `low` over the cells of `game`, for an upper and a lower bound."""
     gap = np.int32(0)
     for block in range(len(atlas.kind)):
         bounds, start = atlas.bounds[atlas.kind[block]], np.int64(atlas.start[block])
@@ -141,7 +145,11 @@ def widest_gap(atlas: Atlas, game: int, high: ValueArray, low: ValueArray) -> in
 def score_endings(
     atlas: Atlas, game: int, first: int, last: int, scratch: States, values: ValueArray
 ) -> None:
-    """Give each cell where `game` has ended its result, or the value of the next game's start."""
+    """Set the boundary values of `game`, in `values` [seat to move, cell].
+
+    Where the episode ends, that is its result. Where a match goes on, it is the value of the next
+    game's opening, which must already be solved.
+    """
     s: Struct = scratch[0]
     step, seats = game * STEPS + ENDED, len(values)
     for block in range(first, last):

@@ -1,4 +1,4 @@
-"""From a game's struct to its cell in a state space, and back. space.py explains the words."""
+"""Converts between a game's struct and its cell in a state space. space.py defines the words."""
 
 from __future__ import annotations
 
@@ -14,12 +14,13 @@ from ...game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from ...game.rows import FILL
 from ...game.rules import call_for_dice, filled, has_finished, held, owned
 
-NOWHERE = -1
+NOWHERE = -1  # in place of a cell, lane, step or hand that does not exist
 MIDDLE = 1  # the row that Lines keeps in place when it swaps the other two
-HAND_BASE = GRID + 1  # a hand is spelled as a number, with one digit for each face
+HAND_BASE = GRID + 1  # a hand is spelled as a number in this base: a digit counts one face
 
-# The steps of one game, in the order of a sweep. Those in between hold moves: an odd step those
-# after which the same player moves again, and an even step the others.
+# The steps of one game, in the order of a sweep. ENDED holds its final positions, and ROLL those
+# that wait for open hands to be rolled. In the steps between, a player is to move: in an odd step
+# the same player then moves again, and in an even step the turn passes.
 ENDED = 0
 ROLL = 4 * GRID + 2
 STEPS = ROLL + 1
@@ -28,13 +29,13 @@ STEPS = ROLL + 1
 class Atlas(NamedTuple):
     """The index of a state space: the look-up tables between positions and cell numbers."""
 
-    codes: NDArray[np.uint16]  # [duel, side]
+    codes: NDArray[np.uint16]  # [duel, side]: row codes, as in game/rows.py
     duel_of: NDArray[np.int16]  # [own row code, facing row code], or NO_DUEL
     boards: NDArray[np.int16]  # [block, row]: duels; the middle one is empty if lanes hold it
     block_of: NDArray[np.int32]  # [top duel, middle duel or else 0, bottom duel]
     kind: NDArray[np.uint8]  # [block]
     start: NDArray[np.uint32]  # [block]: its first cell; one more entry holds the number of cells
-    hands: NDArray[np.int8]  # [hand, face - 1]
+    hands: NDArray[np.int8]  # [hand, face - 1]: how many dice show that face
     hand_of: NDArray[np.int32]  # [spelled hand], or NOWHERE
     key_of: NDArray[np.int32]  # [kind, lane]
     lane_of: NDArray[np.int32]  # [kind, key], or NOWHERE
@@ -43,7 +44,7 @@ class Atlas(NamedTuple):
 
 @inlined
 def lay_out(atlas: Atlas, block: int, key: int, s: Struct) -> None:
-    """Make `s`, which holds the rules, the game of a block and a key, with player 0 to move."""
+    """Decode a block and a key into `s`, which already holds the rules. Player 0 is to move."""
     for row in range(ROWS):
         keyed = row == MIDDLE and not (s.open_hand or s.betting)
         duel = key if keyed else atlas.boards[block, row]
@@ -65,7 +66,7 @@ def lay_out(atlas: Atlas, block: int, key: int, s: Struct) -> None:
 
 @inlined
 def find(atlas: Atlas, s: Struct, side: int | np.int64) -> tuple[int, int]:
-    """The block and lane of `s` as `side` sees it. The lane may be NOWHERE."""
+    """Encode `s`, as player `side` sees it, into its block and lane. The lane may be NOWHERE."""
     top = atlas.duel_of[s.rows[side, 0], s.rows[1 - side, 0]]
     middle = atlas.duel_of[s.rows[side, 1], s.rows[1 - side, 1]]
     bottom = atlas.duel_of[s.rows[side, 2], s.rows[1 - side, 2]]
@@ -90,7 +91,12 @@ def find(atlas: Atlas, s: Struct, side: int | np.int64) -> tuple[int, int]:
 
 @inlined
 def _step(s: Struct, played_only: bool) -> tuple[int, bool]:
-    """The step of a game that is laid out, or NOWHERE, and whether a round has just been rolled."""
+    """The step of a game from `lay_out`, or NOWHERE if the space leaves it out; and if it is fresh.
+
+    A game is *fresh* if both open hands are whole, as a round's roll leaves them. `played_only`
+    also leaves out empty grids with hands that are not fresh, which can be set up but never come up
+    in play.
+    """
     mine, theirs = held(s, 0), held(s, 1)
     if s.betting and (owned(s, 0) < max(1, filled(s, 0)) or owned(s, 1) < max(1, filled(s, 1))):
         return NOWHERE, False
@@ -115,7 +121,7 @@ def _step(s: Struct, played_only: bool) -> tuple[int, bool]:
 def classify(
     atlas: Atlas, block: int, played_only: bool, scratch: States, steps: Ints, fresh: Flags
 ) -> None:
-    """For each key with `block`: its step, counted through all games, and whether it is fresh."""
+    """Fill `steps` and `fresh` [key] by `_step`, for `block`. Steps count on through all games."""
     s: Struct = scratch[0]
     for key in range(len(steps)):
         lay_out(atlas, block, key, s)
@@ -125,7 +131,10 @@ def classify(
 
 @inlined
 def _is_sound(s: Struct, blank: Struct) -> bool:
-    """Whether `find` can read `s`, and `s` holds nothing that `find` would pass over."""
+    """Whether `s` is an unfinished position of `blank`'s rules, at a point where it has a value.
+
+    Without this check, `find` could read out of bounds, or give the cell of some other position.
+    """
     sound = s.faces == blank.faces and s.stake == blank.stake and s.die == 0
     sound &= s.lines == blank.lines and s.open_hand == blank.open_hand
     sound &= s.betting == blank.betting and 0 <= s.turn <= 1 and 0 <= s.games_left < blank.games
@@ -144,7 +153,7 @@ def _is_sound(s: Struct, blank: Struct) -> bool:
 
 @kernel
 def locate(atlas: Atlas, blank: States, states: States, cells: Ints) -> None:
-    """Each game's cell from its mover's side, or NOWHERE."""
+    """Fill `cells` [game] with each game's cell from its mover's side, or NOWHERE."""
     for i in range(len(states)):
         s: Struct = states[i]
         cells[i] = NOWHERE
@@ -158,7 +167,10 @@ def locate(atlas: Atlas, blank: States, states: States, cells: Ints) -> None:
 def lay_out_moves(
     atlas: Atlas, first: int, lanes: Ints, dice: int, states: States, cells: Ints
 ) -> None:
-    """Fill `states` with `lanes` of the blocks from `first` on, each with every one of `dice`."""
+    """Decode `lanes` of the blocks from `first` on, until `cells` [block x lane] is full.
+
+    `states` [block x lane x die] gets each position once for each of `dice` rolls.
+    """
     at = 0
     for block in range(first, first + len(cells) // len(lanes)):
         for lane in lanes:

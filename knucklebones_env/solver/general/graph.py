@@ -1,4 +1,7 @@
-"""Where every move and roll of a state space leads, worked out once by the rule kernels."""
+"""The transitions of a state space: where each move and roll leads. space.py defines the words.
+
+They are worked out once, by playing the rule kernels, so that no backup needs to know a rule.
+"""
 
 from __future__ import annotations
 
@@ -21,25 +24,33 @@ _FACTORIAL = np.array([math.factorial(n) for n in range(GRID + 1)], np.float64)
 
 
 class Moves(NamedTuple):
-    """A move from a block's lane leads to the cell `target + links[link + lane]`."""
+    """Each move's successor, factored into a block and a lane within it.
+
+        cell = target[again, block, face - 1, row] + links[link[block, face - 1, row] + lane]
+
+    `again` is 1 if the same player moves next. The successor is seen by whoever does.
+    """
 
     target: Offsets  # [same mover again, block, face - 1, row]: the first cell of a block
-    link: Offsets  # [block, face - 1, row]
+    link: Offsets  # [block, face - 1, row]: where the move's run of `links` begins
     links: Offsets  # lanes; moves that treat the lanes alike share one run of them
 
 
 class Rolls(NamedTuple):
-    """The hands that can begin a round, for the lanes of each kind's ROLL steps."""
+    """Open hand's chance nodes: the outcomes of each lane of a ROLL step, as a CSR matrix."""
 
     first: NDArray[np.int64]  # [kind, games left]: where in `spans` the step's lanes begin
     spans: NDArray[np.int64]  # each lane's first entry in `lane` and `prob`; and then the end
-    lane: Offsets
-    prob: NDArray[np.float64]
+    lane: Offsets  # [entry]: the lane, in the same block, that a pair of hands leads to
+    prob: NDArray[np.float64]  # [entry]: the probability of rolling that pair
 
 
 @kernel
 def _follow(atlas: Atlas, block: int, face: int, row: int, scratch: States, out: Offsets) -> bool:
-    """Play one move from each lane of `block`. Gives whether all of them stayed in the space."""
+    """Play one move from each lane of `block`, and fill `out` [lane] with the lanes reached.
+
+    Returns False if any of them leaves the state space.
+    """
     s: Struct = scratch[0]
     kind = atlas.kind[block]
     action = ROWS * (face - 1) + row if s.open_hand else row
@@ -66,6 +77,7 @@ def _follow(atlas: Atlas, block: int, face: int, row: int, scratch: States, out:
 
 
 def moves_of(space: Space) -> Moves:
+    """Build `Moves`. Of the moves that map lanes alike, only one example is played out."""
     atlas, d, plain = space.atlas, space.duels, is_plain(space.rules)
     boards, kinds = atlas.boards, len(space.widths)
     mirror = atlas.block_of[tuple(d.mirror[boards].T)]
@@ -100,6 +112,7 @@ def moves_of(space: Space) -> Moves:
 
 
 def rolls_of(space: Space) -> Rolls:
+    """Build `Rolls`. A hand's probability is multinomial, and the two hands are independent."""
     atlas, count = space.atlas, len(space.atlas.hands)
     held = atlas.hands.sum(axis=1)
     prob_of = _FACTORIAL[held] / _FACTORIAL[atlas.hands].prod(axis=1) / space.rules.faces**held

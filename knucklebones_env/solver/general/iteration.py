@@ -19,21 +19,29 @@ _TASK = 2**19  # cells that a thread takes at a time
 
 
 class Policy(NamedTuple):
-    """Action probabilities, times `total`. What a state's weights lack of it is a forfeit's."""
+    """A tabular policy in fixed point: an action's probability is its weight / `total`.
 
-    weights: NDArray[Any]  # [cell, face - 1, row]
+    Whatever a state's weights fall short of `total` is the probability of a forfeit, which scores
+    0.
+    """
+
+    weights: NDArray[np.unsignedinteger]  # [cell, face - 1, row]
     total: int
 
 
 class Seat(NamedTuple):
+    """How one player's values are backed up."""
+
     policy: Policy | None  # None takes the best move
-    rounding: float
+    rounding: float  # DOWN, NEAREST or UP, from backups.py
 
 
 class Iteration:
-    """Value iteration on `values` [seat to move, cell], in place. One seat alone is self-play.
+    """In-place (Gauss-Seidel) value iteration on `values` [seat to move, cell], the mover's values.
 
-    A match is solved game by game, from the last: `begin` each, and `sweep` it until it settles.
+    With one seat, both players follow it. A match is solved by backward induction over its games,
+    each named by how many games are left after it: for game 0, 1, ..., call `begin`, and then
+    `sweep` until the values converge.
     """
 
     def __init__(self, space: Space) -> None:
@@ -43,7 +51,10 @@ class Iteration:
         self._tasks = [self._split(lanes) for lanes in sizes.T]
 
     def _split(self, lanes: NDArray[np.int32]) -> tuple[list[int], list[int]]:
-        """The first and last blocks of a step's tasks, given its lanes in each kind."""
+        """Split a step into tasks of like cost: their first blocks, and their exclusive ends.
+
+        `lanes` [kind] is how many lanes the step has in a block of each kind.
+        """
         firsts = self.space.first_of_kind
         done = np.append(0, np.cumsum(np.diff(firsts) * np.where(lanes, lanes + 8, 0)))
         if not done[-1]:
@@ -52,7 +63,7 @@ class Iteration:
         return [0, *cuts], [*cuts, int(firsts[-1])]
 
     def begin(self, values: ValueArray, game: int, parallel_map: Mapper = map) -> None:
-        """Fix the values of the endings of the game that has `game` games left after it."""
+        """Set the values that sweeps of `game` leave fixed: those of its final positions."""
         atlas = self.space.atlas
         values[:, atlas.start[:-1] + LOST], values[:, atlas.start[:-1] + WON] = 0, ONE
 
@@ -64,7 +75,7 @@ class Iteration:
     def sweep(
         self, values: ValueArray, game: int, seats: Sequence[Seat], parallel_map: Mapper = map
     ) -> float:
-        """Back up each value of `game` once, and give the largest change."""
+        """Back up each value of `game` once, and return the largest change, in wins."""
         change = 0
         for step in range(game * STEPS + ENDED + 1, (game + 1) * STEPS):
             firsts, lasts = self._tasks[step]

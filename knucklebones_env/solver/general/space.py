@@ -1,18 +1,24 @@
-"""Every position of a set of rules, numbered so that moves can be followed in bulk.
+"""The state space of a set of rules, numbered so that moves can be followed in bulk.
 
-A position is seen by the player to move, before their roll or with open hand also in mid-round.
-It has one *cell*, and cells come in *blocks*:
+A position is seen by the player to move, before their roll or with open hand also in mid-round. Its
+grids are three duels (see game/duels.py). The values of all positions form one flat array:
 
-- With open hand or betting a block is the three duels. Its *lanes* are the hands, purses and
-  standings of the match that can go with them.
-- Otherwise a block is the top and bottom duels, and its lanes are the middle ones.
+- A *cell* is a position's index in that array. It is not a cell of the game's grid.
+- A *block* is a run of cells that share part of the position. With open hand or betting they share
+  all three duels, and otherwise the top and bottom ones.
+- A *lane* is an offset within a block, so cell = the block's start + lane. It stands for the rest
+  of the position: the hands, purses and standing of the match, or else the middle duel.
+- A block's *kind* is how many dice each side has in its duels. Blocks of one kind have the same
+  lanes.
+- A *key* numbers what a lane stands for, in the same way for every kind. A kind has lanes for only
+  the keys that can occur with it.
+- A *step* is a run of lanes that are backed up together. Steps are in the order in which values are
+  best updated: by the games left, and then smaller hands or a fuller middle row first.
+- The *atlas* holds the look-up tables between all of these.
 
-Either way one move takes all the lanes of a block to lanes of one other block, and which lane goes
-where depends only on how many dice each side has in the block. That pair is the block's *kind*.
-A *key* is what a lane stands for, numbered alike in every kind.
-
-Lanes are sorted into *steps*, in the order in which their values are best updated: by the games
-left, and then smaller hands or a fuller middle row first. Blocks go from fullest to emptiest.
+One move takes all the lanes of a block to lanes of one other block, and which lane goes where
+depends only on the two kinds. So the transitions take little memory, and a backup reads one block
+for each move. Blocks go from fullest to emptiest.
 
 Variations' tables depend on this layout: a change here needs a new format version.
 """
@@ -45,26 +51,30 @@ from .cells import (
     locate,
 )
 
-LOST, WON = 0, 1  # every block begins with these two lanes, for illegal moves to lead to
+# Every block begins with two lanes of fixed value. An illegal move leads to the one that is a loss
+# for its player, so that a backup needs no mask.
+LOST, WON = 0, 1
 _FIXED = 2
 
 
 def is_plain(rules: Rules) -> bool:
-    """Whether the grids are all that there is to a position."""
+    """Whether the grids are the whole position: there are no hands and no purses."""
     return not (rules.open_hand or rules.betting)
 
 
 def standings(rules: Rules) -> int:
-    """The ways that a match can stand: the purses' split, the games left and who started."""
+    """How many ways a match can stand: the purses' split x the games left x who started."""
     purse = rules.purse or ()
     splits = math.prod(2 * purse.count(worth) + 1 for worth in set(purse))
     return splits * 2 * rules.games if rules.games else 1
 
 
 class Space:
-    """With `merged`, positions that differ only by a swap of rows which the rules ignore are one.
+    """The numbering of every position of `rules`. `cells` is how many there are.
 
-    That holds for optimal values, and never for a user's policy.
+    With `merged`, positions share a cell if they differ only by a swap of rows that the rules
+    ignore. That is sound for optimal values, but not for a user's policy, which may tell the rows
+    apart.
     """
 
     def __init__(self, rules: Rules, *, merged: bool) -> None:
@@ -106,7 +116,7 @@ class Space:
         self.cells = int(atlas.start[-1])
 
     def locate(self, states: States) -> Ints:
-        """The cell of each unfinished game, as its mover sees it."""
+        """[game]: each unfinished game's cell, from its mover's side. Others raise InputError."""
         cells = np.empty(len(states), np.int64)
         locate(self.atlas, self.blank, np.ascontiguousarray(states), cells)
         if len(cells) and cells.min() == NOWHERE:
@@ -120,7 +130,7 @@ class Space:
         return cells
 
     def move_lanes(self, kind: int) -> Ints:
-        """The lanes in which a player has a move to make."""
+        """The lanes of a kind in which a player has a move to make."""
         sizes = np.diff(self.atlas.bounds[kind])
         step = np.repeat(np.arange(len(sizes)) % STEPS, sizes)
         return _FIXED + np.flatnonzero((step != ENDED) & (step != ROLL))
@@ -131,13 +141,15 @@ class Space:
         return 1 if self.rules.open_hand else self.rules.faces
 
     def count_decisions(self) -> int:
+        """How many games `decisions` yields in all."""
         blocks = np.diff(self.first_of_kind)
         return self.dice * sum(int(n) * len(self.move_lanes(k)) for k, n in enumerate(blocks))
 
     def decisions(self, batch: int) -> Iterator[tuple[Ints, States]]:
-        """Every game with a move to make, about `batch` at a time: cells, and [cell x die] games.
+        """Yield every state with a move to make, as player 0 to move, about `batch` at a time.
 
-        Each batch of games is written over the last.
+        Each item is the cells [n], and their games [n x dice] with the die varying fastest. The
+        next item overwrites those games.
         """
         most = max(1, batch // self.dice)
         room = blank_states(self.rules, most * self.dice)
@@ -154,6 +166,7 @@ class Space:
 def _blocks(
     d: Duels, rules: Rules, merged: bool
 ) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.uint8]]:
+    """The atlas's `boards`, `block_of` and `kind`, with the blocks sorted by kind."""
     shape = (len(d), 1 if is_plain(rules) else len(d), len(d))
     every = np.indices(shape, np.int16).reshape(ROWS, -1)
     standard = every.copy()
@@ -173,6 +186,7 @@ def _blocks(
 
 
 def _duel_of(d: Duels) -> NDArray[np.int16]:
+    """The atlas's `duel_of`: NO_DUEL where two rows cannot face each other in this game."""
     faces = rows.FACE_AT.max(axis=1)
     usable = np.flatnonzero((faces <= d.faces) & ((faces > 0) | (np.arange(len(faces)) == 0)))
     duel_of = np.full((len(faces),) * 2, NO_DUEL, np.int16)
@@ -181,6 +195,7 @@ def _duel_of(d: Duels) -> NDArray[np.int16]:
 
 
 def _hands(rules: Rules) -> tuple[NDArray[np.int8], NDArray[np.int32]]:
+    """The atlas's `hands` and `hand_of`. Without open hand there is one hand, the empty one."""
     faces = rules.faces if rules.open_hand else 0
     counts = np.array(list(itertools.product(range(HAND_BASE), repeat=faces)), np.int8)
     held = counts.sum(axis=1) <= GRID

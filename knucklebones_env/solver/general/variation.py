@@ -18,11 +18,12 @@ VALUE = np.dtype("<u4")
 
 
 def bricks_of(space: Space) -> int:
+    """The length of this space's table, in the bricks of storage.py."""
     return -(-space.cells // BRICK)
 
 
 class VariationTable(TableFile):
-    """Values every position of its rules, whether or not play can reach it."""
+    """The exact value of every position of a variation, whether or not play can reach it."""
 
     def __init__(self, path: Path, rules: Rules) -> None:
         super().__init__(path, rules)
