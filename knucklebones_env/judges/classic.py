@@ -1,4 +1,4 @@
-"""Judges of the classic game, whose table and net both see a position as three duels."""
+"""The judge of the classic game, whose table and network both take duels (game/duels.py)."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _CHUNK = 1024
 
 
 class NetValues:
-    """An `afterstate` or `value` export as a value function."""
+    """An `afterstate` or `value` export, as the `Values` that a solved table also is."""
 
     exact = False
 
@@ -38,6 +38,8 @@ class NetValues:
 
 
 class ClassicJudge(Judge):
+    """A judge on a classic afterstate value function, which may be exact or learned."""
+
     def __init__(self, values: Values) -> None:
         self._values, self.exact = values, values.exact
         self.rules = Rules(faces=values.duels.faces)
@@ -46,6 +48,7 @@ class ClassicJudge(Judge):
     def expected(self, states: States) -> Scores:
         duels = self._values.duels
         positions = duels.of_movers(states, np.arange(len(states)))[0]
+        # Before the mover's roll, the position is the other player's afterstate.
         values = self._values.after_move(duels.mirror[positions])
         return for_player(1 - states["turn"], values.astype(np.float64))
 

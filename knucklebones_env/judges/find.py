@@ -32,7 +32,7 @@ SHIPPED = {  # the folders in checkpoints/ that hold a judge
     Rules(open_hand=True): "judge-rounds",
     Rules(betting=True): "judge-betting",
 }
-_QUICK_FACES = 4  # of the classic game
+_QUICK_FACES = 4  # the most with which the classic game is solved in seconds
 # The largest table of a variation that takes seconds, by faces and open hand. Fewer faces make
 # longer games, which need more sweeps, and open hand settles a whole round in each.
 _QUICK_CELLS = {(2, False): 4_000_000, (3, False): 15_000_000, (2, True): 30_000_000}
@@ -44,12 +44,14 @@ def load_judge(**rule_options: Unpack[RuleOptions]) -> Judge:
 
 
 def find_judge(rules: Rules) -> Judge | None:
+    """The exact judge if there is a table, else the learned one, else None. It never solves."""
     with suppress(MissingTableError):
         return _exact_judge(rules)
     return find_estimate(rules)
 
 
 def require_judge(rules: Rules, exact: bool = False) -> Judge:
+    """`find_judge`, or an InputError that says how to get one. `exact` insists on a table."""
     judge = _exact_judge(rules) if exact else find_judge(rules)
     if judge is None:
         raise InputError(f"The rules '{rules}' have no judge yet. {how_to_get_one(rules)}")
@@ -67,6 +69,7 @@ def solve_if_quick(rules: Rules) -> None:
 
 
 def solve_on_first_use(rules: Rules) -> None:
+    """Solve these rules with a notice and a progress bar, unless a table is already there."""
     home().mkdir(parents=True, exist_ok=True)
     with exclusive(home() / "first-use.lock", None):  # programs that start together take turns
         if not table_path(rules).is_file():
@@ -84,6 +87,7 @@ def is_quick_to_solve(rules: Rules) -> bool:
 
 
 def how_to_get_one(rules: Rules) -> str:
+    """A sentence for an error message, with the command that makes a judge for `rules`."""
     if is_solvable(rules):
         return f"Make one with `{solve_command(rules)}`."
     flags = "".join(f" --rules {change}" for change in rules.changes())
@@ -108,7 +112,7 @@ def find_estimate(rules: Rules) -> Judge | None:
     file = estimate_path(rules)
     if not file.is_file():
         return None
-    judge = _loaded(file, stamp(file))
+    judge = _load_estimate(file, stamp(file))
     if judge.rules != rules:
         raise InputError(
             f"{file} judges the rules '{judge.rules}', and not '{rules}'. Remove it. "
@@ -118,13 +122,14 @@ def find_estimate(rules: Rules) -> Judge | None:
 
 
 @functools.lru_cache(maxsize=8)
-def _loaded(file: Path, version_of_file: tuple[int, ...]) -> Judge:
+def _load_estimate(file: Path, file_stamp: tuple[int, ...]) -> Judge:
+    """The judge in an export. `file_stamp` is only part of the cache's key."""
     export = Export.load(file)
     network = export.architecture
     if not isinstance(network, Pieces | Value):
         raise InputError(f"{file} holds a {network.kind} network, which is no judge. Remove it.")
     judge = ClassicJudge(NetValues(export)) if isinstance(network, Value) else learned_judge(export)
     judge.file = file
-    own = f"learned-{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
-    judge.name = file.parent.name if file.is_relative_to(shipped("checkpoints")) else own
+    by_hash = f"learned-{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
+    judge.name = file.parent.name if file.is_relative_to(shipped("checkpoints")) else by_hash
     return judge

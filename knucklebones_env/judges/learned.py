@@ -10,19 +10,23 @@ from .base import STAGES, Judge, Scores
 from .rounds.search import RoundSearch
 from .search import Searching
 
-_EFFORT = 6  # for each step of depth: one roll of a six-face die
-NODES = 2**21  # of a round's search, for `champion` and for advice
+_BRANCHING = 6  # each move of depth multiplies a search's leaves by the faces of a standard die
+NODES = 2**21  # the budget of a round's search, for `champion` and for advice
 
 
 class LearnedJudge(Judge):
+    """The values of a piece net (networks/piece_net/), from a `judge` or `rounds` export."""
+
     exact, name = False, "learned"
 
     def __init__(self, export: Export) -> None:
         self.rules = export.rules
         games = self.rules.games or 1  # one move counts for less in a longer match
         self.stages = tuple((depth, margin / games) for depth, margin in STAGES)
-        shape = export.architecture
-        self._net = build(NumpyOps(export.weights), self.rules, shape.hidden, shape.kind)
+        architecture = export.architecture
+        self._net = build(
+            NumpyOps(export.weights), self.rules, architecture.hidden, architecture.kind
+        )
 
     def expected(self, states: States) -> Scores:
         scores: Scores = (self._net.rewards(states).astype(float) + 1) / 2
@@ -31,13 +35,14 @@ class LearnedJudge(Judge):
     scores = expected  # the net knows a finished game's result
 
     def searching(self, depth: int = 1) -> Judge:
-        return Searching(self, _EFFORT**depth)
+        return Searching(self, _BRANCHING**depth)
 
 
 class RoundJudge(LearnedJudge):
-    """For open hand, where a round has no chance in it and can be searched."""
+    """A learned judge for open hand, whose rounds have no chance in them and so suit alpha-beta."""
 
     def search(self, nodes: int = NODES, short: int | None = None) -> RoundSearch:
+        """This judge with alpha-beta on top. `RoundSearch` explains the two budgets."""
         return RoundSearch(self._net, nodes, short)
 
     def adviser(self) -> Judge:

@@ -48,8 +48,10 @@ def test_the_classic_estimate_of_a_strong_agents_regrets_is_near_the_truth():
     judge, positions = find_estimate(kb.Rules()), suite()
     some = np.flatnonzero(positions.sources == SOURCES.index("strong"))[:8000]
     actions = positions.actions(kb.load_opponent("td"))[some]
-    found = settled_regrets(against_rivals(judge, positions.states[some], actions, 3), actions)
-    assert found.mean() == pytest.approx(regrets(positions.values[some], actions).mean(), rel=0.07)
+    estimates = settled_regrets(against_rivals(judge, positions.states[some], actions, 3), actions)
+    assert estimates.mean() == pytest.approx(
+        regrets(positions.values[some], actions).mean(), rel=0.07
+    )
 
 
 def test_an_estimate_does_not_depend_on_the_batch(table):
@@ -71,18 +73,18 @@ def test_an_agent_that_beats_the_champion_has_a_negative_estimate(monkeypatch):
     monkeypatch.setattr(referee, "_NODES", 1)
     monkeypatch.setattr(referee, "_SHORT", 1)
     judge = random_judge({"faces": 2, "open_hand": True})
-    found = measure_gap(champion(judge), judge, 24, 0)
-    assert found["low"] < found["points"] < 0 < found["high"]
+    gap = measure_gap(champion(judge), judge, 24, 0)
+    assert gap["low"] < gap["points"] < 0 < gap["high"]
 
 
 def test_an_estimates_interval_is_the_sampling_interval_and_the_judges_error(table):
     agent, judge = kb.load_opponent("greedy", faces=3), Blurred(table, 0.01)
     played, exact = play_for_gap(agent, judge, 100, 1), measure_gap(agent, table, 2000, 2)
-    found, sampling = played.gap(), gap_from_regrets(played.regrets, table)
-    assert found["low"] < exact["points"] < found["high"]
-    assert exact["judge_error"] == 0 < found["judge_error"]
-    assert found["low"] == pytest.approx(sampling["low"] - found["judge_error"])
-    assert found["high"] == pytest.approx(sampling["high"] + found["judge_error"])
+    gap, sampling = played.gap(), gap_from_regrets(played.regrets, table)
+    assert gap["low"] < exact["points"] < gap["high"]
+    assert exact["judge_error"] == 0 < gap["judge_error"]
+    assert gap["low"] == pytest.approx(sampling["low"] - gap["judge_error"])
+    assert gap["high"] == pytest.approx(sampling["high"] + gap["judge_error"])
 
 
 def test_a_rougher_judge_gives_a_wider_interval(table):
@@ -91,9 +93,9 @@ def test_a_rougher_judge_gives_a_wider_interval(table):
 
 def test_the_classic_estimate_holds_the_exact_gap_of_the_champions_net_and_stays_narrow():
     card = json.loads((shipped("checkpoints") / "champion-net" / "card.json").read_text())
-    found = kb.gap("champion-net", games=100, seed=1)
-    assert card["gap"]["exact"] and (found["exact"], found["reference"]) == (False, "perfect")
-    assert found["low"] < card["gap"]["points"] < found["high"] < found["low"] + 0.5
+    gap = kb.gap("champion-net", games=100, seed=1)
+    assert card["gap"]["exact"] and (gap["exact"], gap["reference"]) == (False, "perfect")
+    assert gap["low"] < card["gap"]["points"] < gap["high"] < gap["low"] + 0.5
 
 
 def test_a_gap_that_no_table_can_check_is_named_the_gap_to_the_champion(cli):
@@ -104,8 +106,8 @@ def test_a_gap_that_no_table_can_check_is_named_the_gap_to_the_champion(cli):
 
 
 def test_no_gap_is_over_50(table):
-    found = gap_from_regrets(np.array([0.4, 0.7, 0.6, 0.55]), table)
-    assert found["low"] < found["points"] == found["high"] == 50
+    gap = gap_from_regrets(np.array([0.4, 0.7, 0.6, 0.55]), table)
+    assert gap["low"] < gap["points"] == gap["high"] == 50
     assert kb.gap(lambda seen: 9, rules={"faces": 3}, games=3)["points"] == 50
 
 
@@ -121,9 +123,9 @@ def test_the_card_names_open_hands_judge_and_calls_no_gap_a_lower_bound(faces):
 
 def test_open_hands_estimate_does_not_depend_on_the_batch_and_its_worst_moves_are_analyzes():
     agent, judge = kb.load_opponent("random", open_hand=True), kb.load_judge(open_hand=True)
-    found, again = (play_for_gap(agent, judge, 4, 0, size) for size in (4, 3))
-    assert (found.gap(), found.worst.moves()) == (again.gap(), again.worst.moves())
-    for move in found.worst.moves():
+    played, again = (play_for_gap(agent, judge, 4, 0, size) for size in (4, 3))
+    assert (played.gap(), played.worst.moves()) == (again.gap(), again.worst.moves())
+    for move in played.worst.moves():
         values, action, regret = (move.pop(key) for key in ("values", "action", "regret"))
         assert list(kb.analyze(**move, open_hand=True).values) == values
         top = max(value for value in values if value is not None)
@@ -134,6 +136,6 @@ def test_open_hands_estimate_does_not_depend_on_the_batch_and_its_worst_moves_ar
 def test_a_gap_counts_forfeits_and_says_so(rules, small_tables, caplog):
     assert kb.gap("greedy", rules=rules, games=2)["forfeits"] == 0
     assert "forfeited" not in caplog.text
-    found = kb.gap(lambda seen: 0, rules=rules, games=10)  # its row fills, or its 1s run out
-    assert 5 < found["forfeits"] <= 10 and found["points"] > 30
-    assert f"forfeited {found['forfeits']} of 10 games" in caplog.text
+    gap = kb.gap(lambda seen: 0, rules=rules, games=10)  # its row fills, or its 1s run out
+    assert 5 < gap["forfeits"] <= 10 and gap["points"] > 30
+    assert f"forfeited {gap['forfeits']} of 10 games" in caplog.text

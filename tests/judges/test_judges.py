@@ -28,11 +28,11 @@ def solved(request):
     return request.param
 
 
-def wandering(rules, games=64, moves=11):
-    env, random = kb.BatchEnv(games, **rules), np.random.default_rng(0)
+def after_random_moves(rules, games=64, moves=11):
+    env, rng = kb.BatchEnv(games, **rules), np.random.default_rng(0)
     step = env.reset(seed=0)
     for _ in range(moves):
-        step = env.step(random_legal(step.masks, random))
+        step = env.step(random_legal(step.masks, rng))
     return env, step
 
 
@@ -51,7 +51,7 @@ class Poor(Judge):
 
 def test_move_values_are_those_of_playing_on(solved):
     """Each is the mean over the next rolls of the best move there, by the public State alone."""
-    judge, (env, step) = kb.load_judge(**solved), wandering(solved, games=6, moves=15)
+    judge, (env, step) = kb.load_judge(**solved), after_random_moves(solved, games=6, moves=15)
 
     def value(state, player):
         if state.over:
@@ -61,18 +61,18 @@ def test_move_values_are_those_of_playing_on(solved):
         top = np.nanmax(judge.move_values(*(part[None] for part in state.observation().values())))
         return top if state.mover == player else 1 - top
 
-    found = judge.move_values(step.observations, step.masks)
+    values = judge.move_values(step.observations, step.masks)
     assert judge.exact
-    assert (np.isnan(found) == (step.masks == 0)).all()
+    assert (np.isnan(values) == (step.masks == 0)).all()
     for game, action in np.argwhere(step.masks):
         state = env.snapshot(game)
-        assert found[game, action] == pytest.approx(
+        assert values[game, action] == pytest.approx(
             value(state.play(action), state.mover), abs=1e-5
         )
 
 
 def test_a_masked_move_and_a_waiting_observer_have_no_value(solved):
-    judge, (env, step) = kb.load_judge(**solved), wandering(solved)
+    judge, (env, step) = kb.load_judge(**solved), after_random_moves(solved)
     assert np.isnan(judge.move_values(step.observations, 0 * step.masks)).all()
     waiting = env.snapshot(0).observation(1 - env.snapshot(0).mover)["observation"]
     unrolled = kb.State.start(**solved).observation()["observation"]
@@ -84,7 +84,7 @@ def test_a_masked_move_and_a_waiting_observer_have_no_value(solved):
 
 
 def test_search_changes_no_exact_value(solved):
-    judge, (env, _) = kb.load_judge(**solved), wandering(solved)
+    judge, (env, _) = kb.load_judge(**solved), after_random_moves(solved)
     states = structs_of(map(env.snapshot, range(64)), judge.rules)
     np.testing.assert_allclose(
         Searching(judge, 36).options(states), judge.options(states), atol=1e-5
@@ -93,8 +93,8 @@ def test_search_changes_no_exact_value(solved):
 
 def test_search_finds_the_end_of_a_game_whatever_the_judge():
     state = kb.State.at("111,111,1/22,-,-", hands=([1, 2], []), faces=2, open_hand=True)
-    found = Searching(Poor(state.rules), 6).options(structs_of([state], state.rules))
-    assert found[0, [2, 5]].tolist() == [1, 1]
+    values = Searching(Poor(state.rules), 6).options(structs_of([state], state.rules))
+    assert values[0, [2, 5]].tolist() == [1, 1]
 
 
 def test_perfect_play_has_no_gap_and_no_result_but_luck(solved):
@@ -109,25 +109,25 @@ def test_perfect_play_has_no_gap_and_no_result_but_luck(solved):
 )
 def test_a_gap_matches_an_independent_solver(rules, agent, exact):
     solve_once(**rules)
-    found = kb.gap(agent, rules=rules, games=20_000)
-    assert found["exact"]
-    assert found["points"] == pytest.approx(exact, abs=found["high"] - found["low"])
+    gap = kb.gap(agent, rules=rules, games=20_000)
+    assert gap["exact"]
+    assert gap["points"] == pytest.approx(exact, abs=gap["high"] - gap["low"])
 
 
 def test_the_gap_by_itself_asks_few_questions_and_equals_the_cards():
-    asked = []
-    found = kb.gap(lambda seen: asked.append(1) or seen["action_mask"].argmax(), games=10)
-    assert len(asked) < 300
-    assert not found["exact"]
+    calls = []
+    gap = kb.gap(lambda seen: calls.append(1) or seen["action_mask"].argmax(), games=10)
+    assert len(calls) < 300
+    assert not gap["exact"]
     assert kb.gap("lines", games=20) == kb.evaluate("lines", games=20)["gap"]
 
 
 def test_worst_moves_can_be_analyzed_and_do_not_depend_on_the_batch(solved):
     agent, judge = kb.load_opponent("random", **solved), kb.load_judge(**solved)
-    found, other = (play_for_gap(agent, judge, 30, 0, batch_size=size) for size in (30, 7))
-    assert (found.gap(), found.worst.moves()) == (other.gap(), other.worst.moves())
-    assert len(found.worst.moves()) == 3
-    for move in found.worst.moves():
+    played, other = (play_for_gap(agent, judge, 30, 0, batch_size=size) for size in (30, 7))
+    assert (played.gap(), played.worst.moves()) == (other.gap(), other.worst.moves())
+    assert len(played.worst.moves()) == 3
+    for move in played.worst.moves():
         values, action, regret = (move.pop(key) for key in ("values", "action", "regret"))
         assert list(kb.analyze(**move, **solved).values) == values
         assert regret == pytest.approx(100 * (max(filter(None, values)) - values[action]), abs=0.01)
@@ -190,10 +190,10 @@ def test_a_review_of_a_forfeit_and_of_no_moves(small_tables):
 )
 def test_without_a_judge_the_error_names_the_command(rules, command, tmp_path, monkeypatch):
     monkeypatch.setenv("KNUCKLEBONES_HOME", str(tmp_path))
-    asks = [kb.load_judge, lambda **options: kb.load_opponent("champion", **options)]
-    for ask in asks[: 1 if is_quick_to_solve(kb.Rules(**rules)) else 2]:
+    loaders = [kb.load_judge, lambda **options: kb.load_opponent("champion", **options)]
+    for load in loaders[: 1 if is_quick_to_solve(kb.Rules(**rules)) else 2]:
         with pytest.raises(ValueError, match=f"knucklebones {command}"):
-            ask(**rules)
+            load(**rules)
 
 
 def test_an_estimate_never_plays_as_perfect():
@@ -222,23 +222,23 @@ def test_each_variations_champion_beats_its_ppo_agent(name):
 @pytest.mark.slow
 def test_an_estimated_gap_of_open_hand_is_what_the_champion_takes():
     """The bare net's regrets would put it above the 50 points that there are to lose."""
-    found = kb.gap("greedy", rules={"open_hand": True}, games=100)
-    assert 35 < found["points"] < 50
+    gap = kb.gap("greedy", rules={"open_hand": True}, games=100)
+    assert 35 < gap["points"] < 50
 
 
 def test_an_estimate_that_its_own_games_belie_bounds_nothing(caplog):
     kb.gap("greedy", rules={"lines": True}, games=40)
     assert "too rough" not in caplog.text
     agent = kb.load_opponent("greedy", lines=True)
-    found = measure_gap(agent, Poor(agent.rules), 200, 0)
-    assert found["low"] <= 0 and found["high"] == 50 and "too rough" in caplog.text
+    gap = measure_gap(agent, Poor(agent.rules), 200, 0)
+    assert gap["low"] <= 0 and gap["high"] == 50 and "too rough" in caplog.text
 
 
 def test_analyze_reads_hands_and_purses(cli):
     position, flags = "12,-,1/-,44,-", ("--json", "--rules")
     hands = cli("analyze", position, "--hands", "2x1, 5/34", *flags, "open_hand=true")
-    found = kb.analyze(position, hands=([1, 1, 5], [3, 4]), open_hand=True)
-    assert json.loads(hands.out) == {"values": list(found.values), "exact": False}
+    analysis = kb.analyze(position, hands=([1, 1, 5], [3, 4]), open_hand=True)
+    assert json.loads(hands.out) == {"values": list(analysis.values), "exact": False}
 
     def best(purses):
         last = ("--die", 4, "--games-left", 0, "--purses", purses)

@@ -12,7 +12,7 @@ from knucklebones_env.game.branches import after_moves, dice_due
 from knucklebones_env.game.state import openings, structs_of
 from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import best, for_player
-from knucklebones_env.judges.rounds.rolls import after_even_rolls, weighted_rolls
+from knucklebones_env.judges.rounds.rolls import after_stratified_rolls, weighted_rolls
 from knucklebones_env.judges.rounds.search import in_round
 from knucklebones_env.play.recap import MISTAKE
 from support import random_judge, random_legal
@@ -28,13 +28,13 @@ each_open_hand = pytest.mark.parametrize("rules", RULES, ids=lambda rules: str(k
 
 def positions(rules, fewest, most, count):
     """From random play, with that many dice in both hands together."""
-    env, random, seen = kb.BatchEnv(12, **rules), np.random.default_rng(0), []
+    env, rng, seen = kb.BatchEnv(12, **rules), np.random.default_rng(0), []
     step = env.reset(seed=0)
     for _ in range(50):
-        step = env.step(random_legal(step.masks, random))
+        step = env.step(random_legal(step.masks, rng))
         seen += map(env.snapshot, range(12))
     fit = [state for state in seen if fewest <= sum(map(len, state.hands)) <= most]
-    return structs_of([fit[k] for k in random.permutation(len(fit))[:count]], env.rules)
+    return structs_of([fit[k] for k in rng.permutation(len(fit))[:count]], env.rules)
 
 
 def minimax(judge, states, depth):
@@ -44,20 +44,20 @@ def minimax(judge, states, depth):
     if depth > 1 and len(live):
         below = copied(moved, live)
         scores[live] = for_player(below["turn"], best(minimax(judge, below, depth - 1)))
-    options = np.full((len(states), 18), np.nan)
-    options.ravel()[slots] = for_player(states["turn"][slots // 18], scores)
-    return options
+    values = np.full((len(states), 18), np.nan)
+    values.ravel()[slots] = for_player(states["turn"][slots // 18], scores)
+    return values
 
 
 @each_open_hand
 def test_a_search_to_the_rounds_end_is_minimax(rules):
     judge, states = random_judge(rules), positions(rules, 1, 6, 60)
     search, plain = judge.search(10**5), minimax(judge, states, 18)
-    found = search.best(states)
-    assert found.settled.all() and np.nanstd(plain) > 0.05
+    result = search.best(states)
+    assert result.settled.all() and np.nanstd(plain) > 0.05
     np.testing.assert_allclose(search.options(states), plain, atol=1e-4)
-    np.testing.assert_allclose(for_player(states["turn"], found.scores), best(plain), atol=1e-4)
-    np.testing.assert_allclose(plain[np.arange(60), found.moves], best(plain), atol=1e-4)
+    np.testing.assert_allclose(for_player(states["turn"], result.scores), best(plain), atol=1e-4)
+    np.testing.assert_allclose(plain[np.arange(60), result.moves], best(plain), atol=1e-4)
 
 
 @each_open_hand
@@ -67,10 +67,10 @@ def test_a_search_that_runs_out_of_nodes_is_minimax_to_some_depth(rules):
     depths = []
     for nodes in (1, 500):
         search = judge.search(nodes)
-        found, used, options = search.best(states), search.searched, search.options(states)
-        errors = np.nanmax(abs(options - plain), axis=2)
-        assert errors.min(axis=0).max() < 1e-4 and not found.settled.any()
-        np.testing.assert_allclose(options[np.arange(10), found.moves], best(options), atol=1e-4)
+        result, used, values = search.best(states), search.searched, search.options(states)
+        errors = np.nanmax(abs(values - plain), axis=2)
+        assert errors.min(axis=0).max() < 1e-4 and not result.settled.any()
+        np.testing.assert_allclose(values[np.arange(10), result.moves], best(values), atol=1e-4)
         depths.append(errors.argmin(axis=0).mean() + 1)
     assert used <= 10 * 500
     assert depths[0] == 1 < depths[1]
@@ -141,9 +141,9 @@ def test_the_champion_takes_the_best_move_that_a_mask_leaves():
     assert poor[action] and values[action] == values[poor == 1].max()
 
 
-def test_even_rolls_show_each_face_equally_and_each_roll_is_fair():
+def test_stratified_rolls_show_each_face_equally_and_each_roll_is_fair():
     starts = copied(openings(kb.Rules(faces=3, open_hand=True)), np.zeros(3000, np.int64))
-    rolled = after_even_rolls(starts, np.arange(3000, dtype=np.uint64), 6)
+    rolled = after_stratified_rolls(starts, np.arange(3000, dtype=np.uint64), 6)
     hands = rolled["hands"].reshape(3000, 6, 2, 6)[..., :3]
     assert not dice_due(rolled).any() and (hands.sum(axis=1) == 18).all()
     assert hands[:, 0].var() == pytest.approx(9 * 1 / 3 * 2 / 3, rel=0.05)
@@ -160,7 +160,7 @@ def every_roll(start):
 FEW_DICE = kb.State.at("111,13,22/22,222,1", faces=3, open_hand=True)
 
 
-def test_few_rolls_are_listed_with_their_chances_and_many_are_sampled():
+def test_few_rolls_are_listed_with_their_probabilities_and_many_are_sampled():
     starts = structs_of([kb.State.start(faces=3, open_hand=True), FEW_DICE], FEW_DICE.rules)
     rolled, probs = weighted_rolls(starts, 3, np.arange(2, dtype=np.uint64), 11)
     assert not dice_due(rolled).any() and (probs > 0).sum(axis=1).tolist() == [12, 6 * 10]

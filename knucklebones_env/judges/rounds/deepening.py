@@ -1,8 +1,11 @@
-"""Values from bounds, to the round's end or else as deep as a fixed number of nodes allows."""
+"""A position's value, by iterative deepening within a budget of nodes.
+
+alpha_beta.py defines the horizon, the scale of values, and the networks `ends` and `within`.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,81 +13,107 @@ from numpy.typing import NDArray
 from ...game.jit import inlined, kernel
 from ...game.layout import States
 from ...networks.piece_net.net import Packed
-from .alpha_beta import NO_MOVE, UNKNOWN, WIN, Work, bound, forget
+from .alpha_beta import NO_MOVE, UNKNOWN, WIN, Control, Frame, Workspace, null_window_search, reset
 
-_FIRST_JUMP = WIN // 16
+_FIRST_STEP = WIN // 16
 _GROWTH = 2  # one move deeper seldom takes less than this many times the nodes
 _NO_LIMIT = 2**62
-# What is asked about a position, and what is found. See `deepen`.
-_ASKED, _FOUND = ("dice", "nodes", "hopeful", "follows"), ("value", "move", "horizon", "used")
-TASK = np.dtype([(name, "i8") for name in _ASKED + _FOUND])
+
+
+class Task(Protocol):
+    """One position's search, as a kernel sees a record of `TASK`."""
+
+    # Inputs.
+    dice: int  # left in both hands
+    nodes: int  # the budget
+    to_the_end: int  # 1 if the budget is likely to reach the round's end
+    is_child: int  # 1 if it is one move on from its parent: the last task that is no child
+    # Outputs.
+    value: int  # the mover's, from -WIN to WIN; on the way in, a first guess
+    move: int  # attains `value`, or is NO_MOVE if every move loses; not for a child
+    horizon: int  # that of the deepest search that finished
+    used: int  # nodes
+
+
+TASK = np.dtype([(name, "i8") for name in Task.__annotations__])
 
 
 @inlined
-def _close_in(work: Work, ends: Packed, within: Packed, task: Any, low: int, high: int) -> bool:
-    """Narrow these bounds on the value at ply 0 until they meet, unless the nodes run out.
+def _find_value(
+    work: Workspace, ends: Packed, within: Packed, task: Task, lower: int, upper: int
+) -> bool:
+    """Narrow the bounds on the root's value by null-window searches until they meet.
 
-    It aims first at the task's value, and strides further each time until it can halve the rest.
+    This is MTD(f) with a growing step. The first test is at the task's value. Each later one is a
+    step beyond the last bound, and the step doubles each time, up to bisection once the value is
+    bracketed. Sets the task's `value` and `move` and returns True, unless the nodes run out first.
     """
-    top: Any = work.frames[0]
-    aim, move, jump = task.value, NO_MOVE, _FIRST_JUMP
-    while low < high:
-        bar = min(max(aim, low + 1), high)
-        value = bound(work, ends, within, bar)
+    root: Frame = work.frames[0]
+    guess, move, step = task.value, NO_MOVE, _FIRST_STEP
+    while lower < upper:
+        beta = min(max(guess, lower + 1), upper)
+        value = null_window_search(work, ends, within, beta)
         if value == UNKNOWN:
             return False
-        if value >= bar:
-            low, move = value, top.choice
-            aim = min(low + jump, (low + high + 1) // 2 + (high == WIN) * WIN)
+        if value >= beta:
+            lower, move = value, root.best_move
+            guess = min(lower + step, (lower + upper + 1) // 2 + (upper == WIN) * WIN)
         else:
-            high = value
-            aim = max(high - jump, (low + high + 1) // 2 - (low == -WIN) * WIN)
-        jump = min(2 * jump, WIN)
-    task.value, task.move = low, move
+            upper = value
+            guess = max(upper - step, (lower + upper + 1) // 2 - (lower == -WIN) * WIN)
+        step = min(2 * step, WIN)
+    task.value, task.move = lower, move
     return True
 
 
 @kernel
-def deepen(
-    work: Work, ends: Packed, within: Packed, states: States, tasks: NDArray[np.void], margin: int
+def iterative_deepening(
+    work: Workspace,
+    ends: Packed,
+    within: Packed,
+    states: States,
+    tasks: NDArray[np.void],
+    margin: int,
 ) -> None:
-    """Search each position to the lowest `horizon` that its `nodes` reach: the dice then in hand.
+    """Search each of `states` as deep as its task's budget allows, and fill in the outputs.
 
-    - One move ahead is searched whatever it takes.
-    - A `hopeful` task tries for 0 at once, and keeps a quarter of its nodes in case that fails.
-    - One that `follows` is a move on from the last that does not, and takes its table and horizon.
-      Of a move that gives up more than `margin`, the value shows only that it does.
-    - `value` begins as a guess. `move` attains it, or is NO_MOVE if every move loses.
+    - The horizon starts one move ahead, which is searched whatever it costs. It then goes one move
+      deeper at a time, while the nodes left are likely to be enough.
+    - A `to_the_end` task tries horizon 0 at once. It reserves a quarter of its nodes, to deepen in
+      the usual way if that fails.
+    - A child has no limit on its nodes. It is searched to its parent's horizon, with its parent's
+      table, so the two values agree. If its move gives up more than `margin`, the value shows only
+      that it does.
     """
-    clock: Any = work.clock[0]
-    top: Any = work.frames[0]
-    leader = 0
+    control: Control = work.control[0]
+    root: Frame = work.frames[0]
+    parent = 0
     for k in range(len(tasks)):
-        task: Any = tasks[k]
-        work.path[0], top.dice = states[k], task.dice
-        spare, shallowest = task.nodes // 4 * task.hopeful, task.dice - 1
-        if task.follows:
-            clock.nodes, clock.horizon = _NO_LIMIT, tasks[leader]["horizon"]
-            high = tasks[leader]["value"]
-            low = max(-WIN, high - margin - 1)
-            if states[k]["turn"] != states[leader]["turn"]:
-                low, high = -high, -low
+        task: Task = tasks[k]
+        work.path[0], root.dice = states[k], task.dice
+        reserve, shallowest = task.nodes // 4 * task.to_the_end, task.dice - 1
+        if task.is_child:
+            control.nodes, control.horizon = _NO_LIMIT, tasks[parent]["horizon"]
+            upper = tasks[parent]["value"]
+            lower = max(-WIN, upper - margin - 1)
+            if states[k]["turn"] != states[parent]["turn"]:
+                lower, upper = -upper, -lower
         else:
-            leader, low, high = k, -WIN, WIN
-            forget(work, task.dice)
-            clock.nodes, clock.horizon = task.nodes - spare, 0 if spare else shallowest
+            parent, lower, upper = k, -WIN, WIN
+            reset(work, task.dice)
+            control.nodes, control.horizon = task.nodes - reserve, 0 if reserve else shallowest
         while True:
-            left = clock.nodes
-            before = clock.nodes = _NO_LIMIT if clock.horizon == shallowest else left
-            done = _close_in(work, ends, within, task, low, high)
-            used = before - clock.nodes
-            task.used, clock.nodes = task.used + used, left - used
+            left = control.nodes
+            before = control.nodes = _NO_LIMIT if control.horizon == shallowest else left
+            done = _find_value(work, ends, within, task, lower, upper)
+            used = before - control.nodes
+            task.used, control.nodes = task.used + used, left - used
             if done:
-                task.horizon = clock.horizon
-                if task.follows or clock.horizon == 0 or clock.nodes < _GROWTH * used:
+                task.horizon = control.horizon
+                if task.is_child or control.horizon == 0 or control.nodes < _GROWTH * used:
                     break
-                clock.horizon -= 1
-            elif spare:
-                clock.nodes, clock.horizon, spare = spare, shallowest, 0
+                control.horizon -= 1
+            elif reserve:
+                control.nodes, control.horizon, reserve = reserve, shallowest, 0
             else:
                 break

@@ -1,11 +1,10 @@
-"""A 64-bit key for each position, which it shares with those that are the same game.
+"""A 64-bit hash of a position, for the transposition table. Equivalent positions share it.
 
-Side 0 is the mover, so a search takes the same course from either seat.
+As in Zobrist hashing, each part of the position contributes a fixed random number, but here they
+are added. Side 0 is the mover, so a search takes the same course from either seat.
 """
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,15 +31,16 @@ _ROWS[0] = _ROWS[0][:, [rows.encode(sorted(rows.decode(code))) for code in range
 
 
 @inlined
-def _row_key(s: Struct, row: int) -> Any:
-    """Of a row and its facing row. Where two are equal, a move does the same in either."""
+def _row_key(s: Struct, row: int) -> np.uint64:
+    """The hash of a row with its facing row. Where two are equal, so are the moves in them."""
     kind, me = s.lines * (1 + row), s.turn & 1
-    return _ROWS[kind, 0, s.rows[me, row]] * _ROWS[kind, 1, s.rows[me ^ 1, row]]
+    key: np.uint64 = _ROWS[kind, 0, s.rows[me, row]] * _ROWS[kind, 1, s.rows[me ^ 1, row]]
+    return key
 
 
 @inlined
-def position_key(s: Struct) -> tuple[Any, int]:
-    """The key, and a bit for each row that does not repeat an earlier one."""
+def position_key(s: Struct) -> tuple[np.uint64, int]:
+    """The hash of `s`, and a bit for each row that does not repeat an earlier one."""
     top, middle, bottom = _row_key(s, 0), _row_key(s, 1), _row_key(s, 2)
     key = top + middle + bottom
     for side in range(2):
