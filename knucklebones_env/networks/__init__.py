@@ -1,7 +1,14 @@
-"""The networks that play, and the file that holds one. Nothing here needs torch.
+"""The networks that play, and the file format that holds one. Nothing here needs torch.
 
-Read architecture.py first, and then any file in kinds/. A network is written once, in the
-operations of ops.py, which NumPy runs to play and torch runs to train. export.py is the format.
+A network's forward pass is written once, in the operations of ops.py. NumPy runs it to play, torch
+runs it to train, and the ONNX export is traced from that. Read architecture.py first, which also
+says how to add a kind of network, and then kinds/mlp.py.
+
+- kinds/ has a class for each `policy.kind`.
+- export.py is the file format, and graph.py runs a user's own network from it.
+- wiring.py lays out the inputs of the model-free kinds, and piece_net/ is the learned judges'
+  network.
+- product.py is the matrix product that takes the place of BLAS.
 """
 
 from . import kinds

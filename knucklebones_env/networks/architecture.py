@@ -1,4 +1,24 @@
-"""What every kind of network provides. The kinds themselves are in kinds/."""
+"""The base class of every kind of network, and how to add a kind.
+
+A new kind is one new file in kinds/. This one is complete, and trains with `policy.kind=tiny`:
+
+    from ..architecture import Architecture
+
+    class Tiny(Architecture, name="tiny"):
+        def with_critic(self, ops, rules, observations):
+            x = ops.tanh(ops.linear(observations, "hidden", self.hidden[0]))
+            return ops.linear(x, "logits", rules.actions), ops.linear(x, "critic", 1)
+
+`with_critic` is the forward pass. It declares no parameters: each call of `ops.linear` or
+`ops.weight` names a weight, and one run on zeros finds them all, with their shapes. So the same
+weights must be asked for whatever the input. The trainer initialises them, and an export stores
+them by those names. Layers named `logits`, `critic` or `out` start near zero, as output layers
+should. The names `codes` and `sharpness` are special to the trainer.
+
+The arrays are NumPy's in play and torch's in training. Use the methods of `Ops` (ops.py), and
+beyond them only what the two libraries share, such as arithmetic, indexing and `reshape`. Wrap a
+fixed NumPy array in `ops.constant`. `Layout.of(rules)` says where each part of an observation lies.
+"""
 
 from __future__ import annotations
 
@@ -14,26 +34,26 @@ from ..game.observation import Layout
 from ..game.options import Rules
 from .ops import Array, NumpyOps, Ops, Shape, ShapeOps
 
-KINDS: dict[str, type[Architecture]] = {}  # by `policy.kind`; each subclass enters itself
+KINDS: dict[str, type[Architecture]] = {}  # by `policy.kind`; each subclass registers itself
 ACTIVATIONS = ("relu", "tanh")
 MAX_LAYERS = 8
 MAX_WIDTH = 2048
 
 # Identical rows get logits that differ only by rounding, which varies between backends. A slight
-# preference for earlier actions makes NumPy, torch and ONNX pick the same one.
+# preference for earlier actions makes NumPy, torch and ONNX pick the same one. A kind that treats
+# rows alike adds `TIE_BREAK[rules.actions]` to its logits.
 TIE_STEP = 1e-3
 TIE_BREAK = {size: -TIE_STEP * np.arange(size, dtype=np.float32) for size in (3, 18)}
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """A network without its weights, as an export stores it.
+    """A network without its weights: its kind and sizes, as an export stores them.
 
     `Architecture("mlp", (64, 64))` gives an instance of that kind's class, as `pathlib.Path` does.
-    To add a kind, subclass this in a file of kinds/ with a `name`, and write `with_critic`.
-
-    `activation` and `scale_inputs` (to the range 0 to 1) concern `mlp` alone. `critic` says whether
-    a kind with an `optional_critic` has it.
+    `hidden` lists the widths of the layers. `activation` and `scale_inputs` (to the range 0 to 1)
+    concern only a kind with `has_activation`. `critic` says whether a kind with an
+    `optional_critic` has it.
     """
 
     kind: str
@@ -42,31 +62,42 @@ class Architecture:
     scale_inputs: bool = False
     critic: bool = False
 
-    depth: ClassVar[tuple[int, int]] = 1, MAX_LAYERS  # the fewest widths in `hidden`, and the most
-    default_hidden: ClassVar[tuple[int, ...] | None] = (128, 128)  # None if PPO cannot train it
-    uses_rules: ClassVar[bool] = False  # whether it computes scores, removals or afterstates
-    flat: ClassVar[bool | None] = False  # whether it ignores rows and faces; None if unknown
-    optional_critic: ClassVar[bool] = False  # whether its policy can stand without its critic
-    activations_per_unit: ClassVar[int] = 1  # for a sample, where training's memory is estimated
+    # What a kind may override, to tell the trainer and the benchmark about itself.
+
+    # The least and the greatest length of `hidden`.
+    depth: ClassVar[tuple[int, int]] = 1, MAX_LAYERS
+    # PPO's `hidden` where a config gives none. None means that PPO cannot train this kind.
+    default_hidden: ClassVar[tuple[int, ...] | None] = (128, 128)
+    # Whether it computes scores, removals or afterstates, which the model-free track forbids.
+    uses_rules: ClassVar[bool] = False
+    # Whether it takes the observation as a plain vector, blind to rows and faces. None if unknown.
+    flat: ClassVar[bool | None] = False
+    # Whether the policy can run without the critic's weights. Such a kind overrides `logits`.
+    optional_critic: ClassVar[bool] = False
+    # Activations that one sample keeps for each unit in `hidden`, to estimate training's memory.
+    activations_per_unit: ClassVar[int] = 1
     # A weight named here trains as a parameter times this factor, which multiplies both its initial
     # size and its learning rate.
     weight_scales: ClassVar[Mapping[str, float]] = {"sharpness": 30.0}
-    has_activation: ClassVar[bool] = False  # whether it reads `activation` and `scale_inputs`
+    # Whether it reads `activation` and `scale_inputs`.
+    has_activation: ClassVar[bool] = False
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         if name:
             KINDS[name] = cls
 
-    def __new__(cls, kind: str | None = None, *others: Any, **named: Any) -> Self:
+    def __new__(cls, kind: str | None = None, *args: object, **kwargs: object) -> Self:
         if kind is None:  # from copy or pickle, which have the class already
             return super().__new__(cls)
         require_choice("known kind of network", kind, sorted(KINDS))
-        chosen: Any = KINDS[kind]
+        subclass: Any = KINDS[kind]
         # `replace` can ask one kind's class for another kind, which Python would not initialise.
-        made: Self = (
-            super().__new__(chosen) if issubclass(chosen, cls) else chosen(kind, *others, **named)
+        instance: Self = (
+            super().__new__(subclass)
+            if issubclass(subclass, cls)
+            else subclass(kind, *args, **kwargs)
         )
-        return made
+        return instance
 
     def __post_init__(self) -> None:
         require_choice("known activation", self.activation, ACTIVATIONS)
@@ -80,27 +111,31 @@ class Architecture:
         object.__setattr__(self, "hidden", widths)
 
     def with_critic(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
-        """Unmasked logits [batch, action], and the mover's expected reward, from -1 to 1.
+        """The forward pass, from float32 `observations` [batch, entry] to logits and values.
 
-        That is Q(s, a) [batch, action], or else V(s) [batch, 1].
+        The logits [batch, action] are unmasked. The values are the mover's expected reward, from -1
+        to 1: either Q(s, a) [batch, action], or V(s) [batch, 1].
         """
         raise NotImplementedError
 
     def logits(self, ops: Ops, rules: Rules, observations: Array) -> Array:
-        """[batch, action], unmasked. With an `optional_critic` this must read none of it."""
+        """Unmasked logits [batch, action]. With an `optional_critic`, it uses no critic weight."""
         return self.with_critic(ops, rules, observations)[0]
 
     def check_rules(self, rules: Rules) -> None:
         """Raise InputError for rules that this kind cannot play."""
 
     def lookahead(self, rules: Rules) -> int:
-        """How many afterstates it computes for each observation."""
+        """How many afterstates it computes for each observation, which count as searched moves."""
         return 0
 
     def adapted(
-        self, weights: dict[str, Floats], source: Self, was: Rules, now: Rules
+        self, weights: dict[str, Floats], source: Self, old_rules: Rules, new_rules: Rules
     ) -> dict[str, Floats]:
-        """The `weights` of `source`, under the rules `was`, as this network needs them `now`."""
+        """Convert the `weights` of `source` for this network, when a run starts from an export.
+
+        The two have the same kind and widths, but their rules may differ in the number of faces.
+        """
         return weights
 
     @property
@@ -108,11 +143,11 @@ class Architecture:
         return bool(self.critic) or not self.optional_critic
 
     def shapes(self, rules: Rules) -> dict[str, Shape]:
-        """The weights that the network needs, by name."""
+        """The shape of each weight by name, found by running the forward pass on zeros."""
         self.check_rules(rules)
         ops = ShapeOps()
-        run = self.with_critic if self.has_critic else self.logits
-        run(ops, rules, np.zeros((1, Layout.of(rules).size), np.float32))
+        forward = self.with_critic if self.has_critic else self.logits
+        forward(ops, rules, np.zeros((1, Layout.of(rules).size), np.float32))
         return ops.shapes
 
     def play(
@@ -124,7 +159,11 @@ class Architecture:
         *,
         critic: bool,
     ) -> tuple[Floats, Floats | None]:
-        """In NumPy: logits, and if `critic` is set, the mover's expected score [batch], 0 to 1."""
+        """Run in NumPy: logits [batch, action], and if `critic` is set, values [batch].
+
+        A value here is the mover's expected score, (reward + 1) / 2. A critic of Q(s, a) gives that
+        of the `legal` move with the highest logit.
+        """
         if not critic:
             return self.logits(NumpyOps(weights), rules, observations), None
         logits, values = self.with_critic(NumpyOps(weights), rules, observations)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import math
 import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import safetensors
@@ -18,7 +19,7 @@ from ..errors import InputError, brief, refuse_newer, require_extra
 from ..files import PathLike, write_bytes
 from ..game import observation
 from ..game.layout import Flags, Floats, Masks
-from ..game.options import Rules
+from ..game.options import RuleOptions, Rules
 from .architecture import Architecture
 from .graph import GRAPH, MAX_BYTES, run_graph
 from .kinds.module import Module
@@ -32,9 +33,25 @@ _MAX_HEADER = 2**20
 _CHUNK = 512  # observations at a time, so that a layer's output stays in the processor's cache
 
 
+class Metadata(TypedDict):
+    """The JSON that an export is written with. docs/formats.md describes it."""
+
+    format: int
+    observation: int  # the version of the observation's layout
+    rules: RuleOptions
+    architecture: dict[str, object]  # the fields of `Architecture`
+    origin: dict[str, object]
+    checksums: dict[str, int]  # of `weights`, `resume`, and any `graph`
+
+
 @dataclass(frozen=True, eq=False)
 class Export:
-    """A trained network, the rules that it plays, and where it came from."""
+    """A trained network, the rules that it plays, and where it came from.
+
+    `origin` is free-form JSON, which nothing checks on loading. A training run writes its `config`,
+    `steps` and `version` there, and whether the `answer_key` or the rules (`uses_rules`) went into
+    it. `resume` holds a checkpoint's training state, and is empty in any other export.
+    """
 
     rules: Rules
     architecture: Architecture
@@ -44,8 +61,8 @@ class Export:
 
     def logits(self, observations: Floats) -> Floats:
         """[batch, action], unmasked. The policy's move is the legal action with the highest."""
-        anything = np.ones((len(observations), self.rules.actions), np.bool_)
-        return self._run(observations, anything, critic=False)[0]
+        all_legal = np.ones((len(observations), self.rules.actions), np.bool_)
+        return self._run(observations, all_legal, critic=False)[0]
 
     @property
     def has_critic(self) -> bool:
@@ -77,23 +94,23 @@ class Export:
             )
         return logits, scores
 
-    def _parts(self) -> dict[str, dict[str, NDArray[Any]]]:
-        """What has a checksum. A graph has its own, as an ONNX file has the weights alone."""
+    def _parts(self) -> dict[str, Mapping[str, NDArray[np.generic]]]:
+        """The groups of arrays that have a checksum. An ONNX file has the `weights` alone."""
         weights = {name: array for name, array in self.weights.items() if name != GRAPH}
         graph = {GRAPH: {GRAPH: self.weights[GRAPH]}} if GRAPH in self.weights else {}
         return {"weights": weights, "resume": self.resume, **graph}
 
     def metadata(self) -> str:
-        return json.dumps(
-            {
-                "format": FORMAT_VERSION,
-                "observation": observation.VERSION,
-                "rules": self.rules.options(),
-                "architecture": asdict(self.architecture),
-                "origin": self.origin,
-                "checksums": {name: _checksum(arrays) for name, arrays in self._parts().items()},
-            }
-        )
+        """The `Metadata` as JSON text, which an ONNX export carries too."""
+        metadata: Metadata = {
+            "format": FORMAT_VERSION,
+            "observation": observation.VERSION,
+            "rules": self.rules.options(),
+            "architecture": asdict(self.architecture),
+            "origin": self.origin,
+            "checksums": {name: _checksum(arrays) for name, arrays in self._parts().items()},
+        }
+        return json.dumps(metadata)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         write_bytes(path, self.to_bytes(), force=force)
@@ -105,7 +122,10 @@ class Export:
 
     @classmethod
     def load(cls, path: PathLike, *, resume: bool = False) -> Export:
-        """Read an exported file or a run folder's policy. `resume` reads training state too."""
+        """Read an exported file or a run folder's policy. `resume` reads training state too.
+
+        A file that is damaged, of a newer format, or no export at all raises InputError.
+        """
         file = policy_file(Path(path))
         _check_container(file)
         try:
@@ -118,32 +138,38 @@ class Export:
             raise _damaged(file, f"it is cut off or altered ({error})") from None
         except (TypeError, AttributeError) as error:  # a type that NumPy lacks
             raise _damaged(file, f"an array is unreadable ({error})") from None
-        own = isinstance(architecture, Module)  # whose buffers may well hold an infinity
-        if not own and not all(np.isfinite(array).all() for array in weights.values()):
+        is_module = isinstance(architecture, Module)  # whose buffers may well hold an infinity
+        if not is_module and not all(np.isfinite(array).all() for array in weights.values()):
             raise _damaged(file, "some of its weights are not finite numbers")
-        sums, origin = metadata.get("checksums"), metadata.get("origin")
+        checksums, origin = metadata.get("checksums"), metadata.get("origin")
         export = cls(
             rules, architecture, weights, origin if isinstance(origin, dict) else {}, state
         )
         parts = {name: part for name, part in export._parts().items() if resume or name != "resume"}
-        if not isinstance(sums, dict) or any(sums.get(k) != _checksum(v) for k, v in parts.items()):
+        if not isinstance(checksums, dict) or any(
+            checksums.get(k) != _checksum(v) for k, v in parts.items()
+        ):
             raise _damaged(file, "its checksum does not match")
-        if own:
+        if is_module:
             _check_graph(export, file)
         return export
 
     @classmethod
     def from_parts(
-        cls, rules: Rules, metadata: dict[str, Any], weights: dict[str, Floats], file: Path
+        cls, rules: Rules, metadata: Mapping[str, object], weights: dict[str, Floats], file: Path
     ) -> Export:
-        """From weights that another kind of file held beside an export's metadata."""
-        architecture, sums = _read_architecture(rules, metadata, file)[0], metadata.get("checksums")
-        if not isinstance(sums, dict) or sums.get("weights") != _checksum(weights):
+        """Build an export from an ONNX file's weights and metadata, and verify the checksum."""
+        architecture, checksums = (
+            _read_architecture(rules, metadata, file)[0],
+            metadata.get("checksums"),
+        )
+        if not isinstance(checksums, dict) or checksums.get("weights") != _checksum(weights):
             raise _damaged(file, "its checksum does not match")
         return cls(rules, architecture, weights)
 
 
 def _check_graph(export: Export, file: Path) -> None:
+    """Run a `module` export once, so that a broken graph fails on loading and not in a game."""
     require_extra("onnx", f"The network in {file}", "onnxruntime")
     blank = np.zeros((2, observation.Layout.of(export.rules).size), np.float32)
     try:
@@ -154,7 +180,7 @@ def _check_graph(export: Export, file: Path) -> None:
         raise _damaged(file, "its graph has no critic")
 
 
-def _checksum(arrays: dict[str, NDArray[Any]]) -> int:
+def _checksum(arrays: Mapping[str, NDArray[np.generic]]) -> int:
     total = 0
     for name in sorted(arrays):
         total = zlib.crc32(name.encode() + arrays[name].tobytes(), total)
@@ -162,7 +188,7 @@ def _checksum(arrays: dict[str, NDArray[Any]]) -> int:
 
 
 def _read_architecture(
-    rules: Rules, metadata: dict[str, Any], file: Path
+    rules: Rules, metadata: Mapping[str, Any], file: Path
 ) -> tuple[Architecture, dict[str, Shape]]:
     try:
         architecture = Architecture(**metadata["architecture"])
@@ -172,7 +198,7 @@ def _read_architecture(
 
 
 def _read_network(
-    stored: Any, rules: Rules, metadata: dict[str, Any], file: Path
+    stored: Any, rules: Rules, metadata: Mapping[str, object], file: Path
 ) -> tuple[Architecture, dict[str, Floats]]:
     """No weight is read until every one has the shape that the architecture asks for."""
     architecture, shapes = _read_architecture(rules, metadata, file)
@@ -209,7 +235,7 @@ def export_suffix(path: Path) -> str:
 
 
 def read_metadata(text: str | None, file: Path) -> tuple[Rules, dict[str, Any]]:
-    """Check the versions in an export's metadata, and read its rules."""
+    """Parse an export's `Metadata`, and its rules. Only those and the versions are checked."""
     if text is None:
         raise InputError(
             f"{file} is not a Knucklebones export: it has no '{METADATA_KEY}' metadata. "
@@ -233,6 +259,7 @@ def _damaged(file: Path, cause: str) -> InputError:
 
 
 def _check_container(file: Path) -> None:
+    """Refuse a file that is not safetensors, with a better message than that library gives."""
     if not file.is_file():
         raise InputError(f"There is no file or folder {file}. Check the path.")
     with file.open("rb") as stream:

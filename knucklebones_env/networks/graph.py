@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,15 @@ from numpy.typing import NDArray
 from ..errors import InputError, require_extra
 from ..game.layout import Flags, Floats
 
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
 GRAPH = "graph"  # the name, among the weights, of the graph's bytes
-WEIGHT_INPUT = "weights/"  # and a weight's name: that of the graph's input for it
-MAX_BYTES = 256 * 2**20
+WEIGHT_INPUT = "weights/"  # the graph's input for a weight is this prefix and its name
+MAX_BYTES = 256 * 2**20  # the largest network of a user's own
 
 
-def open_session(model: bytes | str) -> Any:
+def open_session(model: bytes | str) -> InferenceSession:
     """A quiet onnxruntime session on one thread of the CPU, for a graph's bytes or its path."""
     import onnxruntime
 
@@ -31,15 +34,15 @@ def open_session(model: bytes | str) -> Any:
 
 
 @functools.lru_cache(maxsize=16)
-def _session(graph: bytes) -> tuple[Any, list[str]]:
+def _session(graph: bytes) -> tuple[InferenceSession, list[str]]:
     session = open_session(graph)
     return session, [given.name for given in session.get_inputs()]
 
 
 def run_graph(
-    weights: Mapping[str, NDArray[Any]], observations: Floats, masks: Flags
+    weights: Mapping[str, NDArray[np.generic]], observations: Floats, masks: Flags
 ) -> tuple[Floats, Floats | None]:
-    """Masked logits [batch, action], and the critic's values [batch] if there is one."""
+    """Masked logits [batch, action], and the mover's expected score [batch] or else None."""
     require_extra("onnx", "Running a network of your own", "onnxruntime")
     feed = {WEIGHT_INPUT + name: weight for name, weight in weights.items()}
     feed["observation"] = np.ascontiguousarray(observations, np.float32)

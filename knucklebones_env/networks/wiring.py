@@ -1,8 +1,8 @@
-"""Which parts of an observation each part of a model-free network reads.
+"""The inputs of the model-free networks: which parts of an observation each part of them reads.
 
-Every input is a bit that says "these entries add up to more than k". The wiring knows the
-observation's axes (side, row, cell and face), and which row and face an action names. It knows no
-rule: not what a die scores, nor what a move does.
+Every input is a bit of a thermometer code, which says "these entries add up to more than k". The
+wiring knows the observation's axes (side, row, cell and face), and which row and face an action
+names. It knows no rule: not what a die scores, nor what a move does.
 """
 
 from __future__ import annotations
@@ -37,12 +37,13 @@ class Wiring(NamedTuple):
 
     @property
     def inputs(self) -> int:
+        """How many rows the first layer's weight has."""
         shared = len(self.whole) + self.rows.shape[1] + self.moves.shape[2]
         return int(shared + MAX_FACES * self.by_face.shape[2])
 
 
 class _Bits:
-    """Numbers the bits as they are asked for."""
+    """Builds a `Wiring`. Each method returns numbers of bits, and equal bits share a number."""
 
     def __init__(self, rules: Rules) -> None:
         self._high = Layout.of(rules).high
@@ -52,18 +53,20 @@ class _Bits:
         key = tuple(np.ravel(entries).tolist()), level
         return self._numbers.setdefault(key, len(self._numbers))
 
-    def fixed(self, on: bool) -> list[int]:
+    def constant(self, on: bool) -> list[int]:
+        """A bit that is always on, for a bias, or always off."""
         return [self._number([], -1 if on else 0)]
 
-    def each(self, entries: Ints) -> list[int]:
+    def thermometers(self, entries: Ints) -> list[int]:
         """A thermometer code of each entry: at least 1, at least 2, and so on."""
         return [self._number(e, k) for e in entries.ravel() for k in range(int(self._high[e]))]
 
-    def totals(self, groups: Ints) -> list[int]:
-        """The same for the dice in each group of one row's entries."""
+    def sum_thermometers(self, groups: Ints) -> list[int]:
+        """A thermometer code, up to a full row's dice, of the sum of each group of entries."""
         return [self._number(group, k) for group in groups for k in range(CELLS)]
 
     def wiring(self, *lists: ArrayLike) -> Wiring:
+        """The finished wiring. `lists` are its `whole`, `rows`, `moves` and `by_face`."""
         sums = np.zeros((len(self._high), len(self._numbers)), np.float32)
         for (entries, _), bit in self._numbers.items():
             sums[list(entries), bit] = 1
@@ -75,7 +78,7 @@ class _Bits:
 def flat_wiring(rules: Rules) -> Wiring:
     """Each entry by itself, with no notion of a row or a face."""
     bits, none = _Bits(rules), np.zeros((MAX_FACES, 0, 0))
-    whole = bits.fixed(True) + bits.each(np.arange(Layout.of(rules).size))
+    whole = bits.constant(True) + bits.thermometers(np.arange(Layout.of(rules).size))
     return bits.wiring(whole, none[0], none, none)
 
 
@@ -92,33 +95,37 @@ def equivariant_wiring(rules: Rules, *, detailed: bool = False) -> Wiring:
     hands = entries[layout.dice if rules.open_hand else slice(0)].reshape(-1, MAX_FACES)
 
     def counts(row: int, face: int) -> list[int]:
-        return bits.totals(grids[:, row, :, face])
+        return bits.sum_thermometers(grids[:, row, :, face])
 
     def fills(row: int) -> list[int]:
-        return bits.totals(grids[:, row])
+        return bits.sum_thermometers(grids[:, row])
 
     def cells(row: int, faces: int | slice) -> list[int]:
         if not rules.lines:
             return []
-        return bits.fixed(row == 1) + bits.each(grids[:, [row, *_OTHERS[row]]][..., faces])
+        return bits.constant(row == 1) + bits.thermometers(
+            grids[:, [row, *_OTHERS[row]]][..., faces]
+        )
 
     def of_row(row: int) -> list[int]:
         each_face = [bit for face in range(MAX_FACES) for bit in counts(row, face)]
         return each_face + fills(row) + cells(row, slice(None))
 
     def of_move(row: int, face: int) -> list[int]:
-        own = counts(row, face) + fills(row) + cells(row, face) + bits.each(hands[:, face])
-        return own + (bits.totals(np.delete(grids[:, row], face, axis=2)) if detailed else [])
+        own = counts(row, face) + fills(row) + cells(row, face) + bits.thermometers(hands[:, face])
+        return own + (
+            bits.sum_thermometers(np.delete(grids[:, row], face, axis=2)) if detailed else []
+        )
 
     def of_face(row: int, face: int) -> list[int]:
-        own = bits.fixed(True) + counts(row, face)
+        own = bits.constant(True) + counts(row, face)
         if detailed and rules.lines:
             own += fills(row) + cells(row, face)
-        return own + (bits.each(hands[:1, face]) if detailed else [])
+        return own + (bits.thermometers(hands[:1, face]) if detailed else [])
 
     rows, faces = range(ROWS), range(MAX_FACES)
     return bits.wiring(
-        bits.fixed(True) + bits.each(hands) + bits.each(entries[layout.match]),
+        bits.constant(True) + bits.thermometers(hands) + bits.thermometers(entries[layout.match]),
         [of_row(row) for row in rows],
         [[of_move(row, face) for row in rows] for face in faces],
         [[of_face(row, face) for row in rows] for face in faces],

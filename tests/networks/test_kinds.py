@@ -34,12 +34,12 @@ def test_an_architecture_is_an_instance_of_its_kinds_class():
 
 @every_combination
 def test_the_gated_networks_answer_is_the_same_in_any_batch(rules):
-    rules, network, random = (
+    rules, network, rng = (
         Rules(**rules),
         Architecture("gated", (70, 9)),
         np.random.default_rng(0),
     )
-    weights = {n: random.normal(0, 0.3, s).astype("f4") for n, s in network.shapes(rules).items()}
+    weights = {n: rng.normal(0, 0.3, s).astype("f4") for n, s in network.shapes(rules).items()}
     games = Games(rules, 13)
     games.seed(np.arange(13, dtype=np.uint64))
     games.reset()

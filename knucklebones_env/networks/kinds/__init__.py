@@ -1,6 +1,7 @@
 """A subclass of `Architecture` for each `policy.kind`. Read mlp.py first.
 
-Every file here is imported, so a new file is all that a new kind needs.
+Every file here is imported, so a new file is all that a new kind needs. architecture.py says what
+goes in it.
 """
 
 import importlib

@@ -12,6 +12,8 @@ from ..ops import Shape
 
 
 class Module(Architecture, name="module"):
+    """It has no forward pass in `Ops`: torch trains the module itself, and graph.py plays it."""
+
     depth, default_hidden = (0, 0), ()
     flat, optional_critic = None, True
 

@@ -12,10 +12,12 @@ from ..ops import Array, Ops
 
 
 class Pieces(Architecture, name="judge"):
+    """One piece net, with a policy that is all but greedy in the values of the afterstates."""
+
     default_hidden, uses_rules = None, True
 
     def with_critic(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array]:
-        from ..piece_net.net import rate_moves  # whose tables are slow to build
+        from ..piece_net.net import rate_moves  # here, since its tables are slow to build
 
         logits, q_values = rate_moves(ops, rules, self.hidden, observations, self.kind)
         return logits + ops.constant(TIE_BREAK[rules.actions]), q_values

@@ -1,7 +1,9 @@
-"""The `rows` network: one small encoder reads each duel, and their sum gives each its context.
+"""The `rows` network: a shared encoder embeds each row with its facing row, as in Deep Sets.
 
-Its features are derived from the observation. They are hints for learning and not rules: what a
-removal costs under lines, for one, ignores how the other dice then close up.
+The three embeddings are summed into a context, and each row's logits come from its own embedding
+and that context. The inputs are fixed features of the observation, such as scores and what a
+die would remove. They are hints for learning and not rules: what a removal costs under lines, for
+one, ignores how the other dice then close up.
 """
 
 from __future__ import annotations
@@ -20,7 +22,9 @@ from ..ops import Array, Ops
 _FACES = np.arange(1, MAX_FACES + 1, dtype=np.float32)
 _WORTHS = np.arange(1, MAX_WORTH + 1, dtype=np.float32)
 _FIRST_CELL = np.eye(CELLS, dtype=np.float32)[0]
+# For a row's occupancy x, x @ _NEXT_CELL + _FIRST_CELL is one-hot at its first free cell.
 _NEXT_CELL = np.eye(CELLS, k=1, dtype=np.float32) - np.eye(CELLS, dtype=np.float32)
+# Reorders logits from [row, face] to open hand's actions, which are [face, row].
 _BY_FACE_THEN_ROW = np.arange(ROWS * MAX_FACES).reshape(ROWS, MAX_FACES).T.ravel()
 _MOVE_WIDTH = 16
 _POINTS = 20.0  # a typical swing in score, to bring features near 1
@@ -36,8 +40,8 @@ def _joined_cells() -> Array:
 _JOINED = _joined_cells()  # [cell and face, cell and face]: 1 where a column or diagonal joins them
 
 
-class _Grids:
-    """What each face is worth in each row. Arrays begin [batch, side, row]."""
+class _GridFeatures:
+    """Counts, fills and points for each row. Arrays begin [batch, side, row]; side 0 observes."""
 
     def __init__(self, ops: Ops, rules: Rules, grids: Array) -> None:
         faces = ops.constant(_FACES) / _POINTS
@@ -54,12 +58,13 @@ class _Grids:
             linked = (self.cells * partners).sum(3)
             gain = gain + 2 * (free[..., None] * partners).sum(3)
             points, loss = loss + linked, loss + 2 * linked
-        self.gain = gain * faces * self.room[..., None]  # [..., face]: from adding one
-        self.loss = loss * faces  # [..., face]: from having them removed
+        self.gain = gain * faces * self.room[..., None]  # [..., face]: points for adding one
+        self.loss = loss * faces  # [..., face]: points lost if they are removed
         self.score = (points * faces).sum(3)
 
 
 def _match_features(ops: Ops, rules: Rules, match: Array, fill: Array) -> list[Array]:
+    """Betting's features, each [batch, feature]: the purses, the lead in worth, and spare dice."""
     purses = match[:, : 2 * MAX_WORTH].reshape(-1, 2, MAX_WORTH)
     worth = (purses * ops.constant(_WORTHS)).sum(2) / float(np.mean(rules.purse or 1))
     lead = worth[:, :1] - worth[:, 1:]
@@ -75,7 +80,7 @@ def _match_features(ops: Ops, rules: Rules, match: Array, fill: Array) -> list[A
     ]
 
 
-def _move_features(ops: Ops, g: _Grids, hands: Array) -> Array:
+def _move_features(ops: Ops, g: _GridFeatures, hands: Array) -> Array:
     """[batch, row, face, feature]: what each open-hand move gains, removes and exposes."""
     ones = g.gain[:, 0] * 0 + 1
     mine, theirs = hands[:, None, 0] * ones, hands[:, None, 1] * ones
@@ -97,7 +102,7 @@ def _move_features(ops: Ops, g: _Grids, hands: Array) -> Array:
 def row_encoder(ops: Ops, rules: Rules, width: int, observations: Array) -> tuple[Array, Array]:
     """Logits [batch, action], and the context [batch, width] that a critic can read."""
     layout = Layout.of(rules)
-    g = _Grids(ops, rules, observations[:, layout.grids])
+    g = _GridFeatures(ops, rules, observations[:, layout.grids])
     dice = observations[:, layout.dice]
     fill, score = g.fill.sum(2), g.score.sum(2)
 
@@ -138,6 +143,8 @@ def row_encoder(ops: Ops, rules: Rules, width: int, observations: Array) -> tupl
 
 
 class Rows(Architecture, name="rows"):
+    """`row_encoder` as the policy, with a linear critic of V(s) on its context."""
+
     depth, default_hidden = (1, 1), (64,)
     uses_rules = optional_critic = True
     activations_per_unit = 5

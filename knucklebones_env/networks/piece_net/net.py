@@ -1,7 +1,11 @@
-"""The net that values a game under any rules, for the player who moves next.
+"""The piece net's forward pass, which values a position for the player who moves next.
 
-Each piece of the game has an embedding, which a small encoder makes from its features. They are
-added up, and an MLP reads the sum, as in NNUE. Playing works them all out once, and looks them up.
+    value = tanh(MLP(ReLU(sum over the position's pieces of embedding[piece])))
+
+The value is an expected reward, from -1 to 1. As in chess engines' NNUE, the first layer is a sum
+of a few rows of a large table. An export does not store that table, but a small encoder for each
+part, which computes a piece's embedding from its features. `PieceNet` runs the encoders once, when
+it is built. pieces.py defines piece and part.
 """
 
 from __future__ import annotations
@@ -26,39 +30,40 @@ from .pieces import Numbers, Pieces, Splitter, list_pieces
 from .sparse import GROUP, add_active
 
 ENDS = "ends."  # begins the names of the second net's weights, in a `rounds` export
-_ENCODER = 32  # hidden units for each part, and twice that for duels
+_ENCODER_UNITS = 32  # hidden units for each part, and twice that for duels
 _HALF = GROUP // 2  # layers are padded to a multiple of this
 _GAMES = 16  # through a layer at a time, which lets the processor work on several at once
 _U = np.uint64  # indexes of this type skip the check for negative ones, so loops can vectorise
-_SHARPNESS = 100.0
+_SHARPNESS = 100.0  # the inverse temperature of the policy that `rate_moves` gives
 
 
 class Packed(NamedTuple):
-    """All that a kernel needs to run a net. It writes to the last two."""
+    """A piece net as plain arrays, which a kernel can take."""
 
-    embeddings: Floats
-    weights: Floats
-    widths: Ints
-    starts: Ints
+    embeddings: Floats  # [piece, width]; row 0 is zeros, for padding
+    weights: Floats  # flat: for each layer its biases, and then its weights [input, output]
+    widths: Ints  # that of the embeddings, and then each layer's, padded
+    starts: Ints  # this and the next two are the tables that `list_pieces` takes
     row_number: Numbers
     duel: Numbers
-    units: Floats
-    pieces: Pieces
+    units: Floats  # scratch: every layer's pre-activations, for each of `_GAMES` games
+    pieces: Pieces  # scratch: one game's
 
 
 def encode(ops: Ops, part: str, features: Array, width: int, prefix: str = "") -> Array:
-    """[piece, width]: the embeddings of some of a part's pieces."""
-    units, name = 2 * _ENCODER if part == "duel" else _ENCODER, prefix + part
+    """[piece, width]: embeddings from `features` [piece, feature], by the encoder of `part`."""
+    units, name = 2 * _ENCODER_UNITS if part == "duel" else _ENCODER_UNITS, prefix + part
     return ops.linear(ops.relu(ops.linear(features, f"{name}.0", units)), f"{name}.1", width)
 
 
 def layers(hidden: tuple[int, ...]) -> dict[str, int]:
-    """The widths of the layers that read the sum, each after a ReLU. Tanh follows the last."""
+    """The MLP's layers, as name: width. A ReLU comes before each, and tanh after the last."""
     return {f"hidden.{k}": width for k, width in enumerate(hidden[1:])} | {"out": 1}
 
 
 @inlined
-def _add_up(embeddings: Floats, pieces: Pieces, i: int, out: Floats, start: int) -> None:
+def _sum_embeddings(embeddings: Floats, pieces: Pieces, i: int, out: Floats, start: int) -> None:
+    """Write the sum of game `i`'s embeddings to the flat array `out`, from `start` on."""
     for k in range(embeddings.shape[1]):
         out[_U(start + k)] = 0
     for at in range(1, pieces[i, 0] + 1, 5):
@@ -77,23 +82,24 @@ def _add_up(embeddings: Floats, pieces: Pieces, i: int, out: Floats, start: int)
 
 @kernel
 def add_embeddings(embeddings: Floats, pieces: Pieces, out: Floats) -> None:
-    """Fill the flat array `out` with each game's sum."""
+    """Fill the flat array `out` [game x width] with the sum of each game's embeddings."""
     for i in range(len(pieces)):
-        _add_up(embeddings, pieces, i, out, i * embeddings.shape[1])
+        _sum_embeddings(embeddings, pieces, i, out, i * embeddings.shape[1])
 
 
 @inlined
-def _through_layers(weights: Floats, widths: Ints, units: Floats, games: int) -> int:
-    """Take the sums of `games` games to their outputs, and give the place of the first.
+def _mlp(weights: Floats, widths: Ints, units: Floats, games: int) -> int:
+    """Run the layers on the first `games` sums in `units`, and return the offset of the output.
 
-    Each layer's biases and weights follow the last's, and its units begin at a whole group.
+    Each game has an equal share of `units`. In it, each layer's units follow the last's, from a
+    multiple of GROUP.
     """
-    each = len(units) // _GAMES
+    units_per_game = len(units) // _GAMES
     below = start = 0
     for layer in range(1, len(widths)):
         groups, width = -(-widths[layer - 1] // GROUP), widths[layer]
         for k in range(0, width, GROUP):
-            for source in range(below, games * each, each):
+            for source in range(below, games * units_per_game, units_per_game):
                 target = source + groups * GROUP + k
                 if width - k >= GROUP:
                     add_active(units, source, groups, target, weights, start + k, width, GROUP)
@@ -104,15 +110,16 @@ def _through_layers(weights: Floats, widths: Ints, units: Floats, games: int) ->
 
 
 @kernel
-def _run(net: Packed, pieces: Pieces, out: Floats) -> None:
-    each = len(net.units) // _GAMES
+def _forward(net: Packed, pieces: Pieces, out: Floats) -> None:
+    """Fill `out` [game] with the net's output before tanh."""
+    units_per_game = len(net.units) // _GAMES
     for first in range(0, len(pieces), _GAMES):
         games = min(_GAMES, len(pieces) - first)
         for game in range(games):
-            _add_up(net.embeddings, pieces, first + game, net.units, game * each)
-        output = _through_layers(net.weights, net.widths, net.units, games)
+            _sum_embeddings(net.embeddings, pieces, first + game, net.units, game * units_per_game)
+        output = _mlp(net.weights, net.widths, net.units, games)
         for game in range(games):
-            out[first + game] = net.units[game * each + output]
+            out[first + game] = net.units[game * units_per_game + output]
 
 
 @inlined
@@ -123,14 +130,14 @@ def movers_reward(net: Packed, s: Struct) -> float:
     list_pieces(s, net.starts, net.row_number, net.duel, pieces, 0)
     for at in range(pieces[0, 0] + 1, pieces[0, 0] + 5):  # embeddings are added five at a time
         pieces[0, at] = 0
-    _add_up(net.embeddings, pieces, 0, net.units, 0)
-    output: float = net.units[_through_layers(net.weights, net.widths, net.units, 1)]
+    _sum_embeddings(net.embeddings, pieces, 0, net.units, 0)
+    output: float = net.units[_mlp(net.weights, net.widths, net.units, 1)]
     return 1 - 2 / (1 + math.exp(2 * output))  # tanh, in a third of its time
 
 
 @kernel
-def _settle(states: States, rewards: Floats) -> None:
-    """Turn the next mover's rewards into player 0's."""
+def _to_player_0(states: States, rewards: Floats) -> None:
+    """Turn the next mover's rewards into player 0's, and give finished games their result."""
     for i in range(len(states)):
         s: Struct = states[i]
         rewards[i] = s.result if s.over else rewards[i] * (1 - 2 * s.turn)
@@ -141,9 +148,9 @@ def _aligned(parts: list[Floats]) -> Floats:
 
 
 class PieceNet:
-    """The net on NumPy weights, whose names begin with `prefix`.
+    """A piece net for inference, from the NumPy weights of `ops` whose names begin with `prefix`.
 
-    A game's value is the same in any batch.
+    `hidden[0]` is the width of the embeddings. A game's value is the same in any batch.
     """
 
     def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...], prefix: str = "") -> None:
@@ -172,8 +179,8 @@ class PieceNet:
     def rewards(self, states: States) -> Floats:
         """Player 0's expected reward, from -1 to 1. A finished game has its result."""
         states, out = np.ascontiguousarray(states), np.empty(len(states), np.float32)
-        _run(self.packed(), self.split(states), out)
-        _settle(states, np.tanh(out, out=out))
+        _forward(self.packed(), self.split(states), out)
+        _to_player_0(states, np.tanh(out, out=out))
         return out
 
 
@@ -189,9 +196,10 @@ class RoundNets:
         self.ends = PieceNet(ops, replace(rules, open_hand=False), hidden, ENDS)
 
     def rewards(self, states: States) -> Floats:
+        """As `PieceNet.rewards`, by whichever net suits each game."""
         out, ended = np.empty(len(states), np.float32), dice_due(states) > 0
-        for net, some in ((self.ends, ended), (self.within, ~ended)):
-            out[some] = net.rewards(copied(states, np.flatnonzero(some)))
+        for net, chosen in ((self.ends, ended), (self.within, ~ended)):
+            out[chosen] = net.rewards(copied(states, np.flatnonzero(chosen)))
         return out
 
 
@@ -200,21 +208,25 @@ def build(ops: Ops, rules: Rules, hidden: tuple[int, ...], kind: str) -> PieceNe
     return (RoundNets if kind == "rounds" else PieceNet)(ops, rules, hidden)
 
 
-_latest: list[tuple[Array, PieceNet | RoundNets]] = []  # built lately, each by its last weight
+# Building a net encodes every piece, so the last few are kept, by the identity of their `out.bias`.
+_recent_nets: list[tuple[Array, PieceNet | RoundNets]] = []
 
 
 def rate_moves(
     ops: Ops, rules: Rules, hidden: tuple[int, ...], observations: Array, kind: str
 ) -> tuple[Array, Array]:
-    """[batch, action]: logits, and the observer's expected reward after each legal move."""
+    """Logits and Q [batch, action]: the observer's expected reward after each legal move.
+
+    The rules play each move, and the net values its afterstate. Both are 0 for an illegal move.
+    """
     key = ops.weight("out.bias", (1,))
-    net = next((net for weight, net in _latest if weight is key), None)
+    net = next((net for weight, net in _recent_nets if weight is key), None)
     if net is None:
         net = build(ops, rules, hidden, kind)
-        _latest[:] = [*_latest[-3:], (key, net)]
+        _recent_nets[:] = [*_recent_nets[-3:], (key, net)]
     rewards = np.zeros((len(observations), rules.actions), np.float32)
     if not isinstance(ops, ShapeOps):
-        states = read_states(observations, rules, "This judge")
+        states = read_states(observations, rules, "This judge")  # the observer is player 0
         moved, slots = after_moves(states, moves_next(states)[:, None] | (rewards > 0))
         rewards.ravel()[slots] = net.rewards(moved)
     return _SHARPNESS * rewards, rewards

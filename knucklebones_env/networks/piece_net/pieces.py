@@ -1,8 +1,25 @@
-"""A game as a list of small pieces, which the piece net gives a code each and adds up.
+"""Splits a position into pieces: the sparse, categorical inputs of the piece net.
 
-A piece is a few whole numbers, such as a duel, or a face with how many of it each hand holds. Side
-0 is the player who moves next. Pieces are numbered from 1, part after part, in the row-major order
-of their part's axes. Stored judges rely on the parts and their features.
+A *piece* is one fact about a position, as a tuple of small integers. A *part* is a family of
+pieces, with an axis for each integer. Side 0 is the player who moves next, and "own" means theirs.
+
+    part   rules      one for each          its axes
+    duel   all        row                   the duel (see game/duels.py)
+    lead   all        position              own score - the other's
+    stage  all        position              dice in each hand, and on each grid
+    row    lines      row of either side    side, whether it is the middle, its dice in order
+    pair   lines      die with a match or   side, face, holding in the second cell's row, dice
+                      a free cell in line   needed to fill that cell, fills of both facing rows
+    hand   open hand  face in either hand   face, how many each hand holds
+    play   open hand  such a face and a     face, holding, each side's fill of the row, how many
+                      row that can take it  each hand holds
+    match  betting    position              own purse's worth, games left, if side 0 starts next
+    spare  betting    side                  side, dice owned, dice on the grid
+    purse  betting    worth of die          worth, how many side 0 owns
+
+A *holding* is how many dice of one face a side has in a row, less those in the facing row, plus 3.
+Pieces are numbered from 1, part after part, in the row-major order of their part's axes. 0 is
+padding. Stored judges rely on the parts and their features.
 """
 
 from __future__ import annotations
@@ -19,26 +36,27 @@ from ...game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
 from ...game.rows import COUNT, FACE_AT, FILL, LINE_PAIRS
 from ...game.rules import filled, held, owned, score, worth
 
-Pieces: TypeAlias = NDArray[np.uint16]  # [game]: how many pieces, their numbers, and then zeros
+# [game, Splitter.width]: each row is a count, that many numbers of pieces, and then zeros.
+Pieces: TypeAlias = NDArray[np.uint16]
 Numbers: TypeAlias = NDArray[np.int16]
 
 PARTS = ("duel", "lead", "stage", "row", "pair", "hand", "play", "match", "spare", "purse")
 _DUEL, _LEAD, _STAGE, _ROW, _PAIR, _HAND, _PLAY, _MATCH, _SPARE, _PURSE = range(len(PARTS))
-MOST_LEAD = 120
-_MOST_GAMES = 7  # more games to come look alike
-_MOST_OWNED = 14  # more dice than this cannot run out soon
+MAX_LEAD = 120  # larger leads look alike
+_MAX_GAMES = 7  # more games to come look alike
+_MAX_OWNED = 14  # more dice than this cannot run out soon
 _FILLS = CELLS + 1
 _HOLDINGS = 2 * CELLS + 1  # of one face in a duel: from three on side 1 to three on side 0
 _HANDS = GRID + 1
 _DICE = 4 * GRID + 1
 
 
-def axes(rules: Rules) -> dict[str, tuple[int, ...]]:
+def part_shapes(rules: Rules) -> dict[str, tuple[int, ...]]:
     """The parts that these rules have, with the size of each axis."""
     hands = _HANDS if rules.open_hand else 1
     parts: dict[str, tuple[int, ...]] = {
         "duel": (len(duels()),),
-        "lead": (2 * MOST_LEAD + 1,),
+        "lead": (2 * MAX_LEAD + 1,),
         "stage": (hands, hands, GRID, GRID),
     }
     if rules.lines:
@@ -48,8 +66,8 @@ def axes(rules: Rules) -> dict[str, tuple[int, ...]]:
         parts["hand"] = (MAX_FACES, _HANDS, _HANDS)
         parts["play"] = (MAX_FACES, _HOLDINGS, _FILLS, _FILLS, _FILLS, _FILLS)
     if rules.purse:
-        parts["match"] = (2 * sum(rules.purse) + 1, _MOST_GAMES + 1, 2)
-        parts["spare"] = (2, _MOST_OWNED + 1, GRID)
+        parts["match"] = (2 * sum(rules.purse) + 1, _MAX_GAMES + 1, 2)
+        parts["spare"] = (2, _MAX_OWNED + 1, GRID)
         parts["purse"] = (MAX_WORTH, _DICE)
     return parts
 
@@ -68,7 +86,7 @@ def _holding(s: Struct, player: int, row: int, face: int) -> int:
 
 @inlined
 def _add_lines(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
-    """Each row in order; and each die, with every match or free cell in its column or diagonal."""
+    """Add the pieces of the parts `row` and `pair`."""
     for side in range(2):
         player = s.turn ^ side
         for row in range(ROWS):
@@ -89,7 +107,7 @@ def _add_lines(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
 
 @inlined
 def _add_hands(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
-    """Each face in either hand; and that face with each duel that can still take it."""
+    """Add the pieces of the parts `hand` and `play`."""
     me = s.turn
     for face in range(MAX_FACES):
         mine, theirs = s.hands[me, face], s.hands[1 - me, face]
@@ -106,11 +124,12 @@ def _add_hands(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
 
 @inlined
 def _add_match(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
+    """Add the pieces of the parts `match`, `spare` and `purse`."""
     me = s.turn
-    piece = worth(s, me) * (_MOST_GAMES + 1) + min(s.games_left, _MOST_GAMES)
+    piece = worth(s, me) * (_MAX_GAMES + 1) + min(s.games_left, _MAX_GAMES)
     _add(out, i, starts[_MATCH] + 2 * piece + (s.starter != me and s.games_left > 0))
     for side in range(2):
-        piece = side * (_MOST_OWNED + 1) + min(owned(s, me ^ side), _MOST_OWNED)
+        piece = side * (_MAX_OWNED + 1) + min(owned(s, me ^ side), _MAX_OWNED)
         _add(out, i, starts[_SPARE] + piece * GRID + filled(s, me ^ side))
     for slot in range(MAX_WORTH):
         if s.share[slot]:
@@ -121,13 +140,17 @@ def _add_match(s: Struct, starts: Ints, out: Pieces, i: int) -> None:
 def list_pieces(
     s: Struct, starts: Ints, row_number: Numbers, duel: Numbers, out: Pieces, i: int
 ) -> None:
-    """Add the pieces of an unfinished game to row `i` of `out`."""
+    """Append the pieces of an unfinished game to row `i` of `out`.
+
+    `starts` [part] is the number of each part's first piece. `row_number` and `duel` are the tables
+    `row_number` and `number` of the six-face `Duels`.
+    """
     me = s.turn
     for row in range(ROWS):
         own, facing = row_number[s.rows[me, row]], row_number[s.rows[1 - me, row]]
         _add(out, i, starts[_DUEL] + duel[own, facing])
-    lead = min(max(score(s, me) - score(s, 1 - me), -MOST_LEAD), MOST_LEAD)
-    _add(out, i, starts[_LEAD] + lead + MOST_LEAD)
+    lead = min(max(score(s, me) - score(s, 1 - me), -MAX_LEAD), MAX_LEAD)
+    _add(out, i, starts[_LEAD] + lead + MAX_LEAD)
     stage = (held(s, me) * _HANDS + held(s, 1 - me)) * GRID + filled(s, me)
     _add(out, i, starts[_STAGE] + stage * GRID + filled(s, 1 - me))
     if s.lines:
@@ -139,7 +162,9 @@ def list_pieces(
 
 
 @kernel
-def _list(states: States, starts: Ints, row_number: Numbers, duel: Numbers, out: Pieces) -> None:
+def _list_batch(
+    states: States, starts: Ints, row_number: Numbers, duel: Numbers, out: Pieces
+) -> None:
     for i in range(len(states)):
         s: Struct = states[i]
         if not s.over:
@@ -150,13 +175,15 @@ class Splitter:
     """Lists the pieces of games under one set of rules. A finished game has none."""
 
     def __init__(self, rules: Rules) -> None:
-        sizes = {name: int(np.prod(shape)) for name, shape in axes(rules).items()}
+        sizes = {name: int(np.prod(shape)) for name, shape in part_shapes(rules).items()}
         self.starts = np.cumsum([1, *(sizes.get(name, 0) for name in PARTS)], dtype=np.int64)
         most = ROWS + 2 + rules.lines * 2 * (ROWS + len(LINE_PAIRS))
         most += rules.open_hand * MAX_FACES * (1 + ROWS) + rules.betting * (3 + MAX_WORTH)
-        self.width = 1 + most + -most % 5  # codes are added five at a time
+        self.width = 1 + most + -most % 5  # embeddings are added five at a time
 
     def __call__(self, states: States) -> Pieces:
         out = np.zeros((len(states), self.width), np.uint16)
-        _list(np.ascontiguousarray(states), self.starts, duels().row_number, duels().number, out)
+        _list_batch(
+            np.ascontiguousarray(states), self.starts, duels().row_number, duels().number, out
+        )
         return out
