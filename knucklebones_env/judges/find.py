@@ -19,7 +19,7 @@ from ..solver import MissingTableError, is_solvable, open_table, solve_command
 from ..solver.classic.table import Table
 from ..solver.size import Size
 from ..solver.solve import solve
-from ..solver.storage import table_path
+from ..solver.storage import rule_flags, table_path
 from .base import Judge
 from .classic import ClassicJudge, NetValues
 from .learned import learned_judge
@@ -90,7 +90,7 @@ def how_to_get_one(rules: Rules) -> str:
     """A sentence for an error message, with the command that makes a judge for `rules`."""
     if is_solvable(rules):
         return f"Make one with `{solve_command(rules)}`."
-    flags = "".join(f" --rules {change}" for change in rules.changes())
+    flags = rule_flags(rules)
     return f"They are too large to solve, so learn an estimate with `knucklebones judge{flags}`."
 
 

@@ -186,6 +186,7 @@ def test_a_review_of_a_forfeit_and_of_no_moves(small_tables):
         ({"faces": 3, "lines": True}, "solve"),
         ({"lines": True, "betting": True}, "judge --rules lines=true --rules betting=true"),
         ({"betting": True, "stake": 4}, "judge --rules betting=true --rules stake=4"),
+        ({"betting": True, "purse": [2] * 9}, 'judge --rules betting=true --rules "purse='),
     ],
 )
 def test_without_a_judge_the_error_names_the_command(rules, command, tmp_path, monkeypatch):
