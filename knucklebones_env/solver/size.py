@@ -28,8 +28,8 @@ class Size:
 
     `positions` counts unfinished positions, and `states` counts each once for every die that the
     mover may hold. `cells` adds the finished ones to `positions`. `overhead` is the bytes needed
-    beside the values. Merged counts just divide by the number of symmetries, so they run low in the
-    smallest games.
+    beside the values. The counts are good to a tenth, except with betting, where they can be half
+    as large again: they include purses with too few dice for the grid.
     """
 
     def __init__(self, rules: Rules, *, merged: bool) -> None:
