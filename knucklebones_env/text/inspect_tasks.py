@@ -24,11 +24,10 @@ from inspect_ai.util import registry_info
 import knucklebones_env as kb
 from knucklebones_env import text
 from knucklebones_env.errors import whole_number
+from knucklebones_env.game.options import RulesLike
 from knucklebones_env.text.answers import FAULTS
 from knucklebones_env.text.replies import CutOff, Refused
 from knucklebones_env.text.scoring import grade, problem_figures, reply_figures
-
-from ..game.options import RulesLike
 
 _MOST_GAMES = 100_000
 _REASONS = {"refused": "refusal", "unreadable": "invalid_response_format"}  # in Inspect's words

@@ -10,7 +10,7 @@ import knucklebones_env as kb
 from knucklebones_env import text
 from knucklebones_env.text.answers import FAULTS
 from knucklebones_env.text.replies import Refused
-from support import solve_once
+from support import ROOT, python, solve_once
 from text_models import first_legal
 
 pytestmark = pytest.mark.slow
@@ -151,3 +151,10 @@ def test_a_providers_failure_is_not_scored_and_a_retry_finishes(server):
     problems = text.problems(4)
     expected = text.score(problems, [first_legal(each["prompt"]) for each in problems])
     assert figures(log)["regret"] == pytest.approx(expected["regret"])
+
+
+def test_the_module_loads_as_a_file_outside_its_package():
+    pytest.importorskip("inspect_ai")
+    file = ROOT / "knucklebones_env" / "text" / "inspect_tasks.py"
+    done = python("import runpy; runpy.run_path(sys.argv[1])", file)
+    assert done.returncode == 0, done.stderr
