@@ -13,30 +13,37 @@ SELFPLAY = "selfplay"  # one name for several folders: `selfplay`, `selfplay-lin
 
 
 def checkpoint_names() -> list[str]:
-    """The shipped policies. The judges beside them play as `champion`."""
+    """The names of the shipped policies.
+
+    Judges are left out, since they play as `champion`, and so are the variants of `selfplay`.
+    """
     names = (file.parent.name for file in shipped("checkpoints").glob(f"*/{POLICY_FILE}"))
     return sorted(name for name in names if not name.startswith(("judge-", f"{SELFPLAY}-")))
 
 
 def checkpoint_files(name: str) -> dict[Rules, Path]:
-    """The files of one of `checkpoint_names`, by the rules stored in them. Its own comes first."""
+    """The files behind one of `checkpoint_names`, keyed by the rules that each plays.
+
+    Only `selfplay` has several. The one in the folder `name` comes first.
+    """
     folder = shipped("checkpoints")
     others = sorted(folder.glob(f"{name}-*/{POLICY_FILE}")) if name == SELFPLAY else []
     return {_stored_rules(file): file for file in (folder / name / POLICY_FILE, *others)}
 
 
 def checkpoint_file(name: str, rules: Rules) -> Path:
-    """The file of that name with the same variations as `rules`, or else its first.
+    """The checkpoint's file that has the same variations on as `rules`, or else its first.
 
-    The caller checks that it fits, since training may start from a network for other faces.
+    It may not fit `rules`. The caller checks that, since training may start from a network for
+    another number of faces.
     """
     files = checkpoint_files(name)
-    alike = (
+    matching = (
         file
         for stored, file in files.items()
         if all(getattr(stored, switch) == getattr(rules, switch) for switch in SWITCHES)
     )
-    return next(alike, next(iter(files.values())))
+    return next(matching, next(iter(files.values())))
 
 
 @functools.cache

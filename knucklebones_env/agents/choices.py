@@ -1,7 +1,8 @@
-"""From ratings or probabilities to moves, by each game's own random stream.
+"""Turns ratings or probabilities into actions, using each game's own random stream.
 
-Every move takes exactly one number from the stream, whether or not it needs one. Both players
-share it, so that is what makes the same moves give the same games, whatever holds the policy.
+Every move takes exactly one number from its game's stream, even if it needs none. Both players
+share that stream. So two agents that make the same moves play the same games, whether they are
+built in, exported or a user's own.
 """
 
 from __future__ import annotations
@@ -18,75 +19,81 @@ from ..game.layout import Ints, Masks, States, Struct
 
 Ratings: TypeAlias = NDArray[np.float64]  # [game, action]: higher is better; -inf is illegal
 Probs: TypeAlias = NDArray[np.float64]  # [game, action]: a row sums to 1, or to 0 for a forfeit
-_TIE = 1e-8
-_STEPS = 2**32  # in a draw from 0 to 1
+_TIE_TOLERANCE = 1e-8
+_RESOLUTION = 2**32  # a draw is an integer below this, and stands for a uniform number in [0, 1)
 
 
 @inlined
-def _best(ratings: Ratings, k: int) -> tuple[float, int]:
-    """The least rating that ties with the best, and how many do."""
+def _tie_threshold(ratings: Ratings, k: int) -> tuple[float, int]:
+    """The lowest rating that ties with the best of row `k`, and how many actions reach it."""
     best = -np.inf
     for action in range(ratings.shape[1]):
         best = max(best, ratings[k, action])
     tied = 0
     for action in range(ratings.shape[1]):
-        tied += ratings[k, action] >= best - _TIE
-    return best - _TIE, tied
+        tied += ratings[k, action] >= best - _TIE_TOLERANCE
+    return best - _TIE_TOLERANCE, tied
 
 
 @kernel
-def _pick_best(states: States, index: Ints, ratings: Ratings, out: Ints) -> None:
+def _argmax_actions(states: States, index: Ints, ratings: Ratings, out: Ints) -> None:
     for k in range(len(index)):
         s: Struct = states[index[k]]
-        bar, tied = _best(ratings, k)
-        skip = draw_choice(s, tied) if bar > -np.inf else 0
+        threshold, tied = _tie_threshold(ratings, k)
+        skip = draw_choice(s, tied) if threshold > -np.inf else 0
         out[k] = 0
         for action in range(ratings.shape[1]):
-            if ratings[k, action] >= bar:
+            if ratings[k, action] >= threshold:
                 if skip == 0:
                     out[k] = action
                 skip -= 1
 
 
 @kernel
-def _share_best(ratings: Ratings) -> None:
+def _argmax_probs(ratings: Ratings) -> None:
     for k in range(len(ratings)):
-        bar, tied = _best(ratings, k)
+        threshold, tied = _tie_threshold(ratings, k)
         for action in range(ratings.shape[1]):
-            ratings[k, action] = (ratings[k, action] >= bar) / tied
+            ratings[k, action] = (ratings[k, action] >= threshold) / tied
 
 
 @kernel
 def _draw(states: States, index: Ints, out: Ints) -> None:
     for k in range(len(index)):
-        out[k] = draw_choice(states[index[k]], _STEPS)
+        out[k] = draw_choice(states[index[k]], _RESOLUTION)
 
 
-def pick_best(games: Games, index: Ints, ratings: Ratings) -> Ints:
-    """The best-rated move of each game, with ties broken at random."""
+def argmax_actions(games: Games, index: Ints, ratings: Ratings) -> Ints:
+    """[n]: the best-rated action in each game, with ties broken uniformly at random."""
     actions = np.empty(len(index), np.int64)
-    _pick_best(games.states, index, ratings, actions)
+    _argmax_actions(games.states, index, ratings, actions)
     return actions
 
 
-def share_best(ratings: Ratings) -> Probs:
-    """How often `pick_best` takes each move. Overwrites `ratings`."""
-    _share_best(ratings)
+def argmax_probs(ratings: Ratings) -> Probs:
+    """The distribution of `argmax_actions`: uniform over the best. Overwrites `ratings`."""
+    _argmax_probs(ratings)
     return ratings
 
 
 def draw(games: Games, index: Ints) -> Ints:
-    """Take this move's number from each game's stream."""
+    """[n]: advance each game's stream by this move's one number, and return it.
+
+    An agent that needs no random number calls this to keep the stream in step.
+    """
     drawn = np.empty(len(index), np.int64)
     _draw(games.states, index, drawn)
     return drawn
 
 
 def sample(games: Games, index: Ints, probs: Probs) -> Ints:
-    """A move for each game, by `probs` [game, action]. Even ones give what `pick_best` would."""
-    edges = probs.cumsum(axis=1)
-    point = (draw(games, index) + 0.5) / _STEPS * edges[:, -1]
-    actions: Ints = (edges > point[:, None]).argmax(axis=1)
+    """[n]: an action for each game from `probs` [n, action], by the inverse of their CDF.
+
+    Probabilities that are uniform over some actions give what `argmax_actions` would for that tie.
+    """
+    cdf = probs.cumsum(axis=1)
+    uniform = (draw(games, index) + 0.5) / _RESOLUTION * cdf[:, -1]
+    actions: Ints = (cdf > uniform[:, None]).argmax(axis=1)
     return actions
 
 
@@ -96,7 +103,7 @@ def softmax(ratings: Ratings) -> Probs:
     return probs
 
 
-def any_legal(masks: Masks, random: np.random.Generator) -> Ints:
-    """A move at random within each mask, from a generator and not from the games' streams."""
-    actions: Ints = (masks * (1 + random.random(masks.shape))).argmax(axis=1)
+def any_legal(masks: Masks, rng: np.random.Generator) -> Ints:
+    """A uniformly random action within each mask, from `rng` and not from the games' streams."""
+    actions: Ints = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
     return actions

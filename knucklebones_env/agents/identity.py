@@ -1,4 +1,4 @@
-"""The hashes that tell agents apart on a card."""
+"""Fingerprints: the SHA-256 hashes by which cards and records identify an agent."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ def file_fingerprint(file: Path) -> str:
 
 
 def derived_fingerprint(settings: str, *parts: Opponent) -> str | None:
-    """For an agent that `settings` and the agents inside it define. Unknown if one of them is."""
+    """The fingerprint of an agent that is defined by `settings` and the agents that it wraps.
+
+    It is None if any of those `parts` has none.
+    """
     inner = [part.fingerprint() for part in parts]
     if None in inner:
         return None

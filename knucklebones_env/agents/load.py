@@ -1,4 +1,7 @@
-"""Finds an agent from a name, a path or an object."""
+"""Finds an agent from a name, a path or an object.
+
+Users call `load_opponent`. The rest of the package calls `as_opponent`, which takes objects too.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from ..errors import InputError, brief, suggest
+from ..errors import InputError, brief, suggest, whole_number
 from ..files import SHIPPED, PathLike, shipped_name
 from ..game.options import RuleOptions, Rules, RulesLike
 from ..networks.export import policy_file
@@ -20,14 +23,14 @@ from .exported import Sampled, check_fit
 from .external.frameworks import Framework, add_framework, framework_of
 from .external.objects import ExternalAgent
 from .external.sb3 import agent as sb3
-from .mcts.search import GuidedSearch, is_network
+from .mcts.search import MAX_SIMULATIONS, GuidedSearch, is_guide_function
 from .mixed import Mixed
 from .scripted import MAX_DEPTH, SCRIPTED, Expectimax
 from .stored import read_model, stored_agent
 from .valued import JUDGED, judged_opponent
 
 _PREFIX = re.compile(r"\s*(sample|(?:mcts|mixed):[^:]*):", re.IGNORECASE)
-_MOST_PREFIXES = 3
+_MAX_PREFIXES = 3
 
 add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
 
@@ -35,29 +38,37 @@ add_framework(Framework(sb3.is_model, sb3.model_rules, sb3.Model))
 def load_opponent(
     spec: PathLike, seed: int | None = None, **rule_options: Unpack[RuleOptions]
 ) -> Opponent:
-    """An agent by name or path, for the rules that `rule_options` describe.
+    """Load an agent by name or path, for the rules that `rule_options` describe.
 
     `spec` is `random`, `greedy`, `expectimax:N`, `champion`, `perfect`, the name of a shipped
-    checkpoint, or the path of an exported file or of a run folder. Any of them may follow
-    `sample:`, `mcts:N:` or `mixed:SHARE:`. A word that is both a name and a path is refused: write
-    `./word` or `shipped:word`. With no rule options, a file or a checkpoint plays the rules stored
-    in it, and any other agent the classic game. `seed` fixes its random choices.
+    checkpoint, or the path of an exported file or of a run folder. A word that is both a name and a
+    path is refused: write `./word` or `shipped:word`.
+
+    A prefix changes how the agent plays. `sample:` samples from its policy, `mcts:N:` adds a tree
+    search of N simulations, and `mixed:SHARE:` makes that share of its moves at random.
+
+    With no rule options, a file or a checkpoint plays the rules stored in it, and any other agent
+    the classic game. `seed` fixes the random choices of `act` and `act_batch`.
     """
     return as_opponent(spec, rules_for(spec, rule_options or None), seed)
 
 
 class TreeSearch(GuidedSearch):
-    """Looks ahead from a policy with a critic, and plays the likeliest move of `Found.policy`.
+    """An agent that improves a policy by Monte Carlo tree search with chance nodes.
 
-    `guide` is an agent with a critic, or a function from `(observations, masks)` to probabilities
-    [game, action] and the movers' expected scores [game]. It is called once for the roots and once
-    a simulation. A simulation tries one move in each game, and values every face that can follow.
-    What is found for a game depends on its observation alone.
+    `guide` supplies the priors and the leaf values. It is an agent with a critic, or a function
+    from `(observations, masks)` to probabilities [game, action] and the movers' expected scores
+    [game], from 0 to 1. It is called on whole batches: once for the roots, and once for each
+    simulation.
+
+    A simulation selects a move by PUCT, with the constant `exploration`, and evaluates every face
+    that can be rolled after it. The agent plays the most likely move of the policy that `search`
+    returns. A game's result depends on its observation alone, and not on the rest of the batch.
     """
 
     def __init__(
         self,
-        guide: Any,
+        guide: AgentLike,
         simulations: int = 32,
         *,
         exploration: float = 0.25,
@@ -65,12 +76,16 @@ class TreeSearch(GuidedSearch):
         **rule_options: Unpack[RuleOptions],
     ) -> None:
         rules = rules_for(guide, rule_options or None)
-        loaded = guide if is_network(guide) else as_opponent(guide, rules, seed)
+        loaded = guide if is_guide_function(guide) else as_opponent(guide, rules, seed)
         super().__init__(loaded, simulations, exploration, rules, seed)
 
 
 def as_opponent(agent: AgentLike, rules: Rules, seed: int | None = None) -> Opponent:
-    """Like `load_opponent`, but also takes an `Opponent`, or a user's own object or function."""
+    """An agent as an `Opponent` for `rules`. One that was made for other rules is refused.
+
+    Besides names and paths, it takes an `Opponent`, another library's model, and a user's own
+    object or function.
+    """
     if isinstance(agent, str):
         prefixes, spec = split_prefixes(agent)
         name = agent_name(spec)
@@ -87,9 +102,10 @@ def as_opponent(agent: AgentLike, rules: Rules, seed: int | None = None) -> Oppo
 
 
 def rules_for(agent: AgentLike, options: RulesLike | None) -> Rules:
-    """The rules asked for; without any, those that the agent brings, or else the classic ones.
+    """The rules to play: `options` if given, else the agent's own, else the classic ones.
 
-    They come as a dict and not as keywords, because betting has a `games` option of its own.
+    `options` is a dict and not keywords, because betting has a `games` option, which would clash
+    with the `games` parameter of the callers.
     """
     if options is None:
         return rules_of(agent) or Rules()
@@ -118,33 +134,35 @@ def rules_of(agent: AgentLike) -> Rules | None:
 
 
 def first_rules(agents: Iterable[AgentLike]) -> Rules | None:
-    """Those of the first agent that brings any."""
+    """The rules of the first of `agents` that has rules of its own, if any has."""
     return next(filter(None, map(rules_of, agents)), None)
 
 
 def split_prefixes(spec: str) -> tuple[list[str], str]:
-    """`sample:mcts:32:ppo` as ["sample", "mcts:32"] and "ppo"."""
+    """Split a spec such as `sample:mcts:32:ppo` into ["sample", "mcts:32"] and "ppo"."""
     prefixes: list[str] = []
-    if spec.startswith(SHIPPED):  # it is about the name, which follows any prefixes
+    if spec.startswith(SHIPPED):  # it qualifies the name, so it moves behind any prefixes
         prefixes, spec = split_prefixes(spec.replace(SHIPPED, ""))
         return prefixes, SHIPPED + spec
-    while found := _PREFIX.match(spec):
-        prefixes.append(found[1].lower())
-        spec = spec[found.end() :]
-        if len(prefixes) > _MOST_PREFIXES or sum(p.startswith("mcts") for p in prefixes) > 1:
+    while match := _PREFIX.match(spec):
+        prefixes.append(match[1].lower())
+        spec = spec[match.end() :]
+        if len(prefixes) > _MAX_PREFIXES or sum(p.startswith("mcts") for p in prefixes) > 1:
             raise InputError(
-                f"An agent takes up to {_MOST_PREFIXES} of sample:, mcts:N: and mixed:SHARE: "
+                f"An agent takes up to {_MAX_PREFIXES} of sample:, mcts:N: and mixed:SHARE: "
                 "before its name, and mcts once. Drop one."
             )
     return prefixes, spec
 
 
 def with_prefixes(prefixes: list[str], agent: Opponent, seed: int | None = None) -> Opponent:
+    """Wrap `agent` as the prefixes from `split_prefixes` say. The first is the outermost."""
     for prefix in reversed(prefixes):
         kind, _, number = prefix.partition(":")
         if kind == "mcts":
-            count: Any = int(number) if re.fullmatch("[0-9]{1,30}", number) else number
-            agent = TreeSearch(agent, count, seed=seed, **agent.rules.options())
+            given = int(number) if re.fullmatch("[0-9]{1,30}", number) else number
+            simulations = whole_number("simulations", given, 1, MAX_SIMULATIONS)
+            agent = TreeSearch(agent, simulations, seed=seed, **agent.rules.options())
         elif kind == "mixed":
             agent = Mixed(agent, number, seed)
         elif isinstance(agent, ExternalAgent) and not agent.has_probabilities:
@@ -165,7 +183,10 @@ def is_name(spec: str) -> bool:
 
 
 def agent_name(word: str) -> str | None:
-    """The agent that `word` names, or None if it is no name. Refuses one that is a path too."""
+    """The built-in agent or checkpoint that `word` names, in lower case, or else None.
+
+    A word that is both a name and an existing path is refused.
+    """
     name = shipped_name(word, "agent", is_name)
     return name and name.strip().lower()
 
@@ -174,7 +195,7 @@ def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent:
     if name in SCRIPTED:
         return SCRIPTED[name](name, rules, seed)
     if name.partition(":")[0] == "expectimax":
-        return Expectimax(name, rules, seed, depth=_depth(name), sees_wins=True)
+        return Expectimax(name, rules, seed, depth=_expectimax_depth(name), sees_wins=True)
     if name in JUDGED:
         return judged_opponent(name, rules, seed)
     files = checkpoint_files(name)
@@ -188,7 +209,7 @@ def _by_name(name: str, rules: Rules, seed: int | None) -> Opponent:
     return stored_agent(name, files.get(rules, next(iter(files.values()))), rules, seed)
 
 
-def _depth(name: str) -> int:
+def _expectimax_depth(name: str) -> int:
     digits = name.partition(":")[2].strip()
     if not re.fullmatch("[0-9]{1,30}", digits) or int(digits) == 0:
         raise InputError(

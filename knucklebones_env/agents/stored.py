@@ -20,11 +20,15 @@ def read_model(file: Path) -> OnnxFile | Export:
 
 
 def stored_agent(name: str, file: Path, rules: Rules, seed: int | None) -> Opponent:
+    """Load the agent in `file`. Its fingerprint is the file's hash.
+
+    It has none if the file changed while it was read, or keeps its weights in other files.
+    """
     before = stamp(file)
     model = read_model(file)
-    whole = isinstance(model, Export) or model.is_whole()
-    # A run that is still training replaces its policy, so the hash is taken now and not later.
-    sha256 = file_fingerprint(file) if whole else None
+    self_contained = isinstance(model, Export) or model.is_self_contained()
+    # A run that is still training replaces its policy, so the hash is taken along with the read.
+    sha256 = file_fingerprint(file) if self_contained else None
     sha256 = sha256 if stamp(file) == before else None
     agent: Opponent
     if isinstance(model, Export):

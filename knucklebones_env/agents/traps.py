@@ -1,6 +1,7 @@
-"""Among the best moves, those that an opponent is likely to answer badly.
+"""How the open-hand champion breaks ties: by the mistakes that a move is likely to draw.
 
-Many orders of play lead to the same round's end, so a search often finds two or three equal moves.
+Many orders of play lead to the same end of a round, so a search often finds two or three equally
+good moves. Of those, it prefers the one after which the opponent's expected regret is highest.
 """
 
 from __future__ import annotations
@@ -18,28 +19,34 @@ _UNLIKELY = 0.02  # replies below this share of the likeliest one's probability 
 
 
 def rated_with_traps(judge: RoundJudge, states: States, allowed: Flags | None) -> Scores:
-    """[game, action]: for each best move, what its reply may give up. The others are -inf."""
+    """[game, action]: the opponent's expected regret after each best move. The rest are -inf.
+
+    A best move rates 0 if it is the only one, or if the same player moves again. `allowed` [game,
+    action] limits the moves considered.
+    """
     search = judge.search()
-    lost = search.regrets(states, allowed, margin=0)[1]
-    if allowed is not None and len(barred := np.flatnonzero(np.isnan(lost).all(axis=1))):
-        lost[barred] = search.regrets(copied(states, barred), allowed[barred])[1]
-    equal = lost == np.fmin.reduce(lost, axis=1, keepdims=True)
-    ratings: Scores = np.where(equal, 0, -np.inf)
-    moved, slots = after_moves(states, equal & (equal.sum(axis=1, keepdims=True) > 1))
-    passed = np.flatnonzero(moved["turn"] != states["turn"][slots // judge.rules.actions])
-    ratings.ravel()[slots[passed]] = _likely_regrets(judge, copied(moved, passed))
+    regrets = search.regrets(states, allowed, margin=0)[1]
+    # Where `allowed` bars every optimal move, the others have to be searched in full.
+    if allowed is not None and len(barred := np.flatnonzero(np.isnan(regrets).all(axis=1))):
+        regrets[barred] = search.regrets(copied(states, barred), allowed[barred])[1]
+    is_best = regrets == np.fmin.reduce(regrets, axis=1, keepdims=True)
+    ratings: Scores = np.where(is_best, 0, -np.inf)
+    moved, slots = after_moves(states, is_best & (is_best.sum(axis=1, keepdims=True) > 1))
+    turn_passed = np.flatnonzero(moved["turn"] != states["turn"][slots // judge.rules.actions])
+    ratings.ravel()[slots[turn_passed]] = _likely_regrets(judge, copied(moved, turn_passed))
     return ratings
 
 
 def _likely_regrets(judge: RoundJudge, states: States) -> Scores:
-    """[game]: the mover's expected regret under softmax(network's values / _TEMPERATURE).
+    """[game]: the mover's expected regret, if they play by softmax(Q / _TEMPERATURE).
 
-    It is 0 before a roll.
+    Q is the network's estimate with no search, and the regrets come from a short search. The result
+    is 0 where dice are still to be rolled.
     """
-    guesses = judge.options(states)
-    weights = np.exp((guesses - best(guesses)[:, None]) / _TEMPERATURE)
+    q_values = judge.options(states)
+    weights = np.exp((q_values - best(q_values)[:, None]) / _TEMPERATURE)
     likely = weights > _UNLIKELY
-    lost = judge.search(NODES // 4).regrets(states, likely)[1]
+    regrets = judge.search(NODES // 4).regrets(states, likely)[1]
     total = np.sum(weights, axis=1, where=likely).clip(1)
-    expected: Scores = np.sum(weights * lost, axis=1, where=likely) / total
+    expected: Scores = np.sum(weights * regrets, axis=1, where=likely) / total
     return expected

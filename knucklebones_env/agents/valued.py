@@ -22,7 +22,11 @@ JUDGED = ("champion", "perfect")
 
 
 class JudgePlayer(RatingOpponent):
-    """Takes the move with the best value, after searching through `stages`."""
+    """Plays greedily by a judge's action values.
+
+    With `stages` it first refines them by a pruned expectimax search. Each stage is a depth and a
+    margin, and searches only the moves that are within that margin of the best.
+    """
 
     has_critic = True
     origin = Origin(answer_key=True)
@@ -34,22 +38,25 @@ class JudgePlayer(RatingOpponent):
         self.judge, self._stages = judge, stages
 
     def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
-        options, missed = staged_options(self.judge, copied(games.states, index), self._stages)
-        # A move that has dropped out stays legal, below every move still in the running.
-        return np.where(np.isnan(options), -np.inf, options - missed)
+        q_values, stages_missed = staged_options(
+            self.judge, copied(games.states, index), self._stages
+        )
+        # Values lie in [0, 1], so this ranks a pruned move below those that were searched deeper.
+        return np.where(np.isnan(q_values), -np.inf, q_values - stages_missed)
 
     def critic(self, games: Games, index: Ints) -> Floats:
         return best(self.judge.options(copied(games.states, index)))
 
     def fingerprint(self) -> str | None:
         if self.judge.file:
+            # Records store this hash, so renaming the class would change who played in them.
             weights = file_fingerprint(self.judge.file)
             return derived_fingerprint(f"{type(self).__name__} {self._stages} {weights}")
         return derived_fingerprint("perfect") if self.judge.exact else None
 
 
 class RoundPlayer(JudgePlayer):
-    """Searches an open hand's round. Of its best moves, it takes the hardest to answer."""
+    """The open-hand champion. It searches the round, and breaks ties as `traps.py` says."""
 
     judge: RoundJudge
 
@@ -59,7 +66,7 @@ class RoundPlayer(JudgePlayer):
 
 
 def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> JudgePlayer:
-    """One of `JUDGED`. A champion with no learned judge plays by the table."""
+    """The agent `perfect` or `champion`. With no learned judge, `champion` plays by the table."""
     if name == "champion" and (estimate := find_estimate(rules)):
         return champion(estimate, seed)
     solve_if_quick(rules)
@@ -67,7 +74,7 @@ def judged_opponent(name: str, rules: Rules, seed: int | None = None) -> JudgePl
 
 
 def champion(judge: Judge, seed: int | None = None) -> JudgePlayer:
-    """The strongest play that `judge` gives."""
+    """The strongest player that `judge` supports, with all of its search."""
     if isinstance(judge, RoundJudge):
         return RoundPlayer("champion", judge, seed)
     return JudgePlayer("champion", judge, seed, judge.stages)

@@ -20,12 +20,12 @@ def seen(count=300, **rules):
     return games.observe(index=games.everyone[:: len(games) // count].copy())
 
 
-def even(observations, masks):
+def uniform(observations, masks):
     return masks / masks.sum(axis=1, keepdims=True)
 
 
 def leaning(observations, masks):
-    return even(observations, masks * np.array([1, 2, 5]))
+    return uniform(observations, masks * np.array([1, 2, 5]))
 
 
 def probs(agent):
@@ -44,19 +44,21 @@ def match(agent, against="greedy", **options):
 )
 def test_probabilities_are_what_an_opponent_plays(name, rules, small_tables):
     opponent, (observations, masks) = kb.load_opponent(name, 0, **rules), seen(10, **rules)
-    said, times = opponent.probabilities(observations, masks), 200
-    np.testing.assert_allclose(said.sum(axis=1), 1)
-    assert not said[masks == 0].any()
+    reported, times = opponent.probabilities(observations, masks), 200
+    np.testing.assert_allclose(reported.sum(axis=1), 1)
+    assert not reported[masks == 0].any()
     moves = opponent.act_batch(observations.repeat(times, 0), masks.repeat(times, 0))
     played = np.eye(masks.shape[1])[moves].reshape(len(masks), times, -1).mean(axis=1)
-    assert (np.abs(played - said) <= 5 * np.sqrt(said * (1 - said) / times) + 0.011).all()
+    assert (
+        np.abs(played - reported) <= 5 * np.sqrt(reported * (1 - reported) / times) + 0.011
+    ).all()
 
 
 def test_greedy_shares_a_tie_evenly_within_the_mask():
     observation = kb.State.start("-,-,-/-,-,-").roll(3).observation()["observation"]
     masks = [[1, 1, 1], [1, 0, 1], [0, 0, 0]]
-    said = kb.load_opponent("greedy").probabilities([observation] * 3, masks)
-    np.testing.assert_allclose(said, [[1 / 3] * 3, [0.5, 0, 0.5], [0, 0, 0]])
+    reported = kb.load_opponent("greedy").probabilities([observation] * 3, masks)
+    np.testing.assert_allclose(reported, [[1 / 3] * 3, [0.5, 0, 0.5], [0, 0, 0]])
 
 
 def test_a_die_that_is_not_rolled_gets_no_move_and_no_value():
@@ -81,7 +83,7 @@ def test_the_same_moves_give_the_same_games_whatever_holds_the_policy():
 
 @every_combination
 def test_probabilities_alone_are_sampled_from_the_games_own_stream(rules):
-    agent = SimpleNamespace(probabilities=even)
+    agent = SimpleNamespace(probabilities=uniform)
     assert match(agent, rules=rules, games=40, batch_size=7) == match(
         "random", rules=rules, games=40
     )
@@ -120,7 +122,7 @@ def test_a_policy_is_sampled_by_name_on_the_command_line(cli, tmp_path, monkeypa
     ],
 )
 def test_bad_probabilities_are_refused_with_the_position(spoil, cause):
-    agent = SimpleNamespace(probabilities=lambda seen, masks: spoil(even(seen, masks), masks))
+    agent = SimpleNamespace(probabilities=lambda seen, masks: spoil(uniform(seen, masks), masks))
     with pytest.raises(ValueError, match=rf"{cause}.* the position \S+/\S+ .*holding \d"):
         match(agent)
 
@@ -150,27 +152,27 @@ def test_tensors_are_answers():
     assert match(lambda seen: torch.as_tensor(seen["action_mask"]).argmax())["forfeits"] == 0
 
 
-def test_chances_describe_the_play_that_matches_see():
-    random = np.random.default_rng(0)
+def test_action_probs_describe_the_play_that_matches_see():
+    rng = np.random.default_rng(0)
 
     def drawn(by):
-        return lambda *seen: (by(*seen).cumsum(1) > random.random((len(seen[1]), 1))).argmax(1)
+        return lambda *seen: (by(*seen).cumsum(1) > rng.random((len(seen[1]), 1))).argmax(1)
 
     best = SimpleNamespace(act_batch=lambda *seen: leaning(*seen).argmax(1), probabilities=leaning)
-    said, masks = probs(best)
-    np.testing.assert_array_equal(said, np.eye(3)[leaning(None, masks).argmax(1)])
-    said, masks = probs(SimpleNamespace(act_batch=drawn(leaning), probabilities=leaning))
-    np.testing.assert_allclose(said, leaning(None, masks))
-    said, masks = probs(lambda observation: 0)
-    np.testing.assert_array_equal(said.sum(axis=1), masks[:, 0])  # a forfeit has no probability
+    reported, masks = probs(best)
+    np.testing.assert_array_equal(reported, np.eye(3)[leaning(None, masks).argmax(1)])
+    reported, masks = probs(SimpleNamespace(act_batch=drawn(leaning), probabilities=leaning))
+    np.testing.assert_allclose(reported, leaning(None, masks))
+    reported, masks = probs(lambda observation: 0)
+    np.testing.assert_array_equal(reported.sum(axis=1), masks[:, 0])  # a forfeit has no probability
     with pytest.raises(UnknownPlayError, match="different moves for the same observation"):
-        probs(SimpleNamespace(act_batch=drawn(even)))
+        probs(SimpleNamespace(act_batch=drawn(uniform)))
     with pytest.raises(UnknownPlayError, match="not by its own probabilities"):
-        probs(SimpleNamespace(act_batch=drawn(even), probabilities=leaning))
+        probs(SimpleNamespace(act_batch=drawn(uniform), probabilities=leaning))
 
 
 def test_a_table_of_values_is_no_critic():
-    agent = SimpleNamespace(probabilities=even, values={"a": 1})
+    agent = SimpleNamespace(probabilities=uniform, values={"a": 1})
     assert not as_opponent(agent, Rules()).has_critic
 
 
@@ -178,7 +180,7 @@ def test_different_agents_never_share_a_hash():
     names = ["random", "greedy", "expectimax:1", "ppo", "sample:ppo", "champion-net", "champion"]
     hashes = [kb.load_opponent(name).fingerprint() for name in names]
     assert len(set(hashes) - {None}) == len(names)
-    assert as_opponent(SimpleNamespace(probabilities=even), Rules()).fingerprint() is None
+    assert as_opponent(SimpleNamespace(probabilities=uniform), Rules()).fingerprint() is None
 
 
 def test_a_hash_is_of_the_weights_that_were_loaded(cli, tmp_path):

@@ -9,18 +9,18 @@ from support import every_combination, random_legal
 
 
 def met_in_play(games, moves, **rules):
-    env, random = kb.BatchEnv(games, **rules), np.random.default_rng(0)
-    now = env.reset(seed=0)
+    env, rng = kb.BatchEnv(games, **rules), np.random.default_rng(0)
+    step = env.reset(seed=0)
     for _ in range(moves):
-        now = env.step(random_legal(now.masks, random))
-    return now.observations, now.masks
+        step = env.step(random_legal(step.masks, rng))
+    return step.observations, step.masks
 
 
 def batch_of(*states):
     return kb.BatchModel(states).observe()
 
 
-def clueless(observations, masks):
+def uninformed(observations, masks):
     return masks, np.full(len(masks), 0.5)
 
 
@@ -35,8 +35,8 @@ def expectimax(state, player):
         return (1 + state.rewards[player]) / 2
     if state.roller is not None:
         return np.mean([expectimax(state.roll(f + 1), player) for f in range(state.rules.faces)])
-    found = [expectimax(state.play(action), player) for action in state.legal_actions]
-    return max(found) if state.mover == player else min(found)
+    values = [expectimax(state.play(action), player) for action in state.legal_actions]
+    return max(values) if state.mover == player else min(values)
 
 
 def test_with_a_true_critic_the_move_values_are_the_tables(small_tables):
@@ -47,15 +47,17 @@ def test_with_a_true_critic_the_move_values_are_the_tables(small_tables):
 
     observations, masks = met_in_play(200, 25, faces=3)
     observations, masks = observations[masks.all(axis=1)], masks[masks.all(axis=1)]
-    found = kb.TreeSearch(truth, 3, faces=3).search(observations, masks)
-    np.testing.assert_allclose(found.move_values, judge.move_values(observations, masks), atol=1e-3)
+    result = kb.TreeSearch(truth, 3, faces=3).search(observations, masks)
+    np.testing.assert_allclose(
+        result.move_values, judge.move_values(observations, masks), atol=1e-3
+    )
 
 
 def test_without_knowledge_more_simulations_come_nearer_the_table(small_tables):
     observations, masks = met_in_play(100, 16, faces=3)
     truth = np.nanmax(kb.load_judge(faces=3).move_values(observations, masks), axis=1)
     errors = [
-        np.abs(kb.TreeSearch(clueless, n, faces=3).values(observations, masks) - truth).mean()
+        np.abs(kb.TreeSearch(uninformed, n, faces=3).values(observations, masks) - truth).mean()
         for n in (3, 30, 600)
     ]
     assert errors == sorted(errors, reverse=True)
@@ -65,9 +67,9 @@ def test_a_player_who_moves_twice_keeps_their_side_of_the_value():
     state = kb.State.at("11,22,333/444,555,-", hands=[[6, 1], []], open_hand=True)
     lost = kb.State.at("11,22,111/666,555,-", hands=[[3, 1], []], open_hand=True)
     won = kb.State.at("66,55,666/111,222,-", hands=[[6, 5], []], open_hand=True)
-    found = kb.TreeSearch(clueless, 64, open_hand=True).search(*batch_of(state, lost, won))
-    np.testing.assert_allclose(found.values, [expectimax(s, 0) for s in (state, lost, won)])
-    assert found.values[1:].tolist() == [0, 1]
+    result = kb.TreeSearch(uninformed, 64, open_hand=True).search(*batch_of(state, lost, won))
+    np.testing.assert_allclose(result.values, [expectimax(s, 0) for s in (state, lost, won)])
+    assert result.values[1:].tolist() == [0, 1]
 
 
 def test_sampled_hands_are_fair():
@@ -76,25 +78,25 @@ def test_sampled_hands_are_fair():
 
     # The last die of a round: the other player then rolls nine, and moves.
     state = kb.State.at("1,-,-/-,-,-", hands=[[2], []], open_hand=True)
-    found = kb.TreeSearch(sixes, 3, open_hand=True).search(*batch_of(state))
-    np.testing.assert_allclose(found.move_values[0, 3:6], 1 - 1 / 6, atol=1e-6)
+    result = kb.TreeSearch(sixes, 3, open_hand=True).search(*batch_of(state))
+    np.testing.assert_allclose(result.move_values[0, 3:6], 1 - 1 / 6, atol=1e-6)
 
 
 @every_combination
 def test_results_do_not_depend_on_the_batch_or_the_seat(rules, monkeypatch):
-    env, random = kb.BatchEnv(12, **rules), np.random.default_rng(1)
-    now = env.reset(seed=0)
+    env, rng = kb.BatchEnv(12, **rules), np.random.default_rng(1)
+    step = env.reset(seed=0)
     for _ in range(17):
-        now = env.step(random_legal(now.masks, random))
+        step = env.step(random_legal(step.masks, rng))
     search = kb.TreeSearch(arbitrary, 20, **rules)
-    whole = search.search(now.observations, now.masks)
+    whole = search.search(step.observations, step.masks)
     assert (whole.visits.sum(axis=1) == 20).all()
-    assert not whole.policy[now.masks == 0].any()
+    assert not whole.policy[step.masks == 0].any()
     np.testing.assert_equal(search.critic(env._games, env._games.everyone), whole.values)
-    backwards = search.search(now.observations[::-1], now.masks[::-1])
+    backwards = search.search(step.observations[::-1], step.masks[::-1])
     np.testing.assert_equal([part[::-1] for part in backwards], list(whole))
     monkeypatch.setattr(tree_search, "_MAX_BYTES", 1)
-    np.testing.assert_equal(search.search(now.observations, now.masks), whole)
+    np.testing.assert_equal(search.search(step.observations, step.masks), whole)
 
 
 def test_the_network_is_called_once_a_step_for_the_whole_batch():
@@ -114,20 +116,22 @@ def test_noise_and_masks_steer_the_root():
     observations, masks = batch_of(*[kb.State.start().roll(3)] * 2, kb.State.start())
     masks[1] = 1, 0, 1
     noise = np.array([[0, 5.0, 0]] * 3)
-    found = kb.TreeSearch(clueless, 40).search(observations, masks, noise=noise, noise_share=0.4)
-    np.testing.assert_allclose(found.policy, [[0.2, 0.6, 0.2], [0.5, 0, 0.5], [0, 0, 0]], atol=1e-6)
-    assert found.visits[0].argmax() == 1
-    assert found.visits[1:, 1].tolist() == [0, 0]
-    assert np.isnan(found.values).tolist() == [False, False, True]
+    result = kb.TreeSearch(uninformed, 40).search(observations, masks, noise=noise, noise_share=0.4)
+    np.testing.assert_allclose(
+        result.policy, [[0.2, 0.6, 0.2], [0.5, 0, 0.5], [0, 0, 0]], atol=1e-6
+    )
+    assert result.visits[0].argmax() == 1
+    assert result.visits[1:, 1].tolist() == [0, 0]
+    assert np.isnan(result.values).tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize("mask", [[0, 0, -np.inf], [1, 1, np.nan], [1, 1, -1]])
 def test_a_mask_that_is_not_of_zeros_and_ones_is_refused(mask):
     observations = kb.BatchEnv(1).reset(seed=0).observations
     search = kb.TreeSearch(lambda _, masks: (masks, np.full(len(masks), 0.5)), 4)
-    for ask in (search.search, search.act_batch, kb.load_opponent("greedy").act_batch):
+    for method in (search.search, search.act_batch, kb.load_opponent("greedy").act_batch):
         with pytest.raises(ValueError, match="masks of 0s and 1s"):
-            ask(observations, [mask])
+            method(observations, [mask])
 
 
 def test_it_wraps_names_and_objects_alike():
@@ -144,16 +148,16 @@ def test_it_wraps_names_and_objects_alike():
     named = kb.load_opponent("mcts:4:ppo")
     np.testing.assert_allclose(kb.TreeSearch(Mine(), 4).values(*seen), named.values(*seen), 1e-5)
     np.testing.assert_equal(named.act_batch(*seen), named.search(*seen).policy.argmax(axis=1))
-    prints = {agent.fingerprint() for agent in (ppo, named, kb.TreeSearch("ppo", 5))}
-    assert len(prints - {None}) == 3
+    fingerprints = {agent.fingerprint() for agent in (ppo, named, kb.TreeSearch("ppo", 5))}
+    assert len(fingerprints - {None}) == 3
 
 
 @pytest.mark.parametrize(
     ("guide", "options", "cause"),
     [
         ("greedy", {}, "no critic"),
-        (clueless, {"simulations": 10**6}, "from 1 to 10000"),
-        (clueless, {"exploration": float("nan")}, "exploration"),
+        (uninformed, {"simulations": 10**6}, "from 1 to 10000"),
+        (uninformed, {"exploration": float("nan")}, "exploration"),
         (lambda o, m: m, {}, r"\(probabilities, values\)"),
         (lambda o, m: (m, -np.ones(len(m))), {}, "outside 0 to 1"),
         (lambda o, m: (m, np.full(len(m), np.nan)), {}, "outside 0 to 1"),

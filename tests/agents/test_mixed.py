@@ -37,8 +37,8 @@ def test_games_do_not_depend_on_the_batch():
 
 
 def test_an_agent_with_dice_of_its_own_can_be_mixed():
-    random = np.random.default_rng(0)
-    inner = as_opponent(lambda o: random.choice(np.flatnonzero(o["action_mask"])), kb.Rules())
+    rng = np.random.default_rng(0)
+    inner = as_opponent(lambda o: rng.choice(np.flatnonzero(o["action_mask"])), kb.Rules())
     assert 0.1 < scores(Mixed(inner, 0.5)).mean() < 0.4
 
 

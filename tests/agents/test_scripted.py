@@ -17,8 +17,8 @@ def test_search_takes_a_move_that_a_naive_search_likes_best(rules, spec):
     rules = (
         rules | {"faces": 4} | ({"purse": [1, 2, 5] * 3, "games": 2} if "betting" in rules else {})
     )
-    random, opponent = np.random.default_rng(1), kb.load_opponent(spec, seed=0, **rules)
-    dice = random.integers(1, 5, 1000).tolist()
+    rng, opponent = np.random.default_rng(1), kb.load_opponent(spec, seed=0, **rules)
+    dice = rng.integers(1, 5, 1000).tolist()
     oracle, env = Oracle(iter(dice), 0, **rules), kb.env(**rules)
     env.reset(options={"first": "player_0", "dice": dice})
     while not oracle.rewards:
@@ -30,7 +30,7 @@ def test_search_takes_a_move_that_a_naive_search_likes_best(rules, spec):
             for action in oracle.legal()
         }
         assert values[opponent.act(env.last()[0])] == pytest.approx(max(values.values()), abs=1e-6)
-        action = random.choice(oracle.legal())
+        action = rng.choice(oracle.legal())
         oracle.step(action)
         env.step(action)
 
@@ -48,11 +48,11 @@ def test_ties_break_evenly_and_a_seed_repeats_them(spec):
 @every_combination
 @pytest.mark.parametrize("spec", ["random", "greedy", "expectimax:2"])
 def test_no_move_is_illegal(rules, spec):
-    env, random = kb.BatchEnv(100, **rules), np.random.default_rng(0)
+    env, rng = kb.BatchEnv(100, **rules), np.random.default_rng(0)
     opponent, step = kb.load_opponent(spec, **rules), env.reset(seed=0)
     for _ in range(40):
         assert step.masks[np.arange(100), opponent.act_batch(*step[:2])].all()
-        step = env.step(random_legal(step.masks, random))
+        step = env.step(random_legal(step.masks, rng))
 
 
 def test_an_observation_may_be_flat_and_must_fit_and_allow_a_move():

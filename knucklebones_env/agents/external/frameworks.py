@@ -1,7 +1,8 @@
-"""The kinds of agent that other libraries make. Each is added by the package that adapts it.
+"""A registry of adapters for other libraries' agents, such as OpenSpiel's bots.
 
-An adapter calls `add_framework` when it is imported. So that a user need not import it, it may
-also have an entry point in the group `knucklebones.frameworks`, named for the library's module.
+An adapter calls `add_framework` when it is imported. So that a user need not import it, it may also
+have an entry point in the group `knucklebones.frameworks`, named for the library's module. That is
+loaded only once the library itself has been imported.
 """
 
 from __future__ import annotations
@@ -16,10 +17,12 @@ from ...game.options import Rules
 
 
 class Framework(NamedTuple):
-    made: Callable[[Any], bool]  # whether an object is one of its agents
+    """How to recognise and adapt one library's agents."""
+
+    matches: Callable[[object], bool]  # whether an object is one of them
     rules: Callable[[Any], Rules | None]  # those that the agent was made for, if it shows them
     # (agent, rules, seed) -> an `Opponent`, or an object with the methods of a user's own agent
-    adapt: Callable[[Any, Rules, int | None], Any]
+    adapt: Callable[[Any, Rules, int | None], object]
 
 
 _frameworks: list[Framework] = []
@@ -29,11 +32,12 @@ def add_framework(framework: Framework) -> None:
     _frameworks.append(framework)
 
 
-def framework_of(agent: Any) -> Framework | None:
+def framework_of(agent: object) -> Framework | None:
+    """The adapter that recognises `agent`, if there is one."""
     for adapter in _adapters():
         if sys.modules.get(adapter.name):
             adapter.load()
-    return next((framework for framework in _frameworks if framework.made(agent)), None)
+    return next((framework for framework in _frameworks if framework.matches(agent)), None)
 
 
 @functools.cache

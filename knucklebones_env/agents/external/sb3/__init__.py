@@ -1,4 +1,5 @@
 """Stable-Baselines3 models as agents.
 
-Read `agent.py` first. `environment.py` refuses a model that did not train on the game as it is.
+Read `agent.py` first. `environment.py` finds a model's rules, and refuses a model whose wrappers
+changed its observations or actions.
 """

@@ -6,10 +6,10 @@ import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ....errors import InputError
 from ....game.batch import Games
@@ -19,35 +19,40 @@ from ...base import RatingOpponent
 from ...choices import Probs, Ratings, softmax
 from ..probe import probe_games
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from torch import Tensor
+
 _TOLERANCE = 1e-4  # in a logit or an action's value
 
 
-def is_model(agent: Any) -> bool:
+def is_model(agent: object) -> bool:
+    """Whether `agent` is an SB3 model. It cannot be one unless SB3 has been imported already."""
     library = sys.modules.get("stable_baselines3.common.base_class")
     return library is not None and isinstance(agent, library.BaseAlgorithm)
 
 
-def model_rules(model: Any) -> Rules:
+def model_rules(model: BaseAlgorithm) -> Rules:
     from .environment import trained_rules
 
     return trained_rules(model)
 
 
 class Model(RatingOpponent):
-    """Takes the model's most likely legal move, or with DQN the legal move that it values most.
+    """An SB3 model that takes its most likely legal action, or with DQN the one of highest Q.
 
-    It reads the model as it stands, so it follows any further training.
+    It holds the model itself and not a copy, so it follows any further training.
     """
 
-    def __init__(self, model: Any, rules: Rules, seed: int | None = None) -> None:
+    def __init__(self, model: BaseAlgorithm, rules: Rules, seed: int | None = None) -> None:
         from .environment import check_inputs
 
         super().__init__(type(model).__name__, rules, seed)
         policy = model.policy
-        self._model = model
+        self._model: Any = model  # what its policy offers depends on the algorithm
         self._q_net = getattr(policy, "q_net", None) or getattr(policy, "quantile_net", None)
-        known = self._q_net is not None or hasattr(policy, "get_distribution")
-        if not known or hasattr(policy, "lstm_actor"):
+        supported = self._q_net is not None or hasattr(policy, "get_distribution")
+        if not supported or hasattr(policy, "lstm_actor"):
             raise InputError(
                 f"A {self.name} model cannot be read directly, as MaskablePPO, PPO, A2C and DQN "
                 "can. Give evaluate a function of the observation that calls its predict."
@@ -70,17 +75,18 @@ class Model(RatingOpponent):
         if self._q_net is not None or not len(index):
             values = self.rate(games, index).max(axis=1)
         else:
-            with self._inference(games.observe(index=index)[0]) as seen:
-                values = self._model.policy.predict_values(seen)[:, 0].cpu().numpy()
+            with self._inference(games.observe(index=index)[0]) as inputs:
+                values = self._model.policy.predict_values(inputs)[:, 0].cpu().numpy()
+        # The critic predicts a reward, from -1 to 1.
         scores: NDArray[np.floating] = ((values + 1) / 2).clip(0, 1)
         return scores
 
-    def _normalised(self, observations: Floats) -> Any:
+    def _normalised(self, observations: Floats) -> Floats:
         vec_normalize = self._model.get_vec_normalize_env()
         return observations if vec_normalize is None else vec_normalize.normalize_obs(observations)
 
     @contextmanager
-    def _inference(self, observations: Floats) -> Iterator[Any]:
+    def _inference(self, observations: Floats) -> Iterator[Tensor]:
         """Observations as the policy's input, with the policy in eval mode and no gradients."""
         import torch
 
@@ -94,40 +100,49 @@ class Model(RatingOpponent):
             policy.set_training_mode(training)
 
     def _scores(self, observations: Floats) -> Ratings:
-        """[game, action]: logits or action values, unmasked."""
+        """[game, action]: logits, or with DQN Q-values, before any mask."""
         if not len(observations):
             return np.zeros((0, self.rules.actions))
-        with self._inference(observations) as seen:
+        with self._inference(observations) as inputs:
             if self._q_net is None:
-                found = self._model.policy.get_distribution(seen).distribution.logits
+                outputs = self._model.policy.get_distribution(inputs).distribution.logits
             else:
-                found = self._q_net(seen)
-                found = found.mean(dim=1) if found.ndim == 3 else found  # QR-DQN's quantiles
-        scores: Ratings = found.cpu().numpy().astype(np.float64)
+                outputs = self._q_net(inputs)
+                outputs = (
+                    outputs.mean(dim=1) if outputs.ndim == 3 else outputs
+                )  # QR-DQN's quantiles
+        scores: Ratings = outputs.cpu().numpy().astype(np.float64)
         if not np.isfinite(scores).all():
             raise InputError(f"The {self.name} model has diverged. Use an earlier checkpoint.")
         return scores
 
     def _check_against_predict(self) -> None:
-        """A subclass may move otherwise than its network says, in `predict` or in training."""
+        """Refuse a model whose actions are not its network's argmax.
+
+        A subclass can change them in `predict`, or in the forward pass that training uses.
+        """
         observations, masks = probe_games(self.rules).observe()
         scores, model = self._scores(observations), self._model
-        masked = {}
+        mask_kwargs = {}
         if "action_masks" in inspect.signature(model.policy.predict).parameters:
-            masked, scores = {"action_masks": masks != 0}, np.where(masks, scores, -np.inf)
-        with self._inference(observations) as seen:
-            moves = [model.predict(self._normalised(observations), deterministic=True, **masked)[0]]
+            mask_kwargs, scores = {"action_masks": masks != 0}, np.where(masks, scores, -np.inf)
+        with self._inference(observations) as inputs:
+            actions = [
+                model.predict(self._normalised(observations), deterministic=True, **mask_kwargs)[0]
+            ]
             if self._q_net is None:
-                moves.append(model.policy(seen, deterministic=True, **masked)[0].cpu().numpy())
-        if not all(are_best(scores, each) for each in moves):
+                actions.append(
+                    model.policy(inputs, deterministic=True, **mask_kwargs)[0].cpu().numpy()
+                )
+        if not all(are_best(scores, each) for each in actions):
             raise InputError(
                 f"This {self.name} does not take the moves that its network rates best: a subclass "
                 "changes them. Give evaluate a function of the observation that calls its predict."
             )
 
 
-def are_best(ratings: Ratings, moves: Any) -> bool:
-    """Whether each of `moves` has its row's highest rating, but for rounding."""
-    taken = np.reshape(moves, (-1, 1)) == np.arange(ratings.shape[1])
+def are_best(ratings: Ratings, actions: ArrayLike) -> bool:
+    """Whether each of `actions` has its row's highest rating, to within rounding."""
+    taken = np.reshape(actions, (-1, 1)) == np.arange(ratings.shape[1])
     best = ratings.max(axis=1, keepdims=True)
     return bool((taken & (ratings >= best - _TOLERANCE * (1 + abs(best)))).any(axis=1).all())
