@@ -1,4 +1,4 @@
-"""Record files as large arrays of transitions, replayed a batch at a time."""
+"""Loads record files as arrays of transitions, by replaying their games in compiled batches."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import InputError, whole_number
 from ..files import PathLike
@@ -22,55 +21,75 @@ from ..game.rules import forfeit, give_roll, is_legal, play, roller
 from ..game.state import State, structs_of
 from ..game.transitions import copied, joined
 from ..machine import require_memory
-from .format import BY_MOVE, GameRecord, checked, parsed
-from .lines import file_lines, refusal
+from .format import BY_MOVE, ByMoveKey, GameRecord, MoveArrays, check_replay, record_of
+from .lines import file_lines, replay_error
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
 Paths: TypeAlias = PathLike | Sequence[PathLike]
-_BATCH_SIZE = 512  # games: few enough that their Python objects die young
+_BATCH_SIZE = 512  # games: few enough that the garbage collector has little to scan
 _UNKNOWN = 2  # for a result that the record does not give
 
 
-def load_arrays(paths: Paths, *, player: int | None = None) -> Arrays:
-    """A row for each move in one record file or several, or for each of `player`'s moves.
+class Transitions(MoveArrays):
+    """What `load_arrays` returns. The optional arrays are NaN for games that lack them."""
 
-    A row is a transition of its mover's: `next_observations` is what the same player sees at their
-    next move, or at the end. docs/data.md lists the keys. Every game is checked by replaying it.
+    games: Ints  # [move]: the game's number, counted from 0 over all the files
+    rewards: Floats  # [move]: the mover's result on their last move, and 0 before
+    next_observations: Floats  # [move, entry]: at the same player's next move, or at the end
+    next_masks: Masks  # [move, action]
+    terminated: Flags  # [move]: the mover's last move of a finished game
+    truncated: Flags  # [move]: the mover's last move of an unfinished one
+
+
+def load_arrays(paths: Paths, *, player: int | None = None) -> Transitions:
+    """Load one record file, or several under the same rules, as arrays for offline RL.
+
+    There is a row for each move, or for each of `player`'s moves. A row is a transition from its
+    mover's side, with the opponent as part of the environment. So `next_observations` is what the
+    same player sees at their next move, or at the end.
+
+    The keys are `observations`, `masks`, `actions`, `rewards`, `returns`, `next_observations`,
+    `next_masks`, `terminated`, `truncated`, `players` and `games`. Where the records have them,
+    there are also `values`, `estimates` and `probabilities`. Every game is checked by replaying it.
     """
     return replay_files(paths, player).arrays()
 
 
 @dataclass
 class Replay:
-    """The chosen moves of some games, in the order of play."""
+    """Replayed games: all their moves or one player's, game by game and in the order of play."""
 
     rules: Rules
     players: set[tuple[int, str, str | None]]  # each one's seat, name and fingerprint
     judges: set[str]  # that gave the estimates
-    before: States  # [move]
+    before: States  # [move]: the state in which it was made
     last: States  # [game]: as its record leaves it
-    moves: Arrays  # [move]: `games`, `actions`, and whichever of BY_MOVE any game has
+    games: Ints  # [move]
+    actions: Ints  # [move]
+    by_move: dict[ByMoveKey, Floats]  # [move, action], for each key that any game has
 
-    def arrays(self) -> Arrays:
-        count, size, width = len(self.before), Layout.of(self.rules).size, self.rules.actions
+    def arrays(self) -> Transitions:
+        count, size, num_actions = len(self.before), Layout.of(self.rules).size, self.rules.actions
         fix = "Load fewer games at a time, or one player's moves."
-        require_memory(count * (8 * size + 2 * width + 60), "These records' arrays", fix)
-        games, players = self.moves["games"], self.before["turn"].astype(np.int64)
+        require_memory(count * (8 * size + 2 * num_actions + 60), "These records' arrays", fix)
+        games, players = self.games, self.before["turn"].astype(np.int64)
         observations, masks = observe(self.before, self.rules)
 
-        following, ends = np.arange(count), np.zeros(count, np.bool_)
+        # A move's successor is the same player's next move. `ends` marks each one's last in a game.
+        next_row, ends = np.arange(count), np.zeros(count, np.bool_)
         seats = [np.flatnonzero(players == seat) for seat in range(2)]
         for rows in seats:
-            following[rows[:-1]] = rows[1:]
+            next_row[rows[:-1]] = rows[1:]
             ends[rows] = np.diff(games[rows], append=-1) != 0
-        next_observations, next_masks = observations.take(following, 0), masks.take(following, 0)
+        next_observations, next_masks = observations.take(next_row, 0), masks.take(next_row, 0)
         for seat, rows in enumerate(seats):
             final = rows[ends[rows]]
-            next_observations[final], next_masks[final] = self._at_the_end(games[final], seat)
+            next_observations[final], next_masks[final] = self._final_observations(
+                games[final], seat
+            )
 
         over = self.last["over"][games]
         results = (self.last["result"][games] * (1 - 2 * players)).astype(np.float32)
-        return {
+        transitions: Transitions = {
             "observations": observations,
             "masks": masks,
             "players": players,
@@ -80,19 +99,24 @@ class Replay:
             "next_masks": next_masks,
             "terminated": ends & over,
             "truncated": ends & ~over,
-            **self.moves,
+            "games": games,
+            "actions": self.actions,
         }
+        for key, column in self.by_move.items():
+            transitions[key] = column
+        return transitions
 
-    def _at_the_end(self, games: Ints, seat: int) -> tuple[Floats, Masks]:
+    def _final_observations(self, games: Ints, seat: int) -> tuple[Floats, Masks]:
         observations, masks = observe(copied(self.last, games), self.rules, seat)
         masks[self.last["unrolled"][games].any(axis=1)] = 0  # the record stops before a roll
         return observations, masks
 
 
 def replay_files(paths: Paths, player: int | None) -> Replay:
+    """Replay and check every game, and keep `player`'s moves, or with None both players'."""
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     seats = (0, 1) if player is None else (whole_number("player", player, 0, 1),)
-    lines, parts, games = _under_one_set_of_rules(files), list[Replay](), 0
+    lines, parts, games = _records_with_same_rules(files), list[Replay](), 0
     while batch := list(islice(lines, _BATCH_SIZE)):
         parts.append(_replay(batch, seats, games))
         games += len(batch)
@@ -100,10 +124,10 @@ def replay_files(paths: Paths, player: int | None) -> Replay:
         named = ", ".join(map(str, files)) or "an empty list of files"
         raise InputError(f"There is no game in {named}. Make some with `knucklebones record`.")
 
-    rules, moves = parts[0].rules, {}
-    for key in dict.fromkeys(chain.from_iterable(part.moves for part in parts)):
-        moves[key] = np.concatenate(
-            [p.moves[key] if key in p.moves else _missing(len(p.before), rules) for p in parts]
+    rules, by_move = parts[0].rules, {}
+    for key in dict.fromkeys(chain.from_iterable(part.by_move for part in parts)):
+        by_move[key] = np.concatenate(
+            [p.by_move[key] if key in p.by_move else _missing(len(p.before), rules) for p in parts]
         )
     return Replay(
         rules,
@@ -111,80 +135,85 @@ def replay_files(paths: Paths, player: int | None) -> Replay:
         set().union(*(part.judges for part in parts)),
         joined(part.before for part in parts),
         joined(part.last for part in parts),
-        moves,
+        np.concatenate([part.games for part in parts]),
+        np.concatenate([part.actions for part in parts]),
+        by_move,
     )
 
 
-def _under_one_set_of_rules(files: Iterable[PathLike]) -> Iterator[tuple[GameRecord, str]]:
+def _records_with_same_rules(files: Iterable[PathLike]) -> Iterator[tuple[GameRecord, str]]:
     rules = None
-    for line, place in chain.from_iterable(map(file_lines, files)):
-        record = parsed(line, place)
+    for line, location in chain.from_iterable(map(file_lines, files)):
+        record = record_of(line, location)
         if rules is not None and record.rules is not rules and record.rules != rules:
             raise InputError(
-                f"{place} has the rules '{record.rules}', and the games before it have '{rules}'. "
-                "Load each set of rules by itself."
+                f"{location} has the rules '{record.rules}', and the games before it have "
+                f"'{rules}'. Load each set of rules by itself."
             )
         rules = record.rules
-        yield record, place
+        yield record, location
 
 
-def _replay(batch: list[tuple[GameRecord, str]], seats: Sequence[int], numbered: int) -> Replay:
+def _replay(batch: list[tuple[GameRecord, str]], seats: Sequence[int], first_game: int) -> Replay:
     records = [record for record, _ in batch]
-    rules, states = records[0].rules, _starts(batch)
-    dice, dice_ends = _flat([record.dice for record in records])
-    actions, ends = _flat([record.actions for record in records])
+    rules, states = records[0].rules, _start_states(batch)
+    dice, dice_ends = _flatten([record.dice for record in records])
+    actions, action_ends = _flatten([record.actions for record in records])
     forfeits = np.array([record.forfeit for record in records])
-    before, sound = np.empty(len(actions), STRUCT), np.empty(len(batch), np.bool_)
-    _play_through(states, dice, dice_ends, actions, ends, forfeits, rules.actions, before, sound)
+    before, valid = np.empty(len(actions), STRUCT), np.empty(len(batch), np.bool_)
+    _play_through(
+        states, dice, dice_ends, actions, action_ends, forfeits, rules.actions, before, valid
+    )
 
     results = np.where(states["over"], states["result"], _UNKNOWN).tolist()
-    for (record, place), plays, result in zip(batch, sound.tolist(), results, strict=True):
-        agrees = record.rewards is None or (
+    for (record, location), replays, result in zip(batch, valid.tolist(), results, strict=True):
+        rewards_match = record.rewards is None or (
             result != _UNKNOWN and record.rewards == (result, -result)
         )
-        whole = all(len(rows) == len(record.actions) for rows in record.by_move().values())
-        if not (plays and agrees and whole):
-            checked(record, place)  # which says what is wrong
-            raise refusal(place, InputError("its dice run out before its last move"))
+        complete = all(len(rows) == len(record.actions) for rows in record.by_move().values())
+        if not (replays and rewards_match and complete):
+            check_replay(record, location)  # the slow replay raises, and says what is wrong
+            raise replay_error(location, InputError("its dice run out before its last move"))
 
-    games = numbered + np.repeat(np.arange(len(batch)), np.diff(ends, prepend=0))
-    moves: Arrays = {"games": games, "actions": actions}
+    games = first_game + np.repeat(np.arange(len(batch)), np.diff(action_ends, prepend=0))
+    by_move: dict[ByMoveKey, Floats] = {}
     for key in BY_MOVE:
         if any(getattr(record, key) for record in records):
             blank = [(None,) * rules.actions]
             rows = chain.from_iterable(getattr(r, key) or blank * len(r.actions) for r in records)
             numbers = np.array(list(chain.from_iterable(rows)), np.float32)
-            moves[key] = numbers.reshape(-1, rules.actions)
+            by_move[key] = numbers.reshape(-1, rules.actions)
     if len(seats) == 1:
         kept = before["turn"] == seats[0]
-        before, moves = before[kept], {key: column[kept] for key, column in moves.items()}
+        before, games, actions = before[kept], games[kept], actions[kept]
+        by_move = {key: column[kept] for key, column in by_move.items()}
     pairs = {(record.players, record.fingerprints or (None, None)) for record in records}
     players = {(seat, names[seat], hashes[seat]) for names, hashes in pairs for seat in range(2)}
     judges = {record.judge or "an unnamed judge" for record in records if record.estimates}
-    return Replay(rules, players, judges, before, states, moves)
+    return Replay(rules, players, judges, before, states, games, actions, by_move)
 
 
-def _starts(batch: list[tuple[GameRecord, str]]) -> States:
+def _start_states(batch: list[tuple[GameRecord, str]]) -> States:
     known: dict[str, State] = {}
     starts = []
-    for record, place in batch:
+    for record, location in batch:
         key = repr((record.position, record.first))
         if key not in known:
             try:
                 options = record.rules.options()
                 known[key] = State.start(record.position, first=record.first, **options)
             except InputError as error:
-                raise refusal(place, error) from None
+                raise replay_error(location, error) from None
         starts.append(known[key])
     return structs_of(starts, starts[0].rules)
 
 
-def _flat(lists: list[tuple[int, ...]]) -> tuple[Ints, Ints]:
-    """All the numbers in a row, and where each list ends."""
+def _flatten(lists: list[tuple[int, ...]]) -> tuple[Ints, Ints]:
+    """The lists joined into one array, and the offset at which each of them ends."""
     ends = np.cumsum([len(each) for each in lists])
     try:
         return np.fromiter(chain.from_iterable(lists), np.int64, ends[-1]), ends
-    except OverflowError:  # no die or action is that large, and neither is -1 one
+    except OverflowError:  # such a number is no valid die or action, and -1 is just as invalid
         return np.array([n if abs(n) < 2**63 else -1 for n in chain.from_iterable(lists)]), ends
 
 
@@ -194,6 +223,7 @@ def _missing(count: int, rules: Rules) -> Floats:
 
 @inlined
 def _roll(s: Struct, dice: Ints, at: int, end: int) -> int:
+    """Give the game the rolls that are due, from `dice[at:end]`. Returns the new `at`."""
     while at < end and roller(s) != NOBODY and 1 <= dice[at] <= s.faces:
         give_roll(s, roller(s), dice[at])
         at += 1
@@ -206,23 +236,30 @@ def _play_through(
     dice: Ints,
     dice_ends: Ints,
     actions: Ints,
-    ends: Ints,
+    action_ends: Ints,
     forfeits: Flags,
-    width: int,
+    num_actions: int,
     before: States,
-    sound: Flags,
+    valid: Flags,
 ) -> None:
+    """Replay each of `states` [game] in place, from the flattened `dice` and `actions`.
+
+    It fills `before` [move] with the state before each action. `valid` [game] says whether the game
+    used up exactly its dice and actions, and ended in a forfeit just if `forfeits` says so.
+    """
     for i in range(len(states)):
         s: Struct = states[i]
-        at, move = (dice_ends[i - 1], ends[i - 1]) if i else (0, 0)
+        at, move = (dice_ends[i - 1], action_ends[i - 1]) if i else (0, 0)
         while True:
             at = _roll(s, dice, at, dice_ends[i])
-            if move == ends[i] or s.over or roller(s) != NOBODY:
+            if move == action_ends[i] or s.over or roller(s) != NOBODY:
                 break
             before[move] = s
-            if 0 <= actions[move] < width and is_legal(s, actions[move]):
+            if 0 <= actions[move] < num_actions and is_legal(s, actions[move]):
                 play(s, actions[move])
             else:
                 forfeit(s)
             move += 1
-        sound[i] = move == ends[i] and at == dice_ends[i] and forfeits[i] == (s.forfeiter != NOBODY)
+        valid[i] = (
+            move == action_ends[i] and at == dice_ends[i] and forfeits[i] == (s.forfeiter != NOBODY)
+        )

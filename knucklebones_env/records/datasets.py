@@ -1,4 +1,4 @@
-"""Records of games between any two agents, made a batch at a time so that memory stays flat."""
+"""Plays games between any two agents and records them, a batch at a time to bound the memory."""
 
 from __future__ import annotations
 
@@ -49,24 +49,27 @@ def record_games(
     progress: Callable[[float, float], None] | None = None,
     force: bool = False,
 ) -> Recorded:
-    """Play and write `games` games. Gives their number, and says what each move was given.
+    """Play `games` games, with `agent` as player 0, and write their records to `path`.
 
-    With `values`, each move gets exact values where there is a solved table. Where there is none,
-    `estimates` asks a learned judge, which is slower. `probabilities` adds the mover's
-    probability of each action. A file that exists is refused unless `force`.
+    Three options add a number for each action of each move. `values` adds exact values, where the
+    rules have a solved table. `estimates` adds a learned judge's where they have none, which is
+    slower, and otherwise acts as `values`. `probabilities` adds the behaviour policy.
+
+    It returns a dict with the number of `games`, and whether they got `values` or `estimates`.
+    `progress(done, total)` is called once a batch. A file that exists is refused unless `force`.
     """
     refuse_existing(path, force=force)
-    chosen = rules_for(None, first_rules([agent, opponent]) if rules is None else rules)
-    players = as_opponent(agent, chosen), as_opponent(opponent, chosen)
+    game_rules = rules_for(None, first_rules([agent, opponent]) if rules is None else rules)
+    players = as_opponent(agent, game_rules), as_opponent(opponent, game_rules)
     for player in players:
         tell_of_agent(player.name, player.origin)
     if values or estimates:
-        solve_if_quick(chosen)
-    judge = find_judge(chosen) if values or estimates else None
+        solve_if_quick(game_rules)
+    judge = find_judge(game_rules) if values or estimates else None
     if judge and not (judge.exact or estimates):
         judge = None
 
-    def reported() -> Iterator[GameRecord]:
+    def with_progress() -> Iterator[GameRecord]:
         played = play_records(
             *players, games=games, seed=seed, judge=judge, probabilities=probabilities
         )
@@ -76,7 +79,7 @@ def record_games(
             yield record
 
     return {
-        "games": write_records(path, reported(), force=force),
+        "games": write_records(path, with_progress(), force=force),
         "values": judge is not None and judge.exact,
         "estimates": judge is not None and not judge.exact,
     }
@@ -91,10 +94,13 @@ def play_records(
     judge: Judge | None = None,
     probabilities: bool = False,
 ) -> Iterator[GameRecord]:
-    """`agent` is player 0. Starters alternate, and every game has dice of its own."""
+    """Play games and yield their records, with `judge`'s values if one is given.
+
+    `agent` is player 0. The players take turns to start, and every game has dice of its own.
+    """
     fingerprints = short_fingerprint(agent), short_fingerprint(opponent)
     for batch in batches(agent.rules, games, seed, size=_BATCH_SIZE):
-        log = _Log(judge, (agent, opponent) if probabilities else None)
+        log = _MoveLog(judge, (agent, opponent) if probabilities else None)
         batch.play_out((agent, opponent), log)
         states, rolls = batch.states, rolls_so_far(batch.states, batch.seeds)
         by_game = zip(states["result"].tolist(), log.by_game(), strict=True)
@@ -114,24 +120,24 @@ def play_records(
 
 def short_fingerprint(agent: Opponent) -> str | None:
     """Enough of an agent's hash to tell it from another of the same name."""
-    whole = agent.fingerprint()
-    return whole and whole[:16]
+    fingerprint = agent.fingerprint()
+    return fingerprint and fingerprint[:16]
 
 
-class _Log:
-    """Keeps a batch's moves in the order of play, under the names of a record's fields."""
+class _MoveLog:
+    """A callback for `Batch.play_out` that collects each move's fields of a record."""
 
     def __init__(self, judge: Judge | None, players: tuple[Opponent, Opponent] | None) -> None:
         self._judge, self._players = judge, players
         self._games: list[Ints] = []
-        self._turns: list[dict[str, NDArray[Any]]] = []
+        self._turns: list[dict[str, NDArray[np.number]]] = []
 
     def __call__(self, batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
-        turn: dict[str, NDArray[Any]] = {"actions": actions.copy()}
+        turn: dict[str, NDArray[np.number]] = {"actions": actions.copy()}
         if self._judge:
-            options = self._judge.options(copied(batch.states, index)).astype(np.float64)
+            q_values = self._judge.options(copied(batch.states, index)).astype(np.float64)
             key = "values" if self._judge.exact else "estimates"
-            turn[key] = options.clip(0, 1).round(_VALUE_DIGITS)
+            turn[key] = q_values.clip(0, 1).round(_VALUE_DIGITS)
         if self._players:
             probs = _behaviour_probs(self._players[seat], batch, index, actions)
             turn["probabilities"] = probs.round(_PROB_DIGITS)
@@ -139,6 +145,7 @@ class _Log:
         self._turns.append(turn)
 
     def by_game(self) -> Iterator[dict[str, Any]]:
+        """For each game, its moves as keyword arguments of `GameRecord`."""
         games = np.concatenate(self._games)
         order, ends = games.argsort(kind="stable"), np.bincount(games).cumsum().tolist()
         columns = {
@@ -152,6 +159,7 @@ class _Log:
 def _behaviour_probs(
     player: Opponent, batch: Batch, index: Ints, actions: Ints
 ) -> NDArray[np.float64]:
+    """[n, action]: the policy that `actions` came from. Each must have a positive probability."""
     probs = player.action_probs(batch, index)
     taken = actions[:, None] == np.arange(probs.shape[1])
     if not (probs * taken).any(axis=1).all():
@@ -162,8 +170,8 @@ def _behaviour_probs(
     return probs
 
 
-def _as_python(column: NDArray[Any]) -> list[Any]:
-    """Numbers, or tuples of them with None for NaN."""
+def _as_python(column: NDArray[np.number]) -> list[object]:
+    """An array [move] as a list of numbers, or [move, action] as tuples with None for NaN."""
     if column.ndim == 1:
         return list(column.tolist())
     boxed = column.astype(object)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -24,23 +24,29 @@ from ..errors import InputError, brief, require_extra, whole_number
 from ..files import SHIPPED, exclusive
 from ..game.options import Rules
 from ..judges.find import find_judge
-from .arrays import Arrays, Paths, Replay, replay_files
+from .arrays import Paths, Replay, Transitions, replay_files
 from .datasets import short_fingerprint
 from .format import BY_MOVE
 
+if TYPE_CHECKING:
+    from minari import MinariDataset
+    from minari.data_collector import EpisodeBuffer
+
 _REFERENCE_GAMES = 4000
-_STORE = "MINARI_DATASETS_PATH"
+_PATH_VARIABLE = "MINARI_DATASETS_PATH"
 
 
 def to_minari(
-    paths: Paths, dataset_id: str, *, player: int = 0, force: bool = False, **metadata: Any
-) -> Any:
-    """Store `player`'s side of recorded games in Minari's folder, and give the `MinariDataset`.
+    paths: Paths, dataset_id: str, *, player: int = 0, force: bool = False, **metadata: object
+) -> MinariDataset:
+    """Store `player`'s side of recorded games as a Minari data set, and return it.
 
-    `infos` has `action_mask`, and the records' `probabilities`. It has `values` where there is a
-    solved table, and otherwise the records' `estimates`. `metadata`, such as `author`, goes to
-    Minari's `create_dataset_from_buffers`. The set appears only once it is whole, and takes the
-    place of one with the same id only with `force`.
+    Each game is an episode. Its `infos` have `action_mask`, and the records' `probabilities`. They
+    have `values` where there is a solved table, and otherwise the records' `estimates`. `metadata`,
+    such as `author`, goes to Minari's `create_dataset_from_buffers`.
+
+    The data set appears only once it is complete, and replaces one with the same id only with
+    `force`.
     """
     require_extra("minari", "to_minari", "minari", "h5py")
     import minari
@@ -52,11 +58,11 @@ def to_minari(
         raise InputError(f"Player {player} makes no move in these games. Export the other player.")
     judge = find_judge(replay.rules)
     if judge and judge.exact:
-        replay.moves["values"] = judge.options(replay.before)
-        replay.moves.pop("estimates", None)
+        replay.by_move["values"] = judge.options(replay.before)
+        replay.by_move.pop("estimates", None)
 
     names = ", ".join(sorted({name for seat, name, _ in replay.players if seat == player}))
-    described: dict[str, Any] = {
+    arguments: dict[str, Any] = {
         "algorithm_name": names,
         "description": f"Knucklebones ({replay.rules}), as played by {names}.",
         "requirements": [f"knucklebones-env>={__version__}"],
@@ -64,40 +70,40 @@ def to_minari(
         "action_space": gymnasium.spaces.Discrete(replay.rules.actions),
         **metadata,
     }
-    if "estimates" in replay.moves and "description" not in metadata:
-        described["description"] += f" Estimates are by {', '.join(sorted(replay.judges))}."
+    if "estimates" in replay.by_move and "description" not in metadata:
+        arguments["description"] += f" Estimates are by {', '.join(sorted(replay.judges))}."
     if "env" not in metadata and (opponent := _shipped_opponent(replay, 1 - player)):
         options = replay.rules.options()
-        described["env"] = gymnasium.make("Knucklebones-v0", opponent=opponent, **options).spec
-    described |= _reference_scores(described)
+        arguments["env"] = gymnasium.make("Knucklebones-v0", opponent=opponent, **options).spec
+    arguments |= _reference_scores(arguments)
     episodes = list(_episodes(replay.arrays()))
-    with _draft(dataset_id, force), warnings.catch_warnings():
+    with _atomic_dataset(dataset_id, force), warnings.catch_warnings():
         # Minari warns of each piece of optional metadata that is left out.
         warnings.filterwarnings("ignore", "`.*` is set to None|env_spec is None")
-        minari.create_dataset_from_buffers(dataset_id, episodes, **described)
+        minari.create_dataset_from_buffers(dataset_id, episodes, **arguments)
     return minari.load_dataset(dataset_id)
 
 
 @contextmanager
-def _draft(dataset_id: str, force: bool) -> Iterator[None]:
+def _atomic_dataset(dataset_id: str, force: bool) -> Iterator[None]:
     """Point Minari at a hidden folder, and move the set into place once it is whole."""
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage import get_dataset_path
 
-    store, before = get_dataset_path().resolve(), os.environ.get(_STORE)
+    store, previous = get_dataset_path().resolve(), os.environ.get(_PATH_VARIABLE)
     draft = store / f".draft.{dataset_id.replace('/', '.')}"
     busy = f"Another program is writing the Minari data set {dataset_id}. Choose another id."
     with exclusive(draft.with_name(f"{draft.name}.lock"), busy):
         shutil.rmtree(draft, ignore_errors=True)  # what a killed export left
         try:
-            os.environ[_STORE] = str(draft)  # Minari takes its folder in no other way
+            os.environ[_PATH_VARIABLE] = str(draft)  # Minari takes its folder in no other way
             try:
                 yield
             finally:
-                os.environ[_STORE] = before or ""
-                if before is None:
-                    del os.environ[_STORE]
+                os.environ[_PATH_VARIABLE] = previous or ""
+                if previous is None:
+                    del os.environ[_PATH_VARIABLE]
             namespace = parse_dataset_id(dataset_id)[0]
             if namespace and namespace not in list_local_namespaces():
                 create_namespace(namespace)
@@ -109,6 +115,7 @@ def _draft(dataset_id: str, force: bool) -> Iterator[None]:
 
 
 def _folder_for(dataset_id: str, force: bool) -> Path:
+    """The data set's folder. It raises if the id is invalid, or taken and not to be replaced."""
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.storage import get_dataset_path
 
@@ -129,7 +136,7 @@ def _folder_for(dataset_id: str, force: bool) -> Path:
 
 
 def _shipped_opponent(replay: Replay, seat: int) -> str | None:
-    """The name of the one opponent of all the games, if that name loads the very same agent."""
+    """The opponent's name, if every game had the same built-in one, as its fingerprint shows."""
     (name, fingerprint), *others = [each[1:] for each in replay.players if each[0] == seat]
     with suppress(InputError):
         if others or not is_name(split_prefixes(name)[1]):
@@ -147,28 +154,29 @@ def _shipped_opponent(replay: Replay, seat: int) -> str | None:
     return None
 
 
-def _reference_scores(described: dict[str, Any]) -> dict[str, float]:
-    """The ends of the normalised scale that the user did not give.
+def _reference_scores(arguments: dict[str, Any]) -> dict[str, float]:
+    """Those of `ref_min_score` and `ref_max_score` that the user did not give.
 
-    Minari's own lower end is a random player that ignores the mask, and so forfeits.
+    They are the mean returns of our `random` and of the judge's best moves. Minari would measure
+    the minimum with a random player that ignores the mask, and so forfeits.
     """
-    given = {key for key, value in described.items() if value is not None}
-    has_top = bool(given & {"ref_max_score", "expert_policy"})
-    env = described.get("eval_env") or described.get("env")
+    given = {key for key, value in arguments.items() if value is not None}
+    has_max = bool(given & {"ref_max_score", "expert_policy"})
+    env = arguments.get("eval_env") or arguments.get("env")
     if env is None:
-        if has_top:
+        if has_max:
             warnings.warn("Minari keeps no reference scores without an env=.", stacklevel=3)
         return {}
     game = (env if isinstance(env, gymnasium.Env) else gymnasium.make(env)).unwrapped
     if not isinstance(game, KnucklebonesGymEnv):
         return {}
-    ends: dict[str, Opponent] = {}
-    if not has_top and (judge := find_judge(game.rules)):
-        ends["ref_max_score"] = JudgePlayer("expert", judge)
-    if (has_top or ends) and "ref_min_score" not in given:
-        ends["ref_min_score"] = as_opponent(SHIPPED + "random", game.rules)
+    references: dict[str, Opponent] = {}
+    if not has_max and (judge := find_judge(game.rules)):
+        references["ref_max_score"] = JudgePlayer("expert", judge)
+    if (has_max or references) and "ref_min_score" not in given:
+        references["ref_min_score"] = as_opponent(SHIPPED + "random", game.rules)
     opponent = as_opponent(game.opponent, game.rules)
-    return {key: _mean_return(agent, opponent) for key, agent in ends.items()}
+    return {key: _mean_return(agent, opponent) for key, agent in references.items()}
 
 
 def _mean_return(agent: Opponent, opponent: Opponent) -> float:
@@ -177,20 +185,23 @@ def _mean_return(agent: Opponent, opponent: Opponent) -> float:
     return float(games.states["result"].mean())
 
 
-def _episodes(data: Arrays) -> Iterator[Any]:
-    """An observation and its infos follow the last action too, so they have one row more."""
+def _episodes(data: Transitions) -> Iterator[EpisodeBuffer]:
+    """One player's transitions as episodes. Observations and infos have an extra, final row."""
     from minari.data_collector import EpisodeBuffer
 
     ends = (np.flatnonzero(data["terminated"] | data["truncated"]) + 1).tolist()
     blank = np.full_like(data["masks"][0], np.nan, np.float32)
     for start, end in zip([0, *ends], ends, strict=False):
-        part = {key: column[start:end] for key, column in data.items()}
-        infos = {key: np.vstack([part[key], blank]) for key in BY_MOVE if key in part}
+        rows, last = slice(start, end), end - 1
+        infos = {"action_mask": np.vstack([data["masks"][rows], data["next_masks"][last]])}
+        for key in BY_MOVE:
+            if key in data:
+                infos[key] = np.vstack([data[key][rows], blank])
         yield EpisodeBuffer(
-            observations=np.vstack([part["observations"], part["next_observations"][-1]]),
-            actions=part["actions"],
-            rewards=part["rewards"].tolist(),
-            terminations=part["terminated"].tolist(),
-            truncations=part["truncated"].tolist(),
-            infos={"action_mask": np.vstack([part["masks"], part["next_masks"][-1]]), **infos},
+            observations=np.vstack([data["observations"][rows], data["next_observations"][last]]),
+            actions=data["actions"][rows],
+            rewards=data["rewards"][rows].tolist(),
+            terminations=data["terminated"][rows].tolist(),
+            truncations=data["truncated"][rows].tolist(),
+            infos=infos,
         )

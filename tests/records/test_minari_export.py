@@ -78,9 +78,9 @@ def test_a_name_does_not_stand_for_a_built_in_agent(tmp_path, small_tables):
         with pytest.warns(UserWarning, match="do not show that their opponent 'greedy'"):
             assert kb.to_minari(file, f"{file.name}-v0").spec.env_spec is None
     env = gymnasium.make("Knucklebones-v0", opponent="greedy", faces=2)
-    told = kb.to_minari(old, "told-v0", env=env)
-    assert told.recover_environment().unwrapped.opponent == "greedy"
-    assert told.storage.metadata["ref_min_score"] < told.storage.metadata["ref_max_score"]
+    with_env = kb.to_minari(old, "told-v0", env=env)
+    assert with_env.recover_environment().unwrapped.opponent == "greedy"
+    assert with_env.storage.metadata["ref_min_score"] < with_env.storage.metadata["ref_max_score"]
 
 
 def test_the_lower_reference_is_our_random_player_whoever_gives_the_upper(tmp_path, small_tables):

@@ -171,10 +171,10 @@ def test_probabilities_are_the_movers_own_and_change_no_game(tmp_path, rules):
 
 
 def test_probabilities_are_refused_for_an_agent_that_hides_its_dice(tmp_path):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
     def agent(observation):
-        return random.choice(np.flatnonzero(observation["action_mask"]))
+        return rng.choice(np.flatnonzero(observation["action_mask"]))
 
     with pytest.raises(InputError, match="probabilities"):
         kb.record_games(agent, "random", tmp_path / "set.jsonl", games=20, probabilities=True)

@@ -20,25 +20,25 @@ def backed_up(game, state_values):
 
 
 def check(game, rules):
-    """The matrices are chances, the values solve them, and the environment moves by them."""
+    """The matrices are probabilities, the values solve them, and the environment moves by them."""
     goes_on = (game.masks == 1) & np.isnan(game.results)
     np.testing.assert_allclose(game.transitions.sum(axis=1).A1, goes_on.ravel())
     assert game.start.sum() == pytest.approx(1)
     best = np.fmax.reduce(game.values, axis=1)
     np.testing.assert_allclose(backed_up(game, best), game.values, atol=1e-6)
 
-    env, random = kb.env(**rules), np.random.default_rng(0)
+    env, rng = kb.env(**rules), np.random.default_rng(0)
     for seed in range(20):
         env.reset(seed=seed)
-        chances = game.start
+        probs = game.start
         while not any(env.terminations.values()):
             seen = env.observe(mover := env.agent_selection)
             (state,) = game.index([seen["observation"]])
-            assert chances[state] > 0
+            assert probs[state] > 0
             assert game.observations[state].tobytes() == seen["observation"].tobytes()
             assert (game.masks[state] == seen["action_mask"]).all()
-            env.step(action := random_legal(seen["action_mask"], random))
-            chances = game.transitions[state * game.masks.shape[1] + action].toarray()[0]
+            env.step(action := random_legal(seen["action_mask"], rng))
+            probs = game.transitions[state * game.masks.shape[1] + action].toarray()[0]
             if not env.terminations[mover]:
                 assert game.moves_again[state, action] == (env.agent_selection == mover)
         assert game.results[state, action] == (env.rewards[mover] + 1) / 2
@@ -62,17 +62,17 @@ def test_a_betting_match_too():
     check(kb.tabular(SHORT_MATCH), SHORT_MATCH)
 
 
-def test_a_rounds_hands_come_with_their_chances():
+def test_a_rounds_hands_come_with_their_probabilities():
     """Open hand takes 10 GB to list whole, so this tries the part that it alone needs."""
     from knucklebones_env.game.state import state_of, structs_of
     from knucklebones_env.records.tabular import _every_roll
 
     start = kb.State.start("111,222,1/222,111,22", first=1, faces=2, open_hand=True)
-    ((_, rolled, chances),) = _every_roll(structs_of([start], start.rules), 2)
+    ((_, rolled, probs),) = _every_roll(structs_of([start], start.rules), 2)
     hands = [state_of(start.rules, rolled, k).hands for k in range(len(rolled))]
     two_dice = {(1, 1): 1 / 4, (1, 2): 1 / 2, (2, 2): 1 / 4}
     expected = {(two, (one,)): p / 2 for two, p in two_dice.items() for one in (1, 2)}
-    assert dict(zip(hands, chances, strict=True)) == expected
+    assert dict(zip(hands, probs, strict=True)) == expected
 
 
 def test_what_is_no_state_has_no_index(game):
