@@ -2,7 +2,8 @@
 
 Read `scoring.py` first. A state becomes a prompt in `prompts.py`. A reply becomes an action in
 `answers.py`, which takes its final words from `replies.py` and their move from `grammar.py`.
-`frozen.py` holds the problems, `player.py` the agent, and `inspect_tasks.py` the Inspect tasks.
+`frozen.py` holds the problems, and `player.py` the agent. `inspect_tasks.py` has the Inspect tasks,
+of which the one that plays whole games steps them with `game.py`.
 
 Rows are numbered from 1 in text, and actions from 0 as everywhere else. `__init__.pyi` lists the
 public names, each of which is imported on first use.

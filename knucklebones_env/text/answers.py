@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 FAULTS = ("cut_off", "refused", "unreadable", "illegal")  # why a reply forfeits
 
 
-class Reading(NamedTuple):
-    action: int | None
+class ParsedReply(NamedTuple):
+    action: int | None  # None if it names none; an illegal action is kept
     fault: str | None  # one of FAULTS, or None for a legal move
 
 
 def parse(answer: object, state: State) -> int | None:
-    """The action that `answer` ends with, legal or not. None if that is in any doubt.
+    """The action that a model's reply ends with, legal or not. None if that is in any doubt.
 
     `answer` is text, None for an empty reply, or chat messages, of which the assistant's last is
     read. docs/language-models.md gives the grammar.
@@ -29,19 +29,23 @@ def parse(answer: object, state: State) -> int | None:
     from .prompts import require_state
 
     open_hand = require_state(state).rules.open_hand
-    return read(answer, state.legal_actions, open_hand=open_hand).action
+    return parse_reply(answer, state.legal_actions, open_hand=open_hand).action
 
 
-def read(
+def parse_reply(
     answer: object, legal: Collection[int], *, open_hand: bool, prompt: object = None
-) -> Reading:
-    """With open hand an action is 3 * (face - 1) + row - 1. Otherwise it is row - 1."""
+) -> ParsedReply:
+    """The action that `answer` names, and its fault if that is not one of the `legal` actions.
+
+    With open hand an action is 3 * (face - 1) + row - 1. Otherwise it is row - 1. `prompt` matters
+    only if it opens a thought, which the reply must then close.
+    """
     words = final_words(answer, prompt)
     if isinstance(words, CutOff | Refused):
-        return Reading(None, "cut_off" if isinstance(words, CutOff) else "refused")
+        return ParsedReply(None, "cut_off" if isinstance(words, CutOff) else "refused")
     face, row = stated_move(words) or (None, 0)
     face = face if open_hand else 1
     if face is None or not (1 <= row <= ROWS and 1 <= face <= MAX_FACES):
-        return Reading(None, "unreadable")
+        return ParsedReply(None, "unreadable")
     action = ROWS * (face - 1) + row - 1
-    return Reading(action, None if action in legal else "illegal")
+    return ParsedReply(action, None if action in legal else "illegal")

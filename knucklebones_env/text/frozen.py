@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import itertools
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -27,33 +27,45 @@ from .prompts import prompt
 VERSION = 1
 SIZES = {"test": 10_000, "train": 15_000}
 _MIN_WORST_REGRET = 0.01  # below this, the choice of move hardly matters
-_ORDERS = tuple(itertools.permutations(range(ROWS)))
+_ROW_ORDERS = tuple(itertools.permutations(range(ROWS)))
 
 
-def problems(
-    count: int | None = None, *, split: str = "test", seed: int = 0
-) -> list[dict[str, Any]]:
+class Problem(TypedDict):
+    """One position to answer, seen from its mover's side."""
+
+    id: str
+    prompt: str
+    values: list[float | None]  # [row]: the exact expected score after it; None for a full row
+    position: str  # as `State.at` takes it
+    die: int
+    stage: str  # "early", "middle" or "late"
+
+
+def problems(count: int | None = None, *, split: str = "test", seed: int = 0) -> list[Problem]:
     """The first `count` problems of `split`, or all of them, as dicts of plain JSON.
 
-    Each has `id`, `prompt`, `values` [row] with None for a full row, and its `position`, `die` and
-    `stage`. `seed` shuffles the rows of each, and changes neither the problems nor their ids.
+    Each has an `id`, a `prompt`, its `position`, `die` and `stage`, and `values`: the mover's exact
+    expected score for each row, with None for a full one. `seed` shuffles the rows of each problem,
+    and changes neither which problems there are nor their ids.
     """
     tell_of_answer_key("text.problems")
-    chosen, ids = shuffled(count, split, seed)
-    stages, made = stages_of(chosen.states), []
-    for k, name in enumerate(ids):
-        state = state_of(SUITE_RULES, chosen.states, k)
-        made.append(
+    positions, ids = shuffled(count, split, seed)
+    stages, result = stages_of(positions.states), list[Problem]()
+    for k, problem_id in enumerate(ids):
+        state = state_of(SUITE_RULES, positions.states, k)
+        result.append(
             {
-                "id": name,
+                "id": problem_id,
                 "prompt": prompt(state),
-                "values": [None if np.isnan(v) else round(float(v), 5) for v in chosen.values[k]],
+                "values": [
+                    None if np.isnan(v) else round(float(v), 5) for v in positions.values[k]
+                ],
                 "position": state.position,
                 "die": state.hands[0][0],
                 "stage": list(STAGES)[stages[k]],
             }
         )
-    return made
+    return result
 
 
 def shuffled(count: int | None, split: str, seed: int) -> tuple[Suite, list[str]]:
@@ -63,11 +75,13 @@ def shuffled(count: int | None, split: str, seed: int) -> tuple[Suite, list[str]
     count = (
         size if count is None else whole_number(f"The count of {split} problems", count, 1, size)
     )
-    source, indices = _chosen(split)
+    source, indices = _problem_indices(split)
     indices, ids = indices[:count], [f"{split}-{VERSION}-{k:05d}" for k in range(count)]
     # A hash, since NumPy does not promise the same random numbers from one version to the next.
-    digests = (hashlib.sha256(f"{name} {seed}".encode()).digest() for name in ids)
-    orders = np.array([_ORDERS[int.from_bytes(digest) % len(_ORDERS)] for digest in digests])
+    digests = (hashlib.sha256(f"{problem_id} {seed}".encode()).digest() for problem_id in ids)
+    orders = np.array(
+        [_ROW_ORDERS[int.from_bytes(digest) % len(_ROW_ORDERS)] for digest in digests]
+    )
     states = copied(source.states, indices)
     states["rows"] = np.take_along_axis(states["rows"], orders[:, None], axis=2)
     values = np.take_along_axis(source.values[indices], orders, axis=1)
@@ -75,7 +89,7 @@ def shuffled(count: int | None, split: str, seed: int) -> tuple[Suite, list[str]
 
 
 @functools.cache
-def _chosen(split: str) -> tuple[Suite, Ints]:
+def _problem_indices(split: str) -> tuple[Suite, Ints]:
     """A split's source of positions, and the indices [problem] of its problems there."""
     source = suite() if split == "test" else selection()
     worst_regret = np.nanmax(source.values, axis=1) - np.nanmin(source.values, axis=1)
@@ -84,6 +98,5 @@ def _chosen(split: str) -> tuple[Suite, Ints]:
     )
     # Multiplying by the die scatters the problems that share their grids.
     keys = board_hashes(source.states) * (2 * source.states["die"].astype(np.uint64) + 1)
-    return source, np.flatnonzero(eligible)[np.argsort(keys[eligible], kind="stable")][
-        : SIZES[split]
-    ]
+    order = np.argsort(keys[eligible], kind="stable")
+    return source, np.flatnonzero(eligible)[order][: SIZES[split]]

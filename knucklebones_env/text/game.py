@@ -14,10 +14,10 @@ from ..agents.playout import Batch
 from ..evaluation.referee import referee
 from ..game.state import snapshot
 from ..judges.base import Judge
-from .answers import read
+from .answers import parse_reply
 from .player import FORFEIT
 from .prompts import prompt
-from .scoring import Graded
+from .scoring import GradedReply
 
 
 class GapGame:
@@ -40,16 +40,16 @@ class GapGame:
         """Play the move that `reply` names. If it names no legal one, the model forfeits."""
         batch = self._batch
         legal = snapshot(batch).legal_actions
-        action, fault = read(reply, legal, open_hand=batch.rules.open_hand)
+        action, fault = parse_reply(reply, legal, open_hand=batch.rules.open_hand)
         actions = np.array([FORFEIT if action is None else action])
         cost = float(self._referee.regrets(batch.everyone, actions)[0][0])
-        self._tally.update(Graded(action, fault, cost).tally())
+        self._tally.update(GradedReply(action, fault, cost).tally())
         draw(batch, batch.everyone)  # every move takes a number from the stream that breaks ties
         batch.step(actions)
         self._let_the_opponent_move()
 
     def tally(self) -> dict[str, float]:
-        """The sums of its moves' tallies, and the model's `score`."""
+        """The sum of `GradedReply.tally` over the model's moves, and its `score`, from 0 to 1."""
         return {**self._tally, "score": (int(self._batch.states["result"][0]) + 1) / 2}
 
     def _let_the_opponent_move(self) -> None:

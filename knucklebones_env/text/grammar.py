@@ -54,14 +54,15 @@ def stated_move(words: str) -> Move | None:
     if final is None:
         return None
     move, before = _move_of(final), text[: final.start()]
-    others = [found for found in re.finditer(_ANSWER, before) if _move_of(found) != move]
+    # "Answer: 1 Answer: 2" hedges, whereas a sentence between the two makes it a correction.
+    others = [match for match in re.finditer(_ANSWER, before) if _move_of(match) != move]
     if others and not re.search(r"[a-z][^a-z]*[.!?]\s*\Z", before[others[-1].end() :]):
         return None
     return move
 
 
-def _move_of(found: re.Match[str]) -> Move:
-    return Move(None if found["face"] is None else int(found["face"]), int(found["row"]))
+def _move_of(match: re.Match[str]) -> Move:
+    return Move(None if match["face"] is None else int(match["face"]), int(match["row"]))
 
 
 def _without_markup(words: str) -> str:

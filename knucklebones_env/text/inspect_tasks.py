@@ -9,8 +9,6 @@ model's failure, and is scored as a forfeit. A provider's error is not, and is n
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
@@ -24,12 +22,12 @@ from inspect_ai.util import registry_info
 import knucklebones_env as kb
 from knucklebones_env import text
 from knucklebones_env.errors import whole_number
-from knucklebones_env.game.options import RulesLike
+from knucklebones_env.game.options import RuleOptions, RulesLike
 from knucklebones_env.text.answers import FAULTS
 from knucklebones_env.text.replies import CutOff, Refused
-from knucklebones_env.text.scoring import grade, problem_figures, reply_figures
+from knucklebones_env.text.scoring import grade, problem_metrics, reply_metrics
 
-_MOST_GAMES = 100_000
+_MAX_GAMES = 100_000
 _REASONS = {"refused": "refusal", "unreadable": "invalid_response_format"}  # in Inspect's words
 
 
@@ -39,8 +37,12 @@ def moves(problems: int = 300, seed: int = 0, split: str = "test") -> Task:
     from knucklebones_env.text.frozen import VERSION
 
     samples = [
-        Sample(each.pop("prompt"), id=each.pop("id"), metadata=each)
-        for each in text.problems(problems, split=split, seed=seed)
+        Sample(
+            problem["prompt"],
+            id=problem["id"],
+            metadata={key: value for key, value in problem.items() if key not in ("id", "prompt")},
+        )
+        for problem in text.problems(problems, split=split, seed=seed)
     ]
     version = f"prompt {text.PROMPT_VERSION}, problems {VERSION}"
     return Task(samples, scorer=fixed_positions(), version=version)
@@ -52,9 +54,9 @@ def games(games: int = 20, seed: int = 0, rules: RulesLike | None = None) -> Tas
     from knucklebones_env.agents.load import rules_for
     from knucklebones_env.judges.find import solve_if_quick
 
-    count, seed = whole_number("games", games, 1, _MOST_GAMES), whole_number("seed", seed, 0)
-    solve_if_quick(chosen := rules_for(None, rules))
-    options = chosen.options()
+    count, seed = whole_number("games", games, 1, _MAX_GAMES), whole_number("seed", seed, 0)
+    solve_if_quick(game_rules := rules_for(None, rules))
+    options = game_rules.options()
     judge = kb.load_judge(**options)
     return Task(
         [Sample(f"Game {k + 1}", id=k + 1, metadata={"rules": options}) for k in range(count)],
@@ -72,7 +74,8 @@ for _each in (moves, games):
 
 
 @solver
-def play(rules: dict[str, Any], seed: int) -> Solver:
+def play(rules: RuleOptions, seed: int) -> Solver:
+    """A solver that plays one game a sample, and keeps its running tally in the store."""
     from knucklebones_env.text.game import GapGame
 
     judge = kb.load_judge(**rules)
@@ -94,7 +97,10 @@ def play(rules: dict[str, Any], seed: int) -> Solver:
 
 
 def _reply(output: ModelOutput) -> str:
-    """Some providers, such as `hf`, give no reason for stopping, so the tokens are counted too."""
+    """The model's text, as a `CutOff` or a `Refused` if that is how it ended.
+
+    Some providers, such as `hf`, give no reason for stopping, so the tokens are counted too.
+    """
     if not output.choices:
         return CutOff()
     if output.stop_reason == "content_filter":
@@ -102,8 +108,8 @@ def _reply(output: ModelOutput) -> str:
     cut_off = output.stop_reason in ("max_tokens", "model_length")
     if output.stop_reason == "unknown" and output.usage:
         calls = [event for event in transcript().events if isinstance(event, ModelEvent)]
-        most = calls[-1].config.max_tokens if calls else None
-        cut_off = most is not None and output.usage.output_tokens >= most
+        limit = calls[-1].config.max_tokens if calls else None
+        cut_off = limit is not None and output.usage.output_tokens >= limit
     return CutOff(output.completion) if cut_off else str(output.completion)
 
 
@@ -114,15 +120,16 @@ def _failed() -> bool:
 
 @metric
 def cost_a_move() -> Metric:
-    def figures(scores: list[SampleScore]) -> dict[str, Any]:  # Inspect goes by this annotation
-        return problem_figures([each.score.as_dict() for each in scores]) if scores else {}
+    # Inspect reads the annotation of `scores` to decide what to pass.
+    def compute(scores: list[SampleScore]) -> dict[str, float | None]:
+        return problem_metrics([each.score.as_dict() for each in scores]) if scores else {}
 
-    return figures
+    return compute
 
 
 @metric
 def gap_over_games() -> Metric:
-    def figures(scores: list[SampleScore]) -> dict[str, Any]:
+    def compute(scores: list[SampleScore]) -> dict[str, float | None]:
         from knucklebones_env.evaluation.gap import gap_from_regrets
         from knucklebones_env.judges.find import find_estimate, require_judge
 
@@ -136,9 +143,9 @@ def gap_over_games() -> Metric:
         gap = gap_from_regrets(np.array([each["cost"] / 100 for each in tallies]), judge, forfeits)
         name = "gap" if gap["reference"] == "perfect" else "gap_to_champion"
         interval = {name: gap["points"], "low": gap["low"], "high": gap["high"]}
-        return interval | reply_figures(tallies) | means
+        return interval | reply_metrics(tallies) | means
 
-    return figures
+    return compute
 
 
 @scorer(metrics=[cost_a_move()])

@@ -14,11 +14,11 @@ from ..game.options import CELLS, ROWS, Rules
 from ..game.rows import row_score
 from ..game.state import State
 
-PROMPT_VERSION = 2  # of all that a score depends on: these words, the grammar and the charges
+PROMPT_VERSION = 2  # covers these words, the answers' grammar and the cost of a forfeit
 
 
 def prompt(state: State) -> str:
-    """All that a newcomer needs to make the mover's move in `state`, under any rules."""
+    """The prompt for the player to move in `state`: the rules, the position and how to answer."""
     if not require_state(state).legal_actions:
         raise InputError(
             "This episode is over, so there is no move to ask for."

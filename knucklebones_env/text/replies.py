@@ -1,10 +1,13 @@
-"""Finds the assistant's final words in a reply: no other role's, and none of its thoughts."""
+"""Extracts the part of a reply that may hold its answer: the assistant's text after its reasoning.
+
+A "thought" is a block of reasoning, such as <think>...</think>, in any of the common formats.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypeGuard
 
 from ..errors import InputError, brief
 
@@ -49,7 +52,7 @@ def final_words(reply: object, prompt: object = None) -> str:
     text = _assistant_text(reply)
     if isinstance(text, CutOff | Refused):
         return text
-    still_open, spoken_from = _thoughts(text, _opened_by(prompt))
+    still_open, spoken_from = _open_thoughts(text, _opened_by(prompt))
     if still_open:
         return CutOff(text)
     spoken, *later_turns = _END_OF_TURN.split(_REPLY_START.sub("", text[spoken_from:]))
@@ -57,7 +60,7 @@ def final_words(reply: object, prompt: object = None) -> str:
     return "" if "".join(later_turns).strip() or "<|" in spoken else spoken
 
 
-def _thoughts(text: str, opened: frozenset[str] = frozenset()) -> tuple[frozenset[str], int]:
+def _open_thoughts(text: str, opened: frozenset[str] = frozenset()) -> tuple[frozenset[str], int]:
     """The kinds of thought that are open at the end of `text`, and where its last marker ends."""
     position = 0
     for marker in _THOUGHT_MARKER.finditer(text):
@@ -68,15 +71,19 @@ def _thoughts(text: str, opened: frozenset[str] = frozenset()) -> tuple[frozense
 
 
 def _opened_by(prompt: object) -> frozenset[str]:
-    """A marker within a sentence is an instruction about thoughts, and opens none."""
+    """The kinds of thought that `prompt` leaves open, as some chat templates do.
+
+    A marker within a sentence is an instruction about thoughts, and opens none.
+    """
     if isinstance(prompt, list | tuple) and prompt and _is_message(prompt[-1]):
         prompt = prompt[-1].get("content")
-    return _thoughts(_MENTION.sub(" ", _content_text(prompt)))[0]
+    return _open_thoughts(_MENTION.sub(" ", _content_text(prompt)))[0]
 
 
 def _assistant_text(reply: object) -> str:
-    messages: Sequence[Any] = reply if isinstance(reply, list | tuple) else [reply]
-    if not all(map(_is_message, messages)):
+    items: Sequence[object] = reply if isinstance(reply, list | tuple) else [reply]
+    messages = [item for item in items if _is_message(item)]
+    if len(messages) < len(items):
         return _content_text(reply)
     own = [each for each in messages if each.get("role", "assistant") == "assistant"]
     if own and own[-1].get("refusal"):
@@ -84,14 +91,14 @@ def _assistant_text(reply: object) -> str:
     return _content_text(own[-1].get("content")) if own else ""
 
 
-def _is_message(found: object) -> bool:
-    return isinstance(found, Mapping) and (
-        "role" in found or ("content" in found and "type" not in found)
+def _is_message(item: object) -> TypeGuard[Mapping[str, object]]:
+    return isinstance(item, Mapping) and (
+        "role" in item or ("content" in item and "type" not in item)
     )
 
 
 def _content_text(content: object) -> str:
-    """Of text, None, or a list of parts, where only text after the last reasoning part counts."""
+    """The text of a message's content. Of a list of parts, only those after any reasoning count."""
     if content is None or isinstance(content, str):
         return "" if content is None else content
     if not isinstance(content, list | tuple):

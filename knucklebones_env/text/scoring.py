@@ -1,45 +1,51 @@
-"""Scores replies to problems by the exact values of their moves: as figures, and as a reward."""
+"""Scores replies to problems by the exact values of their moves: as metrics, and as a reward.
+
+Q(s, a) is the mover's expected score, from 0 to 1, and a point is a hundredth of that. The cost of
+a reply is max_b Q(s, b) - Q(s, a), where a reply with no legal move forfeits and so has Q = 0.
+Regret is the same difference, taken over legal moves alone.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, TypedDict, TypeVar, cast
 
 import numpy as np
 
 from ..errors import InputError, brief
-from .answers import FAULTS, read
+from .answers import FAULTS, parse_reply
 from .replies import CutOff
 
+_Entry = TypeVar("_Entry")
 _OPEN_HAND = {3: False, 18: True}  # by the number of actions
 
 
-class Figures(TypedDict):
+class Metrics(TypedDict):
     """What `score` gives. Costs and regrets are in points a problem, and the rest are shares."""
 
     problems: int
     cost: float  # over all replies, forfeits included
-    cost_low: float
+    cost_low: float  # each low and high bound a 95% interval
     cost_high: float
     regret: float | None  # over the legal moves, and None if there were none
     low: float | None
     high: float | None
-    legal_regret: float | None
-    best_moves: float
+    legal_regret: float | None  # equal to `regret`
+    best_moves: float  # this and the four faults are shares of all replies
     cut_off: float
     refused: float
     unreadable: float
     illegal: float
 
 
-class Graded(NamedTuple):
+class GradedReply(NamedTuple):
     action: int | None
     fault: str | None
     cost: float  # max_b Q(s, b) - Q(s, a). A reply with a fault forfeits, so its Q(s, a) is 0
 
     def tally(self) -> dict[str, float]:
-        """Numbers that can be summed over replies, in points. Only a legal move has a regret."""
+        """This reply's terms of the metrics, to sum over replies. Cost and regret are in points."""
         from ..evaluation.review import is_best
 
         legal = self.fault is None
@@ -52,8 +58,8 @@ class Graded(NamedTuple):
         }
 
 
-def grade(answer: object, values: Iterable[float | None], prompt: object = None) -> Graded:
-    """`values` is Q(s, a) [action], with None or NaN where an action is masked."""
+def grade(answer: object, values: Iterable[float | None], prompt: object = None) -> GradedReply:
+    """Parse one reply and find its cost. `values` is Q(s, a) [action], None or NaN if masked."""
     try:
         given = [math.nan if value is None else float(value) for value in values]
     except (TypeError, ValueError):
@@ -64,34 +70,39 @@ def grade(answer: object, values: Iterable[float | None], prompt: object = None)
             "A problem's values must give each action's value from 0 to 1, with None where it is "
             f"masked, not {brief(values)}. Take them from text.problems or kb.sample_positions."
         )
-    action, fault = read(answer, legal, open_hand=_OPEN_HAND[len(given)], prompt=prompt)
+    action, fault = parse_reply(answer, legal, open_hand=_OPEN_HAND[len(given)], prompt=prompt)
     taken = 0.0 if fault or action is None else legal[action]
-    return Graded(action, fault, max(legal.values()) - taken)
+    return GradedReply(action, fault, max(legal.values()) - taken)
 
 
-def score(problems: Iterable[Mapping[str, Any]], answers: Iterable[object]) -> Figures:
-    """How well `answers` solve `problems`, one reply for each. This is not the gap.
+def score(problems: Iterable[Mapping[str, Any]], answers: Iterable[object]) -> Metrics:
+    """Score a model's `answers` to `problems`, given one reply for each.
 
-    `cost` is the points given up a problem, with a 95% interval from `cost_low` to `cost_high`. A
-    reply with no legal move forfeits, and so gives up the position's whole value. `regret`, from
-    `low` to `high`, is the mean over the legal moves alone, and None if there were none.
-    `best_moves`, `cut_off`, `refused`, `unreadable` and `illegal` are shares of all `problems`.
+    `cost` is the mean of the points given up on a problem, with a 95% interval from `cost_low` to
+    `cost_high`. A reply with no legal move forfeits, and so gives up the position's whole value.
+    `regret`, from `low` to `high`, is the same mean over the legal moves alone, and None if there
+    were none. `best_moves`, `cut_off`, `refused`, `unreadable` and `illegal` are shares of all
+    `problems`.
+
+    These are for single moves, whereas `kb.gap` sums the regrets of a whole game.
     """
-    asked = _listed("problems", problems)
-    if not asked or not all(isinstance(each, Mapping) and "values" in each for each in asked):
+    problem_list = _as_list("problems", problems)
+    if not problem_list or not all(
+        isinstance(each, Mapping) and "values" in each for each in problem_list
+    ):
         raise InputError(
             f"score takes one or more problems from text.problems, not {brief(problems)}."
         )
-    replies = _one_each("answers", answers, len(asked))
+    replies = _one_per_problem("answers", answers, len(problem_list))
     tallies = [
         grade(reply, each["values"], each.get("prompt")).tally()
-        for reply, each in zip(replies, asked, strict=True)
+        for reply, each in zip(replies, problem_list, strict=True)
     ]
-    return cast(Figures, {"problems": len(asked), **problem_figures(tallies)})
+    return cast(Metrics, {"problems": len(problem_list), **problem_metrics(tallies)})
 
 
-def problem_figures(tallies: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
-    """Cost and regret with their intervals, from each problem's `Graded.tally`.
+def problem_metrics(tallies: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
+    """Cost and regret with their intervals, from each problem's `GradedReply.tally`.
 
     With several epochs a tally is a mean over replies. So regret is the ratio estimator
     sum(legal_regret) / sum(legal), with problems as the independent units.
@@ -101,15 +112,19 @@ def problem_figures(tallies: Sequence[Mapping[str, float]]) -> dict[str, float |
     costs, regrets, moves = (
         np.array([each[key] for each in tallies]) for key in ("cost", "legal_regret", "legal")
     )
-    made = moves > 0
+    has_legal = moves > 0
     cost = mean_interval(costs / 100)
-    regret = ratio_interval(regrets[made] / 100, moves[made]) if made.any() else (None,) * 3
+    regret = (
+        ratio_interval(regrets[has_legal] / 100, moves[has_legal])
+        if has_legal.any()
+        else (None,) * 3
+    )
     keys = "cost", "cost_low", "cost_high", "regret", "low", "high"
     points = (None if each is None else 100 * each for each in (*cost, *regret))
-    return dict(zip(keys, points, strict=True)) | reply_figures(tallies)
+    return dict(zip(keys, points, strict=True)) | reply_metrics(tallies)
 
 
-def reply_figures(tallies: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
+def reply_metrics(tallies: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
     """The mean regret of a legal move, and the share of replies of each kind."""
     total = {key: math.fsum(each[key] for each in tallies) for key in tallies[0]}
     replies = total["legal"] + sum(total[fault] for fault in FAULTS)
@@ -135,9 +150,11 @@ def reward(
             "reward needs the problems' values. Keep the column 'values' of text.problems in the "
             "data set, and leave remove_unused_columns off."
         )
-    q_values = _listed("values", values)
-    replies = _one_each("completions", completions, len(q_values))
-    prompts = _one_each("prompts", columns.get("prompts") or [None] * len(replies), len(replies))
+    q_values = _as_list("values", values)
+    replies = _one_per_problem("completions", completions, len(q_values))
+    prompts = _one_per_problem(
+        "prompts", columns.get("prompts") or [None] * len(replies), len(replies)
+    )
     for k in _truncated(columns):
         replies[k] = CutOff()
     return [0.0 - grade(*each).cost for each in zip(replies, q_values, prompts, strict=True)]
@@ -158,8 +175,8 @@ def _truncated(columns: Mapping[str, Any]) -> list[int]:
     return [k for k, ids in completions if len(ids) >= limit and ids[-1] not in end_tokens]
 
 
-def _one_each(name: str, given: object, count: int) -> list[Any]:
-    if len(entries := _listed(name, given)) != count:
+def _one_per_problem(name: str, given: Iterable[_Entry], count: int) -> list[_Entry]:
+    if len(entries := _as_list(name, given)) != count:
         raise InputError(
             f"Got {len(entries):,} {name} for {count:,} problems. Give one for each, in the same "
             "order, with None for one that is missing."
@@ -167,7 +184,7 @@ def _one_each(name: str, given: object, count: int) -> list[Any]:
     return entries
 
 
-def _listed(name: str, given: object) -> list[Any]:
+def _as_list(name: str, given: Iterable[_Entry]) -> list[_Entry]:
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"{name} must be a list, with an entry a problem, not {brief(given)}.")
     return list(given)

@@ -71,7 +71,7 @@ def run(name, arguments, **options):
 
 def figures(log):
     assert log.status == "success", log.error
-    return {name: found.value for name, found in log.results.scores[0].metrics.items()}
+    return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
 
 
 def test_moves_gives_the_figures_of_score(server):
@@ -97,11 +97,11 @@ def test_a_reply_that_fills_the_token_limit_is_cut_off_though_no_reason_is_given
 def test_games_gives_the_gap(server, rules):
     if rules:
         solve_once(**rules)
-    found = figures(run("games", {"games": 2, "seed": 4, "rules": rules}))
+    result = figures(run("games", {"games": 2, "seed": 4, "rules": rules}))
     expected = kb.gap(agent := text.agent(first_legal), rules=rules, games=2, seed=4)
     interval = [expected[key] for key in ("points", "low", "high")]
-    assert [found[key] for key in ("gap", "low", "high")] == pytest.approx(interval, abs=0.01)
-    assert found["exact"] == expected["exact"] == bool(rules)
+    assert [result[key] for key in ("gap", "low", "high")] == pytest.approx(interval, abs=0.01)
+    assert result["exact"] == expected["exact"] == bool(rules)
     assert len(server.prompts) == agent.counts["legal"]
 
 
@@ -111,12 +111,12 @@ def test_games_gives_the_gap(server, rules):
 )
 def test_a_model_that_never_moves_forfeits_and_has_no_regret(server, fault, reply):
     server.model = lambda _: reply
-    found = figures(run("games", {"games": 2}))
-    assert (found[fault], found["score"], len(server.prompts)) == (1, 0, 2)
-    assert found["low"] <= found["gap"] == found["high"] == 50
-    found = figures(run("moves", {"problems": 2}, epochs=2))
-    assert (next(iter(found)), found[fault]) == ("cost", 1)
-    assert not found.keys() & {"regret", "low", "high", "legal_regret"}
+    result = figures(run("games", {"games": 2}))
+    assert (result[fault], result["score"], len(server.prompts)) == (1, 0, 2)
+    assert result["low"] <= result["gap"] == result["high"] == 50
+    result = figures(run("moves", {"problems": 2}, epochs=2))
+    assert (next(iter(result)), result[fault]) == ("cost", 1)
+    assert not result.keys() & {"regret", "low", "high", "legal_regret"}
 
 
 @pytest.mark.parametrize(("name", "size"), [("moves", "problems"), ("games", "games")])
@@ -129,8 +129,8 @@ def test_a_providers_error_is_never_charged_to_the_model(server, name, size, sco
 
 
 def test_a_game_that_a_limit_ends_is_cut_off_and_lost(server):
-    found = figures(run("games", {"games": 1}, token_limit=250))
-    assert (found["cut_off"], found["score"]) == (pytest.approx(1 / 3), 0)
+    result = figures(run("games", {"games": 1}, token_limit=250))
+    assert (result["cut_off"], result["score"]) == (pytest.approx(1 / 3), 0)
 
 
 def test_the_metrics_give_no_figure_before_anything_is_scored(server):

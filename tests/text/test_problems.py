@@ -18,12 +18,12 @@ def digest(value):
 
 def played(moves, seed=0, **rules):
     """A state from random play, with a move to make."""
-    random, state = np.random.default_rng(seed), kb.State.start(**rules)
+    rng, state = np.random.default_rng(seed), kb.State.start(**rules)
     for move in range(moves + 1):
         while state.roller is not None:
-            state = state.roll(1 + int(random.integers(state.rules.faces)))
+            state = state.roll(1 + int(rng.integers(state.rules.faces)))
         if move < moves:
-            state = state.play(random.choice(state.legal_actions))
+            state = state.play(rng.choice(state.legal_actions))
     return state
 
 
@@ -137,29 +137,29 @@ def test_withholding_bad_moves_cannot_lower_the_cost():
     problems = text.problems(100)
     worst = answers(problems, min)
     some = [*worst[:1], *[None] * 99]
-    found = text.score(problems, some)
-    assert found["cost"] > text.score(problems, worst)["cost"]
-    assert (found["low"], found["high"]) == (0, 100)  # one move says nothing of the regret
+    result = text.score(problems, some)
+    assert result["cost"] > text.score(problems, worst)["cost"]
+    assert (result["low"], result["high"]) == (0, 100)  # one move says nothing of the regret
     rewards = text.reward(some, [each["values"] for each in problems])
-    assert found["cost"] == pytest.approx(-100 * np.mean(rewards))
+    assert result["cost"] == pytest.approx(-100 * np.mean(rewards))
 
 
 def test_faults_are_counted_apart_from_bad_play():
     replies = ["Answer: 3", "Answer: 2", "Answer: 1", "Hm.", text.CutOff("Answer: 3"), "<think>So"]
-    found = text.score([{"values": [None, 0.4, 0.6]}] * 6, replies)
-    assert [6 * found[key] for key in ("best_moves", "illegal", "unreadable", "cut_off")] == [
+    result = text.score([{"values": [None, 0.4, 0.6]}] * 6, replies)
+    assert [6 * result[key] for key in ("best_moves", "illegal", "unreadable", "cut_off")] == [
         *(1, 1, 1, 2)
     ]
-    assert (found["cost"], found["regret"]) == pytest.approx(((20 + 4 * 60) / 6, 10))
+    assert (result["cost"], result["regret"]) == pytest.approx(((20 + 4 * 60) / 6, 10))
 
 
 def test_the_reward_takes_text_or_messages_and_any_other_columns():
     replies = ["Answer: 3", "Answer: 2", "Answer: 1", "Hm."]
     chats = [[{"role": "assistant", "content": reply}] for reply in replies]
     for completions, masked in ((replies, None), (chats, np.nan)):
-        found = text.reward(completions=completions, values=[[masked, 0.5, 0.75]] * 4, stage=[])
-        assert found == [0, -0.25, -0.75, -0.75]
-        assert {type(each) for each in found} == {float}
+        result = text.reward(completions=completions, values=[[masked, 0.5, 0.75]] * 4, stage=[])
+        assert result == [0, -0.25, -0.75, -0.75]
+        assert {type(each) for each in result} == {float}
 
 
 @pytest.mark.parametrize(
