@@ -17,26 +17,30 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     agent: Annotated[
         list[str] | None,
-        typer.Option(help="A run folder, export or ONNX file to offer too. Repeatable."),
+        typer.Option(
+            help="Add an opponent: a run folder, export, ONNX file or expectimax:N. Repeatable."
+        ),
     ] = None,
     host: Annotated[
         str, typer.Option(help="The address to listen on. 0.0.0.0 lets a phone join.")
     ] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A host name to answer for. Repeatable."),
+        typer.Option(metavar="NAME", help="A host name that browsers may use for it. Repeatable."),
     ] = None,
     rules: RulesOption = None,
 ) -> None:
     """Play in the browser, with a coach and a review."""
-    chosen = parse_rules(rules)
+    game_rules = parse_rules(rules)
     require_extra("web", "The browser game", "starlette", "uvicorn")
     from ..web.server import Server
 
-    server = Server(host, port, agents=agent or (), rules=chosen, names=allow_host or ())
+    server = Server(
+        host, port, agents=agent or (), rules=game_rules, allowed_hosts=allow_host or ()
+    )
     gc.freeze()  # a full collection over all that Numba has loaded would hold up a move
-    if server.remark:
-        print(server.remark, file=sys.stderr)
+    if server.warning:
+        print(server.warning, file=sys.stderr)
     if server.shared:
         print("There is no login: anyone who can reach this machine can play.", file=sys.stderr)
     with suppress(KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""What each move is worth to the mover, wherever the rules have a judge."""
+"""The coach: it shows the mover's expected score for each move, if the rules have a judge."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from ..game.state import State
 from ..judges.find import require_judge
 from ..views.moves import choices
 
-_ADVISER = "expectimax:3"  # where there is no judge
+_FALLBACK_AGENT = "expectimax:3"  # suggests a move under rules that have no judge
 
 
 def why_no_coach(rules: Rules) -> str | None:
-    """None if there is one. A missing or damaged judge never stops the game itself."""
+    """Why `rules` have no judge and how to get one, or None if they have one.
+
+    It is returned and not raised, since a missing or damaged judge must not stop the game itself.
+    """
     try:
         require_judge(rules)
     except InputError as error:
@@ -28,16 +31,15 @@ def exactness(exact: bool) -> str:
 
 
 def hint(state: State) -> str:
-    """The advice as text, for a game that waits for a move."""
-    offered = choices(state)
+    """Each move's expected score as text, or without a judge the move of a shallow search."""
+    moves = choices(state)
     if no_coach := why_no_coach(state.rules):
-        face, row = offered[
-            as_opponent(SHIPPED + _ADVISER, state.rules, 0).act(state.observation())
-        ]
-        return f"Hint: {_ADVISER} would put the {face} in row {row + 1}.\n{no_coach}"
+        agent = as_opponent(SHIPPED + _FALLBACK_AGENT, state.rules, 0)
+        face, row = moves[agent.act(state.observation())]
+        return f"Hint: {_FALLBACK_AGENT} would put the {face} in row {row + 1}.\n{no_coach}"
     advice, scope = analyze_state(state), " for the match" * state.rules.betting
     shown = {
-        offered[action]: f"{value:.1%}" + "  best" * (action in advice.best)
+        moves[action]: f"{value:.1%}" + "  best" * (action in advice.best)
         for action, value in enumerate(advice.values)
         if value is not None
     }

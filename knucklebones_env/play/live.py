@@ -17,21 +17,24 @@ from .narration import NarratedMove, narrate
 
 
 class LiveGame:
-    """Goes on from where `record` stops. `agents` has None for a seat where a person sits.
+    """A game in progress, which continues from the end of `record`. `begin` starts a new one.
 
-    Given the seed that it began with, and agents made anew with that seed, it goes on as it would
-    have done without the break.
+    `agents` has an agent for each seat, or None where a person sits. `state` is always either over
+    or waiting for a move, since dice are rolled as soon as they are due.
+
+    A seeded game can be resumed exactly. Given its record, its `seed`, and new agents made with
+    that seed, it has the dice and the agents' moves that it would have had without the break.
     """
 
     def __init__(
         self, record: GameRecord, agents: Sequence[Opponent | None], seed: int | None = None
     ) -> None:
         self.agents, self.names, self.seed = tuple(agents), record.players, seed
-        self._random = np.random.default_rng(None if seed is None else [seed, 1])
+        self._rng = np.random.default_rng(None if seed is None else [seed, 1])
         *earlier, last = record.replay()
         if seed is not None:
-            self._catch_up(record, earlier)
-        self._arrive(last, record)
+            self._fast_forward_rngs(record, earlier)
+        self._roll_and_commit(last, record)
         self.last_move = narrate(earlier[-1], record.actions[-1], self.names) if earlier else None
 
     @classmethod
@@ -45,7 +48,11 @@ class LiveGame:
         position: str | None = None,
         seed: int | None = None,
     ) -> LiveGame:
-        """Without `first`, a roll decides who starts; but from a `position`, player 0 does."""
+        """A new game, on empty grids or from `position`.
+
+        `first` is the player who starts. By default that is drawn at random, or is 0 from a
+        `position`.
+        """
         if first is None and position is None:
             first = int(np.random.default_rng(None if seed is None else [seed, 2]).integers(2))
         if position is not None:
@@ -66,19 +73,20 @@ class LiveGame:
 
     @property
     def agent_to_move(self) -> Opponent | None:
+        """None if a person is to move, or the game is over."""
         return None if self.state.over else self.agents[self.state.mover]
 
     def play(self, action: int) -> NarratedMove:
         """Make the mover's move, and roll whatever dice follow."""
         move = narrate(self.state, action, self.names)
-        # Whoever goes on with an opened record may not be who began it.
+        # The fingerprints identify the players, and a reopened game may have other players.
         moved = replace(self.record, actions=(*self.record.actions, action), fingerprints=None)
-        self._arrive(self.state.play(action), moved)
+        self._roll_and_commit(self.state.play(action), moved)
         self.last_move = move
         return move
 
-    def ask(self, agent: Opponent) -> int:
-        """The move that `agent` would make."""
+    def agent_action(self, agent: Opponent) -> int:
+        """The action that `agent` chooses, checked to be legal and not yet played."""
         action = agent.act(self.state.observation())
         if action not in self.state.legal_actions:
             raise InputError(
@@ -88,24 +96,29 @@ class LiveGame:
         return action
 
     def _roll(self, rules: Rules) -> int:
-        return int(self._random.integers(rules.faces)) + 1
+        return int(self._rng.integers(rules.faces)) + 1
 
-    def _arrive(self, state: State, record: GameRecord) -> None:
+    def _roll_and_commit(self, state: State, record: GameRecord) -> None:
+        """Roll the dice that are due in `state`, and store the resulting state and record."""
         dice = list(record.dice)
         while state.roller is not None:
             dice.append(self._roll(state.rules))
             state = state.roll(dice[-1])
-        # The record changes in one step, so it replays whenever Ctrl-C comes.
+        # One assignment, so that Ctrl-C at any moment leaves a record that replays.
         rewards = state.rewards if state.over else None
         self.record = replace(record, dice=tuple(dice), rewards=rewards)
         self.state = state
 
-    def _catch_up(self, record: GameRecord, earlier: Sequence[State]) -> None:
+    def _fast_forward_rngs(self, record: GameRecord, earlier: Sequence[State]) -> None:
         """Advance the dice's and the agents' generators to where the recorded moves left them."""
         for _ in record.dice:
             self._roll(record.rules)
         for seat, agent in enumerate(self.agents):
-            seen = [state.observation()["observation"] for state in earlier if state.mover == seat]
-            if agent and seen:
+            observations = [
+                state.observation()["observation"] for state in earlier if state.mover == seat
+            ]
+            if agent and observations:
                 # An agent draws once for each observation, and an empty mask spares it the search.
-                agent.act_batch(seen, np.zeros((len(seen), record.rules.actions), np.int8))
+                agent.act_batch(
+                    observations, np.zeros((len(observations), record.rules.actions), np.int8)
+                )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..game.state import State
 from ..views.moves import Move, move_of
-from ..views.scene import whose
+from ..views.scene import possessive
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,12 @@ class NarratedMove(Move):
 
 
 def narrate(before: State, action: int, names: Sequence[str]) -> NarratedMove:
+    """`move_of`, with an announcement where open hand's turn order would surprise a player."""
     move, after, announcement = move_of(before, action, names), before.play(action), None
     if before.rules.open_hand and move.reason is None:
         if after.roller is not None:
             announcement = "A new round begins, with new hands."
         elif after.mover == before.mover:
             waiting = move.after.sides[1 - before.mover].name
-            announcement = f"{whose(waiting)} hand is empty: turn skipped."
+            announcement = f"{possessive(waiting)} hand is empty: turn skipped."
     return NarratedMove(**vars(move), announcement=announcement)

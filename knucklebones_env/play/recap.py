@@ -1,6 +1,8 @@
-"""The review of a game, ready to show: each move's board and text, with its values and regret.
+"""A game's review, laid out for display: each move's board and text, with its values and regret.
 
-Expected scores and leads are player 0's. Luck and regret are the mover's own.
+The numbers come from `evaluation/review.py`, and are in wins (0 to 1) unless rounded. A move's
+values, luck and regret are from its mover's side. Expected scores and leads are from player 0's.
+The web API sends these dataclasses as JSON, so the page depends on their field names.
 """
 
 from __future__ import annotations
@@ -10,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from ..errors import InputError
-from ..evaluation import review as judged
+from ..evaluation import review as reviewing
 from ..evaluation.analysis import analyze_state
 from ..game.state import State
 from ..records.format import GameRecord
@@ -19,22 +21,26 @@ from .advice import why_no_coach
 from .narration import narrate
 
 MAX_MOVES = 2_000
-MISTAKE = 0.01  # a smaller regret is within the error of an estimate, and not worth a stop
+MISTAKE = 0.01  # the least regret that is flagged. A smaller one is within an estimate's error
 
 
 @dataclass(frozen=True)
 class Judgement:
-    values: tuple[float | None, ...]  # [action]: the mover's expected score
-    best: int  # the action with the highest
+    """What the judge makes of one move."""
+
+    values: tuple[float | None, ...]  # [action]: the mover's expected score; None if illegal
+    best: int  # the action with the highest value
     equal_best: tuple[int, ...]  # that one, and all that are as good
-    luck: float
+    luck: float  # of the roll before the move
     regret: float
     mistake: bool
-    expected: float  # after the move
+    expected: float  # player 0's expected score after the move
 
 
 @dataclass(frozen=True)
 class Step:
+    """One move of the review. Its sentences are those of `NarratedMove`."""
+
     board: Scene  # before the move
     mover: int
     action: int
@@ -45,13 +51,13 @@ class Step:
     changes: tuple[str, ...]
     reason: str | None
     announcement: str | None
-    lead: int  # after the move: in score, or with betting in worth
+    lead: int  # player 0's after the move: in score, or with betting in the purses' worth
     judgement: Judgement | None
 
 
 @dataclass(frozen=True)
-class Rounded:
-    """A split in whole tenths of a point, as it is shown. Its parts add up exactly."""
+class RoundedSplit:
+    """A `Split` in whole tenths of a point (thousandths of a win), whose parts add up exactly."""
 
     start: int
     luck: tuple[int, int]
@@ -62,7 +68,12 @@ class Rounded:
 
 @dataclass(frozen=True)
 class Split:
-    """result = start + luck[0] - luck[1] - regret[0] + regret[1] + unexplained, for player 0."""
+    """Player 0's result, decomposed into each player's total luck and regret.
+
+        result = start + luck[0] - luck[1] - regret[0] + regret[1] + unexplained
+
+    The fields are those of `evaluation.review.Review`. Players see `unexplained` called drift.
+    """
 
     exact: bool
     start: float
@@ -71,7 +82,7 @@ class Split:
     regret: tuple[float, float]
     unexplained: float
     trusted: bool
-    tenths: Rounded
+    tenths: RoundedSplit
 
 
 @dataclass(frozen=True)
@@ -79,35 +90,37 @@ class Review:
     steps: tuple[Step, ...]
     end: Scene
     split: Split | None  # None, like each judgement, where the rules have no judge
-    no_coach: str | None  # and then, how to get one
+    no_coach: str | None  # how to get a judge, where there is none
 
 
-def judge_ahead(record: GameRecord, judged: int, seconds: float) -> int:
-    """Evaluate the moves from index `judged` on, for about `seconds`. Returns the next index.
+def precompute_values(record: GameRecord, start: int, seconds: float) -> int:
+    """Evaluate the moves from index `start` for about `seconds`, and return the next index.
 
-    The values are cached for `review`, so a slow review can be made in steps and abandoned.
+    An estimate's values are cached, so a later `review` is quick. That lets the page show the
+    progress of a slow review, and abandon it.
     """
     _check_length(record)
     if why_no_coach(record.rules) is None:
         deadline = time.monotonic() + seconds
-        for at, state in enumerate(record.replay()[judged : len(record.actions)], judged + 1):
+        for done, state in enumerate(record.replay()[start : len(record.actions)], start + 1):
             analyze_state(state)
             if time.monotonic() >= deadline:
-                return at
+                return done
     return len(record.actions)
 
 
 def review(record: GameRecord) -> Review:
+    """The review of a game of 1 to `MAX_MOVES` moves. Without a judge it has boards and leads."""
     _check_length(record)
     no_coach = why_no_coach(record.rules)
-    found = None if no_coach else judged.review(record)
+    judged = None if no_coach else reviewing.review(record)
     *states, end = record.replay()
     steps, rolled = [], True
-    for at, (state, action) in enumerate(zip(states, record.actions, strict=True)):
-        judgement = None if found is None else _judgement(found.moves[at])
+    for index, (state, action) in enumerate(zip(states, record.actions, strict=True)):
+        judgement = None if judged is None else _judgement(judged.moves[index])
         steps.append(_step(state, action, record.players, rolled, judgement))
         rolled = state.play(action).roller is not None
-    split = None if found is None else _split(found)
+    split = None if judged is None else _split(judged)
     return Review(tuple(steps), scene_of(end, record.players), split, no_coach)
 
 
@@ -122,7 +135,7 @@ def _step(
     state: State, action: int, names: tuple[str, str], rolled: bool, judgement: Judgement | None
 ) -> Step:
     move = narrate(state, action, names)
-    near, far = (side.score if side.worth is None else side.worth for side in move.after.sides)
+    first, second = (side.score if side.worth is None else side.worth for side in move.after.sides)
     return Step(
         board=scene_of(state, names),
         mover=move.mover,
@@ -134,36 +147,45 @@ def _step(
         changes=move.changes,
         reason=move.reason,
         announcement=move.announcement,
-        lead=near - far,
+        lead=first - second,
         judgement=judgement,
     )
 
 
-def _judgement(move: judged.ReviewedMove) -> Judgement:
+def _judgement(move: reviewing.ReviewedMove) -> Judgement:
     best = max(move.best, key=lambda action: move.values[action] or 0)
     mistake = move.regret >= MISTAKE
     return Judgement(move.values, best, move.best, move.luck, move.regret, mistake, move.expected)
 
 
-def _split(found: judged.Review) -> Split:
-    totals = {f.name: getattr(found, f.name) for f in fields(Split) if f.name != "tenths"}
-    return Split(**totals, tenths=rounded_split(found))
+def _split(judged: reviewing.Review) -> Split:
+    totals = {f.name: getattr(judged, f.name) for f in fields(Split) if f.name != "tenths"}
+    return Split(**totals, tenths=rounded_split(judged))
 
 
-def rounded_split(found: judged.Review) -> Rounded:
-    """Rounds the net luck and skill first, and then each player's share of them."""
-    lucks, skills = (found.luck[0], -found.luck[1]), (-found.regret[0], found.regret[1])
-    drift = 0.0 if found.exact else found.unexplained
-    start, result = round(1000 * found.start), round(1000 * found.result)
+def rounded_split(judged: reviewing.Review) -> RoundedSplit:
+    """Round a review's totals so that the figures on display still add up to the result.
+
+    Net luck, net skill and drift are rounded first, and then each player's share of the first two.
+    """
+    lucks, skills = (judged.luck[0], -judged.luck[1]), (-judged.regret[0], judged.regret[1])
+    drift = 0.0 if judged.exact else judged.unexplained
+    start, result = round(1000 * judged.start), round(1000 * judged.result)
     luck, skill, unexplained = _apportion(result - start, (sum(lucks), sum(skills), drift))
-    (own_luck, other_luck), (own, other) = _apportion(luck, lucks), _apportion(skill, skills)
-    return Rounded(start, (own_luck, -other_luck), (-own, other), unexplained, result)
+    (own_luck, other_luck), (own_skill, other_skill) = (
+        _apportion(luck, lucks),
+        _apportion(skill, skills),
+    )
+    return RoundedSplit(
+        start, (own_luck, -other_luck), (-own_skill, other_skill), unexplained, result
+    )
 
 
 def _apportion(total: int, parts: Sequence[float]) -> list[int]:
-    """`parts` in thousandths that add up to `total`, by the largest remainder method.
+    """Round `parts` to whole thousandths that sum to `total`, by the largest remainder method.
 
-    A part that is nothing stays 0, so that faultless play is never shown to cost anything.
+    A part that is zero stays 0, so that faultless play is never shown to cost anything. Only if all
+    are zero does the first take up any difference.
     """
     rounded = [round(1000 * part) for part in parts]
     movable = [k for k, part in enumerate(parts) if abs(part) > 1e-6] or [0]

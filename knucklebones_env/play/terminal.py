@@ -22,50 +22,53 @@ _REVIEW = ("r", "review")
 _MOVE = re.compile(r"([0-9])?[\s,]*([0-9])")
 
 
-def play_in_terminal(game: LiveGame, moved: Callable[[], None]) -> None:
+def play_in_terminal(game: LiveGame, on_move: Callable[[], None]) -> None:
     """Play until the game is over, or someone quits, presses Ctrl-C or runs out of input.
 
-    `moved` is called after each move.
+    `on_move` is called after each move.
     """
-    _say(f"Knucklebones ({game.state.rules}). {_instructions(game.state)}")
+    _print_wrapped(f"Knucklebones ({game.state.rules}). {_instructions(game.state)}")
     try:
         while not game.state.over:
             agent = game.agent_to_move
-            action = game.ask(agent) if agent else _read_move(game)
+            action = game.agent_action(agent) if agent else _read_move(game)
             if action is None:
                 break
             move = game.play(action)
-            moved()
-            _tell(move, game.state.over)
+            on_move()
+            _print_move(move, game.state.over)
     except (EOFError, KeyboardInterrupt):
         print()
     print(f"\n{scene_text(game.scene)}" if game.state.over else "Left the game unfinished.")
 
 
-def offer_review(game: LiveGame, asked: bool) -> None:
-    """Print the review if it was `asked` for, or if someone at the keyboard wants it at the end."""
+def offer_review(game: LiveGame, requested: bool) -> None:
+    """Print the review if it was `requested`. Otherwise offer it, to a person at a terminal."""
     with suppress(EOFError, KeyboardInterrupt):
-        present = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
-        if not asked and present and game.state.over and not why_no_coach(game.state.rules):
-            asked = _read_line("Type r to review, or Enter to leave> ").lower() in _REVIEW
-        if asked:
+        interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+        if not requested and interactive and game.state.over and not why_no_coach(game.state.rules):
+            requested = _read_line("Type r to review, or Enter to leave> ").lower() in _REVIEW
+        if requested:
             print()
-            _say(review_text(game.record))
+            _print_wrapped(review_text(game.record))
 
 
-def _tell(move: NarratedMove, over: bool) -> None:
-    _say(move.text)
+def _print_move(move: NarratedMove, over: bool) -> None:
+    _print_wrapped(move.text)
     for change in move.changes:
-        _say(change, "  ")
+        _print_wrapped(change, "  ")
     if move.ending and over:
-        _say(move.ending)
-    _say(move.reason or move.announcement or "")
+        _print_wrapped(move.ending)
+    _print_wrapped(move.reason or move.announcement or "")
     if move.ending and not over:
         print(f"\n{scene_text(move.after)}\n")
 
 
 def parse_move(text: str, state: State) -> int:
-    """The action that a person means by a row, or with open hand by a face and a row."""
+    """The action for a typed row (from 1), or a face and a row. InputError says what is wrong.
+
+    The face may be left out when the mover holds only one face.
+    """
     typed = _MOVE.fullmatch(text.strip())
     hand = state.hands[state.mover]
     if not typed or (not typed[1] and len(set(hand)) > 1):
@@ -82,22 +85,23 @@ def parse_move(text: str, state: State) -> int:
 
 
 def _read_move(game: LiveGame) -> int | None:
+    """Prompt until a legal move is typed, serving hints and reviews meanwhile. None to quit."""
     print(f"\n{scene_text(game.scene)}")
     while True:
         text = _read_line("Face and row> " if game.state.rules.open_hand else "Row> ")
         if text.lower() in ("q", "quit", "exit"):
             return None
         if text.lower() in ("h", "hint"):
-            _say(hint(game.state))
+            _print_wrapped(hint(game.state))
         elif text.lower() in _REVIEW:
-            _say(review_text(game.record))
+            _print_wrapped(review_text(game.record))
         elif text.lower() in ("", "?", "help"):
-            _say(_instructions(game.state))
+            _print_wrapped(_instructions(game.state))
         else:
             try:
                 return parse_move(text, game.state)
             except InputError as error:
-                _say(str(error))
+                _print_wrapped(str(error))
 
 
 def _read_line(prompt: str) -> str:
@@ -119,6 +123,6 @@ def _instructions(state: State) -> str:
     return f"Type {move}; h for a hint; r to review; q to quit."
 
 
-def _say(text: str, indent: str = "") -> None:
+def _print_wrapped(text: str, indent: str = "") -> None:
     for line in text.splitlines():
         print(textwrap.fill(line, WIDTH, initial_indent=indent, subsequent_indent=indent))

@@ -16,11 +16,11 @@ from .moves import move_of
 from .scene import scene_of
 
 MAX_MOVES = 1000  # Pillow keeps every frame in memory until the file is written
-_ENDING = 4  # how many moves' time a game's last picture stays for
+_END_BEATS = 4  # how long a game's last frame stays, where a move's frame stays for 1
 
 
-class Recorded(Protocol):
-    """What is drawn of a game record."""
+class RecordLike(Protocol):
+    """The part of a `GameRecord` that is drawn. Views lie below `records/`, so cannot import it."""
 
     @property
     def players(self) -> tuple[str, str]: ...
@@ -32,9 +32,9 @@ class Recorded(Protocol):
 
 
 def write_gif(
-    path: PathLike, records: Sequence[Recorded], *, seconds: float, force: bool = False
+    path: PathLike, records: Sequence[RecordLike], *, seconds: float, force: bool = False
 ) -> None:
-    """Play `records` one after another, at `seconds` a move."""
+    """Write a looping GIF that plays `records` one after another, at `seconds` a move."""
     if (moves := sum(len(record.actions) for record in records)) > MAX_MOVES:
         raise InputError(
             f"A GIF holds at most {MAX_MOVES:,} moves, and this would have {moves:,}. "
@@ -51,7 +51,12 @@ def write_gif(
         )
 
 
-def _frames(record: Recorded) -> Iterator[tuple[Image.Image, int]]:
+def _frames(record: RecordLike) -> Iterator[tuple[Image.Image, int]]:
+    """Each frame of a game, with its duration in beats.
+
+    A move has one frame, and a second if it removes dice. The end of each game of a betting match
+    has one too.
+    """
     states, last = record.replay(), None
     for state, action in zip(states[:-1], record.actions, strict=False):
         scene, move = scene_of(state, record.players), move_of(state, action, record.players)
@@ -60,26 +65,26 @@ def _frames(record: Recorded) -> Iterator[tuple[Image.Image, int]]:
             pairs = zip(scene.sides, move.after.sides, strict=True)
             sides = tuple(replace(side, hand=after.hand) for side, after in pairs)
             struck = replace(scene, sides=sides, status=move.text)
-            yield picture.draw_picture(struck, move, striking=True), 1
+            yield picture.draw_picture(struck, move, show_removal=True), 1
         if move.ending:
-            yield picture.draw_picture(replace(move.after, status=move.ending), move), _ENDING
+            yield picture.draw_picture(replace(move.after, status=move.ending), move), _END_BEATS
         last = None if move.ending else move
     end = scene_of(states[-1], record.players)
     if record.forfeit:
         loser = end.sides[states[-1].mover].name
         end = replace(end, mover=None, status=f"An illegal move by {loser} forfeits.")
-    yield picture.draw_picture(end, last), _ENDING
+    yield picture.draw_picture(end, last), _END_BEATS
 
 
 def _palette() -> Image.Image:
     """One palette for all frames, so that colours do not flicker and only changes are stored."""
     inks = {picture.INK, picture.DIM, picture.GOLD, picture.RED, picture.GREEN}
     inks.update(picture.DIE_COLOURS.values())
-    ground = ImageColor.getrgb(picture.TABLE)
-    colours = [*ground, *ImageColor.getrgb(picture.TRAY), *ImageColor.getrgb(picture.CELL)]
+    background = ImageColor.getrgb(picture.TABLE)
+    colours = [*background, *ImageColor.getrgb(picture.TRAY), *ImageColor.getrgb(picture.CELL)]
     for ink in sorted(inks):
-        for step in range(2, 9):  # smoothed edges fade from an ink to the ground
-            pairs = zip(ground, ImageColor.getrgb(ink), strict=True)
+        for step in range(2, 9):  # smoothed edges fade from an ink to the background
+            pairs = zip(background, ImageColor.getrgb(ink), strict=True)
             colours += [dark + (light - dark) * step // 8 for dark, light in pairs]
     image = Image.new("P", (1, 1))
     image.putpalette(colours)

@@ -1,11 +1,10 @@
-"""An evaluation or a tournament as plain text."""
+"""Results as plain text and CSV: an agent's card, a tournament, and a position's move values."""
 
 from __future__ import annotations
 
 import csv
 import io
 from collections.abc import Sequence
-from typing import Any
 
 from ..game.options import ROWS, Rules
 from ..game.state import State
@@ -22,10 +21,9 @@ from ..results import (
 from .scene import printable
 from .text import draw_text
 
-_PARTS = ("die", "hands", "purses", "games_left", "starts_next")  # of a move, beside its position
-
 
 def _table(rows: Sequence[Sequence[object]]) -> list[str]:
+    """Lines of aligned columns: the first to the left, and the others to the right."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
@@ -34,7 +32,7 @@ def _table(rows: Sequence[Sequence[object]]) -> list[str]:
     ]
 
 
-def _bounded(estimate: Score) -> str:
+def _with_interval(estimate: Score) -> str:
     return "{score:.3f} [{low:.3f}, {high:.3f}]".format(**estimate)
 
 
@@ -44,7 +42,11 @@ def draw_values(
     best: Sequence[int] = (),
     played: int | None = None,
 ) -> str:
-    """A board with the mover's expected score for each move, and the `best` ones marked."""
+    """A board with the mover's expected score beside each move.
+
+    `values` is indexed by action, with None for an illegal one. The actions in `best`, and any with
+    the top value, are marked as best. The others show how far they fall short.
+    """
     top = max(value for value in values if value is not None)
 
     def note(action: int) -> str:
@@ -66,6 +68,7 @@ def draw_values(
 
 
 def draw_card(card: Card) -> str:
+    """What `knucklebones evaluate` prints. A part that was not measured is left out."""
     standard = f", standard card {card['protocol']}" if card["protocol"] else ""
     rules = Rules.from_options(card["rules"])
     results, sha256 = card["results"], card["agent_sha256"]
@@ -79,9 +82,9 @@ def draw_card(card: Card) -> str:
     cells = [_result_cells(result) for result in results]
     lines += _table([list(cells[0]), *(list(row.values()) for row in cells)])
 
-    if found := card.get("exploitability"):
-        how = "by an exact best response" if found["exact"] else "not exactly: see below"
-        lines += ["", f"Exploitability: {found['points']:.2f} points, {how}."]
+    if exploitability := card.get("exploitability"):
+        how = "by an exact best response" if exploitability["exact"] else "not exactly: see below"
+        lines += ["", f"Exploitability: {exploitability['points']:.2f} points, {how}."]
     if gap := card.get("gap"):
         lines += ["", *_gap_lines(gap)]
     if critic := card.get("critic"):
@@ -114,13 +117,13 @@ def _result_cells(result: MatchResult) -> dict[str, object]:
     cells: dict[str, object] = {
         "opponent": result["opponent"],
         "games": result["games"],
-        "score": _bounded(result),
+        "score": _with_interval(result),
     }
     if "adjusted" in result:
-        cells["luck-adjusted"] = _bounded(result["adjusted"])
+        cells["luck-adjusted"] = _with_interval(result["adjusted"])
     if "exact_score" in result:
-        found = result["exact_score"]
-        cells["exact"] = f"{'' if found['exact'] else '~'}{found['score']:.4f}" if found else "-"
+        exact = result["exact_score"]
+        cells["exact"] = f"{'' if exact['exact'] else '~'}{exact['score']:.4f}" if exact else "-"
     for name in ("starting", "second"):
         seat = result["by_seat"].get(name)
         cells[name] = f"{seat['score']:.3f}" if seat else "-"
@@ -132,6 +135,7 @@ def _notes(result: Card | Tournament) -> list[str]:
 
 
 def _critic_lines(critic: CriticResult) -> list[str]:
+    """Two tables: the critic's errors, and its calibration (mean true value by predicted value)."""
     rows: list[Sequence[object]] = [("critic's error, in points", "rms", "mean size", "bias")]
     bins: list[list[str]] = []
     for part, name in ((critic["optimal"], "optimal values"), (critic["own"], "own values")):
@@ -156,8 +160,15 @@ def _stage_lines(stages: dict[str, StageRegret]) -> list[str]:
 def _worst_moves(moves: list[WorstMove], rules: Rules, *, exact: bool) -> list[str]:
     lines = []
     for number, move in enumerate(moves, 1):
-        parts: dict[str, Any] = {key: move.get(key) for key in _PARTS}
-        state = State.at(move["position"], **parts, **rules.options())
+        state = State.at(
+            move["position"],
+            die=move.get("die"),
+            hands=move.get("hands"),
+            purses=move.get("purses"),
+            games_left=move.get("games_left"),
+            starts_next=move.get("starts_next"),
+            **rules.options(),
+        )
         action, values = move["action"], move["values"]
         legal = 0 <= action < len(values) and values[action] is not None
         lines += [
@@ -170,10 +181,11 @@ def _worst_moves(moves: list[WorstMove], rules: Rules, *, exact: bool) -> list[s
 
 
 def draw_tournament(result: Tournament) -> str:
+    """The ratings, best first, beside the cross table of scores."""
     order = [result["agents"].index(entry["agent"]) for entry in result["ratings"]]
     rows = [["agent", "rating", "95% interval", *range(1, len(order) + 1)]]
-    for rank, (entry, own) in enumerate(zip(result["ratings"], order, strict=True), 1):
-        scores = (result["cross_table"][own][other] for other in order)
+    for rank, (entry, index) in enumerate(zip(result["ratings"], order, strict=True), 1):
+        scores = (result["cross_table"][index][other] for other in order)
         rows.append(
             [f"{rank} {entry['agent']}", f"{entry['rating']:+.0f}"]
             + [f"[{entry['low']:+.0f}, {entry['high']:+.0f}]"]
@@ -194,7 +206,7 @@ def spreadsheet_text(text: str) -> str:
 
 
 def spreadsheet(rows: Sequence[Sequence[object]]) -> bytes:
-    """CSV in which text stays text. The byte order mark tells Excel that it is UTF-8."""
+    """`rows` as CSV, safe from formula injection. The byte order mark tells Excel it is UTF-8."""
     text = io.StringIO()
     cells = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
     csv.writer(text).writerows(cells)
@@ -202,7 +214,7 @@ def spreadsheet(rows: Sequence[Sequence[object]]) -> bytes:
 
 
 def tournament_csv(result: Tournament) -> bytes:
-    """Ratings and the cross table."""
+    """The ratings, best first, and the cross table with its columns in the order of `agents`."""
     rows: list[list[object]] = [["agent", "rating", "low", "high", *result["agents"]]]
     for entry in result["ratings"]:
         scores = result["cross_table"][result["agents"].index(entry["agent"])]

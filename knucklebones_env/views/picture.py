@@ -13,7 +13,7 @@ from .scene import Scene, Side, dice_count
 SIZE = (640, 416)  # multiples of 16, which video encoders would otherwise pad or scale to
 TABLE, TRAY, CELL = "#17211f", "#22302d", "#1a2523"
 INK, DIM, GOLD, RED, GREEN = "#f3ecdc", "#a3b3ac", "#f0c14b", "#f0695a", "#4fd18b"
-DIE_COLOURS = {1: "#f3ecdc", 2: "#f0c14b", 3: "#7cc7f0"}  # by match
+DIE_COLOURS = {1: "#f3ecdc", 2: "#f0c14b", 3: "#7cc7f0"}  # by `Die.match`
 PIPS = {  # places on a three by three grid, row by row
     1: (4,),
     2: (2, 6),
@@ -31,8 +31,14 @@ _FIRST_ROW, _ROW_PITCH = 110, 74
 _OVERSAMPLE = 4  # Pillow does not smooth the edges of shapes, so dice are drawn large and shrunk
 
 
-def draw_picture(scene: Scene, last: Move | None = None, *, striking: bool = False) -> Image.Image:
-    """`last` is outlined. With `striking`, `scene` precedes it and its victims are crossed out."""
+def draw_picture(
+    scene: Scene, last: Move | None = None, *, show_removal: bool = False
+) -> Image.Image:
+    """An RGB image of `SIZE`, with player 0 on the left and the cell of the `last` move outlined.
+
+    With `show_removal`, `scene` must be the one before that move. The move's die is then drawn in,
+    and the dice that it removes are crossed out.
+    """
     image = Image.new("RGB", SIZE, TABLE)
     for seat, side in enumerate(scene.sides):
         _draw_side(image, seat, side, scene.mover == seat)
@@ -41,38 +47,42 @@ def draw_picture(scene: Scene, last: Move | None = None, *, striking: bool = Fal
         x, y = _cell_centre(last.mover, last.row, last.cell)
         edge = _DIE // 2 + 5
         pen.rounded_rectangle((x - edge, y - edge, x + edge - 1, y + edge - 1), 14, None, GREEN, 3)
-        if striking:
+        if show_removal:
             _paste(image, _die(last.face, 1, _DIE), x, y)
             for cell in last.removed:
                 _paste(image, _cross(), *_cell_centre(1 - last.mover, last.row, cell))
-    _write(pen, (_MIDDLE, SIZE[1] - 22), scene.status, 18, INK, "mm", SIZE[0] - 24)
+    _draw_text(pen, (_MIDDLE, SIZE[1] - 22), scene.status, 18, INK, "mm", SIZE[0] - 24)
     return image
 
 
-def _x(seat: int, from_middle: int) -> int:
+def _x_of(seat: int, from_middle: int) -> int:
     return _MIDDLE + (from_middle if seat else -from_middle)
 
 
 def _cell_centre(seat: int, row: int, cell: int) -> tuple[int, int]:
-    return _x(seat, _FIRST_CELL + cell * _CELL_PITCH), _FIRST_ROW + row * _ROW_PITCH
+    return _x_of(seat, _FIRST_CELL + cell * _CELL_PITCH), _FIRST_ROW + row * _ROW_PITCH
 
 
 def _draw_side(image: Image.Image, seat: int, side: Side, to_move: bool) -> None:
     pen = ImageDraw.Draw(image)
     inner, outer = ("lm", "rm") if seat else ("rm", "lm")
-    left, right = sorted((_x(seat, _INNER), _x(seat, _OUTER)))
-    _write(pen, (_x(seat, _OUTER - 4), 30), side.name, 20, GOLD if to_move else INK, outer, 195)
-    _write(pen, (_x(seat, _INNER + 8), 30), str(side.score), 34, INK, inner)
+    left, right = sorted((_x_of(seat, _INNER), _x_of(seat, _OUTER)))
+    _draw_text(
+        pen, (_x_of(seat, _OUTER - 4), 30), side.name, 20, GOLD if to_move else INK, outer, 195
+    )
+    _draw_text(pen, (_x_of(seat, _INNER + 8), 30), str(side.score), 34, INK, inner)
     if side.bonus is not None:
-        _write(pen, (_x(seat, _INNER + 8), 58), f"lines +{side.bonus}", 14, DIM, inner)
+        _draw_text(pen, (_x_of(seat, _INNER + 8), 58), f"lines +{side.bonus}", 14, DIM, inner)
     if side.purse is not None:
         purse = f"purse: {dice_count(len(side.purse))}, worth {side.worth}"
-        _write(pen, (_x(seat, _OUTER - 4), 58), purse, 14, DIM, outer)
+        _draw_text(pen, (_x_of(seat, _OUTER - 4), 58), purse, 14, DIM, outer)
 
     for row, shown in enumerate(side.rows):
         y = _cell_centre(seat, row, 0)[1]
         pen.rounded_rectangle((left, y - 35, right, y + 34), 12, TRAY)
-        _write(pen, (_x(seat, 38), y), str(shown.score), 22, INK if shown.dice else DIM, "mm")
+        _draw_text(
+            pen, (_x_of(seat, 38), y), str(shown.score), 22, INK if shown.dice else DIM, "mm"
+        )
         for cell in range(CELLS):
             x, half = _cell_centre(seat, row, cell)[0], _DIE // 2
             pen.rounded_rectangle((x - half, y - half, x + half - 1, y + half - 1), 10, CELL)
@@ -123,15 +133,16 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
-def _write(
+def _draw_text(
     pen: ImageDraw.ImageDraw,
     at: tuple[int, int],
     text: str,
     size: int,
     colour: str,
     anchor: str,
-    room: int = SIZE[0],
+    max_width: int = SIZE[0],
 ) -> None:
-    while size > 8 and pen.textlength(text, _font(size)) > room:
+    """Draw `text` at the font `size`, or smaller if it would be wider than `max_width` pixels."""
+    while size > 8 and pen.textlength(text, _font(size)) > max_width:
         size -= 1
     pen.text(at, text, colour, _font(size), anchor)

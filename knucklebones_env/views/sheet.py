@@ -45,7 +45,7 @@ _VARIATIONS = (
 
 
 def draw_sheet(paper: str) -> bytes:
-    """The PDF, for a paper in `PAPERS`."""
+    """The bytes of the PDF. `paper` is a key of `PAPERS`."""
     out, (width, height) = io.BytesIO(), PAPERS[paper]
     page = Canvas(out, (width, height), invariant=True)
     page.setTitle("Knucklebones")

@@ -17,11 +17,13 @@ _ROW_WIDTH = len("6 6 6 (54) triple")
 
 
 def draw_text(state: State, names: Sequence[str] = AGENTS, notes: Sequence[str] = ()) -> str:
-    """Player 0's rows on the left, facing player 1's. `notes` has a remark for each row."""
+    """The board, with player 0 on the left. `notes`, if given, has a remark to follow each row."""
     return scene_text(scene_of(state, names), notes)
 
 
 def scene_text(scene: Scene, notes: Sequence[str] = ()) -> str:
+    """As `draw_text`, from a scene."""
+
     def line(label: str, left: str, right: str, note: str = "") -> str:
         return f"{label:<7}{left:>{NAME_WIDTH}} | {right:<{_ROW_WIDTH}}  {note}".rstrip()
 

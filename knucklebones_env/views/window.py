@@ -13,7 +13,10 @@ import pygame
 
 
 class Window:
-    """Opens with its first picture. Once someone closes it, the program runs on unseen."""
+    """A pygame window that opens with its first picture, and shows at most `fps` a second.
+
+    If the user closes it, `show` does nothing from then on, and the program keeps running.
+    """
 
     def __init__(self, fps: int) -> None:
         self._fps, self._clock = fps, pygame.time.Clock()

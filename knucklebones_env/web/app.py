@@ -19,20 +19,20 @@ from ..errors import InputError, brief
 from . import bodies, editor, limits
 from .api import Api
 from .guard import Guard, json_response
-from .refusal import Refusal
+from .request_error import RequestError
 
 _STATIC = Path(__file__).with_name("static")
 
 
-def create_app(api: Api, *, names: Collection[str] = (), shared: bool = False) -> ASGIApp:
-    """`names` and `shared` widen the Host check, as `Guard` describes."""
+def create_app(api: Api, *, allowed_hosts: Collection[str] = (), shared: bool = False) -> ASGIApp:
+    """The ASGI app: the page and the API, behind a `Guard` with `allowed_hosts` and `shared`."""
     # Some Windows machines register .js as plain text, which browsers will not run as a module.
     mimetypes.add_type("text/javascript", ".js")
     routes = [
         Route("/", lambda _: FileResponse(_STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=_STATIC)),
         _route("/api/setup", api.setup),
-        _route("/api/agents", api.agents, bodies.UnderRules),
+        _route("/api/agents", api.agents, bodies.WithRules),
         _route("/api/games", api.new_game, bodies.NewGame, 201),
         _route("/api/records", api.open_record, bodies.OpenRecord, 201),
         _route("/api/games/{game}", api.game),
@@ -43,41 +43,49 @@ def create_app(api: Api, *, names: Collection[str] = (), shared: bool = False) -
         _route("/api/analysis", editor.analysis, bodies.Analysis),
     ]
     return Guard(
-        Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route}), names, shared
+        Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route}),
+        allowed_hosts,
+        shared,
     )
 
 
 def _route(
     path: str,
-    work: Callable[..., bodies.Json],
+    handler: Callable[..., bodies.Json],
     schema: type[bodies.Body] | None = None,
     status: int = 200,
 ) -> Route:
-    """A POST whose body fits `schema`, or without one a GET."""
+    """A POST route whose JSON body must fit `schema`, or without a schema a GET route.
+
+    `handler` is called with the parsed body, if there is one, and the path's parameters as
+    keywords.
+    """
 
     async def endpoint(request: Request) -> Response:
         try:
             body = [bodies.decode(await _read_body(request), schema)] if schema else []
             # In a thread, so that one tab's review does not hold up another's move.
-            answer = await run_in_threadpool(work, *body, **request.path_params)
+            content = await run_in_threadpool(handler, *body, **request.path_params)
         except InputError as error:
-            refused = error.status if isinstance(error, Refusal) else 400
-            return json_response({"error": str(error)}, refused)
-        return json_response(answer, status)
+            error_status = error.status if isinstance(error, RequestError) else 400
+            return json_response({"error": str(error)}, error_status)
+        return json_response(content, status)
 
     return Route(path, endpoint, methods=["POST" if schema else "GET"])
 
 
 async def _read_body(request: Request) -> bytearray:
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind != "application/json":
-        raise Refusal(415, f"Content-Type must be application/json, not {brief(kind)}.")
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise RequestError(415, f"Content-Type must be application/json, not {brief(media_type)}.")
     data = bytearray()
     try:
         async for chunk in request.stream():
             data += chunk
             if len(data) > limits.BODY_BYTES:
-                raise Refusal(413, f"The body is over the limit of {limits.BODY_BYTES:,} bytes.")
+                raise RequestError(
+                    413, f"The body is over the limit of {limits.BODY_BYTES:,} bytes."
+                )
     except ClientDisconnect:
         raise InputError("The body was cut off. Send it again.") from None
     return data

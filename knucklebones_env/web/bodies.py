@@ -1,14 +1,14 @@
 """The body of each route's request, as a schema that msgspec checks.
 
-Dice, purses and rule options are only passed on, since `State.at` and `Rules` check them for all
-their callers.
+Dice, purses and rule options are typed `object` and passed on unchecked, because `State.at` and
+`Rules` check them for all their callers.
 """
 
 from __future__ import annotations
 
 import re
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -18,7 +18,7 @@ from ..records.format import GameRecord, parse_records
 from ..views.scene import printable
 from . import limits
 
-Json = dict[str, Any]
+Json = dict[str, object]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Seats = tuple[str | None, str | None]  # an agent's name, or None for a person
 
@@ -27,14 +27,14 @@ class Body(msgspec.Struct, forbid_unknown_fields=True):
     pass
 
 
-class UnderRules(Body):
+class WithRules(Body):
     rules: Json | None = None
 
     def rules_or(self, default: Rules) -> Rules:
         return default if self.rules is None else Rules.from_options(self.rules)
 
 
-class NewGame(UnderRules):
+class NewGame(WithRules):
     agents: Seats | None = None
     first: Annotated[int, msgspec.Meta(ge=0, le=1)] | None = None
     position: str | None = None
@@ -48,31 +48,31 @@ class OpenRecord(Body):
 
 
 class MakeMove(Body):
-    turn: Count | None = None
-    action: int | None = None
+    turn: Count | None = None  # the moves made so far, as the client believes
+    action: int | None = None  # None has the agent move
 
 
 class Review(Body):
     record: str
-    judged: Count | None = None
+    judged: Count | None = None  # see `Api.review`
 
 
-class Position(UnderRules, kw_only=True):
+class Position(WithRules, kw_only=True):
     position: str
-    purses: Any = None
+    purses: object = None
 
 
 class Analysis(Position, kw_only=True):
-    die: Any = None
-    hands: Any = None
-    games_left: Any = None
-    starts_next: Any = None
+    die: object = None
+    hands: object = None
+    games_left: object = None
+    starts_next: object = None
     faces: int | None = None
-    mine: bool = True
+    mine: bool = True  # whether the text calls the mover "You" or "Opponent"
 
 
-# What to give instead, for the fields whose type alone does not say.
-_WANTED = {
+# For error messages: what a field should hold, where its type alone does not say.
+_EXPECTED = {
     "rules": 'an object such as {"lines": true}',
     "agents": "a name or null for each of two seats",
     "position": "position text, such as 455,-,12/-,66,3",
@@ -84,21 +84,25 @@ BodyType = TypeVar("BodyType", bound=Body)
 
 
 def decode(data: bytes | bytearray, schema: type[BodyType]) -> BodyType:
+    """Parse a request's body as `schema`, or raise an InputError that names the fix."""
     try:
         return msgspec.json.decode(data, type=schema)
     except msgspec.ValidationError as error:
         fields = schema.__struct_fields__
         named = [name for name in re.findall(r"`(?:\$\.)?(\w+)", str(error)) if name in fields]
         fix = f"Send an object with the fields {', '.join(fields)}"
-        if named and named[-1] in _WANTED:
-            fix = f"{named[-1]} must be {_WANTED[named[-1]]}"
+        if named and named[-1] in _EXPECTED:
+            fix = f"{named[-1]} must be {_EXPECTED[named[-1]]}"
         raise InputError(f"{str(error)[:200]}. {fix}.") from None
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"The body is not JSON: {error}.") from None
 
 
 def first_game(text: str) -> GameRecord:
-    """Of a record file's text, with its names made fit to show."""
+    """The first game in a record file's text, made fit to show and to continue.
+
+    Names are made printable and short, and stored move values are dropped.
+    """
     for record in islice(parse_records(text, "The record"), 1):
         if len(record.actions) > limits.GAME_MOVES:
             raise InputError(f"The record is over the limit of {limits.GAME_MOVES:,} moves.")

@@ -30,14 +30,19 @@ def json_response(content: object, status: int = 200) -> Response:
 
 
 class Guard:
-    """Answers for localhost, loopback addresses and `names`; with `shared`, for any address too.
+    """ASGI middleware against DNS rebinding and cross-site requests, which get a 403.
 
-    Another site can point a name of its own at this machine, but cannot do so with an address.
+    `Host` must be localhost, a loopback address or one of `allowed_hosts`. With `shared`, any IP
+    address passes too: another site can point a name of its own at this machine, but not an
+    address. `Origin`, if it is sent, must match `Host`. Every response gets the headers in
+    `_HEADERS`.
     """
 
-    def __init__(self, app: ASGIApp, names: Collection[str] = (), shared: bool = False) -> None:
+    def __init__(
+        self, app: ASGIApp, allowed_hosts: Collection[str] = (), shared: bool = False
+    ) -> None:
         self._app, self._shared = app, shared
-        self._names = {"localhost", *(name.lower() for name in names)}
+        self._allowed_hosts = {"localhost", *(name.lower() for name in allowed_hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -45,14 +50,14 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        objection = self._objection(Headers(scope=scope)) if scope["type"] == "http" else None
-        app = json_response({"error": objection}, 403) if objection else self._app
+        reason = self._why_forbidden(Headers(scope=scope)) if scope["type"] == "http" else None
+        app = json_response({"error": reason}, 403) if reason else self._app
         await app(scope, receive, send_with_headers)
 
-    def _objection(self, headers: Headers) -> str | None:
+    def _why_forbidden(self, headers: Headers) -> str | None:
         host, origin = ",".join(headers.getlist("host")).lower(), headers.get("origin")
         parts = _HOST.fullmatch(host)
-        if not parts or not self._answers_for(parts[1] or parts[2]):
+        if not parts or not self._is_allowed(parts[1] or parts[2]):
             return (
                 f"This server does not answer for the Host {brief(host)}. Use the address that it "
                 "printed, or start it with --allow-host NAME."
@@ -61,8 +66,8 @@ class Guard:
             return f"The Origin {brief(origin)} is another site. Use this server's own page."
         return None
 
-    def _answers_for(self, name: str) -> bool:
-        if name in self._names:
+    def _is_allowed(self, name: str) -> bool:
+        if name in self._allowed_hosts:
             return True
         try:
             return ipaddress.ip_address(name).is_loopback or self._shared

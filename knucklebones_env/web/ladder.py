@@ -1,7 +1,8 @@
 """What the page says of each shipped agent: how it plays, and its measured strength.
 
-Strength is the mean score against one yardstick for each set of rules. A checkpoint's comes from
-its card.json, and any other agent's from ladder.json, which tools/measure_ladder.py writes.
+An agent's strength is its mean score (0 to 1) against a reference opponent, the `yardstick`. A
+checkpoint's comes from its card.json, and any other agent's from ladder.json, which
+tools/measure_ladder.py writes.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ SCORES_FILE = Path(__file__).with_name("ladder.json")  # {rules: {agent: score}}
 
 class About(NamedTuple):
     kind: str  # a word or two, which stand beside its name in a menu
-    line: str
+    description: str
 
 
 _NETWORK = "network"
@@ -55,16 +56,16 @@ def about(name: str) -> About:
 
 
 def yardstick(rules: Rules) -> str:
-    """Only the classic game is solved, so the variations are measured against a search."""
+    """The reference opponent: perfect play in the classic game, and a search in the variations."""
     return "perfect" if rules.classic else "expectimax:2"
 
 
 @functools.cache
 def strengths(rules: Rules) -> dict[str, float]:
-    """Each agent's score against the yardstick. Only rules with a shipped judge are measured."""
+    """{agent: score against the yardstick}. It is empty for rules without a shipped judge."""
     if rules not in SHIPPED:
         return {}
-    # A variation's judge was measured as it plays, which is as the champion.
+    # The card of a variation's judge gives its score with search, which is `champion`'s.
     folders = {} if rules.classic else {"champion": shipped("checkpoints") / SHIPPED[rules]}
     for name in checkpoint_names():
         if file := checkpoint_files(name).get(rules):

@@ -18,13 +18,23 @@ from .roster import Roster
 
 
 class Server:
-    """Loads its agents and takes its port when it is made, so that any fault shows before `run`."""
+    """The browser game's server, at `url`.
+
+    It loads its agents and binds its port when it is made, so bad input is reported before `run`.
+    `shared` is whether it listens beyond loopback, where other machines can reach it.
+    """
 
     def __init__(
-        self, host: str, port: int, *, agents: Sequence[str], rules: Rules, names: Sequence[str]
+        self,
+        host: str,
+        port: int,
+        *,
+        agents: Sequence[str],
+        rules: Rules,
+        allowed_hosts: Sequence[str],
     ) -> None:
         roster = Roster(agents, rules)
-        api, self.remark = Api(roster), roster.remark
+        api, self.warning = Api(roster), roster.warning
         self._socket = _listen(host, port)
         api.warm_up()
         bound, port = self._socket.getsockname()[:2]
@@ -32,7 +42,9 @@ class Server:
         self.shared = not address.is_loopback
         shown = "localhost" if address.is_unspecified else f"[{bound}]" if ":" in bound else bound
         self.url = f"http://{shown}:{port}/"
-        app = create_app(api, names=[*names, *[host] * self.shared], shared=self.shared)
+        app = create_app(
+            api, allowed_hosts=[*allowed_hosts, *[host] * self.shared], shared=self.shared
+        )
         config = uvicorn.Config(
             app,
             log_level="warning",
@@ -54,8 +66,8 @@ class Server:
 def _listen(host: str, port: int) -> socket.socket:
     listener = None
     try:
-        found = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)
-        family, kind, protocol, _, address = found[0]
+        candidates = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)
+        family, kind, protocol, _, address = candidates[0]
         # asyncio turns off Nagle's delay, 40 ms a reply, only on sockets that name their protocol.
         listener = socket.socket(family, kind, protocol or socket.IPPROTO_TCP)
         if os.name == "posix":  # on Windows this would let two servers share a port

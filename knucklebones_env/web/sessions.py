@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ..errors import brief
 from ..play.live import LiveGame
 from . import limits
-from .refusal import Refusal
+from .request_error import RequestError
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Session:
 
 
 class Sessions:
+    """A thread-safe store of games by id, which evicts the least recently used."""
+
     def __init__(self) -> None:
         self._stored: OrderedDict[str, Session] = OrderedDict()
         self._lock = threading.Lock()
@@ -35,7 +37,7 @@ class Sessions:
     def get(self, session_id: str) -> Session:
         with self._lock:
             if session_id not in self._stored:
-                raise Refusal(
+                raise RequestError(
                     404,
                     f"There is no game {brief(session_id)}. The server keeps the last "
                     f"{limits.STORED_GAMES} until it stops. Open the game again from its record.",

@@ -7,7 +7,7 @@ from knucklebones_env.play.live import LiveGame
 
 def played_on(game, moves=10**6):
     while game.agent_to_move and game.moves_made < moves:
-        game.play(game.ask(game.agent_to_move))
+        game.play(game.agent_action(game.agent_to_move))
     return game
 
 

@@ -16,15 +16,15 @@ def record_of(one, other, game=0, **rules):
 @pytest.mark.parametrize("first", [0, 1])
 def test_exact_luck_and_skill_add_up_to_the_result(small_tables, first):
     record = record_of("random", "perfect", first, faces=3)
-    found = review(record)
-    split, opening = found.split, small_tables[3].first_player
+    recap = review(record)
+    split, opening = recap.split, small_tables[3].first_player
     assert split.exact
     assert split.start == pytest.approx(1 - opening if first else opening, abs=1e-6)
     assert split.result == (record.rewards[0] + 1) / 2
     parts = split.start + split.luck[0] - split.luck[1] - split.regret[0] + split.regret[1]
     assert parts == pytest.approx(split.result, abs=1e-4)
     assert split.regret[1] == pytest.approx(0, abs=1e-6)
-    assert {step.mover for step in found.steps if step.judgement.mistake} == {0}
+    assert {step.mover for step in recap.steps if step.judgement.mistake} == {0}
 
 
 def test_each_move_is_judged_as_analyze_would(small_tables):
@@ -54,8 +54,8 @@ def test_an_unfinished_game_ends_on_an_expected_score(small_tables):
 
 def test_rules_without_a_judge_are_reviewed_by_their_lead():
     record = record_of("greedy", "random", lines=True, faces=5)
-    found, scores = review(record), record.replay()[-1].scores
-    assert (found.split, found.steps[-1].lead) == (None, scores[0] - scores[1])
+    recap, scores = review(record), record.replay()[-1].scores
+    assert (recap.split, recap.steps[-1].lead) == (None, scores[0] - scores[1])
 
 
 @pytest.mark.parametrize("game", range(4))

@@ -86,16 +86,16 @@ def test_a_hint_says_when_it_is_not_exact(play):
 
 def test_the_review_gives_the_totals_and_the_worst_move(play, small_tables):
     out, record = play(ROWS, "--rules", "faces=3", "--review")
-    found = review(record)
-    worst = max(range(len(found)), key=lambda at: found[at].regret)
-    assert re.search(rf"Review \(exact\).*Your moves +{-100 * found.regret[0]:+.1f}\n", out, re.S)
+    judged = review(record)
+    worst = max(range(len(judged)), key=lambda index: judged[index].regret)
+    assert re.search(rf"Review \(exact\).*Your moves +{-100 * judged.regret[0]:+.1f}\n", out, re.S)
     assert re.search(rf"The worst moves:\n  \S+ move {worst + 1},", out)
     assert "So far" in play("1\nr\n", "--rules", "faces=3")[0]
 
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_the_review_says_when_its_split_cannot_be_trusted(play, monkeypatch, trusted):
-    monkeypatch.setattr(recap.judged.Review, "trusted", trusted)
+    monkeypatch.setattr(recap.reviewing.Review, "trusted", trusted)
     assert ("luck and skill to be trusted" in play("1\nr\n")[0]) != trusted
 
 

@@ -88,13 +88,13 @@ def test_an_ending_gives_its_reason(position, owned, games_left, reason):
 
 @every_combination
 def test_the_words_account_for_every_change_in_a_game(rules):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     extra = {"purse": [1, 1, 1, 2, 2, 3, 5, 8, 9], "stake": 2} if "betting" in rules else {}
     state = State.start(faces=4, **rules, **extra)
     while not state.over:
         while state.roller is not None:
-            state = state.roll(random.integers(1, 5))
-        action = random.choice(state.legal_actions)
+            state = state.roll(rng.integers(1, 5))
+        action = rng.choice(state.legal_actions)
         move, after = move_of(state, action, NAMES), state.play(action)
         said = "\n".join(move.changes)
         for seat, (name, side) in enumerate(zip(NAMES, move.after.sides, strict=True)):

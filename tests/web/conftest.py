@@ -11,7 +11,7 @@ from knucklebones_env.web.server import Server
 
 @pytest.fixture(scope="session")
 def url(small_tables):
-    server = Server("127.0.0.1", 0, agents=[], rules=Rules(), names=[])
+    server = Server("127.0.0.1", 0, agents=[], rules=Rules(), allowed_hosts=[])
     thread = threading.Thread(target=server.run)
     thread.start()
     yield server.url

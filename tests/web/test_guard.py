@@ -31,7 +31,7 @@ def get(headers, **options):
         ("192.0.2.7:8000", {}, 403),
         ("192.0.2.7:8000", {"shared": True}, 200),
         ("other.example", {"shared": True}, 403),
-        ("Desk.example:8000", {"names": ["desk.example"]}, 200),
+        ("Desk.example:8000", {"allowed_hosts": ["desk.example"]}, 200),
     ],
 )
 def test_host(host, options, status):

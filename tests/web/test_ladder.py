@@ -8,7 +8,7 @@ from knucklebones_env.files import shipped
 from knucklebones_env.game.options import Rules
 from knucklebones_env.judges.find import SHIPPED
 from knucklebones_env.web.api import Api
-from knucklebones_env.web.bodies import UnderRules
+from knucklebones_env.web.bodies import WithRules
 from knucklebones_env.web.ladder import SCRIPTED
 from knucklebones_env.web.roster import Roster
 
@@ -21,7 +21,7 @@ def api():
 
 
 def ladder(api, rules):
-    agents = api.agents(UnderRules(rules.options()))["agents"]
+    agents = api.agents(WithRules(rules.options()))["agents"]
     return {agent["name"]: agent for agent in agents if agent["fits"] or agent["name"] in JUDGED}
 
 

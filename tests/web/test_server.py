@@ -71,7 +71,7 @@ def test_a_folder_with_a_shipped_name_is_offered_only_when_spelled_as_a_path(
 def test_rules_that_were_asked_for_outrank_an_agent_that_does_not_fit_them(run_folder):
     roster = Roster([str(run_folder)], Rules(lines=True))
     assert (roster.first_opponent, roster.rules) == ("greedy", Rules(lines=True))
-    assert "my-run plays the rules 'classic'" in roster.remark
+    assert "my-run plays the rules 'classic'" in roster.warning
 
 
 def test_an_onnx_file_and_a_run_take_their_seats_under_their_own_rules(tmp_path):
@@ -93,7 +93,7 @@ def test_an_onnx_file_and_a_run_take_their_seats_under_their_own_rules(tmp_path)
     game = api.new_game(bodies.NewGame(first=1))
     assert (game["title"], game["agents"]) == ("lines=true", (None, "mine.onnx"))
     assert api.move(bodies.MakeMove(), game["id"])["move"]["text"].endswith("in row 3.")
-    offered = api.agents(bodies.UnderRules({"betting": True}))["agents"]
+    offered = api.agents(bodies.WithRules({"betting": True}))["agents"]
     assert [agent["fits"] for agent in offered if agent["own"]] == [False, True]
 
 

@@ -98,7 +98,7 @@ def test_following_the_coach_through_an_open_hand_game_gets_a_clean_review(visit
 
 
 def test_a_split_that_cannot_be_trusted_says_so_in_place_of_its_totals(visit, monkeypatch):
-    monkeypatch.setattr(recap.judged.Review, "trusted", False)
+    monkeypatch.setattr(recap.reviewing.Review, "trusted", False)
     page = visit(**PHONE)
     open_game(page, match_record())
     expect(page.locator("#split")).to_contain_text("This split cannot be trusted.")
