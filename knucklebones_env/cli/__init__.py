@@ -1,7 +1,8 @@
-"""The `knucklebones` command. Each module holds one command, and imports its work when called.
+"""The `knucklebones` command. Each command is the function named after its module.
 
-Start at `main`, below, which turns bad input into a message and exit status 2. `common.py` has
-the shared options. Commands parse and print; the work belongs in the layers beneath.
+Start at `main`, below, which turns bad input into a message and exit status 2. `common.py` has the
+shared options, and `agents.py` loads the agents that are named on the command line. Commands only
+parse and print. Each imports the layer that does its work when it runs, so `--help` stays quick.
 """
 
 from __future__ import annotations
@@ -36,8 +37,8 @@ for _name in COMMANDS:
     # A position may begin with "-", and must not be taken for an option.
     _settings = {"ignore_unknown_options": _name == "analyze"}
     app.command(context_settings=_settings)(getattr(_MODULES[_name], _name))
-# A hang-up stops these as Ctrl-C does. The others could not go on later, so they finish.
-_SAVED_BY_CTRL_C = ("benchmark", "judge", "play", "serve", "solve", "sweep", "train")
+# A hang-up stops these as Ctrl-C does. The others could not be resumed, so they run to their end.
+_STOPPED_BY_HANGUP = ("benchmark", "judge", "play", "serve", "solve", "sweep", "train")
 _FIXES: dict[int | None, str] = {
     errno.ENOSPC: "Make room on the disk",
     errno.EDQUOT: "Make room within your disk quota",
@@ -45,8 +46,8 @@ _FIXES: dict[int | None, str] = {
 }
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         print(__version__)
         raise typer.Exit
 
@@ -58,7 +59,9 @@ def _common_options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    context.with_resource(console.hangups(stop=context.invoked_subcommand in _SAVED_BY_CTRL_C))
+    context.with_resource(
+        console.handling_hangups(stop=context.invoked_subcommand in _STOPPED_BY_HANGUP)
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

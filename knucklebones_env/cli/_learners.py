@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from .. import __version__
 from ..benchmark.baselines import STUDY, baseline_config
@@ -24,7 +23,7 @@ from ..yaml_input import read_yaml
 
 
 def baseline_named(spec: str) -> str | None:
-    """The row of the study that `spec` names, however it is spelled."""
+    """The baseline that `spec` names, ignoring case and `_` for `-`; or None."""
 
     def row(name: str) -> str:
         return name.lower().replace("_", "-")
@@ -42,20 +41,21 @@ def find_learner(
     own: Mapping[str, str] | None = None,
     finished: Sequence[Run] = (),
 ) -> tuple[dict[str, Entry], str]:
-    """The learner for each task, and its track. What can be refused before any run, is.
+    """Resolve `spec` to ({task: its learner}, track), and refuse bad input before any run starts.
 
-    `own` may name a `network` and a `learner` for a config, as `train` takes them. `finished` are
-    the runs that the folder already has.
+    `spec` is `module:function`, a config or a baseline, and `overrides` are its `key=value`
+    settings. `track` is the one that the user declared. `own` may name a `network` and a `learner`
+    for a config, as `train` takes them. `finished` are the runs that the folder already has.
     """
     code = None if os.path.isfile(spec) or spec.startswith(SHIPPED) else UserCode.parse(spec)
     if not code:
         if spec.endswith(".py"):
             raise InputError(f"Name the function in {spec} too, as in {spec}:learn.")
-        entries, found = _config_entries(spec, overrides, tasks, budget, own or {}, finished)
-        return entries, _config_track(spec, found, track, own or {})
+        entries, inferred = _config_entries(spec, overrides, tasks, budget, own or {}, finished)
+        return entries, _config_track(spec, inferred, track, own or {})
     if own:
         raise InputError(f"--{next(iter(own))} is for a config, and {spec} is not one. Drop it.")
-    watch, learn = CodeWatch([code]), _function(code)
+    watch, learn = CodeWatch([code]), _import_learner(code)
     arguments = as_arguments(learn, read_settings(overrides))
     watch.look()
     source = watch.hashes.get(code.module, "")
@@ -66,21 +66,23 @@ def find_learner(
             yield code.module
 
     flat = checked_flat(getattr(learn, "flat", None))
-    entry = Entry(partial(_bound, code, arguments), {"source": source}, edited_since, (code,), flat)
+    entry = Entry(
+        partial(_with_arguments, code, arguments), {"source": source}, edited_since, (code,), flat
+    )
     declared = track or getattr(learn, "track", UNDECLARED)
     return dict.fromkeys(tasks, entry), CURRENT.checked_track(declared)
 
 
-def _function(code: UserCode) -> Learn:
-    with code.loading("learner", "a generator function that takes the task") as found:
-        if not callable(found):
+def _import_learner(code: UserCode) -> Learn:
+    with code.loading("learner", "a generator function that takes the task") as attribute:
+        if not callable(attribute):
             raise TypeError(f"{code.attribute} is no function")
-        learn: Learn = found
+        learn: Learn = attribute
     return learn
 
 
-def _bound(code: UserCode, arguments: dict[str, Any]) -> Learn:
-    return partial(_function(code), **arguments)
+def _with_arguments(code: UserCode, arguments: Mapping[str, object]) -> Learn:
+    return partial(_import_learner(code), **arguments)
 
 
 def _config_entries(
@@ -91,24 +93,25 @@ def _config_entries(
     own: Mapping[str, str],
     finished: Sequence[Run],
 ) -> tuple[dict[str, Entry], str]:
+    """Each task's learner for a config, and the track that the resolved configs imply."""
     require_extra("train", "Training a config", "torch", "sb3_contrib", "pydantic")
     from knucklebones_training.benchmark import config_learner, resumed_config, task_config
     from knucklebones_training.loading import find_config
 
     file = baseline_config(row) if (row := baseline_named(spec)) else find_config(spec)
-    name, written = CONFIG + file.name, digest(repr(read_yaml(file).data).encode())
+    name, file_hash = CONFIG + file.name, digest(repr(read_yaml(file).data).encode())
     code = {what: UserCode.of(named, what) for what, named in own.items()}
     watch, sources = CodeWatch(list(code.values())), dict[str, str]()
 
     def unedited(run: Run) -> bool:
-        return written in run.get("code", {}).values()
+        return file_hash in run.get("code", {}).values()
 
-    # Defaults and shipped configs move between releases, and a folder goes on as it was begun.
+    # Defaults and shipped configs change between releases, so a folder resumes with its stored one.
     older = [run for run in finished if run.get("version") != __version__ and "config" in run]
     if not (_is_shipped(file) or all(map(unedited, older))):
         older = []
-    begun = f"the config that version {older[0].get('version')} stored" if older else file
-    print(f"Running {begun}", file=sys.stderr)
+    description = f"the config that version {older[0].get('version')} stored" if older else file
+    print(f"Running {description}", file=sys.stderr)
 
     def edited_since(run: Run) -> Iterator[str]:
         yield from watch.edited_since(run)
@@ -124,7 +127,7 @@ def _config_entries(
             config = task_config(file, overrides, task, budget, **own)
         text = config.model_dump_json()
         sources[task] = digest(text.encode())
-        about: Provenance = {"source": sources[task], "code": {name: written}}
+        about: Provenance = {"source": sources[task], "code": {name: file_hash}}
         about["config"] = config.model_dump(exclude={"seed"})
         if config.device != "auto":
             about["device"] = config.device
@@ -138,12 +141,13 @@ def _is_shipped(file: Path) -> bool:
     return file.resolve().is_relative_to(shipped("configs"))
 
 
-def _config_track(spec: str, found: str, asked: str | None, own: Mapping[str, str]) -> str:
-    track = CURRENT.checked_track(asked or found)
+def _config_track(spec: str, inferred: str, declared: str | None, own: Mapping[str, str]) -> str:
+    """The track of a config's runs. A `declared` one must agree with the `inferred` one."""
+    track = CURRENT.checked_track(declared or inferred)
     # Only its author knows whether a network of their own computes with the rules.
-    if track != found and not (own and track == PLANNING):
+    if track != inferred and not (own and track == PLANNING):
         fix = "give it a track() that says otherwise" if "learner" in own else "change that"
         raise InputError(
-            f"{spec} is in the {found} track, by what it uses. Drop --track, or {fix}."
+            f"{spec} is in the {inferred} track, by what it uses. Drop --track, or {fix}."
         )
     return track

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from ..agents.base import Opponent
 
 AGENT_HELP = (
-    "A name, an export, a run folder, an ONNX file or module:attribute. "
-    "After sample: a policy is played by its probabilities."
+    "A shipped agent such as greedy, a run folder, an export, an ONNX file or module:attribute. "
+    "sample:AGENT draws a policy's moves from its probabilities."
 )
 
 
@@ -27,6 +27,10 @@ def agent_rules(specs: Sequence[str], assignments: Sequence[str] | None) -> Rule
 
 
 def load_agent(spec: str, rules: Rules) -> Opponent:
+    """`as_opponent`, except that `spec` may also be `module:attribute`, which is imported.
+
+    A class is called with no arguments. Shipped names and existing paths take precedence.
+    """
     from ..agents.load import agent_name, as_opponent, split_prefixes, with_prefixes
 
     prefixes, inner = split_prefixes(spec)
@@ -36,8 +40,8 @@ def load_agent(spec: str, rules: Rules) -> Opponent:
         prefixes, inner = prefixes[:-1], f"sample:{inner}"  # a module that has the prefix's name
     if not (code := UserCode.parse(inner)):
         return as_opponent(spec, rules)
-    with code.loading("agent", "a function, an object or a class with no arguments") as found:
-        agent = found() if isinstance(found, type) else found
+    with code.loading("agent", "a function, an object or a class with no arguments") as attribute:
+        agent = attribute() if isinstance(attribute, type) else attribute
     opponent = as_opponent(agent, rules)
     if opponent is not agent:
         opponent.name = inner

@@ -15,14 +15,19 @@ _DICE = re.compile("([0-9]{1,2})[x*]([0-9])|([0-9]{1,36})")
 
 
 def analyze(
-    position: Annotated[str, typer.Argument(help="The mover's rows first: 455,-,12/-,66,3")],
+    position: Annotated[
+        str,
+        typer.Argument(
+            help="The mover's three rows, a slash, and the other player's. An empty row is a dash."
+        ),
+    ],
     die: Annotated[int | None, typer.Option(help="The face that the mover has rolled.")] = None,
     hands: Annotated[
         str | None, typer.Option(help="With open hand, both hands, the mover's first: 1224/356")
     ] = None,
     purses: Annotated[
         str | None,
-        typer.Option(help="With betting, the worth of every die that each owns: 20x1/16x1"),
+        typer.Option(help="With betting, each player's dice as COUNTxWORTH: 20x1/16x1"),
     ] = None,
     games_left: Annotated[
         int | None, typer.Option(help="With betting, how many games may follow this one.")
@@ -33,10 +38,13 @@ def analyze(
     rules: RulesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show each move's expected score in a position."""
-    chosen = parse_rules(rules)
+    """Show each move's expected score in a position.
+
+    Example: knucklebones analyze 455,-,12/-,66,3 --die 6
+    """
+    game_rules = parse_rules(rules)
     if die is None and hands is None:
-        flag = "--hands, as in --hands 1224/356" if chosen.open_hand else "--die, as in --die 6"
+        flag = "--hands, as in --hands 1224/356" if game_rules.open_hand else "--die, as in --die 6"
         raise InputError(f"analyze needs to know what has been rolled. Add {flag}.")
     if starts_next not in (None, *_SIDES):
         raise InputError(f"--starts-next must be mover or other, not {brief(starts_next)}.")
@@ -53,9 +61,9 @@ def analyze(
         purses=None if purses is None else _both_sides("--purses", purses, "20x1/16x1"),
         games_left=games_left,
         starts_next=None if starts_next is None else _SIDES.index(starts_next),
-        **chosen.options(),
+        **game_rules.options(),
     )
-    solve_if_quick(chosen)
+    solve_if_quick(game_rules)
     analysis = analyze_state(state)
     if as_json:
         print_json({"values": analysis.values, "exact": analysis.exact})
@@ -65,20 +73,28 @@ def analyze(
     if analysis.exact:
         print("The values are exact.")
     else:
-        solve = f" For exact ones, run `{solve_command(chosen)}`." if is_solvable(chosen) else ""
+        solve = (
+            f" For exact ones, run `{solve_command(game_rules)}`."
+            if is_solvable(game_rules)
+            else ""
+        )
         print(f"The values are the champion's estimates.{solve}")
 
 
 def _both_sides(flag: str, text: str, example: str) -> list[list[int]]:
-    """Each digit is a die, `3x2` is three 2s, and `-` is none. Commas and spaces are free."""
+    """Parse both players' dice, such as `1224/356`.
+
+    Each digit is a die, `3x2` is three 2s, and `-` is none. Commas, spaces and brackets only
+    separate.
+    """
     sides = [re.findall(r"[^\s,\[\]-]+", side) for side in text.lower().split("/")]
-    found = [[_DICE.fullmatch(word) for word in side] for side in sides]
-    if len(found) != 2 or not all(map(all, found)):
+    matches = [[_DICE.fullmatch(word) for word in side] for side in sides]
+    if len(matches) != 2 or not all(map(all, matches)):
         raise InputError(
             f"{flag} cannot be {brief(text)}. Write the mover's dice, a slash and the other "
             f"player's, as in {flag} {example}. Each digit is a die, and 3x2 is three 2s."
         )
     return [
         [int(die) for each in side if each for die in each[3] or each[2] * int(each[1])]
-        for side in found
+        for side in matches
     ]

@@ -25,38 +25,57 @@ if TYPE_CHECKING:
     from ..benchmark.results import Summary
 
 _STUDY = "baselines"
-_MOST_SEEDS = 100
+_MAX_SEEDS = 100
 
 
 def benchmark(
     learner: Annotated[
         str,
-        typer.Argument(help=f"module:function, a config, a baseline, or {_STUDY} for them all."),
+        typer.Argument(
+            help="Your generator function as module:function, a config, or a baseline's name. "
+            f"The word {_STUDY} runs every baseline."
+        ),
     ],
-    out: Annotated[Path, typer.Option(help="A new folder, or one to go on with.")],
+    out: Annotated[
+        Path, typer.Option(help="The folder for the runs: a new one, or one to resume.")
+    ],
     overrides: Annotated[
-        list[str] | None, typer.Argument(help="Settings, such as lam=0.8 or ppo.epochs=2.")
+        list[str] | None,
+        typer.Argument(help="key=value for your function or the config, such as lam=0.8."),
     ] = None,
     tasks: Annotated[
         list[str] | None,
         typer.Option(
-            help="A task such as classic-3; small; or tuning. Repeatable.  [default: all]"
+            help="A task such as classic-3, or a group: all, small (without classic-6) or tuning. "
+            "Repeatable.  [default: all]"
         ),
     ] = None,
-    seeds: Annotated[int | None, typer.Option(help="How many.  [default: 5]")] = None,
-    first_seed: Annotated[int, typer.Option(help="Where the seeds begin. Tune from 100.")] = 0,
-    track: Annotated[str | None, typer.Option(help="model-free or planning.")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(help="How many seeds to train on each task.  [default: 5]")
+    ] = None,
+    first_seed: Annotated[int, typer.Option(help="The lowest seed. Tune with seeds from 100.")] = 0,
+    track: Annotated[
+        str | None,
+        typer.Option(help="model-free, or planning if the learner computes with the rules."),
+    ] = None,
     flat: Annotated[
-        bool | None, typer.Option("--flat/--not-flat", help="Whether your own network is flat.")
+        bool | None,
+        typer.Option(
+            "--flat/--not-flat",
+            help="Whether your own network treats the observation as a plain vector.",
+        ),
     ] = None,
     name: Annotated[str | None, typer.Option(help="The method's name in reports.")] = None,
     network: NetworkOption = None,
     own_learner: Annotated[
         str | None,
-        typer.Option("--learner", metavar="MODULE:CLASS", help="Train with this Learner."),
+        typer.Option("--learner", metavar="MODULE:CLASS", help="Train a config with your Learner."),
     ] = None,
     budget: Annotated[
-        float | None, typer.Option(metavar="MOVES", help="For a trial, in place of the protocol's.")
+        float | None,
+        typer.Option(
+            metavar="MOVES", help="Moves for each run, in place of the protocol's. For trials."
+        ),
     ] = None,
     parallel: Annotated[int | None, typer.Option(min=1, help="The most runs at a time.")] = None,
     address: Annotated[
@@ -67,7 +86,11 @@ def benchmark(
     ] = 300,
     as_json: JsonOption = False,
 ) -> None:
-    """Train a learner on the benchmark's tasks and seeds, and measure its exact gap."""
+    """Train a learner over tasks and seeds, and measure its gap.
+
+    The gap is the exact distance from perfect play. Running the same command again keeps the
+    finished runs, and restarts the others.
+    """
     from ..benchmark.baselines import STUDY, Extent
     from ..benchmark.driver import complete
     from ..benchmark.folder import MANIFEST, Folder
@@ -76,56 +99,70 @@ def benchmark(
     from ..benchmark.settings import as_stored, read_settings
     from ._learners import baseline_named, find_learner
 
-    chosen, typed = CURRENT.chosen(tasks), tuple(overrides or ())
+    task_names, assignments = CURRENT.chosen(tasks), tuple(overrides or ())
     out = out.expanduser().absolute()  # before the learner's module can change directory
-    first = whole_number("--first-seed", first_seed, 0, MAX_SEED - _MOST_SEEDS)
+    first = whole_number("--first-seed", first_seed, 0, MAX_SEED - _MAX_SEEDS)
     own = {key: code for key, code in (("learner", own_learner), ("network", network)) if code}
     study = shipped_name(learner, "study", _STUDY.__eq__) is not None
-    if study and (typed or own or track or name or flat is not None):
+    if study and (assignments or own or track or name or flat is not None):
         raise InputError("The baseline study is fixed. Drop what would change or rename it.")
     plans = []
     for spec in [SHIPPED + row for row in STUDY] if study else [learner]:
         row = baseline_named(spec)
         extent = STUDY[row] if row else Extent()
-        moves = CURRENT.checked_budget(extent.budget if budget is None else budget)
-        count = whole_number("--seeds", extent.seeds if seeds is None else seeds, 1, _MOST_SEEDS)
+        run_budget = CURRENT.checked_budget(extent.budget if budget is None else budget)
+        n_seeds = whole_number("--seeds", extent.seeds if seeds is None else seeds, 1, _MAX_SEEDS)
         method = spec.removeprefix(SHIPPED)
         path = out / method if study else out
         finished = Folder.open(path).finished_runs() if (path / MANIFEST).exists() else []
         with agents_print_aside():
-            entries, its_track = find_learner(spec, typed, chosen, moves, track, own, finished)
-        its_flat = _flatness(method, {entry.flat for entry in entries.values()}, flat)
-        label = name or " ".join([Path(method).name, *(Path(c).name for c in own.values()), *typed])
+            entries, method_track = find_learner(
+                spec, assignments, task_names, run_budget, track, own, finished
+            )
+        method_flat = _flatness(method, {entry.flat for entry in entries.values()}, flat)
+        label = name or " ".join(
+            [Path(method).name, *(Path(c).name for c in own.values()), *assignments]
+        )
         named = " ".join([method, *(f"--{key} {code}" for key, code in own.items())])
-        settings = as_stored(read_settings(typed))
-        folder = Folder(path, label, its_track, moves, named, settings, its_flat)
+        settings = as_stored(read_settings(assignments))
+        folder = Folder(path, label, method_track, run_budget, named, settings, method_flat)
         if row and any(run.get("version") != __version__ for run in finished):
             folder = folder.as_begun(Folder.open(path), renamed=bool(name))
-        plans.append((folder, entries, range(first, first + count)))
+        plans.append((folder, entries, range(first, first + n_seeds)))
 
     summaries = []
     with _workers(address, parallel) as carry_out:
         for folder, *_ in plans:
             folder.begin()
         if address is None:  # on a cluster, each node solves what it needs
-            _solve(chosen)
-        for folder, entries, numbers in plans:
-            with progress_bar(f"Training {folder.method}" if len(plans) > 1 else "Training") as bar:
+            _require_tables(task_names)
+        for folder, entries, seed_range in plans:
+            with progress_bar(
+                f"Training {folder.method}" if len(plans) > 1 else "Training"
+            ) as progress:
                 runs = complete(
-                    folder, entries, numbers, patience=patience, carry_out=carry_out, report=bar
+                    folder,
+                    entries,
+                    seed_range,
+                    patience=patience,
+                    carry_out=carry_out,
+                    report=progress,
                 )
             summaries.append(Results(folder, runs).summary())
-    _finish(summaries, out, as_json)
+    _print_results(summaries, out, as_json)
 
 
-def _flatness(spec: str, known: set[bool | None], said: bool | None) -> bool | None:
-    found = known.pop() if len(known) == 1 else None
-    if None not in (found, said) and found != said:
-        raise InputError(f"The network of {spec} is {'' if found else 'not '}flat. Drop the flag.")
-    return said if found is None else found
+def _flatness(spec: str, known: set[bool | None], declared: bool | None) -> bool | None:
+    """Whether the method's network is flat: as every task's learner says, or else as declared."""
+    inferred = known.pop() if len(known) == 1 else None
+    if None not in (inferred, declared) and inferred != declared:
+        raise InputError(
+            f"The network of {spec} is {'' if inferred else 'not '}flat. Drop the flag."
+        )
+    return declared if inferred is None else inferred
 
 
-def _solve(tasks: list[str]) -> None:
+def _require_tables(tasks: list[str]) -> None:
     from ..benchmark.protocol import CURRENT
 
     for task in tasks:
@@ -139,6 +176,7 @@ def _solve(tasks: list[str]) -> None:
 
 @contextmanager
 def _workers(address: str | None, parallel: int | None) -> Iterator[CarryOut]:
+    """The function that runs the jobs: in local processes, or on the Ray cluster at `address`."""
     from ..benchmark.workers import on_this_machine
 
     try:
@@ -156,7 +194,8 @@ def _workers(address: str | None, parallel: int | None) -> Iterator[CarryOut]:
         raise
 
 
-def _finish(summaries: list[Summary], out: Path, as_json: bool) -> None:
+def _print_results(summaries: list[Summary], out: Path, as_json: bool) -> None:
+    """Print the summaries and write the report. Exits with 1 if a method has no score."""
     from ..benchmark.results import summary_text
 
     if as_json:
@@ -164,14 +203,14 @@ def _finish(summaries: list[Summary], out: Path, as_json: bool) -> None:
     else:
         print("\n\n".join(map(summary_text, summaries)))
     sys.stdout.flush()  # the results stand, whatever becomes of the report
-    remark = 'For plots and tables, install the "views" extra and run `knucklebones report`.'
+    message = 'For plots and tables, install the "views" extra and run `knucklebones report`.'
     if find_spec("matplotlib"):
         try:
             # A method's folder is all ours. The one that holds the study's rows may be the user's.
-            remark = f"The report is {report_on_benchmark(out, force=len(summaries) == 1)}"
+            message = f"The report is {report_on_benchmark(out, force=len(summaries) == 1)}"
         except (InputError, OSError) as error:
-            remark = f"There is no report. {error}"
-    print(remark, file=sys.stderr)
+            message = f"There is no report. {error}"
+    print(message, file=sys.stderr)
     if failed := sum(len(summary["failed"]) for summary in summaries):
         print(f"{failed:,} of the runs failed. Name the same seeds to try again.", file=sys.stderr)
     if any(summary["unscored"] for summary in summaries):

@@ -9,7 +9,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
-from typing import Any, TextIO, cast
+from types import FrameType
+from typing import TextIO, cast
 
 
 def discard(stream: TextIO) -> None:
@@ -18,13 +19,13 @@ def discard(stream: TextIO) -> None:
         os.dup2(nowhere.fileno(), stream.fileno())
 
 
-class _Optional:
-    """A stream whose failure stops nothing: a long job goes on when nobody reads its progress."""
+class _BestEffortStream:
+    """Ignores write errors, so that a long job outlives whoever was reading its progress."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
@@ -38,27 +39,31 @@ class _Optional:
 
 @contextmanager
 def prepared_streams() -> Iterator[None]:
-    """Results are written line by line, so Click meets a closed pipe and ends quietly."""
+    """Set up standard output for results, and standard error for progress that may be lost.
+
+    Output escapes the characters that its encoding lacks. It is line-buffered, so that a closed
+    pipe is met inside Click, which exits quietly, and not at Python's exit.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    with redirect_stderr(cast(TextIO, _Optional(sys.stderr or io.StringIO()))):
+    with redirect_stderr(cast(TextIO, _BestEffortStream(sys.stderr or io.StringIO()))):
         yield
 
 
 @contextmanager
-def hangups(*, stop: bool) -> Iterator[None]:
-    """Take a hang-up as Ctrl-C if `stop`, and otherwise work on. `nohup` is respected."""
+def handling_hangups(*, stop: bool) -> Iterator[None]:
+    """Treat SIGHUP as Ctrl-C if `stop`, and otherwise ignore it. Under `nohup`, change nothing."""
     hangup = getattr(signal, "SIGHUP", None)
     main = threading.current_thread() is threading.main_thread()
     if hangup is None or not main or signal.getsignal(hangup) != signal.SIG_DFL:
         yield
         return
-    heard = False
+    received = False
 
-    def handle(number: int, frame: Any) -> None:
-        nonlocal heard
+    def handle(number: int, frame: FrameType | None) -> None:
+        nonlocal received
         # The terminal and the shell each send one, and a second Ctrl-C would cut the saving short.
-        first, heard = not heard, True
+        first, received = not received, True
         if stop and first:
             interrupt = signal.getsignal(signal.SIGINT)
             (interrupt if callable(interrupt) else signal.default_int_handler)(signal.SIGINT, frame)

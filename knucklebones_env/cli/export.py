@@ -15,7 +15,10 @@ def export(
     run: Annotated[str, typer.Argument(help="A run folder, an export or a shipped checkpoint.")],
     out: Annotated[Path, typer.Argument(help="The file to write: .safetensors or .onnx.")],
     checkpoint: Annotated[
-        str | None, typer.Option(help="latest (the default), best, or a checkpoint's steps.")
+        str | None,
+        typer.Option(
+            help="Which of a run's policies: latest (the default), best, or a step number."
+        ),
     ] = None,
     force: ForceOption = False,
 ) -> None:

@@ -25,14 +25,17 @@ def gif(
         str | None, typer.Option(help="Play SOURCE against this agent, and draw that.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The GIF to write.")] = Path("knucklebones.gif"),
-    game: Annotated[int, typer.Option(min=1, max=10**9, help="The first game to draw.")] = 1,
+    game: Annotated[int, typer.Option(min=1, max=10**9, help="The file's first game to draw.")] = 1,
     games: Annotated[int, typer.Option(min=1, max=50, help="How many games to draw.")] = 1,
     seconds: Annotated[float, typer.Option(help="How long a move is shown.")] = 0.8,
     seed: SeedOption = 0,
     force: ForceOption = False,
     rules: RulesOption = None,
 ) -> None:
-    """Draw recorded games, or a match between two agents, as a GIF."""
+    """Draw recorded games, or a match between two agents, as a GIF.
+
+    Example: knucklebones gif champion --against greedy --out match.gif
+    """
     if out.suffix.lower() != ".gif":
         raise InputError(f"--out is {out}, which is no GIF. Give a name that ends in .gif.")
     if not 0.05 <= seconds <= 60:
@@ -57,9 +60,9 @@ def _played(
 ) -> list[GameRecord]:
     from ..records.datasets import play_records
 
-    chosen = agent_rules([agent, against], rules)
+    game_rules = agent_rules([agent, against], rules)
     with agents_print_aside():
-        one, other = load_agent(agent, chosen), load_agent(against, chosen)
+        one, other = load_agent(agent, game_rules), load_agent(against, game_rules)
         return list(play_records(one, other, games=games, seed=seed))
 
 

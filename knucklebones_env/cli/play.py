@@ -29,7 +29,7 @@ def play(
         int | None, typer.Option(min=0, help="Fixes the dice and all random choices.")
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(help="Write the game, finished or not, as a record.")
+        Path | None, typer.Option(help="Save the game to this file as a record, after every move.")
     ] = None,
     review: Annotated[
         bool, typer.Option("--review", help="End with the game's luck, skill and worst moves.")
@@ -46,18 +46,18 @@ def play(
     from ..views.scene import YOU
 
     human = shipped_name(opponent, "opponent", lambda name: name.strip().lower() == "human")
-    chosen = agent_rules([] if human else [opponent], rules)
-    agent = None if human else as_opponent(opponent, chosen, seed)
+    game_rules = agent_rules([] if human else [opponent], rules)
+    agent = None if human else as_opponent(opponent, game_rules, seed)
     names = (YOU, agent.name) if agent else ("Player 1", "Player 2")
-    game = LiveGame.begin(chosen, names, (None, agent), first=_FIRST[first], seed=seed)
-    with _saving(game, save, force) as moved:
-        play_in_terminal(game, moved)
+    game = LiveGame.begin(game_rules, names, (None, agent), first=_FIRST[first], seed=seed)
+    with _saving(game, save, force) as on_move:
+        play_in_terminal(game, on_move)
     offer_review(game, review)
 
 
 @contextmanager
 def _saving(game: LiveGame, path: Path | None, force: bool) -> Iterator[Callable[[], None]]:
-    """Gives what to call after each move, so that the game is on disk however the process ends."""
+    """Yields a callback for after each move, which keeps the game on disk in case of a kill."""
     if path is None:
         yield lambda: None
         return
@@ -65,13 +65,13 @@ def _saving(game: LiveGame, path: Path | None, force: bool) -> Iterator[Callable
     def line() -> bytes:
         return game.record.to_json().encode() + b"\n"
 
-    def keep_up() -> None:
+    def save_progress() -> None:
         with suppress(OSError):  # the last write says so, if the trouble lasts
             refresh(path, line())
 
     write_bytes(path, line(), force=force)
     try:
-        yield keep_up
+        yield save_progress
     finally:
         write_bytes(path, line(), force=True)
         print(f"Saved the game as {path}.")

@@ -15,37 +15,44 @@ from .common import ForceOption, RulesOption, SeedOption, agents_print_aside
 def record(
     agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
     opponent: Annotated[
-        str, typer.Argument(help="The other player. mixed:0.2:AGENT adds random moves to either.")
+        str,
+        typer.Argument(
+            help="The other player. For either, mixed:0.2:AGENT moves at random 20% of the time."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="The JSON Lines file to write.")],
-    games: Annotated[int, typer.Option(help="Starters alternate.")] = 1000,
+    games: Annotated[
+        int, typer.Option(help="How many games. The agents take turns to start.")
+    ] = 1000,
     seed: SeedOption = 0,
-    values: Annotated[bool, typer.Option(help="Add exact values, if the table is there.")] = True,
+    values: Annotated[
+        bool, typer.Option(help="Add each action's exact value, if these rules have been solved.")
+    ] = True,
     estimates: Annotated[
         bool, typer.Option("--estimates", help="Without a table, add a learned judge's values.")
     ] = False,
     probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add the mover's chance of each action.")
+        bool, typer.Option("--probabilities", help="Add the mover's probability of each action.")
     ] = False,
     force: ForceOption = False,
     rules: RulesOption = None,
 ) -> None:
-    """Write games between two agents as records, for replay or offline RL."""
+    """Record games between two agents, for replay or offline RL."""
     from ..judges.find import find_judge, how_to_get_one
     from ..records.datasets import record_games
 
-    chosen, out = agent_rules([agent, opponent], rules), out.expanduser()
-    with agents_print_aside(), progress_bar("Recording") as advance:
+    game_rules, out = agent_rules([agent, opponent], rules), out.expanduser()
+    with agents_print_aside(), progress_bar("Recording") as progress:
         written = record_games(
-            load_agent(agent, chosen),
-            load_agent(opponent, chosen),
+            load_agent(agent, game_rules),
+            load_agent(opponent, game_rules),
             out,
             games=games,
             seed=seed,
             values=values,
             estimates=estimates,
             probabilities=probabilities,
-            progress=advance,
+            progress=progress,
             force=force,
         )
     print(f"Wrote {written['games']:,} games to {out}")
@@ -53,6 +60,8 @@ def record(
         print("Their values are a learned judge's, and are stored as `estimates`.")
     elif (values or estimates) and not written["values"]:
         fix = (
-            "--estimates adds a learned judge's." if find_judge(chosen) else how_to_get_one(chosen)
+            "--estimates adds a learned judge's."
+            if find_judge(game_rules)
+            else how_to_get_one(game_rules)
         )
         print(f"They have no exact values: those need a table from `knucklebones solve`. {fix}")

@@ -22,18 +22,22 @@ def report(
         Path,
         typer.Option(help="A folder, or an .html file. Figures and tables go beside the page."),
     ] = Path("report"),
-    games: Annotated[int, typer.Option(help="In each match between training runs.")] = 2000,
+    games: Annotated[int, typer.Option(help="Games in each match between training runs.")] = 2000,
     seed: SeedOption = 0,
     baselines: Annotated[
         list[str] | None,
         typer.Option(
-            help="Which to show beside a benchmark: names, model-free, planning, flat, all or "
-            "none. Repeat it, or use commas."
+            help="Baselines to show beside a benchmark: names, model-free, planning, flat, all "
+            "or none. Repeat it, or use commas."
         ),
     ] = None,
     force: ForceOption = False,
 ) -> None:
-    """Compare runs with each other and the baselines, in one HTML page, figures and tables."""
+    """Compare runs in an HTML page, with figures and tables.
+
+    It takes the --out folders of benchmark, train and sweep. A benchmark's results are shown beside
+    the baselines.
+    """
     require_extra("views", "A report", "matplotlib")
     from ..reports.benchmark import benchmark_report
     from ..reports.comparison import compare
@@ -49,17 +53,17 @@ def report(
     unscored, tables = False, {}
     if benchmarks:
         compared = compare(benchmarks, trained, baselines or ())
-        made, unscored = benchmark_report(compared), bool(compared.get("unscored"))
+        document, unscored = benchmark_report(compared), bool(compared.get("unscored"))
     elif baselines:
         raise InputError("--baselines is for benchmark folders, and these are none. Drop it.")
     else:
-        with progress_bar("Measuring") as advance:
-            measured = measure(trained, games, seed, advance)
-        made, tables = training_report(measured), comparisons(measured)
-    page = made.write(out.expanduser(), force=force)
+        with progress_bar("Measuring") as progress:
+            measured = measure(trained, games, seed, progress)
+        document, tables = training_report(measured), comparisons(measured)
+    page = document.write(out.expanduser(), force=force)
     for rows in tables.values():
         print(text_table(rows), end="\n\n")
-    for note in made.notes:
+    for note in document.notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
     print(f"Wrote {page}")
     if unscored:
@@ -67,7 +71,7 @@ def report(
 
 
 def report_on_benchmark(folder: Path, *, force: bool = True) -> Path:
-    """Write the default report into a benchmark's own folder, and give the page."""
+    """Write the default report into a benchmark's own folder. Returns the page's path."""
     from ..reports.benchmark import benchmark_report
     from ..reports.comparison import compare
     from ..reports.folders import find_folders

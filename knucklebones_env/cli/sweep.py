@@ -16,20 +16,22 @@ from .train import LearnerOption, NetworkOption
 
 def sweep(
     file: Annotated[
-        str, typer.Argument(help="A YAML sweep file, or a shipped name: grid, search.")
+        str, typer.Argument(help="A YAML sweep file, or a shipped one: grid, search or snapshots.")
     ],
     overrides: Annotated[
         list[str] | None, typer.Argument(help="key=value for every run, such as total_steps=1e6.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="The sweep's folder. One that holds this sweep goes on.")
+        Path | None, typer.Option(help="The folder for the runs: a new one, or one to resume.")
     ] = None,
     address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Join this Ray cluster.")
     ] = None,
     storage: Annotated[
         str | None,
-        typer.Option(metavar="URI", help="Pass checkpoints through a store that all nodes reach."),
+        typer.Option(
+            metavar="URI", help="Send checkpoints through this shared folder or object store."
+        ),
     ] = None,
     parallel: Annotated[int | None, typer.Option(min=1, help="The most runs at a time.")] = None,
     dry_run: Annotated[
@@ -40,7 +42,10 @@ def sweep(
     network: NetworkOption = None,
     learner: LearnerOption = None,
 ) -> None:
-    """Train many seeds and settings, as a grid or a search, on Ray Tune."""
+    """Train a grid or a search of settings over seeds, on Ray.
+
+    It ranks the settings by their mean over the seeds. Running the same command again resumes.
+    """
     require_extra("ray", "A sweep", "ray", "optuna", "pyarrow", "torch", "sb3_contrib", "pydantic")
     from knucklebones_training.sweep.folder import SweepFolder
     from knucklebones_training.sweep.plan import Plan
@@ -53,7 +58,7 @@ def sweep(
         return
     if out is None:
         raise InputError("sweep needs a folder for its runs. Add --out, as in --out runs/sweep.")
-    from knucklebones_training.sweep.driver import carry_out
+    from knucklebones_training.sweep.driver import run_sweep
 
     folder = SweepFolder(out.expanduser(), plan.own)
     with folder.claimed():
@@ -61,9 +66,9 @@ def sweep(
         done = schedule.already_finished
         print(f"{schedule.total:,} runs, of which {done:,} are already finished.", file=sys.stderr)
         try:
-            with progress_bar("Sweeping") as advance:
-                carry_out(
-                    schedule, advance, address=address, storage_uri=storage, parallel=parallel
+            with progress_bar("Sweeping") as progress:
+                run_sweep(
+                    schedule, progress, address=address, storage_uri=storage, parallel=parallel
                 )
         except KeyboardInterrupt:
             print("Stopped. Run the same command to go on.", file=sys.stderr)

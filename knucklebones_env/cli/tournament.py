@@ -12,18 +12,18 @@ from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
 from .common import ForceOption, JsonOption, RulesOption, SeedOption, agents_print_aside, print_json
 
-_MOST_CHECKPOINTS = 12
+_MAX_CHECKPOINTS = 12
 
 
 def tournament(
     agents: Annotated[list[str], typer.Argument(help=AGENT_HELP)],
-    games: Annotated[int, typer.Option(help="For each two agents.")] = 2000,
+    games: Annotated[int, typer.Option(help="Games for each pair of agents.")] = 2000,
     seed: SeedOption = 0,
     checkpoints: Annotated[
         bool,
         typer.Option(
             "--checkpoints",
-            help=f"Enter up to {_MOST_CHECKPOINTS} checkpoints of each run folder, evenly spread. "
+            help=f"Enter up to {_MAX_CHECKPOINTS} checkpoints of each run folder, evenly spread. "
             "A run folder on its own implies this.",
         ),
     ] = False,
@@ -32,19 +32,19 @@ def tournament(
     rules: RulesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Play a round robin, and rate the agents."""
+    """Play a round robin, and rate the agents in Elo points."""
     from ..evaluation.ratings import tournament as run
     from ..files import atomic_write
     from ..views.card import draw_tournament, tournament_csv
 
-    chosen = agent_rules(agents, rules)
+    game_rules = agent_rules(agents, rules)
     if checkpoints or len(agents) == 1:
         agents = [each for spec in agents for each in _checkpoints_of(spec)]
     writing = atomic_write(csv.expanduser(), force=force) if csv else nullcontext()
     with writing as table, agents_print_aside():
-        players = [load_agent(spec, chosen) for spec in agents]
-        with progress_bar("Playing") as advance:
-            result = run(players, games=games, seed=seed, progress=advance)
+        players = [load_agent(spec, game_rules) for spec in agents]
+        with progress_bar("Playing") as progress:
+            result = run(players, games=games, seed=seed, progress=progress)
         if table:
             table.write(tournament_csv(result))
     if as_json:
@@ -54,10 +54,11 @@ def tournament(
 
 
 def _checkpoints_of(spec: str) -> list[str]:
+    """A run's checkpoints, evenly spaced from first to last. Any other `spec` stands alone."""
     from ..runs import checkpoints
 
     files = list(checkpoints(Path(spec).expanduser()).values())
-    if len(files) > _MOST_CHECKPOINTS:
-        last = _MOST_CHECKPOINTS - 1
+    if len(files) > _MAX_CHECKPOINTS:
+        last = _MAX_CHECKPOINTS - 1
         files = [files[k * (len(files) - 1) // last] for k in range(last + 1)]
     return [str(file) for file in files] or [spec]

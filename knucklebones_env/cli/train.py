@@ -21,12 +21,15 @@ LearnerOption = Annotated[
 
 
 def train(
-    config: Annotated[str, typer.Argument(help="A YAML file, or a shipped name such as selfplay.")],
+    config: Annotated[
+        str, typer.Argument(help="A YAML config, or a shipped one such as selfplay-short.")
+    ],
     overrides: Annotated[
-        list[str] | None, typer.Argument(help="key=value, such as seed=1 or ppo.epochs=2.")
+        list[str] | None,
+        typer.Argument(help="key=value for the config, such as seed=1 or ppo.epochs=2."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The run folder, new or empty.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Resume the run in --out.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the resolved config as JSON, and stop.")
     ] = False,
@@ -34,7 +37,10 @@ def train(
     network: NetworkOption = None,
     learner: LearnerOption = None,
 ) -> None:
-    """Train an agent by self-play."""
+    """Train an agent by self-play.
+
+    Example: knucklebones train selfplay-short --out runs/first
+    """
     require_extra("train", "Training", "torch", "sb3_contrib", "pydantic", "tensorboard")
     from knucklebones_training.loading import find_config, load_config
 
@@ -59,8 +65,8 @@ def train(
     def announce(plan: str) -> None:
         print(f"Config:    {source}\n{plan}", file=sys.stderr)
 
-    with progress_bar("Training") as advance:
-        row = run(resolved, folder, resume=resume, announce=announce, report=advance)
+    with progress_bar("Training") as progress:
+        row = run(resolved, folder, resume=resume, announce=announce, report=progress)
     print(f"Trained for {row['steps']:,} steps in {row['seconds']:.0f} s.")
     print(f"The policy is {folder / 'policy.safetensors'}")
     if "exploitability" in row:

@@ -9,11 +9,11 @@ import sys
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 
-from knucklebones_training.sweep.cluster import NO_TPU, kept_private
+from knucklebones_training.sweep.cluster import NO_TPU, loopback_only
 
 if __name__ == "__main__":
     temp, *head = sys.argv[1:]
-    with kept_private():
+    with loopback_only():
         parameters = RayParams(
             gcs_address=head[0] if head else None,
             node_ip_address="127.0.0.1",

@@ -21,7 +21,7 @@ def test_the_extra_allows_only_releases_that_were_checked():
 
 def test_another_release_is_refused(monkeypatch):
     monkeypatch.setattr(ray, "__version__", "3.0.0")
-    with pytest.raises(ValueError, match="pip install"), cluster.kept_private():
+    with pytest.raises(ValueError, match="pip install"), cluster.loopback_only():
         pass
 
 
@@ -30,7 +30,7 @@ def test_a_node_starts_its_api_server_through_the_name_that_is_replaced():
 
     assert "ray._private.services.start_api_server(" in inspect.getsource(node.Node)
     real, environment = services.start_api_server, dict(os.environ)
-    with cluster.kept_private():
+    with cluster.loopback_only():
         assert services.start_api_server is not real
         assert services.start_api_server() == ("", None)
     assert services.start_api_server is real and dict(os.environ) == environment

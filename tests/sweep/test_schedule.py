@@ -42,7 +42,7 @@ def deliver(schedule, run, steps=2048):
         checkpoint_path(folder, steps).parent.mkdir()
         checkpoint_path(folder, steps).touch()
 
-    schedule.folder.receive(run, download)
+    schedule.folder.store_checkpoint(run, download)
 
 
 def drain(schedule):
@@ -89,8 +89,8 @@ def test_a_download_that_fails_leaves_the_checkpoint_before_it(opened):
         deliver(schedule, run, 1024)
         deliver(schedule, run, 512)  # an attempt that fell behind takes nothing away
         with pytest.raises(OSError):
-            folder.receive(run, cut_short)
-        assert folder.newest_copy(run).name == "1024" and not folder.is_finished(run)
+            folder.store_checkpoint(run, cut_short)
+        assert folder.latest_checkpoint(run).name == "1024" and not folder.is_finished(run)
         deliver(schedule, run)
         assert list(folder.path.rglob("run.json")) == [folder.path / run.name / "run.json"]
 

@@ -29,9 +29,11 @@ def test_a_stopped_sweep_ends_with_the_weights_of_an_unbroken_one(stopped, tmp_p
         schedule = Schedule(Plan(stopped / "sweep.yaml"), folder)
         assert (schedule.already_finished, schedule.total) == (1, 2)
         run = schedule.take()
-        scratch = shutil.copytree(folder.newest_copy(run), tmp_path / "worker")
+        scratch = shutil.copytree(folder.latest_checkpoint(run), tmp_path / "worker")
         train(run.config, scratch, resume=True)
-        folder.receive(run, lambda draft: shutil.copytree(scratch, draft, dirs_exist_ok=True))
+        folder.store_checkpoint(
+            run, lambda draft: shutil.copytree(scratch, draft, dirs_exist_ok=True)
+        )
         assert summarise(schedule)["settings"][0]["runs"] == 2
     ours = Export.load(folder.path / run.name).weights
     for name, weights in Export.load(stopped / "unbroken-seed-1.safetensors").weights.items():

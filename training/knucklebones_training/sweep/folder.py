@@ -1,8 +1,8 @@
-"""A sweep's folder. It holds all that a sweep needs to go on, so Tune's own state is never read.
+"""A sweep's folder. It holds all that is needed to resume, so Tune's own state is never read.
 
-sweep.json                          the settings so far
-SETTING/seed-N/                     a finished run, which arrives whole, by a rename
-.unfinished/SETTING/seed-N/STEPS/   a run as of its newest checkpoint
+sweep.json                          the settings so far, as a `StoredSweep`
+SETTING/seed-N/                     a finished run, moved here whole by a rename
+.unfinished/SETTING/seed-N/STEPS/   the run's folder as of its latest checkpoint
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
-from pydantic import BaseModel, Field, SerializeAsAny
+import msgspec
+from pydantic import BaseModel, Field
 
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import claim, read_versioned, write_bytes
@@ -31,16 +32,34 @@ from ..loading import OwnCode, stored_config
 SWEEP_FORMAT = 2  # in 1, the keys that a sweep file left out had the defaults of version 0.2
 
 
+class StoredSetting(TypedDict):
+    name: str  # of its folder
+    values: dict[str, object]  # by dotted key: those that the sweep varies
+    config: dict[str, object]  # resolved, with the seed at 0
+
+
+class StoredSweep(TypedDict):
+    """The contents of sweep.json."""
+
+    format: int
+    settings: list[StoredSetting]  # in the order in which they were added
+
+
 class Setting(BaseModel):
     """One config, to be trained once with each seed."""
 
     name: Annotated[str, Field(pattern=r"^[0-9][A-Za-z0-9_.=+-]*$")]
-    values: dict[str, Any]
-    config: SerializeAsAny[Config]
+    values: dict[str, object]
+    config: Config
+
+    def stored(self) -> StoredSetting:
+        return StoredSetting(name=self.name, values=self.values, config=self.config.model_dump())
 
 
 @dataclass(frozen=True)
 class Run:
+    """One setting, trained with one seed."""
+
     setting: Setting
     seed: int
 
@@ -54,6 +73,8 @@ class Run:
 
 
 class SweepFolder:
+    """Use it within `claimed`, which loads `settings`. `own` is the user's learner and network."""
+
     def __init__(self, path: Path, own: OwnCode | None = None) -> None:
         self.path, self._own = path, own or OwnCode()
         self.tune_storage = path / ".tune"
@@ -62,7 +83,7 @@ class SweepFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Hold the folder against other sweeps, and read its settings."""
+        """Lock the folder against other sweeps, and read its settings."""
         busy = f"Another sweep is running in {self.path}. Wait for it, or choose another --out."
         with claim(self.path, "sweep", SWEEP_FILE, lock=".sweep.lock", busy=busy):
             file = self.path / SWEEP_FILE
@@ -70,27 +91,31 @@ class SweepFolder:
                 self.format, self.settings = _read_settings(file, self._own)
             yield
 
-    def add(self, new: Iterable[tuple[dict[str, Any], Config]]) -> None:
-        """Store settings, each as the values that vary and its config."""
+    def add(self, new: Iterable[tuple[dict[str, object], Config]]) -> None:
+        """Name and append settings, each given as (the values that vary, its config), and save."""
         for values, config in new:
             name = "_".join([f"{len(self.settings) + 1:03d}", *(_label(config, k) for k in values)])
             name = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name)[:100].rstrip(".-")
             self.settings.append(Setting(name=name, values=values, config=config))
-        state = {"format": self.format, "settings": [each.model_dump() for each in self.settings]}
+        state = StoredSweep(format=self.format, settings=[each.stored() for each in self.settings])
         text = json.dumps(state, indent=1) + "\n"
         write_bytes(self.path / SWEEP_FILE, text.encode(), force=True)
 
     def is_finished(self, run: Run) -> bool:
         return (self.path / run.name / RUN_FILE).exists()
 
-    def newest_copy(self, run: Run) -> Path | None:
-        """The folder that an unfinished run can go on from."""
-        copies = [each for each in self._copies(run).glob("*") if each.name.isdecimal()]
+    def latest_checkpoint(self, run: Run) -> Path | None:
+        """The folder to resume an unfinished run from, if any. Its name is its number of steps."""
+        copies = [each for each in self._unfinished(run).glob("*") if each.name.isdecimal()]
         return max(copies, key=lambda each: int(each.name), default=None)
 
-    def receive(self, run: Run, download: Callable[[Path], object]) -> int:
-        """Keep the copy of the run's folder that `download` writes, and give its steps."""
-        copies = self._copies(run)
+    def store_checkpoint(self, run: Run, download: Callable[[Path], object]) -> int:
+        """Store the copy of the run's folder that `download(path)` writes. Returns its steps.
+
+        The copy is renamed into place before older ones are deleted, so a failed download loses
+        nothing. A copy that has reached `total_steps` becomes the finished run.
+        """
+        copies = self._unfinished(run)
         draft = copies / "draft"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
@@ -110,11 +135,12 @@ class SweepFolder:
             os.removedirs(copies)
         return steps
 
-    def _copies(self, run: Run) -> Path:
+    def _unfinished(self, run: Run) -> Path:
         return self.path / UNFINISHED / run.name
 
 
 def _label(config: Config, key: str) -> str:
+    """A key's part of a setting's name, such as `entropy=0.5`."""
     value = keys.resolved(config, key)
     if isinstance(value, dict):
         return key
@@ -125,11 +151,12 @@ def _label(config: Config, key: str) -> str:
 def _read_settings(file: Path, own: OwnCode) -> tuple[int, list[Setting]]:
     fix = "Copy it again from the original sweep, or choose another --out."
     damaged = InputError(f"{file} is damaged. {fix}")
-    state = read_versioned(file, SWEEP_FORMAT, damaged, limit=2**27)
+    fields = read_versioned(file, SWEEP_FORMAT, damaged, limit=2**27)
     try:
+        state = msgspec.convert(fields, StoredSweep)
         return state["format"], [
-            Setting(**each | {"config": stored_config(each["config"], own)})
-            for each in state["settings"]
+            Setting(name=s["name"], values=s["values"], config=stored_config(s["config"], own))
+            for s in state["settings"]
         ]
-    except (ValueError, KeyError, TypeError):
+    except (msgspec.ValidationError, ValueError, KeyError, TypeError):
         raise damaged from None

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import ray
 
@@ -19,13 +18,17 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.files import write_bytes
 
 _RETRIES = 3  # for each run, after its node is lost
-_LOG_BYTES = 2**20  # of the end of a log
+_LOG_BYTES = 2**20  # how much of a log's end comes back
 
 
 def on_ray(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Results:
-    """Within `cluster.connected`. Each run takes one of the cluster's cores."""
-    remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_a_node)
-    waiting, running = list(reversed(jobs)), dict[Any, Job]()
+    """Run the jobs on Ray, at one core each, and yield each (job, run) as it ends.
+
+    Call it within `cluster.connected`. Progress is known only as runs end.
+    """
+    remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_run_on_node)
+    waiting = list(reversed(jobs))
+    running: dict[ray.ObjectRef, Job] = {}
     moved(jobs[0], 0)
     while waiting or running:
         while waiting and len(running) < (parallel or len(jobs)):
@@ -34,19 +37,19 @@ def on_ray(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Re
         for ended in ray.wait(list(running), timeout=1)[0]:
             job = running.pop(ended)
             try:
-                run, printed, saved = ray.get(ended)
+                run, output, saved = ray.get(ended)
             except ray.exceptions.RayError as error:
-                run, printed = job.failed("Its worker failed or was lost."), str(error).encode()
+                run, output = job.failed("Its worker failed or was lost."), str(error).encode()
                 saved = {}
             job.prepare()
-            write_bytes(job.log, printed, force=True)
+            write_bytes(job.log, output, force=True)
             for name, data in saved.items():
                 write_bytes(job.folder / name, data, force=False)
             yield job, run
 
 
-def _on_a_node(job: Job, directory: str) -> tuple[Run, bytes, dict[str, bytes]]:
-    """The run, the end of its log, and the files that its learner saved."""
+def _run_on_node(job: Job, directory: str) -> tuple[Run, bytes, dict[str, bytes]]:
+    """Returns the run, the end of its log, and the files that its learner saved, by path."""
     with suppress(OSError):  # a learner may read files by paths from the command's directory
         os.chdir(directory)
     try:  # here, where the time that it takes is not held against the learner

@@ -1,8 +1,8 @@
-"""What a sweep file can say."""
+"""The schema of a sweep file. docs/sweeps.md describes its keys."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -29,7 +29,7 @@ class Range(Section):
         return self
 
 
-def _block(value: Any) -> Any:
+def _block(value: object) -> object:
     if value is None:  # a heading whose keys are all commented out
         return {}
     if not isinstance(value, dict):
@@ -38,18 +38,22 @@ def _block(value: Any) -> Any:
 
 
 class Search(Section):
+    """Tries `trials` settings. `space` gives each config key a list of choices or a `Range`."""
+
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS)]
     seed: Seed = 0
-    space: dict[str, Any]
+    space: dict[str, object]
 
     _blocks = field_validator("space", mode="before")(_block)
 
 
 class SweepFile(Section):
+    """The file as written. `Plan` checks the config keys in `set`, `grid` and `search.space`."""
+
     config: str = ""
-    set: dict[str, Any] = Field(default_factory=dict)
+    set: dict[str, object] = Field(default_factory=dict)
     seeds: list[Seed] = Field(default=[0], min_length=1)
-    grid: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, object] = Field(default_factory=dict)
     search: Search | None = None
     metric: str = ""
     gpus: Annotated[float, Field(ge=0, le=1)] = 0
@@ -58,7 +62,7 @@ class SweepFile(Section):
 
     @field_validator("seeds", mode="before")
     @classmethod
-    def _a_list(cls, value: Any) -> Any:
+    def _a_list(cls, value: object) -> object:
         if not isinstance(value, list):  # `seeds: 3` could mean three seeds, or the seed 3
             raise ValueError("list the seeds in brackets, as in [0, 1, 2].")
         return value

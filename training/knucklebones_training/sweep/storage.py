@@ -27,13 +27,14 @@ from knucklebones_env.errors import InputError
 
 @dataclass(frozen=True)
 class Storage:
-    """The experiment `name` under `root`. It is this command's alone, and goes when it ends."""
+    """Tune's experiment folder, `root`/`name`. It is temporary: the command deletes it on exit."""
 
-    filesystem: Any
+    filesystem: fs.FileSystem
     root: str
     name: str
 
     def upload(self, folder: Path, name: str) -> str:
+        """Copy a local folder into the experiment as `name`. Returns its path in `filesystem`."""
         path = f"{self.root}/{self.name}/{name}"
         self.filesystem.create_dir(path)
         fs.copy_files(
@@ -43,8 +44,11 @@ class Storage:
 
 
 @contextmanager
-def opened(uri: str | None, local: Path, *, relay: bool) -> Iterator[Storage]:
-    """The storage at `uri`, or else in the folder `local`, which `relay` serves to other nodes."""
+def open_storage(uri: str | None, local: Path, *, relay: bool) -> Iterator[Storage]:
+    """A new experiment folder at `uri`, or else in the folder `local`.
+
+    With `relay`, other nodes reach `local` through an actor on this one.
+    """
     name = f"knucklebones-{secrets.token_hex(6)}"
     disk = None
     try:
@@ -53,9 +57,9 @@ def opened(uri: str | None, local: Path, *, relay: bool) -> Iterator[Storage]:
             filesystem, root = fs.FileSystem.from_uri(place)
         elif relay:
             here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
-            actor = ray.remote(_Disk).options(name=name, num_cpus=0, scheduling_strategy=here)
+            actor = ray.remote(_DiskActor).options(name=name, num_cpus=0, scheduling_strategy=here)
             disk = actor.remote(str(local.resolve()))
-            filesystem, root = fs.PyFileSystem(fs.FSSpecHandler(_Relay(name))), "relay"
+            filesystem, root = fs.PyFileSystem(fs.FSSpecHandler(_RelayFileSystem(name))), "relay"
         else:
             filesystem, root = fs.LocalFileSystem(), local.resolve().as_posix()
         filesystem.create_dir(f"{root}/{name}")
@@ -73,21 +77,24 @@ def opened(uri: str | None, local: Path, *, relay: bool) -> Iterator[Storage]:
         del disk  # the actor lives for as long as this handle
 
 
-class _Disk:
+class _DiskActor:
     """An actor on the driver's node, which works on the files under `root`."""
 
     def __init__(self, root: str) -> None:
         self._files = DirFileSystem(root, LocalFileSystem(auto_mkdir=True))
 
-    def call(self, method: str, *arguments: Any, **options: Any) -> Any:
+    def call(self, method: str, *arguments: object, **options: object) -> object:
         try:
             return getattr(self._files, method)(*arguments, **options)
         except OSError as error:
             return error  # as a value, so that it arrives as the kind of error that it is
 
 
-class _Relay(fsspec.AbstractFileSystem):  # type: ignore[misc]
-    """A `_Disk` from any node. It holds the actor's name, as Tune pickles its file system."""
+class _RelayFileSystem(fsspec.AbstractFileSystem):  # type: ignore[misc]
+    """An fsspec file system that forwards to a `_DiskActor`, from any node.
+
+    It holds the actor's name and not its handle, because Tune pickles its file system.
+    """
 
     protocol = "knucklebones"
     cachable = False
@@ -96,33 +103,35 @@ class _Relay(fsspec.AbstractFileSystem):  # type: ignore[misc]
         super().__init__()
         self._actor = actor
 
-    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
+    def _call(self, method: str, *arguments: object, **options: object) -> Any:
         result = ray.get(ray.get_actor(self._actor).call.remote(method, *arguments, **options))
         if isinstance(result, OSError):
             raise result
         return result
 
-    def info(self, path: str, **_: Any) -> Any:
+    def info(self, path: str, **_: object) -> object:
         return self._call("info", path)
 
-    def ls(self, path: str, detail: bool = True, **_: Any) -> Any:
+    def ls(self, path: str, detail: bool = True, **_: object) -> object:
         return self._call("ls", path, detail=detail)
 
-    def mkdir(self, path: str, create_parents: bool = True, **_: Any) -> None:
+    def mkdir(self, path: str, create_parents: bool = True, **_: object) -> None:
         self._call("makedirs", path, exist_ok=True)
 
     def rm(self, path: str, recursive: bool = False, maxdepth: int | None = None) -> None:
         self._call("rm", path, recursive=recursive)
 
-    def _open(self, path: str, mode: str = "rb", **_: Any) -> io.BytesIO:
+    def _open(self, path: str, mode: str = "rb", **_: object) -> io.BytesIO:
         return io.BytesIO(self._call("cat_file", path)) if mode == "rb" else _Upload(self, path)
 
-    def pipe_file(self, path: str, value: bytes, **_: Any) -> None:
+    def pipe_file(self, path: str, value: bytes, **_: object) -> None:
         self._call("pipe_file", path, value)
 
 
 class _Upload(io.BytesIO):
-    def __init__(self, relay: _Relay, path: str) -> None:
+    """A file for writing, which is buffered in memory and sent whole when it is closed."""
+
+    def __init__(self, relay: _RelayFileSystem, path: str) -> None:
         super().__init__()
         self._relay, self._path = relay, path
 
