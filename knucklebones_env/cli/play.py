@@ -50,7 +50,7 @@ def play(
     agent = None if human else as_opponent(opponent, game_rules, seed)
     names = (YOU, agent.name) if agent else ("Player 1", "Player 2")
     game = LiveGame.begin(game_rules, names, (None, agent), first=_FIRST[first], seed=seed)
-    with _saving(game, save, force) as on_move:
+    with _saving(game, save.expanduser() if save else None, force) as on_move:
         play_in_terminal(game, on_move)
     offer_review(game, review)
 

@@ -125,6 +125,15 @@ def test_saving_replaces_a_file_only_by_force(cli, tmp_path, monkeypatch):
     assert len(list(read_records(tmp_path / "games.jsonl"))) == 1
 
 
+def test_a_tilde_that_no_shell_expanded_still_means_home(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.setattr("sys.stdin", None)
+    assert cli("play", "--opponent", "human", "--save=~/game.jsonl").code == 0
+    assert list(tmp_path.rglob("game.jsonl")) == [tmp_path / "home/game.jsonl"]
+
+
 def test_a_skipped_turn_and_a_new_round_are_announced(play):
     out, record = play(FACES_AND_ROWS, "--rules", "open_hand=true", "--rules", "faces=3")
     played = zip(record.replay(), record.actions[:-1], strict=False)
