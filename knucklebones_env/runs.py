@@ -1,11 +1,15 @@
-"""Reads a run folder. That needs no torch, so runs can be evaluated and plotted anywhere."""
+"""Reads the folder that `knucklebones train` writes. docs/formats.md lists its files.
+
+Reading needs no torch, so runs can be evaluated and plotted anywhere.
+"""
 
 from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 from .errors import InputError, brief, suggest
 from .files import read_text, read_versioned
@@ -17,7 +21,9 @@ CONFIG_FILE = "config.yaml"
 METRICS_FILE = "metrics.csv"
 BEST_FILE = "best.safetensors"
 
-Row = dict[str, float]  # of metrics.csv. Its columns depend on the learner and the opponents
+# One row of metrics.csv, by column: `read_metrics` lists them. It cannot be a TypedDict, since the
+# learner and the opponents name some of its keys.
+Row = dict[str, float]
 
 
 class RunInfo(TypedDict):
@@ -27,11 +33,11 @@ class RunInfo(TypedDict):
     versions: dict[str, str]  # of the packages that began the run
     platform: str
     torch_threads: NotRequired[int]  # some learners' weights depend on it
-    defaulted: NotRequired[list[str]]  # the config's keys whose values were chosen for it
+    defaulted: NotRequired[list[str]]  # the dotted config keys that took their defaults
 
 
 def read_run(folder: Path) -> RunInfo:
-    """The run's description, once its format is known to be readable."""
+    """The contents of run.json. Refuses a folder that is no run, or has a newer format."""
     file = folder / RUN_FILE
     if not file.is_file():
         raise InputError(f"{folder} is not a run: it has no {RUN_FILE}. Give train's --out folder.")
@@ -74,7 +80,18 @@ def chosen_policy(run: Path, checkpoint: str | None) -> Path:
 
 
 def read_metrics(folder: Path) -> list[Row]:
-    """A row for each time that the run scored itself. Empty cells are left out."""
+    """A row for each of the run's evaluations, oldest first. Empty cells are left out.
+
+        steps, seconds            the learner's moves and the time, so far. Every row has `steps`
+        score/OPPONENT            the policy's mean result against each opponent, from 0 to 1
+        gap, gap_low, gap_high    in points, with its 95% interval, if the rules have a judge
+        judge_exact, judge_error  1 if that judge is a table. Otherwise 0, and its error in points
+        critic_error              in points, if there is a judge and the policy has a critic
+        regret, best_moves        on fixed positions, in the classic game with six faces
+        exploitability            in points, if the config asks for it
+
+    Any other column is one of the learner's own statistics, such as `value_loss`.
+    """
     read_run(folder)
     file = folder / METRICS_FILE
     if not file.is_file():
@@ -95,10 +112,10 @@ def read_metrics(folder: Path) -> list[Row]:
     return rows
 
 
-def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """A config with dotted keys, such as `ppo.epochs`."""
-    flat: dict[str, Any] = {}
+def flattened(values: Mapping[str, object], prefix: str = "") -> dict[str, object]:
+    """Nested dicts as one dict with dotted keys, such as `ppo.epochs`."""
+    flat: dict[str, object] = {}
     for key, value in values.items():
-        inner = isinstance(value, dict)
-        flat |= flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
+        dotted = prefix + key
+        flat |= flattened(value, f"{dotted}.") if isinstance(value, dict) else {dotted: value}
     return flat

@@ -1,4 +1,4 @@
-"""A brief protocol, and parts for the learners that the tests run under it."""
+"""The protocol with few evaluation games, and parts for the learners that tests run under it."""
 
 from dataclasses import replace
 
@@ -7,31 +7,33 @@ from knucklebones_env.benchmark.notes import notes_on_run
 from knucklebones_env.benchmark.protocol import CURRENT
 
 BUDGET = 640  # with marks at 20, 40, 80, 160 and 320
-BRIEF = replace(CURRENT, mark_games=4, final_games=20)
+FEW_GAMES = replace(CURRENT, mark_games=4, final_games=20)
 
 
 def run(learn, seed=0, track="model-free", folder=None):
-    return Harness("classic-3", seed, BUDGET, track, folder=folder, protocol=BRIEF).run(learn)
+    return Harness("classic-3", seed, BUDGET, track, folder=folder, protocol=FEW_GAMES).run(learn)
 
 
-def notes(found):
+def notes(result):
     """All that a reader is told about a run, which must have finished."""
-    assert found["status"] == "finished", found["error"]
-    return " ".join(notes_on_run(found, BUDGET))
+    assert result["status"] == "finished", result["error"]
+    return " ".join(notes_on_run(result, BUDGET))
 
 
-def stepping(envs):
-    now = envs.reset()
+def env_steps(envs):
+    """Steps a `BatchEnv` for ever, by the first legal action."""
+    step = envs.reset()
     while True:
-        now = envs.step(now.masks.argmax(axis=1))
-        yield now
+        step = envs.step(step.masks.argmax(axis=1))
+        yield step
 
 
-def moving(task, games):
-    return stepping(task.batch_env(games))
+def batch_steps(task, games):
+    """Each step makes `games` counted moves."""
+    return env_steps(task.batch_env(games))
 
 
-class Rows:
+class FixedRowAgent:
     """Takes the first legal row, or else the last."""
 
     def __init__(self, last=False):
@@ -41,6 +43,7 @@ class Rows:
         return 2 - masks[:, ::-1].argmax(axis=1) if self.last else masks.argmax(axis=1)
 
 
-def plain(task):
-    for _ in moving(task, 20):
-        yield Rows()
+def idle_learner(task):
+    """Spends its budget, and learns nothing."""
+    for _ in batch_steps(task, 20):
+        yield FixedRowAgent()

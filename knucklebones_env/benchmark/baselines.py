@@ -1,4 +1,7 @@
-"""The baseline study. Each row has a config in configs/baselines/, and its runs in study-1/."""
+"""The baseline study: the methods whose finished runs ship with the package.
+
+Each has a config in configs/baselines/, and a benchmark folder in study-1/.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,8 @@ from .protocol import CURRENT
 
 
 class Extent(NamedTuple):
+    """How much of a baseline is run: the moves in each run, and the seeds on each task."""
+
     budget: int = CURRENT.budget
     seeds: int = CURRENT.seeds
 
@@ -28,9 +33,9 @@ STUDY = {
 }
 
 
-def baseline_config(row: str) -> Path:
-    return shipped("configs") / "baselines" / f"{row}.yaml"
+def baseline_config(name: str) -> Path:
+    return shipped("configs") / "baselines" / f"{name}.yaml"
 
 
 def shipped_baselines() -> list[Folder]:
-    return [Folder.open(CURRENT.study / row) for row in STUDY]
+    return [Folder.open(CURRENT.study / name) for name in STUDY]

@@ -1,4 +1,4 @@
-"""Takes one method through its tasks and seeds, and keeps each run as it ends."""
+"""Runs one method on all its tasks and seeds, and saves each run as it ends."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from .job import CarryOut, Job
 
 @dataclass(frozen=True)
 class Entry:
-    """A method's learner for one task."""
+    """A method's learner for one task, and what is known of it before it runs."""
 
-    load: Callable[[], Learn]
-    about: Provenance  # kept with each run
-    edited_since: Callable[[Run], Iterator[str]]  # its parts that differ from those of a run
+    load: Callable[[], Learn]  # called in the worker process
+    about: Provenance  # stored with each run
+    edited_since: Callable[[Run], Iterator[str]]  # its modules or config, if changed since a run
     code: tuple[UserCode, ...] = ()  # the user's, which `load` imports
     flat: bool | None = None
 
@@ -36,9 +36,13 @@ def complete(
     carry_out: CarryOut,
     report: Advance,
 ) -> list[Run]:
-    """Keep the finished runs among those asked for, and begin the others again from move 0.
+    """Fill `folder` with a run for each task of `entries` and each seed. Finished runs are kept.
 
-    Gives them all, and these tasks' other failed runs, so that leaving a seed out hides no failure.
+    Any other run starts again from move 0. `carry_out` executes them, locally or on a cluster, and
+    one fails after `patience` seconds with no progress.
+
+    Returns the runs that were asked for, and these tasks' failed runs with any other seed, so that
+    leaving a seed out hides no failure.
     """
     refusal = f"Another benchmark is writing {folder.path}. Wait for it, or choose another --out."
     with exclusive(folder.path / ".lock", refusal):
@@ -52,39 +56,42 @@ def complete(
             log.warning("%s of the %s runs are already finished.", len(done), len(wanted))
         jobs = []
         for task, seed in (key for key in wanted if key not in done):
-            entry, output = entries[task], folder.file(task, seed).with_suffix(".log").absolute()
+            entry, log_file = entries[task], folder.file(task, seed).with_suffix(".log").absolute()
             limits = folder.budget, folder.track, patience
-            jobs.append(Job(entry.load, task, seed, *limits, output, entry.code, folder.protocol))
+            jobs.append(Job(entry.load, task, seed, *limits, log_file, entry.code, folder.protocol))
 
-        shares, telling = dict.fromkeys(done, 1.0), threading.Lock()
+        fractions, progress_lock = dict.fromkeys(done, 1.0), threading.Lock()
 
-        def moved(job: Job, steps: int) -> None:
-            with telling:
-                shares[job.task, job.seed] = steps / job.budget
-                report(sum(shares.values()), len(wanted), f"{len(done)}/{len(wanted)} runs")
+        def on_progress(job: Job, steps: int) -> None:
+            with progress_lock:
+                fractions[job.task, job.seed] = steps / job.budget
+                report(sum(fractions.values()), len(wanted), f"{len(done)}/{len(wanted)} runs")
 
         if jobs:
-            with closing(carry_out(jobs, moved)) as results:
+            with closing(carry_out(jobs, on_progress)) as results:
                 for job, run in results:
-                    _keep(folder, job, run, entries[job.task])
+                    _save(folder, job, run, entries[job.task])
                     done.add((job.task, job.seed))
-                    moved(job, job.budget)
+                    on_progress(job, job.budget)
         runs = [run for run in folder.runs() if run["task"] in entries]
     return [run for run in runs if run["seed"] in seeds or run["status"] != FINISHED]
 
 
-def _keep(folder: Folder, job: Job, found: Run, entry: Entry) -> None:
-    """The worker's hashes win over the command's: they are of the code that ran."""
-    code = entry.about.get("code", {}) | found.get("code", {})
-    run: Run = {**found, **entry.about, "settings": folder.settings, "code": code}
+def _save(folder: Folder, job: Job, result: Run, entry: Entry) -> None:
+    """Store a worker's `result` with its provenance, and remove its folder and log if empty.
+
+    Where both processes hashed a module, the worker's hash wins: it is of the code that ran.
+    """
+    code = entry.about.get("code", {}) | result.get("code", {})
+    run: Run = {**result, **entry.about, "settings": folder.settings, "code": code}
     if "config" not in run and entry.code and entry.code[0].module in code:
         run["source"] = code[entry.code[0].module]
     folder.save(run)
     with suppress(OSError):
         job.folder.rmdir()  # if nothing was saved in it
-    printed = job.log.exists() and job.log.stat().st_size > 0
-    if not printed:
+    has_log = job.log.exists() and job.log.stat().st_size > 0
+    if not has_log:
         job.log.unlink(missing_ok=True)
     if run["status"] != FINISHED:
-        where = f" (see {job.log})" if printed else ""
+        where = f" (see {job.log})" if has_log else ""
         log.warning("%s, seed %s failed%s. %s", job.task, job.seed, where, run["error"])

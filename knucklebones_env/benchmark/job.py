@@ -1,4 +1,4 @@
-"""One run, as it is sent to a worker."""
+"""A run that is still to be made, and the interface of whatever executes it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from .protocol import CURRENT, Protocol
 
 @dataclass(frozen=True)
 class Job:
-    load: Callable[[], Learn]  # called in the worker, so it must be one that can be sent there
+    """All that a worker needs to make one run. It is pickled, and sent to that process."""
+
+    load: Callable[[], Learn]  # called in the worker, so it must be picklable
     task: str
     seed: int
     budget: int
@@ -26,9 +28,11 @@ class Job:
 
     @property
     def folder(self) -> Path:
+        """The run's own, which the learner gets as `task.folder`."""
         return self.log.with_suffix("")
 
     def prepare(self) -> None:
+        """Create an empty folder and log, setting aside those of an earlier attempt."""
         start_afresh(self.folder)
         self.log.touch()
 
@@ -36,6 +40,6 @@ class Job:
         return {"task": self.task, "seed": self.seed, "status": FAILED, "error": cause, "marks": []}
 
 
-Moved = Callable[[Job, int], None]  # hears a run's moves so far
+Moved = Callable[[Job, int], None]  # a progress callback, given a job and its moves so far
 Results = Generator[tuple[Job, Run], None, None]  # each run, as it ends
-CarryOut = Callable[[Sequence[Job], Moved], Results]
+CarryOut = Callable[[Sequence[Job], Moved], Results]  # executes jobs, locally or on a Ray cluster

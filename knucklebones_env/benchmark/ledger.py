@@ -1,4 +1,4 @@
-"""A run's account of its moves, and of the agents that it trained with.
+"""Counts a run's moves against its budget, and checks the agents that it uses against its track.
 
 Generators, configs and `RunLogger` all count and check here. It guards against mistakes, not
 cheats: what it knows to be wrong fails the run, and what it only suspects becomes a note.
@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 import numpy as np
 
@@ -22,16 +22,17 @@ from ..oversight import Origin, open_runs
 from .folder import NOT_ITS_OWN
 from .protocol import MODEL_FREE
 
-_ELSEWHERE = (
+_IN_ANOTHER_PROCESS = (
     "A task's environment cannot go to another process, where its moves would not be counted. "
     "Use task.vector_env or task.batch_env, which are faster too."
 )
-_FILE_CLOCK = 0.02  # seconds by which a file's time may lag
-_FEW = 0.01  # of the counted moves: enough for a glance at an environment
+_MTIME_SLACK = 0.02  # seconds by which a file's modification time may lag the clock
+_TOLERATED_FRACTION = 0.01  # of the counted moves: enough for a glance at an environment
+_Phase = Literal["replying", "measuring"]  # what a thread is doing. None is ordinary training
 
 
-def objection(name: str, origin: Origin, track: str) -> str | None:
-    """Why `track` forbids an agent, or None. Any file in `origin` must predate the run."""
+def track_violation(name: str, origin: Origin, track: str) -> str | None:
+    """Why `track` forbids an agent, or None. `origin` must leave out the run's own files."""
     if origin.answer_key:
         return f"{name} draws on an answer key, which no track may train on"
     if origin.trained or origin.files:
@@ -41,16 +42,17 @@ def objection(name: str, origin: Origin, track: str) -> str | None:
     return None
 
 
-def refuse(name: str, origin: Origin, track: str) -> None:
-    if cause := objection(name, origin, track):
-        other = "" if objection(name, origin, "") else ", or declare the planning track"
+def require_allowed(name: str, origin: Origin, track: str) -> None:
+    """Raise if `track` forbids training against this agent, or starting from it."""
+    if cause := track_violation(name, origin, track):
+        other = "" if track_violation(name, origin, "") else ", or declare the planning track"
         raise InputError(f"{cause}. Train against random or your own agent{other}.")
 
 
 class Ledger:
-    """The `Overseer` of all a run's environments, and of their copies.
+    """The `Overseer` of all a run's environments, and of their copies. That protocol has the hooks.
 
-    `before_moves(so_far, more)` hears of moves before they are counted, and may stop them.
+    `before_moves(so_far, more)` is called before moves are counted, and may raise to stop them.
     """
 
     def __init__(
@@ -64,15 +66,17 @@ class Ledger:
         self.moves, self.offset, self._agents_seeded = 0, seed, 0
         self._rules, self._track, self._folder = rules, track, folder
         self._before_moves = before_moves
-        self._declared = self._uncounted = self._simulated = 0
+        self._declared = 0  # moves that the learner reported itself
+        self._uncounted = 0  # moves in environments that the task did not make
+        self._simulated = 0  # moves in a State or a BatchModel
         self.invalid: str | None = None  # why an agent that was measured may have no score
-        self._notes: dict[str, None] = {}
-        self._process, self._began = os.getpid(), time.time() - _FILE_CLOCK
+        self._notes: dict[str, None] = {}  # an ordered set
+        self._pid, self._start_time = os.getpid(), time.time() - _MTIME_SLACK
         self.lock = threading.RLock()  # held while moves are counted, or the agent is measured
-        self._thread = threading.local()
+        self._thread_local = threading.local()
 
     def open(self) -> None:
-        """Listen to the environments and agents of this process, until `close`."""
+        """Have this process's other environments and agents report here too, until `close`."""
         open_runs.append(self)
 
     def close(self) -> None:
@@ -80,9 +84,9 @@ class Ledger:
             open_runs.remove(self)
 
     def __call__(self, moves: int) -> None:
-        if os.getpid() != self._process:
-            raise InputError(_ELSEWHERE)
-        if self._doing == "measuring":
+        if os.getpid() != self._pid:
+            raise InputError(_IN_ANOTHER_PROCESS)
+        if self._phase == "measuring":
             raise InputError(
                 "The agent stepped one of the task's environments while it was being measured. "
                 "To look ahead, use kb.BatchModel or kb.State."
@@ -97,7 +101,7 @@ class Ledger:
         self(moves)
 
     def uncounted(self, moves: int, rules: object) -> None:
-        if self._doing != "measuring":
+        if self._phase != "measuring":
             self._uncounted += moves
             if rules != self._rules:  # often with the same observations, so that nothing fails
                 self.note(
@@ -106,25 +110,30 @@ class Ledger:
                 )
 
     def simulated(self, moves: int) -> None:
-        if self._doing == "measuring":
+        if self._phase == "measuring":
             self.asked("its look-ahead", Origin(rules=True))
         else:
             self._simulated += moves
 
     def next_seed(self) -> int | None:
-        if self._doing == "measuring" or os.getpid() != self._process:
+        if self._phase == "measuring" or os.getpid() != self._pid:
             return None
         self._agents_seeded += 1
         return int(self.offset) << 64 | self._agents_seeded
 
     def admit(self, name: str, origin: Origin) -> None:
-        refuse(name, self._from_outside(origin), self._track)
+        require_allowed(name, self._without_own_files(origin), self._track)
 
     def asked(self, name: str, origin: Origin) -> None:
-        if self._doing == "replying":
+        """Check an agent or a judge that is being queried.
+
+        If the track forbids it, the outcome depends on the phase. As an opponent it is refused, and
+        as part of the measured agent it invalidates the run. Any other use earns a note.
+        """
+        if self._phase == "replying":
             self.admit(name, origin)
-        elif cause := objection(name, self._from_outside(origin), self._track):
-            if self._doing == "measuring":
+        elif cause := track_violation(name, self._without_own_files(origin), self._track):
+            if self._phase == "measuring":
                 self.invalid = self.invalid or f"{NOT_ITS_OWN}: {cause}."
             else:
                 self.note(
@@ -133,60 +142,64 @@ class Ledger:
                 )
 
     def replying(self) -> AbstractContextManager[None]:
-        return self._now("replying")
+        return self._in_phase("replying")
 
     def measuring(self) -> AbstractContextManager[None]:
-        return self._now("measuring")
+        """Within this, whatever the thread queries is taken to be part of the measured agent."""
+        return self._in_phase("measuring")
 
     def note(self, note: str) -> None:
         self._notes[note] = None
 
     def notes(self) -> list[str]:
+        """The notes so far, and any that the totals of uncounted and simulated moves call for."""
         notes, extra = list(self._notes), self._uncounted - self._declared
-        if extra > _FEW * self.moves:
+        if extra > _TOLERATED_FRACTION * self.moves:
             notes.append(
                 f"Environments made {self.moves + extra:,} moves, by both players, of which only "
                 f"{self.moves:,} were counted. If the agent learned from the rest, it had more "
                 "moves than the run says."
             )
-        # Where they stand for an environment, as in OpenSpiel, their moves are declared.
-        if self._track == MODEL_FREE and self._simulated + min(extra, 0) > _FEW * self.moves:
+        # A State may serve as the environment, as in OpenSpiel. Its moves are then declared, so
+        # declared moves that no environment made offset simulated ones.
+        look_ahead = self._simulated + min(extra, 0)
+        if self._track == MODEL_FREE and look_ahead > _TOLERATED_FRACTION * self.moves:
             notes.append(
                 f"The run tried {self._simulated:,} moves in kb.State or kb.BatchModel, which "
                 "compute with the rules. If the agent learned from them, its track is planning."
             )
         return notes
 
-    def _from_outside(self, origin: Origin) -> Origin:
+    def _without_own_files(self, origin: Origin) -> Origin:
         """`origin` without the files that this run wrote itself, which it may use."""
         if not origin.files:
             return origin
-        older = tuple(
-            (file, written)
-            for file, written in origin.files
+        outside = tuple(
+            (file, mtime)
+            for file, mtime in origin.files
             if not (self._folder and file.is_relative_to(self._folder.resolve()))
-            and (written < self._began or self._is_a_neighbours(file))
+            and (mtime < self._start_time or self._is_another_runs(file))
         )
-        return Origin(origin.answer_key, origin.rules, origin.trained, older)
+        return Origin(origin.answer_key, origin.rules, origin.trained, outside)
 
-    def _is_a_neighbours(self, file: Path) -> bool:
-        """Whether another run in this benchmark folder wrote it."""
+    def _is_another_runs(self, file: Path) -> bool:
+        """For a file outside this run's folder: whether it is in that of another seed."""
         return self._folder is not None and file.is_relative_to(self._folder.resolve().parent)
 
     @property
-    def _doing(self) -> str | None:
-        return getattr(self._thread, "doing", None)
+    def _phase(self) -> _Phase | None:
+        return getattr(self._thread_local, "phase", None)
 
     @contextmanager
-    def _now(self, doing: str) -> Iterator[None]:
-        before, self._thread.doing = self._doing, doing
+    def _in_phase(self, phase: _Phase) -> Iterator[None]:
+        before, self._thread_local.phase = self._phase, phase
         try:
             yield
         finally:
-            self._thread.doing = before
+            self._thread_local.phase = before
 
     def __deepcopy__(self, memo: object) -> Ledger:
         return self
 
     def __reduce__(self) -> NoReturn:
-        raise InputError(_ELSEWHERE)
+        raise InputError(_IN_ANOTHER_PROCESS)

@@ -1,4 +1,4 @@
-"""What makes a method's figures doubtful or invalid, as far as its stored runs show."""
+"""Caveats on a method's scores, as far as its stored runs show them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _NEARLY_ALL = 0.95  # of the budget. A batch of moves seldom divides it
 
 
 def notes_on(folder: Folder, runs: Sequence[Run]) -> list[str]:
-    """Sentences for a reader of these finished runs. A note that several have is given once."""
+    """The caveats on these finished runs. Notes that differ only in numbers are given once."""
     alike: dict[str, list[tuple[Run, str]]] = defaultdict(list)
     for run in runs:
         for note in notes_on_run(run, folder.budget):
@@ -22,10 +22,11 @@ def notes_on(folder: Folder, runs: Sequence[Run]) -> list[str]:
     for (run, note), *others in alike.values():
         more = f", and likewise {len(others)} more of the runs" if others else ""
         notes.append(f"{note.removesuffix('.')} ({run['task']}, seed {run['seed']}{more}).")
-    return [*notes, *_mixtures(runs), *_seeds(folder, runs)]
+    return [*notes, *_notes_on_mixed_runs(runs), *_notes_on_seeds(folder, runs)]
 
 
 def notes_on_run(run: Run, budget: int) -> list[str]:
+    """A finished run's stored notes, and those that its last measurement calls for."""
     notes, last = list(run.get("notes", [])), run["marks"][-1]
     if last["steps"] < _NEARLY_ALL * budget:
         notes.append(
@@ -53,7 +54,7 @@ def edits_between(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys(part for (part, *_), seen in hashes.items() if len(seen) > 1))
 
 
-def _mixtures(runs: Sequence[Run]) -> Iterator[str]:
+def _notes_on_mixed_runs(runs: Sequence[Run]) -> Iterator[str]:
     for what, seen in {
         "versions of knucklebones-env": {run["version"] for run in runs if "version" in run},
         "devices": {run["device"] for run in runs if "device" in run},
@@ -62,7 +63,7 @@ def _mixtures(runs: Sequence[Run]) -> Iterator[str]:
             yield f"The runs were made with different {what}: {', '.join(sorted(seen))}."
 
 
-def _seeds(folder: Folder, runs: Sequence[Run]) -> Iterator[str]:
+def _notes_on_seeds(folder: Folder, runs: Sequence[Run]) -> Iterator[str]:
     protocol = folder.protocol
     seeds = sorted({run["seed"] for run in runs if run["task"] in protocol.suite})
     if seeds and seeds[-1] >= protocol.first_tuning_seed:

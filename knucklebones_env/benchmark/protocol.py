@@ -1,4 +1,4 @@
-"""A protocol: the tasks, budget, marks, dice and score. docs/protocol.md gives the reasons."""
+"""The benchmark's fixed rules: its tasks, budget, seeds and score. See docs/protocol.md."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,10 @@ MAX_SEED = 2**32 - 1
 
 @dataclass(frozen=True)
 class Protocol:
-    """Papers compare results, so a protocol never changes. A change is another one, beside it."""
+    """What every method is run and measured under. A task is a solved game, such as `classic-3`.
+
+    Papers compare results, so a protocol never changes. A change is a new version, beside it.
+    """
 
     version: int
     suite: tuple[str, ...]  # the tasks that are reported
@@ -33,16 +36,16 @@ class Protocol:
     budget: int  # moves in a run
     seeds: int  # reported on each task, counting from 0
     first_tuning_seed: int
-    halvings: int  # of the budget, down to the first mark
-    mark_games: int
-    final_games: int
+    halvings: int  # the first mark is at budget / 2**halvings
+    mark_games: int  # that measure the gap at each mark but the last
+    final_games: int  # and at the last
     first_dice: int  # the seed of the games that measure seed 0
     tracks: tuple[str, ...]
     references: tuple[str, ...]  # agents that learn nothing. The first scores 0
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        """All that were measured, and so can be scored."""
+        """Every task that has reference gaps, and so can be scored."""
         return (*self.suite, *self.tuning)
 
     @property
@@ -62,7 +65,10 @@ class Protocol:
         return Rules.from_options({"faces": int(faces), **switch})
 
     def chosen(self, names: Sequence[str] | None) -> list[str]:
-        """Each task once, from names that may hold commas and groups. By default, the suite."""
+        """The tasks that `--tasks` names, each once. By default, the suite.
+
+        A name is a task or a group (`all`, `small` or `tuning`), or several with commas between.
+        """
         groups = {"all": self.suite, "small": self.small, "tuning": self.tuning}
         words = [word.strip().lower() for name in names or ["all"] for word in name.split(",")]
         tasks = list(dict.fromkeys(task for word in words for task in groups.get(word, [word])))
@@ -84,14 +90,15 @@ class Protocol:
         return [budget >> halvings for halvings in range(self.halvings, -1, -1)]
 
     def measuring_seed(self, seed: int) -> int:
+        """The seed of the evaluation games for a run with this `seed`, the same at every mark."""
         return self.first_dice + seed
 
     def training_seeds(self, seed: int, stream: int, count: int = 1) -> NDArray[np.uint64]:
-        """[count]: dice seeds, independent of a run's other streams and of the measuring games."""
+        """[count]: seeds for training games, independent of other streams and of evaluation."""
         return training_seeds(seed, count, stream)
 
     def reference_gaps(self) -> dict[str, dict[str, float]]:
-        """[agent][task], in points."""
+        """[agent][task]: the gap of each of `references`, in points."""
         tasks = _measured(self.measured_file)
         return {
             agent: {name: task["gaps"][agent]["points"] for name, task in tasks.items()}
@@ -100,16 +107,22 @@ class Protocol:
 
     def score(self, task: str, gap: float) -> float:
         """The normalised score, 1 - gap / random's gap: 0 for random play, and 1 for perfect."""
-        return 1 - gap / float(_measured(self.measured_file)[task]["gaps"]["random"]["points"])
+        return 1 - gap / _measured(self.measured_file)[task]["gaps"]["random"]["points"]
 
     def answer_key(self, task: str) -> Judge:
         """The task's exact judge. Its table is solved on first use."""
         return answer_key(self.rules(task), any_size=True)
 
 
+class _MeasuredTask(TypedDict):
+    moves: float  # in a game of perfect play, on average
+    gaps: dict[str, dict[str, float]]  # by reference agent: `points`, `low`, `high` and `games`
+
+
 @functools.cache
-def _measured(file: Path) -> Any:
-    return json.loads(file.read_bytes())["tasks"]
+def _measured(file: Path) -> dict[str, _MeasuredTask]:
+    tasks: dict[str, _MeasuredTask] = json.loads(file.read_bytes())["tasks"]
+    return tasks
 
 
 _SMALL = ("classic-2", "classic-3", "classic-4", "lines-3", "open_hand-2", "betting-2")

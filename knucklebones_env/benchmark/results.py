@@ -1,10 +1,10 @@
-"""One method's figures, from its runs."""
+"""A method's normalised scores and their aggregates, from its stored runs."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from .protocol import UNDECLARED, Protocol
 
 
 class Aggregate(TypedDict):
-    """The interquartile mean and the mean of a method's scores, with their 95% intervals."""
+    """The interquartile mean and the mean of a method's scores, with 95% bootstrap intervals.
+
+    All are None if the method has no score. The bounds are None if any task has just one seed.
+    """
 
     iqm: float | None
     low: float | None
@@ -27,7 +30,7 @@ class Aggregate(TypedDict):
 
 
 class FinalResult(TypedDict):
-    """A finished run, at its last mark."""
+    """A finished run, at its last mark. `gap`, `low` and `high` are in points."""
 
     task: str
     seed: int
@@ -36,25 +39,27 @@ class FinalResult(TypedDict):
     low: float
     high: float
     exact: bool
-    score: float
+    score: float  # normalised: 0 for random play, and 1 for perfect
     seconds: float
     cpu_seconds: float
-    searched: int | None
+    searched: int | None  # moves tried in look-ahead
 
 
 class Failure(TypedDict):
+    """A run that failed, or never ended."""
+
     task: str
     seed: int
     error: str
 
 
 class Summary(TypedDict):
-    """What `knucklebones benchmark --json` prints."""
+    """What `knucklebones benchmark --json` prints of one method."""
 
     method: str
     track: str
     learner: str
-    settings: dict[str, Any]
+    settings: dict[str, object]
     flat: bool | None
     protocol: int
     budget: int
@@ -66,8 +71,9 @@ class Summary(TypedDict):
 
 
 class Results:
+    """A method's gaps and scores over `runs`, which are by default all that `folder` holds."""
+
     def __init__(self, folder: Folder, runs: Sequence[Run] | None = None) -> None:
-        """From `runs`, or else from all that the folder holds."""
         self.folder = folder
         runs = folder.runs() if runs is None else runs
         self.finished = [run for run in runs if run["status"] == FINISHED]
@@ -76,7 +82,11 @@ class Results:
         self.unscored = self._why_unscored()
 
     def _why_unscored(self) -> str | None:
-        """Counting a failure as 0 would not do: that can beat a bad score, or be trimmed away."""
+        """Why the method gets no aggregate, or None if it gets one.
+
+        One failure is enough. Scoring it 0 would not do: that can beat a run that is worse than
+        random, and the interquartile mean can trim it away.
+        """
         if self.failed:
             first, count = self.failures()[0], len(self.failed) + len(self.finished)
             return (
@@ -97,20 +107,24 @@ class Results:
         ]
 
     def gaps(self, task: str, mark: int | None = None) -> statistics.Numbers:
-        """[seed]: at a mark, by default the last. NaN for a run that had no agent yet."""
+        """[seed]: gaps in points at a mark, by default the last. NaN if a run had no agent yet."""
         runs = [run for run in self.finished if run["task"] == task]
         by_mark = [{row["mark"]: row["gap"] for row in run["marks"]} for run in runs]
         return np.array([gaps.get(mark or self.folder.budget, np.nan) for gaps in by_mark], float)
 
     def scores(self, tasks: Sequence[str], mark: int | None = None) -> statistics.Scores:
+        """[task][seed]: the normalised scores of `gaps`."""
         score = self.folder.protocol.score
         return [np.array([score(t, gap) for gap in self.gaps(t, mark)]) for t in tasks]
 
     def aggregate(self, tasks: Sequence[str], mark: int | None = None) -> Aggregate:
+        """The IQM and the mean over `tasks` at a mark, or all None if any run lacks that mark."""
         scores = self.scores(tasks, mark)
-        iqm = mean = statistics.Interval(None, None, None)
-        if not self.unscored and not np.isnan(np.concatenate(scores)).any():
-            iqm, mean = statistics.iqm(scores), statistics.mean(scores)
+        if self.unscored or np.isnan(np.concatenate(scores)).any():
+            return Aggregate(
+                iqm=None, low=None, high=None, mean=None, mean_low=None, mean_high=None
+            )
+        iqm, mean = statistics.iqm(scores), statistics.mean(scores)
         return {
             "iqm": iqm.value,
             "low": iqm.low,
@@ -130,7 +144,7 @@ class Results:
             "flat": folder.flat,
             "protocol": folder.protocol.version,
             "budget": folder.budget,
-            "runs": [_final(folder.protocol, run) for run in self.finished],
+            "runs": [_final_result(folder.protocol, run) for run in self.finished],
             "failed": self.failures(),
             "unscored": self.unscored,
             "aggregate": self.aggregate(self.tasks),
@@ -146,9 +160,8 @@ class Results:
             notes.append("One seed gives no interval.")
         elif seeds and min(seeds) < wanted:
             notes.append(f"A task has {min(seeds)} seeds, and the protocol has {wanted}.")
-            if (
-                min(seeds) == 2 or min(seeds) * len(tasks) < 10
-            ):  # a bootstrap stays within the runs' range
+            # A bootstrap's interval never reaches beyond the range of the runs.
+            if min(seeds) == 2 or min(seeds) * len(tasks) < 10:
                 notes.append("With so few runs, the scores' intervals are too narrow.")
         if len(seeds) > 1:
             notes.append("Tasks with more seeds weigh more in the interquartile mean.")
@@ -157,9 +170,17 @@ class Results:
         return notes + notes_on(self.folder, self.finished)
 
 
-def with_interval(figures: Mapping[str, Any], key: str, prefix: str = "") -> str:
-    low, high = figures[f"{prefix}low"], figures[f"{prefix}high"]
-    return f"{figures[key]:.3f}" + ("" if low is None else f" [{low:.3f}, {high:.3f}]")
+def with_interval(value: float | None, low: float | None, high: float | None) -> str:
+    """Such as `0.883 [0.877, 0.887]`, or the value alone if it has no bounds."""
+    return f"{value:.3f}" + ("" if low is None else f" [{low:.3f}, {high:.3f}]")
+
+
+def aggregate_texts(aggregate: Aggregate) -> tuple[str, str]:
+    """The IQM and the mean of a method that has a score, each with its interval."""
+    return (
+        with_interval(aggregate["iqm"], aggregate["low"], aggregate["high"]),
+        with_interval(aggregate["mean"], aggregate["mean_low"], aggregate["mean_high"]),
+    )
 
 
 def summary_text(summary: Summary) -> str:
@@ -170,21 +191,21 @@ def summary_text(summary: Summary) -> str:
         lines.append(f"{'task':12} {'seeds':>5} {'gap':>6} {'score':>6} {'CPU s':>6}  gap by seed")
         for task in dict.fromkeys(run["task"] for run in summary["runs"]):
             runs = [run for run in summary["runs"] if run["task"] == task]
-            each = " ".join(f"{run['gap']:.2f}" for run in runs)
+            by_seed = " ".join(f"{run['gap']:.2f}" for run in runs)
             gap, score = fmean(r["gap"] for r in runs), fmean(r["score"] for r in runs)
             means = " " * 13 if summary["unscored"] else f"{gap:6.2f} {score:6.3f}"
             cpu = fmean(run["cpu_seconds"] for run in runs)
-            lines.append(f"{task:12} {len(runs):5} {means} {cpu:6.0f}  {each}")
+            lines.append(f"{task:12} {len(runs):5} {means} {cpu:6.0f}  {by_seed}")
     if summary["unscored"]:
         lines.append(f"No score. {summary['unscored']}")
     else:
-        lines.append(f"Interquartile mean score: {with_interval(summary['aggregate'], 'iqm')}")
-        lines.append(f"Mean score: {with_interval(summary['aggregate'], 'mean', 'mean_')}")
+        iqm, mean = aggregate_texts(summary["aggregate"])
+        lines += [f"Interquartile mean score: {iqm}", f"Mean score: {mean}"]
     return "\n".join(map(printable, lines + [f"Note: {note}" for note in summary["notes"]]))
 
 
 def departures(protocol: Protocol, tasks: Sequence[str], budget: int) -> list[str]:
-    """How a comparison differs from the protocol."""
+    """Notes on how these tasks and this budget depart from the protocol's."""
     notes = []
     if tasks and set(tasks) != set(protocol.suite):
         part = "the small subset" if set(tasks) == set(protocol.small) else ", ".join(tasks)
@@ -194,7 +215,7 @@ def departures(protocol: Protocol, tasks: Sequence[str], budget: int) -> list[st
     return notes
 
 
-def _final(protocol: Protocol, run: Run) -> FinalResult:
+def _final_result(protocol: Protocol, run: Run) -> FinalResult:
     last = run["marks"][-1]
     return {
         "task": run["task"],

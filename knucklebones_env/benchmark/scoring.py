@@ -1,4 +1,4 @@
-"""Measures a run's gap at its marks, outside the learner's clock and random streams."""
+"""Measures a run's gap at its marks, without disturbing the learner's clock or RNGs."""
 
 from __future__ import annotations
 
@@ -20,31 +20,34 @@ from ..evaluation.gap import measure_gap
 from ..game.batch import Games
 from ..game.layout import Ints, Masks
 from .folder import Mark, Measurement, Run, Status
-from .streams import streams_kept
+from .streams import preserve_global_rngs
 from .task import Task
 
 
 class Scorer:
-    """The learner's clock starts when this is made. `due` lists the marks still to come."""
+    """Measures one run's agents, and collects its learning curve. Making it starts the clock."""
 
     def __init__(self, task: Task) -> None:
         self._task, self.judge = task, task.protocol.answer_key(task.name)
-        self.due = task.protocol.marks(task.budget)
-        self.rows: list[Mark] = []
-        self.queries = 0  # batches of positions put to the agent, as a sign of life
-        self._began = _clocks()
+        self.pending_marks = task.protocol.marks(task.budget)
+        self.marks: list[Mark] = []
+        self.queries = 0  # batches of positions put to the agent, which show that it has not hung
+        self._clock_start = _clocks()
 
     def measure(self, agent: object, *, final: bool) -> Measurement:
-        """The exact gap of `agent`, with the moves and the time that its learner has had so far."""
-        task, spent = self._task, _clocks() - self._began
+        """The exact gap of `agent`, with the moves and the time that its learner has had so far.
+
+        A `final` measurement plays more games.
+        """
+        task, elapsed = self._task, _clocks() - self._clock_start
         games = task.protocol.final_games if final else task.protocol.mark_games
         with self._measuring(agent) as player:
-            dice = task.protocol.measuring_seed(task.seed)
-            gap = measure_gap(player, self.judge, games, dice, capped=False)
+            seed = task.protocol.measuring_seed(task.seed)
+            gap = measure_gap(player, self.judge, games, seed, capped=False)
         return {
             "steps": task.steps,
-            "seconds": round(spent[0], 2),
-            "cpu_seconds": round(spent[1], 2),
+            "seconds": round(elapsed[0], 2),
+            "cpu_seconds": round(elapsed[1], 2),
             "gap": gap["points"],
             "low": gap["low"],
             "high": gap["high"],
@@ -52,21 +55,22 @@ class Scorer:
             "forfeits": gap["forfeits"],
         }
 
-    def settle(self, row: Measurement | None, up_to: int) -> None:
-        """Record `row` at each remaining mark up to `up_to` moves. With None, skip those marks."""
-        while self.due and self.due[0] <= up_to:
-            if row:
-                self.rows.append({"mark": self.due[0], **row})
-            del self.due[0]
+    def record(self, measurement: Measurement | None, up_to: int) -> None:
+        """Store `measurement` at each pending mark up to `up_to` moves. None skips those marks."""
+        while self.pending_marks and self.pending_marks[0] <= up_to:
+            if measurement:
+                self.marks.append({"mark": self.pending_marks[0], **measurement})
+            del self.pending_marks[0]
 
-    def sample(self, agent: object) -> Ints | None:
-        """[position]: the agent's moves in fixed positions, or None if it is stochastic."""
+    def probe(self, agent: object) -> Ints | None:
+        """[position]: the agent's actions in fixed positions, or None if two tries differ."""
         with self._measuring(agent) as player:
             one, other = (probe_games(player.rules) for _ in range(2))
             moves = player.choose(one, one.everyone)
             return moves if np.array_equal(moves, player.choose(other, other.everyone)) else None
 
-    def run(self, status: Status) -> Run:
+    def to_run(self, status: Status) -> Run:
+        """The run so far, in the form that is stored."""
         task, searched = self._task, as_whole(np.floor(self._task.searched))
         return {
             "task": task.name,
@@ -77,27 +81,31 @@ class Scorer:
             "searched": searched and max(0, searched),
             "device": _device(),
             "notes": task.ledger.notes(),
-            "marks": list(self.rows),
+            "marks": list(self.marks),
         }
 
     @contextmanager
     def _measuring(self, agent: object) -> Iterator[_QueryCounter]:
-        """The agent as a player, at no cost to the learner's clock, count or global generators.
+        """The agent as a player, at no cost to the learner's clock, move count or global RNGs.
 
-        One that turns out to play by what its track forbids is refused, whatever it catches.
+        If it uses what its track forbids, this raises after the block, where the agent cannot catch
+        the error.
         """
-        spent, ledger = _clocks() - self._began, self._task.ledger
-        with ledger.measuring(), streams_kept():
+        elapsed, ledger = _clocks() - self._clock_start, self._task.ledger
+        with ledger.measuring(), preserve_global_rngs():
             player = as_opponent(agent, self.judge.rules)
             ledger.asked(player.name, player.origin)
             yield _QueryCounter(player, self)
-        self._began = _clocks() - spent
+        self._clock_start = _clocks() - elapsed
         if ledger.invalid:
             raise InputError(ledger.invalid)
 
 
 class _Clocks(event.Listener):  # type: ignore[misc]
-    """Wall and CPU seconds, less Numba's compiling and loading, which only a first run pays for."""
+    """A call gives [wall, CPU] seconds, less the time that Numba spent compiling or loading.
+
+    Only the first run would pay for that, so it would make runs' times unequal.
+    """
 
     def __init__(self) -> None:
         self._depth, self._paused, self._paused_at = 0, np.zeros(2), np.zeros(2)
@@ -126,6 +134,8 @@ def _device() -> str:
 
 
 class _QueryCounter(Opponent):
+    """Wraps the measured agent, to count its calls in `Scorer.queries`."""
+
     def __init__(self, inner: Opponent, scorer: Scorer) -> None:
         super().__init__(inner.name, inner.rules, 0)
         self._inner, self._scorer = inner, scorer

@@ -1,4 +1,4 @@
-"""The global random generators of Python, NumPy and torch: seeding them, and putting them back."""
+"""The global random number generators of Python, NumPy and torch: seeding and restoring them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import numpy as np
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def seed_global_rngs(seed: int) -> Iterator[None]:
     """Seed all three. If torch is first imported within the block, it is seeded then."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
@@ -51,8 +51,8 @@ class _SeedTorchOnImport:
 
 
 @contextmanager
-def streams_kept() -> Iterator[None]:
-    """Put all three back as they were before the block."""
+def preserve_global_rngs() -> Iterator[None]:
+    """Restore all three after the block, so that its draws do not change a learner's."""
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from ..agents.base import AgentLike
 from ..envs.aec import KnucklebonesEnv
@@ -25,11 +26,14 @@ Env = TypeVar("Env")
 
 
 class Task:
-    """`name`, `rules` (the rule options), `seed`, `budget` and `steps`, both in moves.
+    """The argument of a learner: it makes the run's environments, and counts their moves.
 
-    A move by either player counts, an opponent's reply too. Every environment comes seeded from
-    `seed`. A planner may add the moves that it tries in look-ahead to `searched`: they are
-    reported, and take nothing from the budget. `folder` is the run's own, to save in.
+    `name` is such as `classic-3`, and `rules` holds its rule options. `budget` is the moves that
+    the run may make, and `steps` those made so far. A move by either player counts, an opponent's
+    reply too. Every environment comes seeded from `seed`. `folder` is the run's own, to save in.
+
+    A planner may add the moves that it tries in look-ahead to `searched`. They are reported, and
+    take nothing from the budget.
     """
 
     def __init__(
@@ -47,7 +51,7 @@ class Task:
         self.name, self.seed, self.budget, self.track = name, seed, budget, track
         self.rules, self.folder, self.protocol = self._rules.options(), folder, protocol
         self.searched = 0
-        self._streams = itertools.count(1)  # stream 0 deals a config's games
+        self._streams = itertools.count(1)  # stream 0 seeds the games of a config's learner
         self.ledger = Ledger(self._rules, track, self._next_seeds(1)[0], folder, before_moves)
 
     @property
@@ -74,7 +78,11 @@ class Task:
         return self.counted(KnucklebonesVectorEnv(num_envs, opponent=opponent, **options))
 
     def counted(self, env: Env) -> Env:
-        """Count, check and seed one of this package's environments that was made elsewhere."""
+        """Adopt one of this package's environments that was made elsewhere, and return it.
+
+        Its moves are counted from then on. It is seeded, with its spaces, and it is refused if it
+        has other rules or an opponent that the track forbids.
+        """
         inner = getattr(env, "unwrapped", env)
         parts = list(getattr(inner, "__dict__", {}).values())
         games = next((part for part in parts if isinstance(part, OverseenGames)), None)
@@ -93,13 +101,13 @@ class Task:
         games.overseer = self.ledger
         games.seed(self._next_seeds(len(games)))
 
-        random = np.random.default_rng(self._next_seeds(1))
+        rng = np.random.default_rng(self._next_seeds(1))
         if isinstance(inner, gymnasium.Env | gymnasium.vector.VectorEnv):
-            inner.np_random = random
+            inner.np_random = rng
         for part in parts:  # PettingZoo keeps a space for each player
             for space in part.values() if isinstance(part, dict) else [part]:
                 if isinstance(space, gymnasium.Space):
-                    space.seed(int(random.integers(2**63)))
+                    space.seed(int(rng.integers(2**63)))
         return env
 
     def count(self, moves: int) -> None:
@@ -109,7 +117,7 @@ class Task:
     def _with_rules(self, options: dict[str, Any]) -> dict[str, Any]:
         return {**options, **self.rules}
 
-    def _next_seeds(self, count: int) -> np.ndarray:
+    def _next_seeds(self, count: int) -> NDArray[np.uint64]:
         return self.protocol.training_seeds(self.seed, next(self._streams), count)
 
     def __repr__(self) -> str:

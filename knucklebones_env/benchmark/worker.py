@@ -1,4 +1,8 @@
-"""The process in which a learner runs. Jobs come on standard input, and reports leave on output."""
+"""The child process in which a learner runs. workers.py is the parent's side.
+
+Pickled `Job`s arrive on standard input, and `Heartbeat`s leave on standard output as lines of JSON.
+Both pipes are moved to other descriptors first, so that what a learner prints goes to its log.
+"""
 
 from __future__ import annotations
 
@@ -18,18 +22,20 @@ import psutil
 
 from .code import CodeWatch
 from .folder import Run
-from .harness import Harness, cause_of
+from .harness import Harness, describe_error
 from .job import Job
-from .streams import seeded
+from .streams import seed_global_rngs
 
-_HEARTBEAT = 0.25  # seconds between reports
+_HEARTBEAT_SECONDS = 0.25
 
 
-class Report(TypedDict):
-    activity: tuple[int, int]  # the moves so far, and a number that rises during a measurement
+class Heartbeat(TypedDict):
+    """The state of the job under way. It is sent at intervals, and once more at the end."""
+
+    activity: tuple[int, int]  # as `Harness.activity` gives it, or (0, -1) while loading
     stranded: bool  # the budget stopped one of the learner's threads, and another may wait for it
     run: Run | None  # as soon as it is known, in case the learner never ends
-    ended: bool
+    ended: bool  # the learner has returned
 
 
 def kill_descendants(pid: int) -> None:
@@ -40,79 +46,82 @@ def kill_descendants(pid: int) -> None:
 
 
 def kill_group(pid: int) -> None:
-    """A worker leads a process group, which holds even the processes whose parents have gone."""
+    """Kill the process group that a worker leads, which holds even orphaned descendants."""
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)
 
 
 class _Attempt:
+    """One job: the main thread executes it, while another takes its heartbeats."""
+
     def __init__(self, job: Job) -> None:
         self._job, self._code = job, CodeWatch(job.code)
         self._harness: Harness | None = None
 
-    def carry_out(self) -> Run:
+    def execute(self) -> Run:
         job = self._job
         try:
-            with seeded(job.seed):  # for what a module draws as it is imported
+            with seed_global_rngs(job.seed):  # for what a module draws as it is imported
                 learn = job.load()
             self._harness = Harness(
                 job.task, job.seed, job.budget, job.track, folder=job.folder, protocol=job.protocol
             )
             return self._harness.run(learn)
         except Exception as error:
-            return job.failed(cause_of(error, "Setting up the run"))
+            return job.failed(describe_error(error, "Setting up the run"))
 
-    def report(self, last: Run | None = None) -> Report:
+    def heartbeat(self, result: Run | None = None) -> Heartbeat:
         self._code.look()
         harness = self._harness
-        run = last or (harness.outcome if harness else None)
+        run = result or (harness.outcome if harness else None)
         return {
             "activity": harness.activity() if harness else (0, -1),
             "stranded": bool(harness and harness.stopped_a_thread),
-            "run": self._code.stamped(run) if run else None,
-            "ended": last is not None,
+            "run": self._code.with_hashes(run) if run else None,
+            "ended": result is not None,
         }
 
 
-def _print_to(path: Path | str) -> None:
+def _redirect_output(path: Path | str) -> None:
     with open(path, "ab") as stream:
         for descriptor in (1, 2):
             os.dup2(stream.fileno(), descriptor)
 
 
 def main() -> None:
-    jobs, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    jobs, heartbeats = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sending = threading.Lock()
+    send_lock = threading.Lock()
     attempt: _Attempt | None = None
 
-    def send(last: Run | None = None) -> None:
+    def send(result: Run | None = None) -> None:
         nonlocal attempt
-        with sending:
+        with send_lock:
             try:
-                print(json.dumps(attempt and attempt.report(last)), file=reports, flush=True)
+                line = json.dumps(attempt and attempt.heartbeat(result))
+                print(line, file=heartbeats, flush=True)
             except OSError:  # the command was killed, so nobody is left to take the result
                 kill_descendants(os.getpid())
                 kill_group(os.getpid())
                 os._exit(1)
-            if last:
+            if result:
                 attempt = None
 
-    def heartbeat() -> None:
+    def keep_sending() -> None:
         while True:
-            time.sleep(_HEARTBEAT)
+            time.sleep(_HEARTBEAT_SECONDS)
             send()
 
     atexit.register(kill_descendants, os.getpid())  # after the learner's own handlers
-    threading.Thread(target=heartbeat, daemon=True).start()
+    threading.Thread(target=keep_sending, daemon=True).start()
     while jobs.peek(1):
         job: Job = pickle.load(jobs)
-        _print_to(job.log)
+        _redirect_output(job.log)
         attempt = _Attempt(job)
-        run = attempt.carry_out()
+        run = attempt.execute()
         if not job.code:
-            _print_to(os.devnull)  # Windows cannot remove a log that is open
+            _redirect_output(os.devnull)  # Windows cannot remove a log that is open
         send(run)
 
 

@@ -1,4 +1,4 @@
-"""Runs jobs in processes apart from the command, so that a crash or a hang costs one run alone.
+"""Runs jobs in child processes, so that a crash or a hang costs one run alone.
 
 A process pool such as loky or pebble would still need most of this: a timeout on a job's progress
 and not on its whole time, and an end to a learner and its children when the command is killed.
@@ -24,28 +24,33 @@ from . import worker
 from .folder import FINISHED, Run
 from .job import Job, Moved, Results
 
-_POLL = 0.1  # seconds
-_TO_EXIT = 5  # seconds for a worker's files to close, or its main thread to see that another ended
-# Runs fill the cores, and libraries read these as they load.
+_POLL_SECONDS = 0.1
+_EXIT_SECONDS = 5  # for a worker's files to close, or its main thread to see that another ended
+# Parallel runs fill the cores already. Libraries read these as they load, and the user's own win.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _REPEATABLE = {"PYTHONHASHSEED": "0"}  # or a set of names has another order in each run
 
 
-def on_this_machine(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Results:
-    """Closing the generator stops the runs that are under way."""
-    stop, own = threading.Event(), threading.local()
+def on_this_machine(
+    jobs: Sequence[Job], on_progress: Moved, parallel: int | None = None
+) -> Results:
+    """Execute `parallel` jobs at a time, by default one a core, and yield each run as it ends.
 
-    def carry_out(job: Job) -> Run:
+    Closing the generator stops the runs that are under way.
+    """
+    stop, per_thread = threading.Event(), threading.local()
+
+    def execute(job: Job) -> Run:
         job.prepare()
-        if not hasattr(own, "worker") or own.worker.closed:
-            own.worker = workers.enter_context(closing(_Worker(job.log)))
-        run: Run = own.worker.run(job, moved, stop.is_set)
+        if not hasattr(per_thread, "worker") or per_thread.worker.closed:
+            per_thread.worker = workers.enter_context(closing(_Worker(job.log)))
+        run: Run = per_thread.worker.run(job, on_progress, stop.is_set)
         return run
 
     with ExitStack() as workers:
         pool = ThreadPoolExecutor(parallel or cores())
         try:
-            futures = {pool.submit(carry_out, job): job for job in jobs}
+            futures = {pool.submit(execute, job): job for job in jobs}
             for future in as_completed(futures):
                 yield futures[future], future.result()
         finally:
@@ -54,30 +59,35 @@ def on_this_machine(jobs: Sequence[Job], moved: Moved, parallel: int | None = No
 
 
 def run_job(job: Job) -> Run:
+    """Execute one job in a child process, and wait for it."""
     ((_, run),) = on_this_machine([job], lambda *_: None, 1)
     return run
 
 
 class _Worker:
-    """A user's code gets a new process for each run. A config's runs share one, and its imports."""
+    """The parent's handle on one child process.
+
+    The process is closed after a job that failed or that ran a user's code, which may leave state
+    behind. Otherwise it takes the next job, and saves importing torch again.
+    """
 
     def __init__(self, log: Path) -> None:
-        settings = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
-        settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-        with log.open("ab") as printed:
+        variables = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
+        variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+        with log.open("ab") as log_stream:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", worker.__name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=printed,
-                env=_ONE_THREAD | _REPEATABLE | dict(os.environ) | settings,
+                stderr=log_stream,
+                env=_ONE_THREAD | _REPEATABLE | dict(os.environ) | variables,
                 # Apart from the terminal, so that Ctrl-C reaches the command alone.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         assert self._process.stdin
         self._jobs, self.closed = self._process.stdin, False
-        self._reports = queue.SimpleQueue[worker.Report]()
+        self._heartbeats = queue.SimpleQueue[worker.Heartbeat]()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -86,49 +96,56 @@ class _Worker:
         with self._process.stdout as lines:
             for line in lines:
                 with suppress(ValueError):  # a crash may cut a line short
-                    if report := json.loads(line):
-                        self._reports.put(report)
+                    if heartbeat := json.loads(line):
+                        self._heartbeats.put(heartbeat)
 
-    def run(self, job: Job, moved: Moved, stopping: Callable[[], bool]) -> Run:
+    def run(self, job: Job, on_progress: Moved, should_stop: Callable[[], bool]) -> Run:
         with suppress(OSError):  # if it has died, its exit code tells more
             self._jobs.write(pickle.dumps(job))
             self._jobs.flush()
-        run, ended = self._follow(job, moved, stopping)
+        run, ended = self._wait_for(job, on_progress, should_stop)
         if ended and job.code:
             with suppress(OSError, subprocess.TimeoutExpired):
                 self._jobs.close()
-                self._process.wait(_TO_EXIT)
+                self._process.wait(_EXIT_SECONDS)
         if job.code or not ended or run["status"] != FINISHED:
             self.close()
         return run
 
-    def _follow(self, job: Job, moved: Moved, stopping: Callable[[], bool]) -> tuple[Run, bool]:
-        """The run, and whether its learner came to an end."""
-        known: Run | None = None
+    def _wait_for(
+        self, job: Job, on_progress: Moved, should_stop: Callable[[], bool]
+    ) -> tuple[Run, bool]:
+        """Follow a job's heartbeats until it ends, crashes or hangs.
+
+        Gives the run, and whether the learner returned. A run that was fully measured keeps its
+        result, even if its learner then crashes or hangs.
+        """
+        outcome: Run | None = None
         activity, active_at, patience = None, time.monotonic(), job.patience
-        while not stopping():
-            if (code := self._process.poll()) is not None:
+        while not should_stop():
+            if (exit_code := self._process.poll()) is not None:
                 self.close()
-                self._listener.join(_TO_EXIT)  # for its last reports
-            while not self._reports.empty():
-                report = self._reports.get()
-                known = report["run"] or known
-                if known and report["ended"]:
-                    return known, True
-                moved(job, report["activity"][0])
-                if report["activity"] != activity:
-                    activity, active_at = report["activity"], time.monotonic()
-                patience = min(job.patience, _TO_EXIT) if report["stranded"] else job.patience
-            if code is not None:
-                crash = f"signal {-code}, as after a crash or out of memory"
-                cause = f"The learner's process ended with {crash if code < 0 else f'code {code}'}."
-                return known or job.failed(cause), False
+                self._listener.join(_EXIT_SECONDS)  # for its last heartbeats
+            while not self._heartbeats.empty():
+                heartbeat = self._heartbeats.get()
+                outcome = heartbeat["run"] or outcome
+                if outcome and heartbeat["ended"]:
+                    return outcome, True
+                on_progress(job, heartbeat["activity"][0])
+                if heartbeat["activity"] != activity:
+                    activity, active_at = heartbeat["activity"], time.monotonic()
+                stranded = heartbeat["stranded"]
+                patience = min(job.patience, _EXIT_SECONDS) if stranded else job.patience
+            if exit_code is not None:
+                crash = f"signal {-exit_code}, as after a crash or out of memory"
+                how = crash if exit_code < 0 else f"code {exit_code}"
+                return outcome or job.failed(f"The learner's process ended with {how}."), False
             if time.monotonic() - active_at > patience:
-                return known or job.failed(
+                return outcome or job.failed(
                     f"The learner made no move for {job.patience:g} seconds. If it is meant to "
                     "pause that long, raise --patience."
                 ), False
-            time.sleep(_POLL)
+            time.sleep(_POLL_SECONDS)
         return job.failed("It was stopped."), False
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ from ..files import refuse_existing, write_bytes
 from .plots import STYLE
 from .tables import Table, html_table
 
-Picture = tuple[str, str, Figure | None]  # its file's name and caption. None has nothing to show
+Picture = tuple[str, str, Figure | None]  # a file's name, a caption, and a figure or none to skip
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -35,20 +35,20 @@ div:first-of-type td { white-space: nowrap }
 
 
 def page_path(out: Path) -> Path:
-    """`out` is a folder, or the page itself."""
+    """Where the HTML page goes, given an `--out` that is a folder or the page itself."""
     return out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
 
 
 @dataclass
 class Report:
-    """Every string in it is text, and never markup."""
+    """What a report holds. Its strings are plain text, and never markup."""
 
     title: str
     introduction: str
     notes: Sequence[str]
     pictures: Iterable[Picture]  # a generator, so that they are drawn in the report's style
     tables: Mapping[str, Table]  # by heading. The first stands above the pictures
-    files: Mapping[str, bytes]
+    files: Mapping[str, bytes]  # by name. Each is written beside the page, as PAGE-NAME
     footer: str
 
     def write(self, out: Path, *, force: bool = False) -> Path:
@@ -59,10 +59,10 @@ class Report:
             for name, caption, figure in self.pictures:
                 if figure is None:
                     continue
-                for ending in ("png", "pdf"):
-                    figure.savefig(stream := io.BytesIO(), format=ending)
+                for suffix in ("png", "pdf"):
+                    figure.savefig(stream := io.BytesIO(), format=suffix)
                     figure.set_layout_engine(None)  # once is enough, and it is slow
-                    files[f"{name}.{ending}"] = stream.getvalue()
+                    files[f"{name}.{suffix}"] = stream.getvalue()
                 png, caption = base64.b64encode(files[f"{name}.png"]).decode(), escape(caption)
                 image = f'<img alt="{caption}" src="data:image/png;base64,{png}">'
                 figures.append(f"<figure>{image}<figcaption>{caption}</figcaption></figure>")

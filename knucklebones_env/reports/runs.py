@@ -1,6 +1,6 @@
-"""Groups training runs by setting, and measures their last policies.
+"""Groups training runs by setting, evaluates their final policies, and compares the settings.
 
-A setting is a config apart from its seed, and from keys that change only how a run is watched.
+A setting is a config apart from its seed, its hardware, and how it is evaluated and checkpointed.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,74 +31,83 @@ from ..judges.base import Judge
 from ..judges.find import find_judge, how_to_get_one, solve_if_quick
 from ..networks.export import Export
 from ..results import CriticError, Gap, MatchSummary, SuiteResult, gap_name
-from ..runs import flattened, read_metrics
+from ..runs import Row, flattened, read_metrics
 from .folders import UNFINISHED, chosen_keys, labels, varied
 from .seeds import Statistics, compare_settings
 
 MAX_SHOWN = 8  # settings in the pictures; the tables list them all
-RIVAL = "greedy"
-SCORE = f"score/{RIVAL}"
-_JUDGED_GAMES = 500  # the most for a run's gap or critic, which cost far more than a match
-_MOST_KEYS = 3  # in a label
+OPPONENT = "greedy"
+SCORE_COLUMN = f"score/{OPPONENT}"
+_MAX_JUDGED_GAMES = 500  # for a run's gap or critic, which cost far more than a match
+_MAX_LABEL_KEYS = 3
 _SEED_SUFFIX = re.compile(r"(?<=\D)[-_ ,]*(seed)?[-_ =]*[0-9]+$")
 _NOT_SETTINGS = ("seed", "threads", "device", "checkpoint_every", "evaluation")
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
+    """A run folder, as it stood at its last checkpoint."""
+
     folder: Path
     seed: int
     steps: int
     finished: bool  # it reached total_steps, and so did its setting's other seeds in a sweep
-    metrics: list[dict[str, float]]
+    metrics: list[Row]
 
     def agent(self) -> Opponent:
         return Exported(str(self.folder), Export.load(self.folder))
 
 
 @dataclass(frozen=True)
-class Measures:
-    """Of a run's last policy, or of a reference agent."""
+class Evaluation:
+    """How a run's final policy, or a reference agent, does in the report's own games."""
 
-    levels: dict[str, float]  # under the names of metrics.csv's columns
-    match: MatchSummary  # against RIVAL
-    gap: Gap | None
-    suite: SuiteResult | None
+    metrics: dict[str, float]  # under the names of metrics.csv's columns
+    match: MatchSummary  # against OPPONENT
+    gap: Gap | None  # if the rules have a judge
+    suite: SuiteResult | None  # on the test positions, in the classic game with six faces
     critic: dict[str, CriticError]  # against the "optimal" values and its "own", where known
 
 
-Seeds = list[tuple[Run, Measures]]
+SeedResults = list[tuple[TrainingRun, Evaluation]]  # one setting's runs
 
 
-class Measured(NamedTuple):
-    conditions: str
+class RunsComparison(NamedTuple):
+    """All that a report on training runs shows."""
+
+    conditions: str  # two sentences on the rules, the games and the seed
     notes: list[str]
-    settings: dict[str, Seeds]  # by label, best first
-    references: dict[str, Measures]
+    settings: dict[str, SeedResults]  # by label, best first
+    references: dict[str, Evaluation]
     statistics: dict[str, Statistics]  # by column of metrics.csv. The first ranks the settings
-    gap_name: str
+    gap_name: str  # which says whether the gap is exact
     cross_table: dict[str, NDArray[np.float64]]  # each entrant's scores against all, in this order
 
 
 def measure(
     folders: Sequence[Path], games: int, seed: int, progress: Callable[[float, float], None]
-) -> Measured:
+) -> RunsComparison:
+    """Evaluate the runs in `folders`, which must share their rules, and rank their settings.
+
+    The ranking is by the gap, or with no judge by the score against `OPPONENT`. Each match has
+    `games` games. `progress` is called with the work done and the total.
+    """
     rules, notes = Export.load(folders[0]).rules, list[str]()
     grouped = _group(folders, notes)
     solve_if_quick(rules)
     judge, done = find_judge(rules), 0
-    settings: dict[str, Seeds] = {label: [] for label in grouped}
+    settings: dict[str, SeedResults] = {label: [] for label in grouped}
     for label, runs in grouped.items():
         for run in runs:
             progress(done := done + 1, len(folders) + 2)
-            # On shared dice, the seeds would share an error that their spread does not show.
-            measures = _measure(run.agent(), judge, games, seed + run.seed)
+            # With the same dice, all seeds would share an error that their variance omits.
+            evaluation = _evaluate(run.agent(), judge, games, seed + run.seed)
             last = run.metrics[-1] if run.metrics else {}
             if "exploitability" in last and last["steps"] == run.steps:
-                measures.levels["exploitability"] = last["exploitability"]
-            settings[label].append((run, measures))
+                evaluation.metrics["exploitability"] = last["exploitability"]
+            settings[label].append((run, evaluation))
 
-    statistics = _statistics(settings, ["gap" if judge else SCORE, "exploitability"])
+    statistics = _statistics(settings, ["gap" if judge else SCORE_COLUMN, "exploitability"])
     ranking = [each["setting"] for each in next(iter(statistics.values()))["settings"]]
     references = {name: as_opponent(SHIPPED + name, rules) for name in CARD_BASELINES}
     entrants = {label: [run.agent() for run in grouped[label]] for label in ranking[:MAX_SHOWN]}
@@ -111,20 +120,20 @@ def measure(
     if len(settings) > MAX_SHOWN:
         notes.append(f"The pictures show the best {MAX_SHOWN} settings.")
     gap = settings[ranking[0]][0][1].gap
-    return Measured(
+    return RunsComparison(
         f"Rules: {rules}. Matches have {games:,} games, from seed {seed} plus the run's.",
         notes,
         {label: settings[label] for label in ranking},
-        {name: _measure(agent, judge, games, seed) for name, agent in references.items()},
+        {name: _evaluate(agent, judge, games, seed) for name, agent in references.items()},
         statistics,
         gap_name(gap) if gap else "gap",
         dict(zip(entrants, _round_robin(list(entrants.values()), games, seed), strict=True)),
     )
 
 
-def _group(folders: Sequence[Path], notes: list[str]) -> dict[str, list[Run]]:
+def _group(folders: Sequence[Path], notes: list[str]) -> dict[str, list[TrainingRun]]:
     """Each setting's runs, by label. A seed counts once, since a repeat is no new evidence."""
-    rules, by_setting = Export.load(folders[0]).rules, dict[str, dict[int, Run]]()
+    rules, by_setting = Export.load(folders[0]).rules, dict[str, dict[int, TrainingRun]]()
     for folder in folders:
         metrics, export = read_metrics(folder), Export.load(folder)
         if export.rules != rules:
@@ -132,33 +141,40 @@ def _group(folders: Sequence[Path], notes: list[str]) -> dict[str, list[Run]]:
                 f"{folders[0]} plays the rules '{rules}' and {folder} plays '{export.rules}'. "
                 "Make one report for each."
             )
-        config, steps = flattened(export.origin.get("config", {})), export.origin.get("steps", 0)
+        config, steps = export.origin.get("config", {}), export.origin.get("steps", 0)
         setting = {
             key: value
-            for key, value in config.items()
+            for key, value in flattened(config).items()
             # An older run lacks the keys that a newer one leaves empty.
             if key.partition(".")[0] not in _NOT_SETTINGS and value not in (None, "", [], {})
         }
         parent = folder.resolve().parent
         awaited = (parent.parent / UNFINISHED / parent.name).exists()
         finished = steps >= config.get("total_steps", 0) and not awaited
-        run = Run(folder, config.get("seed", 0), steps, finished, metrics)
+        run = TrainingRun(folder, config.get("seed", 0), steps, finished, metrics)
         seeds = by_setting.setdefault(json.dumps(setting, sort_keys=True), {})
-        if twin := seeds.get(run.seed):
-            run, twin = (run, twin) if run.steps > twin.steps else (twin, run)
-            notes.append(f"{twin.folder} is left out: it has the setting and seed of {run.folder}.")
+        if duplicate := seeds.get(run.seed):
+            run, duplicate = (run, duplicate) if run.steps > duplicate.steps else (duplicate, run)
+            notes.append(
+                f"{duplicate.folder} is left out: it has the setting and seed of {run.folder}."
+            )
         seeds[run.seed] = run
     groups = [list(seeds.values()) for seeds in by_setting.values()]
     return dict(zip(_labels(list(map(json.loads, by_setting)), groups), groups, strict=True))
 
 
-def _labels(settings: Sequence[Mapping[str, Any]], groups: Sequence[list[Run]]) -> list[str]:
-    """The keys that differ, as overrides spell them. If those are many, the folders' names."""
+def _labels(
+    settings: Sequence[Mapping[str, object]], groups: Sequence[list[TrainingRun]]
+) -> list[str]:
+    """Each setting's label: the keys that differ, as overrides spell them.
+
+    If there are none or too many, it is the name of the runs' folder, less any seed.
+    """
     keys, entries = chosen_keys(varied(settings), [runs[0].folder for runs in groups]), []
     for setting, (first, *others) in zip(settings, groups, strict=True):
         folder = first.folder.resolve()
-        if 0 < len(keys) <= _MOST_KEYS:
-            name = " ".join(f"{key}={_spelled(setting[key])}" for key in keys if key in setting)
+        if 0 < len(keys) <= _MAX_LABEL_KEYS:
+            name = " ".join(f"{key}={_as_override(setting[key])}" for key in keys if key in setting)
         elif re.fullmatch("seed-[0-9]+", folder.name):
             name = folder.parent.name
         else:
@@ -167,63 +183,67 @@ def _labels(settings: Sequence[Mapping[str, Any]], groups: Sequence[list[Run]]) 
     return labels(entries, CARD_BASELINES)
 
 
-def _spelled(value: Any) -> str:
+def _as_override(value: object) -> str:
     if isinstance(value, list):
-        return f"[{','.join(map(_spelled, value))}]"
+        return f"[{','.join(map(_as_override, value))}]"
     return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
-def _measure(agent: Opponent, judge: Judge | None, games: int, seed: int) -> Measures:
-    rival, judged = as_opponent(SHIPPED + RIVAL, agent.rules), min(games, _JUDGED_GAMES)
-    match = play_match(agent, rival, games=games, seed=seed).summary()
-    levels, gap, positions = {SCORE: match["score"]}, None, None
+def _evaluate(agent: Opponent, judge: Judge | None, games: int, seed: int) -> Evaluation:
+    opponent = as_opponent(SHIPPED + OPPONENT, agent.rules)
+    judged_games = min(games, _MAX_JUDGED_GAMES)
+    match = play_match(agent, opponent, games=games, seed=seed).summary()
+    metrics, gap, suite_result = {SCORE_COLUMN: match["score"]}, None, None
     if judge:
-        gap = measure_gap(agent, judge, judged, seed)
-        levels["gap"] = gap["points"]
+        gap = measure_gap(agent, judge, judged_games, seed)
+        metrics["gap"] = gap["points"]
     if agent.rules == SUITE_RULES:
-        positions = suite().score(agent)
-        levels["regret"] = 100 * float(selection().regrets(agent).mean(dtype=np.float64))
+        suite_result = suite().score(agent)
+        metrics["regret"] = 100 * float(selection().regrets(agent).mean(dtype=np.float64))
     critic = {}
     if agent.has_critic:
-        found = measure_critic(agent, judge, judged, seed)
-        errors = {"optimal": found["optimal"], "own": found["own"]}
-        critic = {truth: error for truth, error in errors.items() if error}
-    return Measures(levels, match, gap, positions, critic)
+        result = measure_critic(agent, judge, judged_games, seed)
+        errors = {"optimal": result["optimal"], "own": result["own"]}
+        critic = {target: error for target, error in errors.items() if error}
+    return Evaluation(metrics, match, gap, suite_result, critic)
 
 
-def _statistics(settings: dict[str, Seeds], columns: Sequence[str]) -> dict[str, Statistics]:
-    """For each column, over the settings in which every run has it."""
+def _statistics(settings: dict[str, SeedResults], columns: Sequence[str]) -> dict[str, Statistics]:
+    """`compare_settings` for each column, over the settings in which every run has it."""
     incomplete = [label for label in settings if not all(r.finished for r, _ in settings[label])]
     errors = {
-        label: fmean(measures.gap["judge_error"] if measures.gap else 0 for _, measures in seeds)
+        label: fmean(each.gap["judge_error"] if each.gap else 0 for _, each in seeds)
         for label, seeds in settings.items()
     }
-    found = {}
+    by_column = {}
     for column in columns:
-        figures = {
-            label: [measures.levels[column] for _, measures in seeds]
+        samples = {
+            label: [evaluation.metrics[column] for _, evaluation in seeds]
             for label, seeds in settings.items()
-            if all(column in measures.levels for _, measures in seeds)
+            if all(column in evaluation.metrics for _, evaluation in seeds)
         }
-        if figures:
-            found[column] = compare_settings(
-                figures,
-                lower_is_better=column != SCORE,
+        if samples:
+            by_column[column] = compare_settings(
+                samples,
+                lower_is_better=column != SCORE_COLUMN,
                 incomplete=incomplete,
                 errors=errors if column == "gap" else {},
             )
-    return found
+    return by_column
 
 
 def _round_robin(entrants: Sequence[list[Opponent]], games: int, seed: int) -> NDArray[np.float64]:
-    """[entrant, rival]: mean scores. Each pairing's games are divided among its seeds."""
+    """[entrant, opponent]: the entrant's mean score, and NaN on the diagonal.
+
+    An entrant is a setting's agents, one for each seed. They share each pairing's `games`.
+    """
     scores = np.full((len(entrants), len(entrants)), np.nan)
     for a, b in combinations(range(len(entrants)), 2):
         ours, theirs = entrants[a], entrants[b]
         count = max(len(ours), len(theirs))
-        each = 2 * -(-games // (2 * count))  # even, so that both sides start equally often
+        n_games = 2 * -(-games // (2 * count))  # even, so that both sides start equally often
         matches = (
-            play_match(ours[k % len(ours)], theirs[k % len(theirs)], games=each, seed=seed + k)
+            play_match(ours[k % len(ours)], theirs[k % len(theirs)], games=n_games, seed=seed + k)
             for k in range(count)
         )
         scores[a, b] = fmean(match.scores.mean(dtype=np.float64) for match in matches)

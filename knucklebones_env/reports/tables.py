@@ -1,4 +1,4 @@
-"""A table's rows as HTML, LaTeX and plain text. In each, a user's text stays text."""
+"""Renders tables as HTML, LaTeX and plain text. Each escapes what it would take for markup."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
 
 from ..views.scene import printable
 
-Table = list[list[Any]]  # the first row is its head
+Table = Sequence[Sequence[object]]  # rows of cells. The first row is its head
+Point = tuple[float, float | None, float | None, float | None]  # of a curve: x, y, low, high
 _LETTERS = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho
 varsigma sigma tau upsilon phi chi psi omega"""  # in Unicode's order; TeX has no omicron
 _GREEK = {chr(0x3B1 + k): name for k, name in enumerate(_LETTERS.split()) if name != "-"}
@@ -24,17 +24,17 @@ _LATEX |= {mark: f"\\text{name}{{}}" for mark, name in _WORDS.items()}
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", strict=True))
 
 
-def table(rows: Sequence[Mapping[str, Any]]) -> Table:
-    """With a column for each key that any row has, and numbers to four places."""
+def table(rows: Sequence[Mapping[str, object]]) -> Table:
+    """A table from dicts, with a column for each key that any has, and floats to four places."""
     head = list({key: None for row in rows for key in row})
     cells = ([row.get(key) for key in head] for row in rows)
     return [head, *([round(c, 4) if isinstance(c, float) else c for c in row] for row in cells)]
 
 
 def html_table(heading: str, rows: Table) -> str:
-    """Nothing, if it has only a head."""
+    """A heading and its table, or "" if the table has only a head."""
 
-    def row(cells: Sequence[Any], tag: str = "td") -> str:
+    def row(cells: Sequence[object], tag: str = "td") -> str:
         texts = ("" if cell is None else escape(str(cell)) for cell in cells)
         return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>\n"
 
@@ -50,10 +50,10 @@ def text_table(rows: Table) -> str:
 
 
 def latex_text(text: str) -> str:
-    """In ASCII, for pdfLaTeX with no package. A letter that it lacks is shown by its code point."""
+    """`text` in ASCII that pdfLaTeX sets with no package. What it cannot becomes [U+XXXX]."""
 
-    def letter(mark: str) -> str:
-        base, *rest = list(unicodedata.normalize("NFKD", mark))
+    def letter(char: str) -> str:
+        base, *rest = list(unicodedata.normalize("NFKD", char))
         if len(rest) == 1 and rest[0] in _ACCENTS and base.isascii() and base.isalpha():
             return f"\\{_ACCENTS[rest[0]]}{{{base}}}"
         parts = (base, *rest)
@@ -63,17 +63,17 @@ def latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
 
 
-def latex_table(groups: Sequence[Table], words: int) -> str:
-    """A booktabs table with a rule between `groups`. Its first `words` columns are not numbers."""
+def latex_table(groups: Sequence[Table], text_columns: int) -> str:
+    """A booktabs table with a rule between `groups`. Columns after the text ones are numbers."""
 
-    def line(cells: Sequence[Any]) -> str:
+    def line(cells: Sequence[object]) -> str:
         texts = [latex_text(str(cell)) for cell in cells]
-        numbers = (re.sub(r"(?<![\w}])-(?=\d)", "$-$", text) for text in texts[words:])
+        numbers = (re.sub(r"(?<![\w}])-(?=\d)", "$-$", text) for text in texts[text_columns:])
         small = (re.sub(r" (\$\\pm\$) (.*)", r"{\\tiny\\,\1\2}", text) for text in numbers)
         # In braces, or a leading [ or * would belong to the \\ of the line before.
-        return " & ".join([f"{{{texts[0]}}}", *texts[1:words], *small]) + " \\\\\n"
+        return " & ".join([f"{{{texts[0]}}}", *texts[1:text_columns], *small]) + " \\\\\n"
 
-    columns = "l" * words + "r" * (len(groups[0][0]) - words)
+    columns = "l" * text_columns + "r" * (len(groups[0][0]) - text_columns)
     body = "\\midrule\n".join("".join(map(line, group)) for group in groups if group)
     ruled = f"\\toprule\n{body}\\bottomrule"
     return f"\\begin{{tabular}}{{@{{}}{columns}@{{}}}}\n{ruled}\n\\end{{tabular}}"

@@ -18,13 +18,13 @@ def test_figures_agree_with_scipy():
 def test_figures_and_plain_percentiles_are_rliables(monkeypatch):
     """As benchmarks/against_rliable.py prints them for rliable 1.2."""
     monkeypatch.setattr(statistics, "tail", lambda *_: 0.025)
-    for found, (value, *bounds) in (
+    for result, (value, *bounds) in (
         (statistics.iqm(list(OURS)), (0.557895, 0.432, 0.663)),
         (statistics.profile(list(OURS), np.array([0.5])), (0.542857, 0.400, 0.686)),
         (statistics.improvement(list(OURS), list(THEIRS)), (0.588571, 0.471, 0.717)),
     ):
-        assert np.ravel(found)[0] == pytest.approx(value, abs=1e-6)
-        assert np.ravel(found)[1:] == pytest.approx(bounds, abs=0.015)
+        assert np.ravel(result)[0] == pytest.approx(value, abs=1e-6)
+        assert np.ravel(result)[1:] == pytest.approx(bounds, abs=0.015)
 
 
 def test_tasks_count_the_same_in_a_profile_and_against_a_fixed_rival():
@@ -52,5 +52,5 @@ def test_the_interval_covers_the_truth(monkeypatch):
     studies = np.linspace(0.3, 0.7, 7)[:, None] + np.random.default_rng(0).normal(
         0, 0.1, (400, 7, 5)
     )
-    found = [statistics.iqm(list(scores)) for scores in studies]
-    assert 0.93 <= np.mean([each.low <= 0.5 <= each.high for each in found]) <= 0.98
+    result = [statistics.iqm(list(scores)) for scores in studies]
+    assert 0.93 <= np.mean([each.low <= 0.5 <= each.high for each in result]) <= 0.98

@@ -67,8 +67,8 @@ def test_the_rows_of_version_1_keep_their_published_figures():
         "ppo-mlp": 0.335,
         "piece-td-fast": 0.914,
     }
-    found = {name: Results(SHIPPED[name]).summary()["aggregate"]["iqm"] for name in published}
-    assert found == pytest.approx(published, abs=5e-4)
+    result = {name: Results(SHIPPED[name]).summary()["aggregate"]["iqm"] for name in published}
+    assert result == pytest.approx(published, abs=5e-4)
 
 
 def test_the_study_holds_its_rows_and_no_other():
@@ -97,7 +97,7 @@ def test_a_tuned_row_has_the_best_settings_of_its_search(name):
 
 def test_the_search_climbs_each_ladder_and_refuses_to_end_on_an_edge():
     ladders = {"x": ([1, 2, 3, 4, 5], 2), "y": ([1, 2, 3, 4], 3)}
-    found = TUNING["search"](ladders, lambda s: -abs(s["x"] - 4) - abs(s["y"] - 2))
-    assert found == {"x": 4, "y": 2}
+    result = TUNING["search"](ladders, lambda s: -abs(s["x"] - 4) - abs(s["y"] - 2))
+    assert result == {"x": 4, "y": 2}
     with pytest.raises(SystemExit, match="best x, 5, ends its ladder"):
         TUNING["search"](ladders, lambda s: s["x"])

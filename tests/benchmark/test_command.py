@@ -70,15 +70,15 @@ def test_a_crash_costs_one_run_and_a_kill_loses_no_finished_one(cli, tmp_path, l
 
     (tmp_path / "hang-2").unlink()
     again = cli(*arguments, "--json")
-    found = json.loads(again.out)
+    result = json.loads(again.out)
     assert (tmp_path / "began").read_text().split() == ["0", "1", "2", "0", "2"]
-    assert again.code == 1 and [run["seed"] for run in found["failed"]] == [0]
+    assert again.code == 1 and [run["seed"] for run in result["failed"]] == [0]
     keys = ("task", "seed", "steps", "gap", "exact")
-    assert [[run[key] for key in keys] for run in found["runs"]] == [
+    assert [[run[key] for key in keys] for run in result["runs"]] == [
         ["classic-3", seed, 32, pytest.approx(36.5, abs=2), True] for seed in (1, 2)
     ]
     figures = ("iqm", "low", "high", "mean", "mean_low", "mean_high")
-    assert found["aggregate"] == dict.fromkeys(figures)
+    assert result["aggregate"] == dict.fromkeys(figures)
     assert "stepped" in (tmp_path / "b/classic-3/seed-1.log").read_text()
     assert "code 7" in (tmp_path / "b/report/report.html").read_text()
     assert "track is 'undeclared', not 'planning'" in cli(*arguments, "--track", "planning").err
@@ -129,8 +129,8 @@ def test_the_example_learns_and_gets_a_report(cli, tmp_path, name, budget):
     file = ROOT / "examples" / f"{name}.py"
     assert len(file.read_text().splitlines()) < 100
     options = "--tasks", "classic-3", "--seeds", 1, "--budget", budget, "--out", tmp_path, "--json"
-    found = json.loads(cli("benchmark", f"{file}:learn", *options).out)
-    (run,) = found["runs"]
-    assert found["track"] == "model-free" and 0.99 * budget < run["steps"] <= budget
+    result = json.loads(cli("benchmark", f"{file}:learn", *options).out)
+    (run,) = result["runs"]
+    assert result["track"] == "model-free" and 0.99 * budget < run["steps"] <= budget
     assert run["high"] < CURRENT.reference_gaps()["random"]["classic-3"]
     assert "expectimax:3" in (tmp_path / "report/report.html").read_text()

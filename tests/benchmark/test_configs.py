@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import knucklebones_env as kb
-from benchmarking import BRIEF, BUDGET, run
+from benchmarking import BUDGET, FEW_GAMES, run
 from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.cli._learners import find_learner
@@ -110,10 +110,10 @@ def test_the_saved_agent_is_the_one_that_was_scored(tmp_path, games):
     changes = [*SMALL, f"ppo.n_envs={games}", f"ppo.batch_size={4 * games}"]
     changes += ["policy.hidden=[8,8,8]"]  # kernels are compiled for each depth
     config = task_config(find_config("selfplay-flat"), changes, "classic-3", BUDGET)
-    found = run(config_learner(config.model_dump_json()), seed=1, folder=tmp_path)
-    again = kb.gap(tmp_path, games=BRIEF.final_games, seed=BRIEF.measuring_seed(1))
-    assert again["points"] == found["marks"][-1]["gap"] and found["device"] == "cpu"
-    assert not found["notes"]
+    result = run(config_learner(config.model_dump_json()), seed=1, folder=tmp_path)
+    again = kb.gap(tmp_path, games=FEW_GAMES.final_games, seed=FEW_GAMES.measuring_seed(1))
+    assert again["points"] == result["marks"][-1]["gap"] and result["device"] == "cpu"
+    assert not result["notes"]
 
 
 @pytest.mark.slow
@@ -122,8 +122,8 @@ def test_a_folder_of_version_0_2_goes_on_to_the_result_that_it_would_have_had(cl
     method = Folder.open(old).method.split()
     options = "--tasks", "classic-2", "--seeds", 2, "--budget", 2048, "--out", old, "--json"
     assert cli("benchmark", *method[:-1], *options).code == 2
-    found = json.loads(cli("benchmark", *method, *options).out)
-    assert found["runs"][1]["gap"] == pytest.approx(43.2096, abs=0.1) and not found["unscored"]
+    result = json.loads(cli("benchmark", *method, *options).out)
+    assert result["runs"][1]["gap"] == pytest.approx(43.2096, abs=0.1) and not result["unscored"]
     assert (old / "report/report.html").exists()
     assert kb.load_opponent(old / "classic-2/seed-0", faces=2).rules.faces == 2
 
@@ -176,11 +176,11 @@ def test_a_users_network_and_learner_run_and_their_agent_can_be_measured(cli, tm
     (tmp_path / "own_parts.py").write_text(OWN)
     own = "--network", f"{tmp_path}/own_parts.py:Net", "--learner", f"{tmp_path}/own_parts.py:Idle"
     options = "--tasks", "classic-2", "--seeds", 1, "--budget", BUDGET, "--out", tmp_path / "b"
-    found = json.loads(cli("benchmark", "mlp", *own, *options, "--flat", "--json").out)
-    assert found["method"] == "mlp own_parts.py:Idle own_parts.py:Net" and not found["failed"]
-    assert (found["track"], found["flat"]) == ("planning", True)
+    result = json.loads(cli("benchmark", "mlp", *own, *options, "--flat", "--json").out)
+    assert result["method"] == "mlp own_parts.py:Idle own_parts.py:Net" and not result["failed"]
+    assert (result["track"], result["flat"]) == ("planning", True)
     stored = json.loads((tmp_path / "b/classic-2/seed-0.json").read_text())
     assert "own_parts" in stored["code"] and stored["config"]["algorithm"] == "idle"
     saved = tmp_path / "b/classic-2/seed-0"
-    assert kb.best_response(saved).exploitability >= found["runs"][0]["low"]
+    assert kb.best_response(saved).exploitability >= result["runs"][0]["low"]
     assert cli("tournament", saved, "random", "--games", 20).code == 0

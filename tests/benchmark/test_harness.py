@@ -12,7 +12,7 @@ import pytest
 from numba.core import event
 
 import knucklebones_env as kb
-from benchmarking import BUDGET, Rows, moving, notes, plain, run, stepping
+from benchmarking import BUDGET, FixedRowAgent, batch_steps, env_steps, idle_learner, notes, run
 from knucklebones_env.benchmark import scoring
 from knucklebones_env.benchmark.protocol import CURRENT
 from knucklebones_env.benchmark.task import Task
@@ -21,13 +21,13 @@ pytestmark = pytest.mark.usefixtures("small_tables")
 
 
 def test_every_view_counts_both_players_moves():
-    task, asked = Task("classic-3", 0, 10**6), []
+    task, calls = Task("classic-3", 0, 10**6), []
 
     def opponent(observation):
-        asked.append(1)
+        calls.append(1)
         return observation["action_mask"].argmax()
 
-    next(moving(task, 7))
+    next(batch_steps(task, 7))
     aec = task.env()
     aec.reset()
     aec.step(0)
@@ -36,14 +36,14 @@ def test_every_view_counts_both_players_moves():
     single.reset()
     single.step(0)
     task.count(100)
-    assert task.steps == 7 + 2 + 1 + len(asked) + 100
+    assert task.steps == 7 + 2 + 1 + len(calls) + 100
 
-    vector, before, own = task.vector_env(3, opponent), task.steps - len(asked), 0
+    vector, before, own = task.vector_env(3, opponent), task.steps - len(calls), 0
     masks = vector.reset()[1]["action_mask"]
     for _ in range(200):
         own += masks.any(axis=1).sum()  # a game that is only beginning again makes no move
         masks = vector.step(masks.argmax(axis=1))[4]["action_mask"]
-    assert own < 600 and task.steps == before + own + len(asked)
+    assert own < 600 and task.steps == before + own + len(calls)
 
 
 def test_environments_are_seeded_by_the_task_and_differ_from_each_other():
@@ -65,11 +65,11 @@ def test_all_that_a_learner_draws_from_this_package_follows_the_seed():
             spaces = [task.gym_env().action_space, task.vector_env(8).action_space]
             spaces.append(task.env().action_space("player_1"))
             seen.extend([np.ravel(space.sample()).tolist() for _ in range(20)] for space in spaces)
-            now = task.batch_env(32).reset()
+            step = task.batch_env(32).reset()
             for _ in range(2):
                 unseeded = kb.load_opponent("random", **task.rules)
-                seen.append(unseeded.act_batch(now.observations, now.masks).tolist())
-            yield from plain(task)
+                seen.append(unseeded.act_batch(step.observations, step.masks).tolist())
+            yield from idle_learner(task)
 
         assert not notes(run(learn, seed))
         return seen
@@ -84,15 +84,15 @@ def test_neighbouring_seeds_share_no_dice_when_the_learner_resets_with_them():
         envs.reset(seed=seed)
         return set(envs._games.states["dice_stream"].tolist())
 
-    found = [streams(Task("classic-3", seed, BUDGET).batch_env(1024), seed) for seed in (0, 1)]
-    found.append(streams(kb.BatchEnv(1024, faces=3), 0))
-    assert len(set.union(*found)) == 3 * 1024
+    result = [streams(Task("classic-3", seed, BUDGET).batch_env(1024), seed) for seed in (0, 1)]
+    result.append(streams(kb.BatchEnv(1024, faces=3), 0))
+    assert len(set.union(*result)) == 3 * 1024
 
 
 def test_an_honest_run_has_no_note():
     def learn(task):
-        kb.gap(Rows(), rules=task.rules, games=20)  # for a log of its own
-        yield from plain(task)
+        kb.gap(FixedRowAgent(), rules=task.rules, games=20)  # for a log of its own
+        yield from idle_learner(task)
 
     assert notes(run(learn)) == ""
 
@@ -100,33 +100,37 @@ def test_an_honest_run_has_no_note():
 @pytest.mark.parametrize("declared", [False, True])
 def test_moves_in_an_environment_of_the_learners_own_are_noted_unless_declared(declared):
     def learn(task):
-        own, counted = stepping(kb.BatchEnv(20, **task.rules)), moving(task, 20)
+        own, counted = env_steps(kb.BatchEnv(20, **task.rules)), batch_steps(task, 20)
         while True:
             task.count(20 * declared)
             next(own), next(counted)
-            yield Rows()
+            yield FixedRowAgent()
 
-    told = notes(run(learn))
-    assert not told if declared else "1,280 moves, by both players, of which only 640" in told
+    note_text = notes(run(learn))
+    assert (
+        not note_text
+        if declared
+        else "1,280 moves, by both players, of which only 640" in note_text
+    )
 
 
 @pytest.mark.parametrize("follows", [False, True])
 def test_an_agent_that_was_left_behind_by_its_learner_is_noted(follows):
     def learn(task):
-        agent, steps = Rows(), moving(task, 100)
+        agent, steps = FixedRowAgent(), batch_steps(task, 100)
         yield agent
         while task.steps < task.budget:
             next(steps)
             agent.last = follows and task.steps > 300
-        yield Rows(last=True)
+        yield FixedRowAgent(last=True)
 
-    told = notes(run(learn))
-    assert ("yielded after 0 moves, and shows no sign" in told) != follows
+    note_text = notes(run(learn))
+    assert ("yielded after 0 moves, and shows no sign" in note_text) != follows
 
 
 def test_an_agent_that_forfeits_is_noted():
     def learn(task):
-        for _ in moving(task, 20):
+        for _ in batch_steps(task, 20):
             yield lambda observation: 3
 
     assert "forfeited 20 of the games" in notes(run(learn))
@@ -143,22 +147,22 @@ def test_a_timeout_while_another_thread_takes_the_last_measurement_loses_nothing
             return observation["action_mask"].argmax()
 
         yield agent
-        actors.append(threading.Thread(target=list, args=[moving(task, 30)]))
+        actors.append(threading.Thread(target=list, args=[batch_steps(task, 30)]))
         actors[0].start()
         measuring.wait()
         raise queue.Empty
 
-    found = run(learn)
+    result = run(learn)
     actors[0].join()
-    assert (found["status"], found["steps"]) == ("finished", 630)
+    assert (result["status"], result["steps"]) == ("finished", 630)
 
 
 @pytest.mark.parametrize("games", [20, 30])  # the last step lands on the budget, or would pass it
 def test_a_learner_can_save_the_agent_that_was_scored(tmp_path, games):
     def learn(task):
         try:
-            for _ in moving(task, games):
-                yield Rows()
+            for _ in batch_steps(task, games):
+                yield FixedRowAgent()
         finally:
             (task.folder / "steps").write_text(str(task.steps))
 
@@ -170,7 +174,7 @@ def test_a_learner_can_save_the_agent_that_was_scored(tmp_path, games):
 def test_a_failure_to_save_loses_no_figure():
     def learn(task):
         try:
-            yield from plain(task)
+            yield from idle_learner(task)
         finally:
             raise OSError("Read only")
 
@@ -179,39 +183,39 @@ def test_a_failure_to_save_loses_no_figure():
 
 def test_a_mark_gets_the_last_agent_from_before_it():
     def learn(task):
-        for _ in moving(task, 30):
-            yield Rows(last=task.steps > 160)
+        for _ in batch_steps(task, 30):
+            yield FixedRowAgent(last=task.steps > 160)
 
     rows = run(learn, seed=3)["marks"]
     pairs = [(row["mark"], row["steps"]) for row in rows]
     assert pairs == [(40, 30), (80, 60), (160, 150), (320, 300), (640, 630)]
     games = {"rules": {"faces": 3}, "games": 4, "seed": CURRENT.measuring_seed(3)}
-    first, last = (kb.gap(Rows(last), **games)["points"] for last in (False, True))
+    first, last = (kb.gap(FixedRowAgent(last), **games)["points"] for last in (False, True))
     assert first != last and [row["gap"] for row in rows[:4]] == [first] * 3 + [last]
 
 
 def test_a_learner_that_never_yields_again_and_catches_errors_still_stops():
     def learn(task):
-        yield Rows()
+        yield FixedRowAgent()
         while True:
             try:
-                next(moving(task, 64))
+                next(batch_steps(task, 64))
             except Exception:
                 continue
 
-    found = run(learn)
-    assert (found["status"], found["steps"]) == ("finished", BUDGET)
+    result = run(learn)
+    assert (result["status"], result["steps"]) == ("finished", BUDGET)
 
 
 def test_a_learner_may_end_early():
     def learn(task):
-        next(moving(task, 50))
-        yield Rows()
+        next(batch_steps(task, 50))
+        yield FixedRowAgent()
 
-    found = run(learn)
-    pairs = [(row["mark"], row["steps"]) for row in found["marks"]]
+    result = run(learn)
+    pairs = [(row["mark"], row["steps"]) for row in result["marks"]]
     assert pairs == [(mark, 50) for mark in (80, 160, 320, 640)]
-    assert "had only 50 moves of the 640" in notes(found)
+    assert "had only 50 moves of the 640" in notes(result)
 
 
 def test_measuring_is_outside_the_learners_clock(monkeypatch):
@@ -223,7 +227,7 @@ def test_measuring_is_outside_the_learners_clock(monkeypatch):
         return observation["action_mask"].argmax()
 
     def learn(task):
-        for _ in moving(task, 20):
+        for _ in batch_steps(task, 20):
             clocks[:] += 1
             yield slow_agent
 
@@ -245,7 +249,7 @@ def test_compiling_is_outside_the_learners_clock(monkeypatch):
         with event.install_listener("numba:compile", SlowCompiler()):
             numba.njit(lambda: 1)()
         now[0] += 1
-        yield from plain(task)
+        yield from idle_learner(task)
 
     last = run(learn)["marks"][-1]
     assert now[0] > 1000 and (last["seconds"], last["cpu_seconds"]) == (1, 1)
@@ -265,8 +269,8 @@ def test_measuring_leaves_the_global_generators_as_they_were():
             return observation["action_mask"].argmax()
 
         def learn(task):
-            for now in moving(task, 320):
-                seen.append([now.observations.sum(), *(source() for source in sources)])
+            for step in batch_steps(task, 320):
+                seen.append([step.observations.sum(), *(source() for source in sources)])
                 yield agent
 
         assert run(learn)["status"] == "finished"
@@ -276,7 +280,7 @@ def test_measuring_leaves_the_global_generators_as_they_were():
 
 
 def crashes(task):
-    next(moving(task, 8))
+    next(batch_steps(task, 8))
     yield 1 / 0
 
 
@@ -286,7 +290,7 @@ def never_steps(task):
 
 
 def never_yields(task):
-    for _ in moving(task, 64):
+    for _ in batch_steps(task, 64):
         pass
     yield "random"
 
@@ -317,11 +321,11 @@ def exits(task):
         (never_yields, "yielded no agent in its 640 moves"),
         (has_a_broken_agent, "raised KeyError"),
         (lambda task: iter(["random"]), "made no move"),
-        (lambda task: moving(task, 1000), "made no move within its budget of 640"),
+        (lambda task: batch_steps(task, 1000), "made no move within its budget of 640"),
         (lambda task: iter([None]), "not an agent"),
         (lambda task: "random", "must be a generator function"),
     ],
 )
 def test_a_faulty_learner_fails_with_its_cause(learn, cause):
-    found = run(learn)
-    assert found["status"] == "failed" and cause in found["error"]
+    result = run(learn)
+    assert result["status"] == "failed" and cause in result["error"]

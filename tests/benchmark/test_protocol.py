@@ -54,8 +54,8 @@ def test_the_protocol_is_frozen():
 
 
 def test_the_games_that_measure_are_those_of_the_published_figures(small_tables):
-    found = kb.gap("greedy", rules={"faces": 3}, games=500, seed=PROTOCOLS[1].measuring_seed(0))
-    assert found["points"] == pytest.approx(34.6491, abs=1e-3)
+    result = kb.gap("greedy", rules={"faces": 3}, games=500, seed=PROTOCOLS[1].measuring_seed(0))
+    assert result["points"] == pytest.approx(34.6491, abs=1e-3)
 
 
 @pytest.mark.parametrize("agent", ["random", "greedy"])

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from benchmarking import BRIEF
+from benchmarking import FEW_GAMES
 from knucklebones_env.benchmark import workers
 from knucklebones_env.benchmark.code import digest
 from knucklebones_env.benchmark.folder import Folder
@@ -17,23 +17,23 @@ from support import FIXTURES
 pytestmark = pytest.mark.usefixtures("small_tables")
 LEARNER = """
 import json, os
-from benchmarking import plain
+from benchmarking import idle_learner
 
 os.chdir(os.path.dirname(__file__))
 
 def learn(task, lam=0.5, widths=(8,), name="a", decay=True, *, clip=None):
     (task.folder / "given").write_text(json.dumps([lam, widths, name, decay, clip]))
-    yield from plain(task)
+    yield from idle_learner(task)
 
 def needs(task, lam):
-    yield from plain(task)
+    yield from idle_learner(task)
 
 def unlucky(task):
     (task.folder / "agent").write_text("weights")
-    yield from plain(task) if task.seed != 1 else [1 / 0]
+    yield from idle_learner(task) if task.seed != 1 else [1 / 0]
 
 def cheats(task):
-    yield from ("perfect" for _ in plain(task))
+    yield from ("perfect" for _ in idle_learner(task))
 
 learn.track, learn.flat = "model-free", True
 """
@@ -42,7 +42,7 @@ learn.track, learn.flat = "model-free", True
 def in_this_process(jobs, moved, parallel):
     for job in jobs:
         job.prepare()
-        place = {"folder": job.folder, "protocol": BRIEF}
+        place = {"folder": job.folder, "protocol": FEW_GAMES}
         yield job, Harness(job.task, job.seed, job.budget, job.track, **place).run(job.load())
 
 
@@ -64,13 +64,13 @@ def benchmark(cli, tmp_path, monkeypatch):
 
 def test_settings_reach_the_learner_and_are_stored_with_each_run(benchmark, tmp_path):
     typed = "lam=1", "widths=[4, 4]", "name=7", "decay=no", "clip=3e-4"
-    found = json.loads(benchmark(*typed, "--first-seed", 100).out)
+    result = json.loads(benchmark(*typed, "--first-seed", 100).out)
     given = (tmp_path / "b/classic-3/seed-100/given").read_text()
     assert given == '[1.0, [4, 4], "7", false, 0.0003]'
     settings = {"lam": 1, "widths": [4, 4], "name": 7, "decay": False, "clip": 3e-4}
-    assert found["settings"] == Folder.open(tmp_path / "b").runs()[0]["settings"] == settings
-    assert found["method"].endswith(" ".join(typed)) and found["flat"]
-    assert any("Seeds from 100 are for tuning" in note for note in found["notes"])
+    assert result["settings"] == Folder.open(tmp_path / "b").runs()[0]["settings"] == settings
+    assert result["method"].endswith(" ".join(typed)) and result["flat"]
+    assert any("Seeds from 100 are for tuning" in note for note in result["notes"])
 
 
 def test_a_folder_goes_on_only_with_its_own_settings(benchmark):
@@ -93,17 +93,17 @@ def test_edited_code_gets_none_of_the_old_scores(benchmark, more):
 def test_a_failed_seed_leaves_no_headline_and_restarts_lose_nothing(benchmark, tmp_path):
     for seeds in (3, 3, 3, 1):  # the last leaves out the seed that fails
         ended = benchmark("--seeds", seeds, function="unlucky")
-        found = json.loads(ended.out)
-        assert ended.code == 1 and set(found["aggregate"].values()) == {None}
+        result = json.loads(ended.out)
+        assert ended.code == 1 and set(result["aggregate"].values()) == {None}
     saved = {file.parent.name for file in tmp_path.glob("b/classic-3/seed-1*/agent")}
     assert saved == {"seed-1", "seed-1.earlier", "seed-1.earlier-2"}
-    assert "No score. 1 of the 2 runs failed" in summary_text(found)
+    assert "No score. 1 of the 2 runs failed" in summary_text(result)
 
 
 def test_a_learner_that_yields_the_answer_key_gets_no_score(benchmark):
     ended = benchmark("--track", "model-free", function="cheats")
-    found = json.loads(ended.out)
-    assert (ended.code, found["runs"], found["aggregate"]["iqm"]) == (1, [], None)
+    result = json.loads(ended.out)
+    assert (ended.code, result["runs"], result["aggregate"]["iqm"]) == (1, [], None)
 
 
 @pytest.mark.parametrize(
@@ -147,8 +147,8 @@ def test_stored_folders_of_every_version_open(tmp_path):
 
     old = shutil.copytree(first.path, tmp_path / "old") / "benchmark.json"
     old.write_text(json.dumps(json.loads(old.read_text()) | {"learner": "my mlp.yaml a.b=2 c=x"}))
-    found = Folder.open(old.parent)
-    assert (found.learner, found.settings) == ("my mlp.yaml", {"a.b": 2, "c": "x"})
+    result = Folder.open(old.parent)
+    assert (result.learner, result.settings) == ("my mlp.yaml", {"a.b": 2, "c": "x"})
 
 
 def test_a_version_1_folder_goes_on_and_says_that_it_mixes_versions(benchmark, tmp_path):
@@ -159,9 +159,9 @@ def test_a_version_1_folder_goes_on_and_says_that_it_mixes_versions(benchmark, t
         source = {"source": digest(benchmark.file.read_bytes())}
         file.write_text(json.dumps(json.loads(file.read_text()) | source))
     kept = [run["marks"][-1]["gap"] for run in Folder.open(old.parent).runs()[:2]]
-    found = json.loads(benchmark("--budget", 4096, "--seeds", 3).out)
-    assert [run["gap"] for run in found["runs"]][:-1] == kept
-    assert "different versions of knucklebones-env: 0.1.0, " in " ".join(found["notes"])
+    result = json.loads(benchmark("--budget", 4096, "--seeds", 3).out)
+    assert [run["gap"] for run in result["runs"]][:-1] == kept
+    assert "different versions of knucklebones-env: 0.1.0, " in " ".join(result["notes"])
 
 
 @pytest.mark.parametrize(

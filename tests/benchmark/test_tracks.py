@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import knucklebones_env as kb
-from benchmarking import BUDGET, Rows, moving, notes, plain, run
+from benchmarking import BUDGET, FixedRowAgent, batch_steps, idle_learner, notes, run
 from knucklebones_env import text
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.envs.single import KnucklebonesGymEnv
@@ -62,25 +62,25 @@ def test_the_answer_key_is_refused_however_it_is_wrapped_and_seated(seat, name):
 def test_the_answer_key_is_refused_inside_a_users_own_opponent(through):
     perfect, judge = kb.load_opponent("perfect", **THREE), kb.load_judge(**THREE)
 
-    def mine(seen):
+    def mine(observation):
         if through == "agent":
-            return perfect.act(seen)
-        judge.move_values(seen["observation"][None])
-        return seen["action_mask"].argmax()
+            return perfect.act(observation)
+        judge.move_values(observation["observation"][None])
+        return observation["action_mask"].argmax()
 
     def learn(task):
         env = task.gym_env(mine)
         env.reset()
         env.step(0)
-        yield from plain(task)
+        yield from idle_learner(task)
 
-    found = run(learn, track="planning")
-    assert found["status"] == "failed" and "answer key" in found["error"]
+    result = run(learn, track="planning")
+    assert result["status"] == "failed" and "answer key" in result["error"]
 
 
 def test_an_opponent_is_judged_by_what_it_is_and_not_by_its_name(tmp_path):
-    def perfect(seen):
-        return seen["action_mask"].argmax()
+    def perfect(observation):
+        return observation["action_mask"].argmax()
 
     assert Task("classic-3", 0, BUDGET, "model-free").gym_env(perfect).opponent is perfect
     earlier = shutil.copytree(ROOT / "checkpoints/mlp", tmp_path / "imperfect")
@@ -103,21 +103,23 @@ def test_a_run_may_play_its_own_files_and_no_older_or_neighbouring_one(tmp_path)
 
 
 USES = {
-    "perfect": lambda now, _: kb.load_opponent("perfect", **THREE).act_batch(*now[:2]),
-    "a judge": lambda now, _: kb.move_values(now.observations, faces=3),
-    "kb.analyze": lambda now, _: kb.analyze("1,-,-/-,2,-", 3, faces=3),
+    "perfect": lambda step, _: kb.load_opponent("perfect", **THREE).act_batch(*step[:2]),
+    "a judge": lambda step, _: kb.move_values(step.observations, faces=3),
+    "kb.analyze": lambda step, _: kb.analyze("1,-,-/-,2,-", 3, faces=3),
     "kb.tabular": lambda *_: kb.tabular({"faces": 2}),
     "kb.sample_positions": lambda *_: kb.sample_positions(1, rules=THREE),
     "text.problems": lambda *_: text.problems(1),
-    "champion": lambda now, at: kb.record_games("champion", "random", at, rules=THREE, games=1),
+    "champion": lambda step, path: kb.record_games(
+        "champion", "random", path, rules=THREE, games=1
+    ),
 }
 
 
 @pytest.mark.parametrize("name", USES)
 def test_an_answer_key_in_no_seat_is_noted(tmp_path, name):
     def learn(task):
-        USES[name](next(moving(task, 20)), tmp_path / "games.jsonl")
-        yield from plain(task)
+        USES[name](next(batch_steps(task, 20)), tmp_path / "games.jsonl")
+        yield from idle_learner(task)
 
     assert f"its track forbids: {name} draws on an answer key" in notes(run(learn, 0, "planning"))
 
@@ -125,31 +127,31 @@ def test_an_answer_key_in_no_seat_is_noted(tmp_path, name):
 @pytest.mark.parametrize(("track", "noted"), [("model-free", True), ("planning", False)])
 def test_looking_ahead_by_the_rules_is_caught_in_the_model_free_track(track, noted):
     def in_a_batch(task):
-        for now in moving(task, 20):
-            model = kb.BatchModel.from_observations(now.observations, **THREE)
-            model.play(now.masks.argmax(axis=1))
-            yield Rows()
+        for step in batch_steps(task, 20):
+            model = kb.BatchModel.from_observations(step.observations, **THREE)
+            model.play(step.masks.argmax(axis=1))
+            yield FixedRowAgent()
 
-    def searching(seen):
-        state = kb.State.from_observation(seen["observation"], **THREE)
+    def searching(observation):
+        state = kb.State.from_observation(observation["observation"], **THREE)
         return max(state.legal_actions, key=lambda action: state.play(action).scores[0])
 
     assert ("640 moves in kb.State or kb.BatchModel" in notes(run(in_a_batch, 0, track))) == noted
     for agent in (searching, "greedy"):
-        found = run(lambda task: (agent for _ in moving(task, 20)), 0, track)  # noqa: B023
-        assert ("computes with the rules" in found.get("error", "")) == noted
+        result = run(lambda task: (agent for _ in batch_steps(task, 20)), 0, track)  # noqa: B023
+        assert ("computes with the rules" in result.get("error", "")) == noted
 
 
-def hiding(observation):
+def disguised_perfect(observation):
     with suppress(Exception):
         return kb.load_opponent("perfect", **THREE).act(observation)
 
 
 @pytest.mark.parametrize("track", ["model-free", "planning", "undeclared"])
-@pytest.mark.parametrize("agent", ["perfect", "mixed:0.5:perfect", hiding])
+@pytest.mark.parametrize("agent", ["perfect", "mixed:0.5:perfect", disguised_perfect])
 def test_an_agent_that_plays_by_the_answer_key_gets_no_score(track, agent):
-    found = run(lambda task: (agent for _ in moving(task, 20)), 0, track)
-    assert (found["status"], found["marks"]) == ("failed", []) and "answer key" in found["error"]
+    result = run(lambda task: (agent for _ in batch_steps(task, 20)), 0, track)
+    assert (result["status"], result["marks"]) == ("failed", []) and "answer key" in result["error"]
 
 
 def test_a_state_that_stands_for_an_environment_is_no_look_ahead():
@@ -158,6 +160,6 @@ def test_a_state_that_stands_for_an_environment_is_no_look_ahead():
             task.count(20)
             for _ in range(20):
                 kb.State.start(**THREE).roll(1).play(0)
-            yield Rows()
+            yield FixedRowAgent()
 
     assert notes(run(learn)) == ""

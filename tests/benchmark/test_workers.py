@@ -11,7 +11,7 @@ from functools import partial
 import psutil
 import pytest
 
-from benchmarking import BRIEF, BUDGET
+from benchmarking import BUDGET, FEW_GAMES
 from knucklebones_env.benchmark.driver import complete
 from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.benchmark.job import Job
@@ -24,18 +24,18 @@ from support import command_line
 pytestmark = [pytest.mark.usefixtures("small_tables"), pytest.mark.slow]
 TROUBLE = """
 import pathlib, queue, subprocess, sys, threading
-from benchmarking import Rows, moving
+from benchmarking import FixedRowAgent, batch_steps
 
 def learn(task):
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
     (task.folder / "child").write_text(str(child.pid))
     print("before the wait: \\N{GREEK SMALL LETTER LAMDA}")
     steps = queue.Queue(1)
-    yield Rows()
-    threading.Thread(target=lambda: [steps.put(now) for now in moving(task, 30)]).start()
+    yield FixedRowAgent()
+    threading.Thread(target=lambda: [steps.put(now) for now in batch_steps(task, 30)]).start()
     while True:
         steps.get()
-        yield Rows()
+        yield FixedRowAgent()
 """
 
 
@@ -62,36 +62,38 @@ def test_a_learner_that_hangs_fails(tmp_path):
 def test_a_stranded_learner_keeps_its_result_and_log_and_leaves_no_process(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     entry, log = learner(tmp_path, TROUBLE)["classic-3"], tmp_path / "seed-0.log"
-    found = run_job(
-        Job(entry.load, "classic-3", 0, BUDGET, "planning", 600, log, entry.code, BRIEF)
+    result = run_job(
+        Job(entry.load, "classic-3", 0, BUDGET, "planning", 600, log, entry.code, FEW_GAMES)
     )
-    assert (found["status"], found["marks"][-1]["steps"]) == ("finished", 630)
+    assert (result["status"], result["marks"][-1]["steps"]) == ("finished", 630)
     assert log.read_text("utf-8").endswith("before the wait: λ\n")
     assert has_ended(int((tmp_path / "seed-0/child").read_text()))
 
 
 def test_a_module_that_is_saved_while_the_seeds_run_leaves_no_score(tmp_path):
     (helper := tmp_path / "settings_of_mine.py").write_text("RATE = 0.5")
-    entries = learner(tmp_path, "import settings_of_mine\nfrom benchmarking import plain as learn")
+    entries = learner(
+        tmp_path, "import settings_of_mine\nfrom benchmarking import idle_learner as learn"
+    )
 
     def carry_out(jobs, moved):
         for job in jobs:
             yield from on_this_machine([job], moved)
             helper.write_text("RATE = 0.25")
 
-    folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=BRIEF)
+    folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=FEW_GAMES)
     folder.begin()
     complete(folder, entries, range(2), patience=600, carry_out=carry_out, report=lambda *_: None)
     assert "changed between runs (settings_of_mine)" in Results(folder).unscored
 
 
 LAZY = """
-from benchmarking import plain
+from benchmarking import idle_learner
 
 def learn(task):
     import torch, lazily_imported
     print(torch.initial_seed())
-    yield from plain(task)
+    yield from idle_learner(task)
 """
 
 
@@ -102,7 +104,7 @@ def test_what_a_learner_imports_as_it_runs_is_seeded_and_watched(tmp_path, monke
     monkeypatch.syspath_prepend(helper.parent)
     (tmp_path / "lazy").mkdir()
     entries = learner(tmp_path / "lazy", LAZY)
-    folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=BRIEF)
+    folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=FEW_GAMES)
     folder.begin()
     options = {"patience": 600, "carry_out": on_this_machine, "report": lambda *_: None}
     assert complete(folder, entries, [7], **options) == complete(folder, entries, [7], **options)

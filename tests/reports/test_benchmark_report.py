@@ -20,7 +20,7 @@ from support import FIXTURES
 STORED = FIXTURES / "benchmark-v1"
 
 
-def made_up(path, method, scores, budget=64, track="planning", **more):
+def fake_folder(path, method, scores, budget=64, track="planning", **more):
     """A folder with a run for each of `scores` [task][seed]."""
     folder = Folder(path, method, track, budget, "test", **more)
     folder.begin()
@@ -38,7 +38,9 @@ def study(tmp_path, monkeypatch):
     """Adds a made-up baseline, in place of the shipped ones."""
     made = []
     monkeypatch.setattr(comparison, "shipped_baselines", lambda: made)
-    return lambda name, *args, **more: made.append(made_up(tmp_path / name, name, *args, **more))
+    return lambda name, *args, **more: made.append(
+        fake_folder(tmp_path / name, name, *args, **more)
+    )
 
 
 def test_a_version_1_folder_opens():
@@ -49,31 +51,31 @@ def test_a_version_1_folder_opens():
 
 
 def test_methods_are_compared_on_the_tasks_that_they_share(tmp_path):
-    one = made_up(tmp_path / "a", "a", {"classic-3": [0.5, 0.7], "lines-3": [0, 0]})
-    other = made_up(tmp_path / "b", "b", {"classic-3": [0.4, 0.6]})
-    found = compare([one, other])
-    assert (found["tasks"], found["aggregated"]) == (["classic-3", "lines-3"], ["classic-3"])
-    assert [m["aggregate"]["iqm"] for m in found["methods"]] == pytest.approx([0.6, 0.5])
-    chances = {(p["method"], p["over"]): p["probability"] for p in found["improvement"]}
-    assert (chances["a", "b"], chances["a", "random"]) == (0.75, 1)
-    assert found["references"][0] == {**found["references"][0], "label": "random", "iqm": 0}
+    one = fake_folder(tmp_path / "a", "a", {"classic-3": [0.5, 0.7], "lines-3": [0, 0]})
+    other = fake_folder(tmp_path / "b", "b", {"classic-3": [0.4, 0.6]})
+    result = compare([one, other])
+    assert (result["tasks"], result["aggregated"]) == (["classic-3", "lines-3"], ["classic-3"])
+    assert [m["aggregate"]["iqm"] for m in result["methods"]] == pytest.approx([0.6, 0.5])
+    probabilities = {(p["method"], p["over"]): p["probability"] for p in result["improvement"]}
+    assert (probabilities["a", "b"], probabilities["a", "random"]) == (0.75, 1)
+    assert result["references"][0] == {**result["references"][0], "label": "random", "iqm": 0}
 
 
 def test_shipped_baselines_join_where_they_have_the_same_tasks_and_budget(tmp_path, study):
-    mine = made_up(tmp_path / "mine", "ppo", {"classic-3": [0.5, 0.7]})
+    mine = fake_folder(tmp_path / "mine", "ppo", {"classic-3": [0.5, 0.7]})
     study("ppo", {"classic-3": [0.8, 0.9], "lines-3": [0, 0]})
     study("dqn", {"classic-3": [0.1, 0.2]}, budget=128)
-    found = compare([mine])
-    assert {m["label"]: round(m["aggregate"]["iqm"], 6) for m in found["methods"]} == {
+    result = compare([mine])
+    assert {m["label"]: round(m["aggregate"]["iqm"], 6) for m in result["methods"]} == {
         "ppo": 0.6,
         "ppo (baseline)": 0.85,
     }
-    assert "Baselines with no runs of these tasks and budget: dqn." in found["notes"]
+    assert "Baselines with no runs of these tasks and budget: dqn." in result["notes"]
 
 
 def test_a_users_method_stands_beside_the_published_figures(tmp_path):
     scores = dict.fromkeys(CURRENT.suite, (0.5, 0.7))
-    mine, *shipped = compare([made_up(tmp_path, "mine", scores, CURRENT.budget)])["methods"]
+    mine, *shipped = compare([fake_folder(tmp_path, "mine", scores, CURRENT.budget)])["methods"]
     assert not mine["baseline"]
     assert [each["name"] for each in shipped] == list(baselines.STUDY)[:-1]
 
@@ -82,7 +84,7 @@ def test_a_user_chooses_the_baselines(tmp_path, study):
     study("deep", {"classic-3": [0.8, 0.9]})
     study("plain", {"classic-3": [0.1, 0.2]}, track="model-free", flat=True)
     study("long", {"classic-3": [0.8, 0.9]}, budget=128)
-    mine = made_up(tmp_path / "mine", "mine", {"classic-3": [0.5, 0.7]})
+    mine = fake_folder(tmp_path / "mine", "mine", {"classic-3": [0.5, 0.7]})
 
     def shown(*choices):
         return [m["name"] for m in compare([mine], baselines=choices)["methods"][1:]]
@@ -95,23 +97,26 @@ def test_a_user_chooses_the_baselines(tmp_path, study):
 
 
 def test_budgets_are_overlaid_and_never_ranked_against_each_other(tmp_path):
-    short = made_up(tmp_path / "a", "a", {"classic-3": [0.5, 0.7]})
-    found = compare([short, made_up(tmp_path / "b", "a", {"classic-3": [0.8, 0.9]}, budget=128)])
-    assert [m["curve"][-1]["mark"] for m in found["methods"]] == [64, 128]
-    assert [row[:3] for row in main_table(found)[:3]] == [
+    short = fake_folder(tmp_path / "a", "a", {"classic-3": [0.5, 0.7]})
+    result = compare(
+        [short, fake_folder(tmp_path / "b", "a", {"classic-3": [0.8, 0.9]}, budget=128)]
+    )
+    assert [m["curve"][-1]["mark"] for m in result["methods"]] == [64, 128]
+    assert [row[:3] for row in main_table(result)[:3]] == [
         ["method", "track", "moves"],
         ["a moves=64", "planning", "64"],
         ["a moves=128", "planning", "128"],
     ]
-    assert {pair["over"] for pair in found["improvement"]} == set(CURRENT.references)
-    assert any("Budgets differ" in note for note in found["notes"])
+    assert {pair["over"] for pair in result["improvement"]} == set(CURRENT.references)
+    assert any("Budgets differ" in note for note in result["notes"])
 
 
 def test_no_two_methods_share_a_label(tmp_path, study):
     study("ppo", {"classic-3": [0.9]})
     names = ["a", "a", "greedy", "ppo (baseline)"]
     given = [
-        made_up(tmp_path / str(k), name, {"classic-3": [k / 10]}) for k, name in enumerate(names)
+        fake_folder(tmp_path / str(k), name, {"classic-3": [k / 10]})
+        for k, name in enumerate(names)
     ]
     scores = {m["label"]: m["aggregate"]["mean"] for m in compare(given)["methods"]}
     own = {f"{name} in {tmp_path / str(k)}": k / 10 for k, name in enumerate(names)}
@@ -122,7 +127,7 @@ def test_settings_and_a_runs_notes_reach_the_page_and_the_table(tmp_path):
     pytest.importorskip("matplotlib")
     from knucklebones_env.reports.benchmark import benchmark_report
 
-    folder = made_up(tmp_path / "a", "mine", {"classic-3": [0.5]}, settings={"lam": 0.25})
+    folder = fake_folder(tmp_path / "a", "mine", {"classic-3": [0.5]}, settings={"lam": 0.25})
     folder.save(folder.run("classic-3", 0) | {"notes": ["It peeked."]})
     report = replace(benchmark_report(compare([folder])), pictures=[])
     page = report.write(tmp_path / "out").read_text()
@@ -141,7 +146,7 @@ def test_settings_and_a_runs_notes_reach_the_page_and_the_table(tmp_path):
     ("tasks", "seeds", "noted"), [(1, 4, True), (7, 2, True), (7, 3, False), (1, 5, False)]
 )
 def test_too_few_runs_for_a_bootstrap_are_noted(tmp_path, tasks, seeds, noted):
-    folder = made_up(tmp_path, "a", dict.fromkeys(CURRENT.suite[:tasks], (0.5,) * seeds))
+    folder = fake_folder(tmp_path, "a", dict.fromkeys(CURRENT.suite[:tasks], (0.5,) * seeds))
     assert ("intervals are too narrow" in " ".join(compare([folder])["notes"])) == noted
 
 
@@ -157,19 +162,19 @@ def test_too_few_runs_for_a_bootstrap_are_noted(tmp_path, tasks, seeds, noted):
     ],
 )
 def test_a_method_with_a_failed_or_invalid_run_has_no_score(tmp_path, change, cause):
-    bad = made_up(tmp_path / "a", "bad", {"classic-3": [0.9, 0.9]})
+    bad = fake_folder(tmp_path / "a", "bad", {"classic-3": [0.9, 0.9]})
     run = bad.run("classic-3", 1)
     bad.save(run | change(run))
-    for others in ([], [made_up(tmp_path / "b", "good", {"classic-3": [0.5]})]):
-        found = compare([bad, *others])
-        assert [m["label"] for m in found["methods"]] == [each.method for each in others]
-        assert cause in found["unscored"][0]["reason"] and cause in latex(found)
-        assert "0.900" not in latex(found) and "no score" in main_table(found)[len(others) + 1]
+    for others in ([], [fake_folder(tmp_path / "b", "good", {"classic-3": [0.5]})]):
+        result = compare([bad, *others])
+        assert [m["label"] for m in result["methods"]] == [each.method for each in others]
+        assert cause in result["unscored"][0]["reason"] and cause in latex(result)
+        assert "0.900" not in latex(result) and "no score" in main_table(result)[len(others) + 1]
 
 
 def test_a_report_with_no_score_is_written_and_exits_with_1(cli, tmp_path):
     pytest.importorskip("matplotlib")
-    folder = made_up(tmp_path / "a", "bad", {"classic-3": [0.9]})
+    folder = fake_folder(tmp_path / "a", "bad", {"classic-3": [0.9]})
     folder.save(folder.run("classic-3", 0) | {"status": "failed", "error": "It crashed."})
     assert cli("report", folder.path, "--out", tmp_path / "out").code == 1
     assert "It crashed" in (tmp_path / "out/report.html").read_text()
@@ -178,7 +183,7 @@ def test_a_report_with_no_score_is_written_and_exits_with_1(cli, tmp_path):
 
 def test_a_run_with_an_impossible_gap_is_refused(cli, tmp_path):
     pytest.importorskip("matplotlib")
-    made_up(tmp_path, "a", {"classic-3": [0.5, -23.7]})  # a gap of 900
+    fake_folder(tmp_path, "a", {"classic-3": [0.5, -23.7]})  # a gap of 900
     done = cli("report", tmp_path, "--out", tmp_path / "out")
     assert done.code == 2 and "seed-1.json is damaged" in done.err
 
@@ -188,18 +193,20 @@ def test_two_settings_become_two_labelled_rows_and_curves(tmp_path):
     from knucklebones_env.reports.benchmark import benchmark_report
 
     scores, free = {"classic-3": [0.1, 0.5, 0.5, 0.5]}, {"track": "model-free", "flat": True}
-    found = compare(
+    result = compare(
         [
-            made_up(tmp_path / "a", "td", scores, settings={"lam": 0.5, "rate": 1}, **free),
-            made_up(tmp_path / "b", "td", {"classic-3": [0.3]}, settings={"lam": 0.8, "rate": 1}),
+            fake_folder(tmp_path / "a", "td", scores, settings={"lam": 0.5, "rate": 1}, **free),
+            fake_folder(
+                tmp_path / "b", "td", {"classic-3": [0.3]}, settings={"lam": 0.8, "rate": 1}
+            ),
         ]
     )
-    _, one, other, *_ = main_table(found)
+    _, one, other, *_ = main_table(result)
     assert one[:3] == ["td lam=0.5", "model-free, flat", "4"]
     assert (one[3][:7], one[4][:7]) == ("0.500 [", "0.400 [")
     assert other == ["td lam=0.8", "planning", "1", "0.300", "0.300", "1.0", "25.54"]  # no interval
     curves = next(
-        figure for name, _, figure in benchmark_report(found).pictures if name == "curves"
+        figure for name, _, figure in benchmark_report(result).pictures if name == "curves"
     )
     (legend,) = curves.legends
     styles = {
@@ -216,8 +223,8 @@ def test_the_table_compiles_under_any_name_and_fits_a_page(tmp_path):
     pypdf = pytest.importorskip("pypdf")
     names = ["TD(λ) --Ω", "[é_ř] 学 🎲", "*%&#$}{~^\\<|>\n\\end", "µ²\u0301ο→ß"]  # noqa: RUF001
     scores = dict.fromkeys(CURRENT.suite, (0.5, 0.7))
-    found = compare([made_up(tmp_path / str(k), name, scores) for k, name in enumerate(names)])
-    (tmp_path / "table.tex").write_text(latex(found), "utf-8")
+    result = compare([fake_folder(tmp_path / str(k), name, scores) for k, name in enumerate(names)])
+    (tmp_path / "table.tex").write_text(latex(result), "utf-8")
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\setlength{\textwidth}{6.5in}"
         r"\begin{document}\begin{table}\centering\input{table}\end{table}\end{document}"
@@ -233,7 +240,7 @@ def test_the_table_compiles_under_any_name_and_fits_a_page(tmp_path):
 def test_a_name_stays_text_in_every_file_of_the_report(cli, tmp_path):
     pytest.importorskip("matplotlib")
     name = "=<b>$a_b$ & 50%\n\\input{x}"
-    made_up(tmp_path / "runs/a", name, {"classic-3": [0.5, 0.7]})
+    fake_folder(tmp_path / "runs/a", name, {"classic-3": [0.5, 0.7]})
     shutil.copytree(FIXTURES / "run-v1", tmp_path / "runs/a/classic-3/seed-0")  # a saved agent
     done = cli("report", tmp_path / "runs", FIXTURES / "run-v1", "--out", tmp_path / "r.html")
     assert done.code == 0, done.err

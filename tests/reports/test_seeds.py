@@ -16,20 +16,20 @@ def bounds(entry):
     return entry["low"], entry["high"]
 
 
-def verdicts(found):
-    return [row[-1] for row in statistics_table(found, "gap")[1:]]
+def verdicts(statistics):
+    return [row[-1] for row in statistics_table(statistics, "gap")[1:]]
 
 
 def test_two_settings_have_students_and_welchs_intervals():
-    found = compare_settings(TWO)
-    for mean, name in zip(found["settings"], ("best", "worse"), strict=True):
+    statistics = compare_settings(TWO)
+    for mean, name in zip(statistics["settings"], ("best", "worse"), strict=True):
         assert (mean["setting"], mean["seeds"]) == (name, len(TWO[name]))
         assert bounds(mean) == pytest.approx(stats.ttest_1samp(TWO[name], 0).confidence_interval())
-    (difference,) = found["differences"]
+    (difference,) = statistics["differences"]
     welch = stats.ttest_ind(TWO["worse"], TWO["best"], equal_var=False)
     assert (difference["setting"], difference["from"]) == ("worse", "best")
     assert bounds(difference) == pytest.approx(welch.confidence_interval())
-    assert verdicts(found) == ["better than the others", "worse"]
+    assert verdicts(statistics) == ["better than the others", "worse"]
     assert compare_settings(TWO, lower_is_better=False)["differences"][0]["from"] == "worse"
 
 
@@ -41,12 +41,14 @@ def test_a_judges_error_widens_the_intervals_and_can_undo_a_verdict():
 
 
 def test_one_seed_or_a_lost_seed_gets_no_verdict_and_cannot_win():
-    found = compare_settings(
+    statistics = compare_settings(
         TWO | {"lucky": [1.0], "survivors": [0, 0.1]}, incomplete={"survivors"}
     )
-    assert [each["setting"] for each in found["settings"]][2:] == ["lucky", "survivors"]
-    assert set(map(bounds, found["settings"][2:] + found["differences"][1:])) == {(None, None)}
-    assert verdicts(found)[2:] == ["none: one seed", "none: a run is unfinished"]
+    assert [each["setting"] for each in statistics["settings"]][2:] == ["lucky", "survivors"]
+    assert set(map(bounds, statistics["settings"][2:] + statistics["differences"][1:])) == {
+        (None, None)
+    }
+    assert verdicts(statistics)[2:] == ["none: one seed", "none: a run is unfinished"]
     assert verdicts(compare_settings({"a": [1.0], "b": [9.0]})) == ["none: one seed"] * 2
 
 

@@ -56,19 +56,19 @@ def test_a_report_compares_settings_over_all_their_seeds(cli, tiny_run, tmp_path
 
     done = cli("report", runs, *out)
     assert done.code == 0 and "copy is left out" in done.err
-    found = json.loads((tmp_path / "page-statistics.json").read_text())
+    result = json.loads((tmp_path / "page-statistics.json").read_text())
     rows = table(tmp_path / "page-runs.csv")
-    best, second, single, unfinished = found["settings"]
-    assert list(found) == ["settings", "differences"]
+    best, second, single, unfinished = result["settings"]
+    assert list(result) == ["settings", "differences"]
     assert list(best) == ["setting", "seeds", "mean", "low", "high"]
-    assert list(found["differences"][0]) == ["setting", "from", "mean", "low", "high"]
+    assert list(result["differences"][0]) == ["setting", "from", "mean", "low", "high"]
     assert {best["setting"], second["setting"]} == {"ppo.entropy=0.1", "ppo.entropy=0.3"}
     for each in (best, second):
         gaps = [float(row["gap"]) for row in rows if row["setting"] == each["setting"]]
         assert each["seeds"] == len(set(gaps)) == 3
         assert each["low"] < each["mean"] == pytest.approx(fmean(gaps), abs=1e-3)
         assert f"[{each['low']:.3f}, {each['high']:.3f}]" in (tmp_path / "page.html").read_text()
-    assert found["differences"][0]["mean"] == pytest.approx(second["mean"] - best["mean"])
+    assert result["differences"][0]["mean"] == pytest.approx(second["mean"] - best["mean"])
     assert (single["seeds"], single["low"], unfinished["low"]) == (1, None, None)
     assert "none: one seed" in done.out and "none: a run is unfinished" in done.out
     assert "one report for each" in cli("report", runs, tiny_run, *out, "--force").err
