@@ -1,4 +1,4 @@
-"""Config keys as overrides and sweeps write them: dotted, nested, or some of each."""
+"""Dotted config keys, such as `ppo.epochs`: their types, and their place in nested dicts."""
 
 from __future__ import annotations
 
@@ -12,54 +12,60 @@ from knucklebones_env.yaml_input import KeyPath, as_typed
 
 from .schema import Config, Section, is_section
 
-KeyTypes = Mapping[str, Any]  # the annotation of each dotted key, and of each section
+KeyTypes = Mapping[str, object]  # the annotation of each dotted key, and of each section
 
 
-def key_types(model: type[BaseModel]) -> dict[str, Any]:
-    types = {}
+def key_types(model: type[BaseModel]) -> dict[str, object]:
+    """The annotation of every key of `model`, by dotted key. Sections are listed too."""
+    types: dict[str, object] = {}
     for name, field in model.model_fields.items():
-        kind: Any = field.annotation
-        types[name] = kind
-        for section in filter(is_section, (kind, *get_args(kind))):
+        annotation = field.annotation
+        types[name] = annotation
+        for section in filter(is_section, (annotation, *get_args(annotation))):
             types |= {f"{name}.{inner}": each for inner, each in key_types(section).items()}
     return types
 
 
 def entries(
-    block: Mapping[str, Any], types: KeyTypes, path: KeyPath = (), above: str = ""
-) -> Iterator[tuple[str, Any, KeyPath]]:
-    """Each dotted key under `block`, with its typed value and its path in the file."""
+    block: Mapping[str, object], types: KeyTypes, path: KeyPath = (), prefix: str = ""
+) -> Iterator[tuple[str, object, KeyPath]]:
+    """Flatten `block` into (dotted key, value, path in the file).
+
+    Its keys may be dotted or nested. `path` and `prefix` say where `block` lies, in the file
+    and in the config.
+    """
     for name, value in block.items():
-        key = f"{above}{name}"
+        key = f"{prefix}{name}"
         if is_section(types.get(key)) and isinstance(value, Mapping | None):
             yield from entries(value or {}, types, (*path, name), f"{key}.")
         else:
-            yield key, _typed(key, value, types), (*path, name)
+            yield key, _parse_scalars(key, value, types), (*path, name)
 
 
-def _typed(key: str, value: Any, types: KeyTypes) -> Any:
+def _parse_scalars(key: str, value: object, types: KeyTypes) -> object:
     """Text that spells a number or a boolean becomes one, unless `key` holds names or paths."""
     if holds_text(types.get(key)):
         return value
     if isinstance(value, dict):
-        return {name: _typed(f"{key}.{name}", item, types) for name, item in value.items()}
+        return {name: _parse_scalars(f"{key}.{name}", item, types) for name, item in value.items()}
     if isinstance(value, list):
-        return [_typed(key, item, types) for item in value]
+        return [_parse_scalars(key, item, types) for item in value]
     return as_typed(value)
 
 
-def holds_text(kind: Any) -> bool:
-    """Whether `kind` is `str`, a list of them, or either of those or None."""
-    origin, parts = get_origin(kind), [part for part in get_args(kind) if part is not NoneType]
+def holds_text(annotation: object) -> bool:
+    """Whether `annotation` is `str` or a list of them, with or without None."""
+    origin = get_origin(annotation)
+    parts = [part for part in get_args(annotation) if part is not NoneType]
     if origin in (Annotated, list):
         return holds_text(parts[0])
-    return all(map(holds_text, parts)) if origin in (Union, UnionType) else kind is str
+    return all(map(holds_text, parts)) if origin in (Union, UnionType) else annotation is str
 
 
-def number_type(kind: Any) -> type[int] | type[float] | None:
-    """The kind of number that a key with this annotation holds, if it holds one."""
-    kinds = get_args(kind) if NoneType in get_args(kind) else (kind,)
-    return int if int in kinds else float if float in kinds else None
+def number_type(annotation: object) -> type[int] | type[float] | None:
+    """`int` or `float`, if a key with this annotation holds such a number."""
+    options = get_args(annotation) if NoneType in get_args(annotation) else (annotation,)
+    return int if int in options else float if float in options else None
 
 
 def overlap(one: str, other: str) -> bool:
@@ -67,24 +73,24 @@ def overlap(one: str, other: str) -> bool:
     return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
-def assigned(data: Any, key: str, value: Any) -> dict[str, Any]:
+def with_value(data: object, key: str, value: object) -> dict[str, object]:
     """A copy of `data` with the dotted `key` set. A block of keys is merged into its section."""
     result = dict(data) if isinstance(data, dict) else {}
     first, _, rest = key.partition(".")
     if rest:
-        result[first] = assigned(result.get(first), rest, value)
+        result[first] = with_value(result.get(first), rest, value)
     elif isinstance(value, dict):
         result.setdefault(first, {})
         for inner, item in value.items():
-            result[first] = assigned(result[first], inner, item)
+            result[first] = with_value(result[first], inner, item)
     else:
         result[first] = value
     return result
 
 
 def resolved(config: Config, key: str) -> Any:
-    """What `key` came to, whichever way its value was spelled. None if `config` lacks it."""
-    value: Any = config
+    """The value of the dotted `key` in `config`, with a section as a dict. None if it lacks it."""
+    value: object = config
     for name in key.split("."):
         value = getattr(value, name, None)
     return value.model_dump() if isinstance(value, Section) else value

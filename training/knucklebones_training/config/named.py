@@ -27,11 +27,12 @@ def unambiguous(spec: str) -> str:
 
 
 def opponent(spec: str, rules: Rules) -> Opponent:
+    """The agent that `spec` names in a resolved config, where a shipped name is never a path."""
     return as_opponent(SHIPPED * is_name(split_prefixes(spec)[1]) + spec, rules)
 
 
 def starting_point(spec: str, rules: Rules) -> Export:
-    """A shipped checkpoint by name, or else an export or a run folder's policy."""
+    """The export that `start_from` names: a shipped checkpoint, a file or a run folder."""
     if (name := spec.strip().lower()) in checkpoint_names():
         return Export.load(checkpoint_file(name, rules))
     path = Path(os.path.expanduser(spec))
@@ -48,7 +49,7 @@ def starting_point(spec: str, rules: Rules) -> Export:
 
 
 def check_fit(export: Export, architecture: Architecture, rules: Rules) -> None:
-    """Refuse an export whose weights one of our networks could not take over."""
+    """Refuse an export whose weights cannot be loaded into `architecture` under `rules`."""
     ours, theirs = (
         f"policy.kind={a.kind} policy.hidden=[{','.join(map(str, a.hidden))}]"
         + f" policy.activation={a.activation}" * (a.activation != "relu")

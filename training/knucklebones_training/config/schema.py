@@ -1,4 +1,4 @@
-"""What every training config can say. A learner adds its own sections. See docs/config.md."""
+"""The keys that every training config has. A learner adds sections. See docs/config.md."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from typing import (
     NamedTuple,
     Protocol,
     Self,
+    TypeGuard,
     get_args,
     get_origin,
 )
@@ -52,48 +53,51 @@ _THOUSANDS = re.compile("[0-9],[0-9]{3}")  # 1,024 is not a list of 1 and 24
 
 
 class Section(BaseModel):
-    """A block of config keys: a pydantic model, in which every field has a default.
+    """A block of config keys, such as `ppo`: a pydantic model in which every field has a default.
 
-    It takes values as people type them, and refuses keys that it lacks.
+    It takes values as people type them, such as `1e6` for an integer, and refuses unknown keys.
     """
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     @field_validator("*", mode="before")
     @classmethod
-    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
-        return _read_as(cls.model_fields[info.field_name or ""].annotation, value)
+    def _as_typed(cls, value: object, info: ValidationInfo) -> object:
+        return _coerce(cls.model_fields[info.field_name or ""].annotation, value)
 
 
-def is_section(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Section)
+def is_section(annotation: object) -> TypeGuard[type[Section]]:
+    return isinstance(annotation, type) and issubclass(annotation, Section)
 
 
-def _read_as(kind: Any, value: Any) -> Any:
-    """`value` as a field of type `kind` wants it, where it plainly means such a value."""
+def _coerce(annotation: object, value: object) -> object:
+    """Convert `value` to the type `annotation`, where it plainly means such a value.
+
+    Anything else is returned as it is, for pydantic's strict validation to refuse.
+    """
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    if value is None and is_section(kind):
+    if value is None and is_section(annotation):
         return {}  # a heading whose keys are all commented out
-    if get_origin(kind) is Annotated:
-        return _read_as(get_args(kind)[0], value)
-    if type(None) in get_args(kind):
-        return None if value is None else _read_as(get_args(kind)[0], value)
-    if get_origin(kind) is Literal:
+    if get_origin(annotation) is Annotated:
+        return _coerce(get_args(annotation)[0], value)
+    if type(None) in get_args(annotation):
+        return None if value is None else _coerce(get_args(annotation)[0], value)
+    if get_origin(annotation) is Literal:
         return value.strip().lower() if isinstance(value, str) else value
-    if get_origin(kind) is list:
-        numbers = isinstance(value, str) and get_args(kind)[0] is not str
-        if numbers and not _THOUSANDS.fullmatch(value):
+    if get_origin(annotation) is list:
+        item_type = get_args(annotation)[0]
+        if isinstance(value, str) and item_type is not str and not _THOUSANDS.fullmatch(value):
             value = value.split(",")
-        listed = isinstance(value, list | tuple | range)
-        items = [] if value is None else value if listed else [value]
-        return [_read_as(get_args(kind)[0], item) for item in items]
-    if kind is str:
+        if not isinstance(value, list | tuple | range):
+            value = [] if value is None else [value]
+        return [_coerce(item_type, item) for item in value]
+    if annotation is str:
         if isinstance(value, os.PathLike):  # Path("./quick") prints as quick, which is a name
             return os.path.join(os.curdir, value) if _is_one_word(value) else os.fspath(value)
         return str(value) if type(value) is int else value
     value = as_typed(value)
-    return whole if kind is int and (whole := as_whole(value)) is not None else value
+    return whole if annotation is int and (whole := as_whole(value)) is not None else value
 
 
 def _is_one_word(path: os.PathLike[str]) -> bool:
@@ -101,6 +105,8 @@ def _is_one_word(path: os.PathLike[str]) -> bool:
 
 
 class RulesConfig(Section):
+    """The options of `Rules`. With betting on, its options that are left out are filled in."""
+
     faces: int = 6
     lines: bool = False
     open_hand: bool = False
@@ -126,6 +132,8 @@ class RulesConfig(Section):
 
 
 class PolicyConfig(Section):
+    """The network. Loading replaces `auto` and empty widths with the learner's defaults."""
+
     kind: Literal["auto", *KINDS] = "auto"  # type: ignore[valid-type]
     hidden: Annotated[
         list[Annotated[int, Field(ge=1, le=MAX_WIDTH)]], Field(max_length=MAX_LAYERS)
@@ -137,10 +145,12 @@ class PolicyConfig(Section):
 class OptimizerConfig(Section):
     name: Literal["soap", "adam"] = "soap"
     learning_rate: Annotated[float, Field(gt=0, le=1e30)] = 3e-3
-    final_fraction: Share = 0.0
+    final_fraction: Share = 0.0  # of the learning rate, left at the end of its linear decay
 
 
 class EvaluationConfig(Section):
+    """How often, and against whom, a run evaluates its policy as it trains."""
+
     every: Steps = 1_000_000
     games: Annotated[int, Field(ge=2, le=10**6)] = 500
     against: Annotated[Names, Field(min_length=1)] = ["random", "greedy"]
@@ -149,7 +159,7 @@ class EvaluationConfig(Section):
 
 
 class Unread(NamedTuple):
-    """A key that is set, and that the run would not read."""
+    """A key that is set and would have no effect, as `Learner.unread_settings` reports it."""
 
     key: str
     reason: str  # completes "... would not be read, since", and gives the fix
@@ -157,18 +167,18 @@ class Unread(NamedTuple):
 
 
 class LearnerClass(Protocol):
-    """What a config asks of a subclass of `Learner`, which in its turn is built on configs."""
+    """A subclass of `Learner`, as a config sees it. Importing that class would make a cycle."""
 
     __name__: str
     name: str
-    sections: Mapping[str, Any]
+    sections: Mapping[str, type[Section]]
     networks: Mapping[str, Sequence[int]]
 
-    def default_settings(self, config: Any) -> dict[str, Any]: ...
-    def unread_settings(self, config: Any) -> Iterator[Unread]: ...
-    def check(self, config: Any) -> None: ...
-    def track(self, config: Any) -> str | None: ...
-    def __call__(self, config: Any) -> Any: ...
+    def default_settings(self, config: Config) -> Mapping[str, object]: ...
+    def unread_settings(self, config: Config) -> Iterator[Unread]: ...
+    def check(self, config: Config) -> None: ...
+    def track(self, config: Config) -> str | None: ...
+    def __call__(self, config: Config) -> Any: ...
     def __hash__(self) -> int: ...
 
 
@@ -198,31 +208,32 @@ class Config(Section):
 
         def __getattr__(self, section: str) -> Any: ...
 
-    def set_default(self, key: str, value: Any) -> None:
+    def set_default(self, key: str, value: object) -> None:
         """Give the dotted `key` this value, unless it was given one. It still counts as unset."""
-        section, name = self._holder(key)
+        section, name = self._section_of(key)
         if name not in section.model_fields_set:
             setattr(section, name, getattr(type(section).model_validate({name: value}), name))
             section.model_fields_set.remove(name)
 
     def unset(self, key: str) -> None:
         """Put the dotted `key` back to its field's own default."""
-        section, name = self._holder(key)
+        section, name = self._section_of(key)
         setattr(section, name, type(section).model_fields[name].default)
         section.model_fields_set.remove(name)
 
-    def _holder(self, key: str) -> tuple[Section, str]:
+    def _section_of(self, key: str) -> tuple[Section, str]:
         *sections, name = key.split(".")
         return functools.reduce(getattr, sections, self), name
 
     def architecture(self) -> Architecture:
+        """The network that `policy` describes."""
         policy, kind = self.policy, self.network_class
         options = policy.activation, kind.has_activation, kind.optional_critic
         return Architecture(policy.kind, tuple(policy.hidden), *options)
 
     @property
     def network_class(self) -> type[Architecture]:
-        """That of `policy.kind`, which says what such a network can do."""
+        """The class of `policy.kind`, whose attributes say what such a network supports."""
         return KINDS.get(self.policy.kind, Architecture)
 
     def own_network(self) -> Any:
@@ -237,31 +248,33 @@ class Config(Section):
 
     @property
     def fixed_opponents(self) -> list[str]:
+        """`opponents.fixed`, or none if the learner has no such section."""
         return getattr(getattr(self, "opponents", None), "fixed", [])
 
     @property
     def track(self) -> str | None:
         """The benchmark's track: `model-free`, `planning`, or None if it sees the answer key."""
-        own, taught = self.learner_class.track(self), self._taught()
-        if own is None or taught.answer_key:
+        learners_track, inherited = self.learner_class.track(self), self._inherited_origin()
+        if learners_track is None or inherited.answer_key:
             return None
-        return own if taught == Origin() else "planning"
+        return learners_track if inherited == Origin() else "planning"
 
     def provenance(self) -> dict[str, bool]:
-        """What the run's exports record, so that whatever is made from them has the same origin."""
-        return {"answer_key": self.track is None, "uses_rules": self._taught().rules}
+        """The flags for the `origin` of the run's exports, which later runs' tracks go by."""
+        return {"answer_key": self.track is None, "uses_rules": self._inherited_origin().rules}
 
-    def _taught(self) -> Origin:
+    def _inherited_origin(self) -> Origin:
         return functools.reduce(operator.or_, (each.origin for each in self.teachers()), Origin())
 
     def teachers(self) -> list[Opponent]:
         """The agents from outside the run that it learns from: fixed opponents, and its start."""
         rules = self.rules.build()
-        found = [opponent(spec, rules) for spec in self.fixed_opponents]
+        agents = [opponent(spec, rules) for spec in self.fixed_opponents]
         if self.start_from:
-            found.append(start := Exported(self.start_from, starting_point(self.start_from, rules)))
+            start = Exported(self.start_from, starting_point(self.start_from, rules))
             start.origin |= Origin(trained=True)
-        return found
+            agents.append(start)
+        return agents
 
 
 @functools.cache

@@ -1,7 +1,9 @@
-"""Turns a file and its overrides into a checked `Config`. Read resolve.py first.
+"""Turns a file and its overrides into a validated `Config`. Read resolve.py first.
 
-sources.py reads the layers that it merges, own_code.py knows the learners, faults.py words what is
-wrong, and stored.py brings an earlier version's config to today's form.
+sources.py   reads the layers that resolve.py merges: a file, and overrides
+own_code.py  the learners and the network that a config may name
+faults.py    error messages, each with its key, line and fix
+stored.py    migrates a config that an earlier version stored
 """
 
 from .faults import validate

@@ -1,4 +1,4 @@
-"""Words for what is wrong in a config or a sweep file: the key, the cause and the fix."""
+"""Error messages for a config or a sweep file. Each gives the key, the cause and the fix."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from knucklebones_env.yaml_input import Document, KeyPath
 from ..config import keys
 
 Model = TypeVar("Model", bound=BaseModel)
-_MOST_FAULTS = 20
-# Stable-Baselines3's names for what our keys hold.
-_OUR_NAMES = {
+_MAX_MESSAGES = 20
+# Stable-Baselines3's names for hyperparameters, and ours, for the suggestion after an unknown key.
+_FROM_SB3 = {
     "ent_coef": "entropy",
     "vf_coef": "value_weight",
     "n_epochs": "epochs",
@@ -35,52 +35,59 @@ _OUR_NAMES = {
 }
 
 
-def refusal(faults: list[str]) -> InputError:
-    lines = list(dict.fromkeys(faults))
-    more = [f"And {len(lines) - _MOST_FAULTS} more."] if len(lines) > _MOST_FAULTS else []
-    return InputError("\n".join(lines[:_MOST_FAULTS] + more))
+def combined_error(messages: list[str]) -> InputError:
+    """One error with a line for each distinct message, up to a limit."""
+    lines = list(dict.fromkeys(messages))
+    more = [f"And {len(lines) - _MAX_MESSAGES} more."] if len(lines) > _MAX_MESSAGES else []
+    return InputError("\n".join(lines[:_MAX_MESSAGES] + more))
 
 
 def validate(model: type[Model], document: Document) -> Model:
     """Check a document against `model`. Each fault is told with its line, key and fix."""
     try:
         return model.model_validate(document.data)
-    except ValidationError as error:
-        faults = [f"{document.place(fault_path(f))}: {explain(model, f)}" for f in error.errors()]
-        raise refusal(faults) from None
+    except ValidationError as invalid:
+        messages = [
+            f"{document.place(error_path(f))}: {explain(model, f)}" for f in invalid.errors()
+        ]
+        raise combined_error(messages) from None
 
 
-def fault_path(fault: ErrorDetails) -> KeyPath:
-    """A check on a whole section begins its message with the key at fault, where there is one."""
-    if fault["type"] != "value_error":
-        return fault["loc"]
-    return (*fault["loc"], *str(fault["ctx"]["error"]).split()[:1])
+def error_path(error: ErrorDetails) -> KeyPath:
+    """The path of the key that a pydantic error is about.
+
+    A validator of a whole section begins its message with the key at fault, where there is one.
+    """
+    if error["type"] != "value_error":
+        return error["loc"]
+    return (*error["loc"], *str(error["ctx"]["error"]).split()[:1])
 
 
-def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
-    key = ".".join(str(part)[:60] for part in fault["loc"])
-    if fault["type"] == "extra_forbidden":
+def explain(model: type[BaseModel], error: ErrorDetails) -> str:
+    """One of pydantic's errors, reworded for someone who is editing a config."""
+    key = ".".join(str(part)[:60] for part in error["loc"])
+    if error["type"] == "extra_forbidden":
         return f"'{key}' is not a known key. {nearest_key(model, key)}"
-    if fault["type"] == "value_error":
-        return f"{key}: {fault['ctx']['error']}" if key else str(fault["ctx"]["error"])
-    if fault["type"] == "missing":
+    if error["type"] == "value_error":
+        return f"{key}: {error['ctx']['error']}" if key else str(error["ctx"]["error"])
+    if error["type"] == "missing":
         return f"the key '{key}' is missing. Add it."
-    given = "nothing" if fault["input"] is None else brief(fault["input"])
-    if fault["type"] == "literal_error":
-        choices = fault["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-        return f"{key} cannot be {given}. {suggest(fault['input'], choices)}"
-    if fault["type"] in ("too_long", "too_short"):
-        limits = fault["ctx"]
+    given = "nothing" if error["input"] is None else brief(error["input"])
+    if error["type"] == "literal_error":
+        choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        return f"{key} cannot be {given}. {suggest(error['input'], choices)}"
+    if error["type"] in ("too_long", "too_short"):
+        limits = error["ctx"]
         limit = (
             f"most {limits['max_length']}"
             if "max_length" in limits
             else f"least {limits['min_length']}"
         )
-        return f"{key} lists {len(fault['input'])} values, and takes at {limit}."
-    if fault["type"] == "model_type":
+        return f"{key} lists {len(error['input'])} values, and takes at {limit}."
+    if error["type"] == "model_type":
         inner = _keys_under(model, key)
         return f"{key} must be a block of keys ({', '.join(inner)}), not {given}."
-    wanted = fault["msg"].removeprefix("Input ").replace("a valid integer", "a whole number")
+    wanted = error["msg"].removeprefix("Input ").replace("a valid integer", "a whole number")
     wanted = wanted.replace("a valid boolean", "true or false").replace("a valid ", "a ")
     return f"{key} {wanted[0].lower()}{wanted[1:]}, not {given}."
 
@@ -90,9 +97,9 @@ def nearest_key(model: type[BaseModel], key: str) -> str:
     section, _, name = key.rpartition(".")
     if name == "gamma":
         return "Gamma is always 1, since the only reward is the result. Remove it."
-    if alike := keys_named(model, _OUR_NAMES.get(name, name)):
-        within = [each for each in alike if keys.overlap(each, section)]
-        return f"Did you mean '{(within or alike)[0]}'?"
+    if matches := keys_named(model, _FROM_SB3.get(name, name)):
+        within = [each for each in matches if keys.overlap(each, section)]
+        return f"Did you mean '{(within or matches)[0]}'?"
     return suggest(name, _keys_under(model, section))
 
 
@@ -103,4 +110,4 @@ def keys_named(model: type[BaseModel], name: str) -> list[str]:
 
 def _keys_under(model: type[BaseModel], section: str) -> list[str]:
     parts = (key.rpartition(".") for key in keys.key_types(model))
-    return [name for above, _, name in parts if above == section]
+    return [name for parent, _, name in parts if parent == section]

@@ -6,7 +6,7 @@ A user hands a class over in Python or on the command line, so a config file nev
 from __future__ import annotations
 
 import inspect
-from typing import Any
+from typing import TypeGuard
 
 from knucklebones_env.errors import InputError, brief
 from knucklebones_env.user_code import UserCode
@@ -18,21 +18,24 @@ from ..learners.base import Learner
 
 
 class OwnCode:
-    """`learner` and `network` are each the thing itself, `module:attribute`, or None."""
+    """A registry of the shipped learners, with the user's own learner and network if given.
 
-    def __init__(self, learner: Any = None, network: Any = None) -> None:
+    `learner` and `network` are each the object itself, its `module:attribute`, or None.
+    """
+
+    def __init__(self, learner: object = None, network: object = None) -> None:
         self.learners = _shipped_learners()  # by name, with the user's own
         self.network = _imported(network, "network")
-        self.chosen: dict[str, Any] = {}  # the config keys that choose what was handed over
+        self.chosen: dict[str, object] = {}  # the overrides that select the user's code
         if learner is not None:
             self._add_learner(_imported(learner, "learner"))
         if network is not None:
             self._add_network()
-        self.key_types: dict[str, Any] = {}  # of every learner's keys
+        self.key_types: dict[str, object] = {}  # of every learner's keys
         for each in self.learners.values():
             self.key_types |= keys.key_types(config_model(each))
 
-    def _add_learner(self, learner: Any) -> None:
+    def _add_learner(self, learner: object) -> None:
         if not _is_learner(learner):
             raise InputError(
                 f"{brief(learner)} is not a learner. Give a subclass of "
@@ -62,15 +65,15 @@ class OwnCode:
 
 
 def _shipped_learners() -> dict[str, LearnerClass]:
-    things = (thing for module in every_module() for thing in vars(module).values())
-    return dict(sorted({thing.name: thing for thing in things if _is_learner(thing)}.items()))
+    values = (value for module in every_module() for value in vars(module).values())
+    return dict(sorted({value.name: value for value in values if _is_learner(value)}.items()))
 
 
-def _is_learner(thing: Any) -> bool:
-    return inspect.isclass(thing) and Learner in thing.__mro__ and not inspect.isabstract(thing)
+def _is_learner(value: object) -> TypeGuard[LearnerClass]:
+    return inspect.isclass(value) and Learner in value.__mro__ and not inspect.isabstract(value)
 
 
-def _imported(spec: Any, what: str) -> Any:
+def _imported(spec: object, what: str) -> object:
     if not isinstance(spec, str):
         return spec
     with UserCode.of(spec, what).loading(what, f"a {what}'s class") as found:

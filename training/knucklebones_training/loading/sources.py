@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_origin
+from typing import get_origin
 
 from knucklebones_env.errors import InputError, brief, suggest
 from knucklebones_env.files import PathLike, shipped, shipped_name
@@ -20,26 +20,29 @@ from knucklebones_env.yaml_input import Document, parse_yaml, read_yaml
 from ..config import keys
 from .own_code import OwnCode
 
-Overrides = Sequence[str] | Mapping[str, Any]
+Overrides = Sequence[str] | Mapping[str, object]
 
 
-class Shipped(Document):
+class ShippedLayer(Document):
     """A config that we wrote, so that an agent's name in it is never meant as a path."""
 
 
-class Stored(Shipped):
+class StoredLayer(ShippedLayer):
     """A resolved config that some version of the package stored."""
 
 
-class Kept(Shipped):
-    """Values that were chosen for a stored config, and that the user never gave."""
+class DefaultsLayer(ShippedLayer):
+    """The defaults that a stored config took, for the keys that the user never gave."""
 
 
 def find_config(name: PathLike, kind: str = "config", folder: str = "configs") -> Path:
-    """A file, a run folder's config, or the `kind` of that name that is shipped below `folder`."""
+    """The YAML file that `name` means: a path, a run folder's config, or a shipped name.
+
+    `folder` holds the shipped files, and `kind` is what messages call one.
+    """
     known = _shipped_files(folder)
-    if word := shipped_name(name, kind, lambda word: _spelled(word) in known):
-        return known[_spelled(word)]
+    if word := shipped_name(name, kind, lambda word: _normalised(word) in known):
+        return known[_normalised(word)]
     path = Path(os.path.expanduser(name))
     if os.path.isdir(path):
         path /= CONFIG_FILE
@@ -47,7 +50,7 @@ def find_config(name: PathLike, kind: str = "config", folder: str = "configs") -
         return path
     # The manual's paths, such as configs/selfplay.yaml, work outside a clone too.
     word = os.fspath(name).replace(os.sep, "/").removeprefix(f"{folder}/")
-    word = _spelled(word).removesuffix(".yaml").removesuffix(".yml")
+    word = _normalised(word).removesuffix(".yaml").removesuffix(".yml")
     if word in known:
         return known[word]
     names = dict.fromkeys(file.stem for file in known.values())
@@ -63,7 +66,7 @@ def _shipped_files(folder: str) -> dict[str, Path]:
     below = (file for file in root.glob("*/*.yaml") if file.parent.name != "sweeps")
     for file in [*sorted(root.glob("*.yaml")), *sorted(below, key=_baselines_last)]:
         for word in (file.stem, file.relative_to(root).with_suffix("").as_posix()):
-            known[_spelled(word)] = known.get(_spelled(word), file)
+            known[_normalised(word)] = known.get(_normalised(word), file)
     return known
 
 
@@ -71,11 +74,12 @@ def _baselines_last(file: Path) -> tuple[bool, Path]:
     return file.parent.name == "baselines", file
 
 
-def _spelled(word: str) -> str:
+def _normalised(word: str) -> str:
     return word.lower().replace("_", "-")
 
 
 def read_config(name: PathLike) -> Document:
+    """The config `name` as a layer for `resolve`, whose class says who wrote the file."""
     file = find_config(name)
     document = read_yaml(file, typed=False)
     if document.data is None:
@@ -91,23 +95,23 @@ def read_config(name: PathLike) -> Document:
     if file.name == CONFIG_FILE and any(
         file.with_name(n).exists() for n in (RUN_FILE, POLICY_FILE)
     ):
-        return Stored(**vars(document))
-    return Shipped(**vars(document)) if file.is_relative_to(shipped("configs")) else document
+        return StoredLayer(**vars(document))
+    return ShippedLayer(**vars(document)) if file.is_relative_to(shipped("configs")) else document
 
 
 def read_overrides(overrides: Overrides, own: OwnCode) -> Document:
-    """`key=value` texts, or values by key. A key may be dotted, and of two the later wins."""
+    """A layer from `key=value` texts or a dict. Keys may be dotted, and of two the later wins."""
     if isinstance(overrides, Mapping):
         blocks = [{k: v.options() if isinstance(v, Rules) else v for k, v in overrides.items()}]
     else:
         texts = [overrides] if isinstance(overrides, str) else overrides
         blocks = [_assignment(text, own.key_types) for text in texts]
-    found = (entry for block in blocks for entry in keys.entries(block, own.key_types))
-    return Document("In the overrides", {key: value for key, value, _ in found})
+    entries = (entry for block in blocks for entry in keys.entries(block, own.key_types))
+    return Document("In the overrides", {key: value for key, value, _ in entries})
 
 
-def _assignment(text: str, types: keys.KeyTypes) -> dict[str, Any]:
-    """The value is YAML. But a bare name or path stands as it was typed, with any # or : in it."""
+def _assignment(text: str, types: keys.KeyTypes) -> dict[str, object]:
+    """Parse `key=value`. The value is YAML, but a name or path is kept as typed, # and : too."""
     key, equals, value = map(str.strip, text.partition("="))
     if not equals or not key:
         raise InputError(
