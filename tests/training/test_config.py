@@ -228,6 +228,12 @@ def test_a_key_that_the_run_would_not_read_is_refused(name, override):
         load_config(name, override.split())
 
 
+def test_start_from_does_not_replace_an_activation_that_was_given(load):
+    assert load("start_from: mlp", "policy.activation=tanh").policy.activation == "tanh"
+    with pytest.raises(InputError, match=r"activation is for policy\.kind mlp alone"):
+        load("start_from: selfplay", "policy.activation=tanh")
+
+
 def test_an_override_may_leave_a_key_of_the_file_unread():
     config = load_config("lines", ["policy.kind=flat", "opponents.snapshots=0"])
     assert (config.precision, config.opponents.max_snapshots) == ("float32", 4)

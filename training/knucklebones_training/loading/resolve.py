@@ -204,7 +204,8 @@ class _Resolver:
             source = starting_point(config.start_from, config.rules.build()).architecture
             if policy.kind in ("auto", source.kind):
                 policy.kind, policy.hidden = source.kind, list(source.hidden)
-                policy.activation = source.activation  # type: ignore[assignment]
+                if "activation" not in given:  # one that differs is refused by `check_fit`
+                    policy.activation = source.activation  # type: ignore[assignment]
         if policy.kind == "auto":
             policy.kind = "module" if policy.module else next(iter(networks))
         if policy.kind not in networks:
