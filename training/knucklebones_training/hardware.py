@@ -17,9 +17,17 @@ from knucklebones_env.errors import InputError, is_lack_of_memory
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
+def device_type(name: str) -> str:
+    """What a config's `device` means, whether or not this machine has it.
+
+    `auto` is the CPU, whose kernels are the only path that has been measured.
+    """
+    return "cpu" if name == "auto" else name
+
+
 def find_device(name: str) -> torch.device:
-    """`auto` is the CPU, whose kernels are the only path that has been measured."""
-    name = "cpu" if name == "auto" else name
+    """The device that a config's `device` names. A GPU that torch cannot find is refused."""
+    name = device_type(name)
     backends = {"cuda": torch.cuda, "mps": torch.backends.mps}
     if name in backends and not backends[name].is_available():
         raise InputError(f"device is {name}, but torch finds no such GPU. Use device=cpu or auto.")

@@ -84,7 +84,9 @@ class Learner(ABC):
         if config.precision != "float32" and issubclass(config.network_class, Pieces | Module):
             reason = f"it has no effect on policy.kind {kind}. Remove it."
             yield Unread("precision", reason, NETWORK_KEYS)
-        if config.device not in ("auto", "cpu") and issubclass(config.network_class, Pieces):
+        if hardware.device_type(config.device) != "cpu" and issubclass(
+            config.network_class, Pieces
+        ):
             reason = f"policy.kind {kind} trains on the CPU alone. Remove it."
             yield Unread("device", reason, NETWORK_KEYS)
 

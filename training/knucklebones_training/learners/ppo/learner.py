@@ -16,6 +16,7 @@ from knucklebones_env.networks.kinds.model_free import Gated, ModelFree
 from knucklebones_env.networks.kinds.module import Module
 
 from ...config.schema import Config, Unread
+from ...hardware import device_type
 from ...networks.compiled.soap import CompiledSoap
 from ...networks.network import Network
 from ..base import NETWORK_KEYS, Learner
@@ -50,7 +51,7 @@ class Ppo(Learner):
         if ppo.return_weight != 1 and network.optional_critic and network is not Module:
             reason = f"the critic of policy.kind {kind} does not value each action. Remove it."
             yield Unread("ppo.return_weight", reason, NETWORK_KEYS)
-        if ppo.shards != 8 and not _is_compiled(config):
+        if ppo.shards != PpoConfig.model_fields["shards"].default and not _is_compiled(config):
             reason = "only the CPU's kernels for the model-free networks use it. Remove it."
             yield Unread("ppo.shards", reason, (*NETWORK_KEYS, "device", "ppo.average_rolls"))
         if ppo.consistency and not issubclass(network, Gated):
@@ -166,5 +167,5 @@ class Ppo(Learner):
 
 def _is_compiled(config: Config) -> bool:
     """Whether the update runs in the kernels of compiled.py, and not in torch."""
-    on_cpu = config.device in ("auto", "cpu")
+    on_cpu = device_type(config.device) == "cpu"
     return on_cpu and issubclass(config.network_class, ModelFree) and not config.ppo.average_rolls
