@@ -94,25 +94,25 @@ class Puffer(Learner):
 
     def __init__(self, config):
         super().__init__(config)
-        games, random = self.make_games(config.puffer.n_envs), self.round_random()
-        seat = Seat(games, lambda actions: self._pool.play(games, games.everyone, actions, random))
+        games, rng = self.make_games(config.puffer.n_envs), self.round_random()
+        seat = Seat(games, lambda actions: self._pool.play(games, games.everyone, actions, rng))
         self.network = Masked(seat, *config.policy.hidden)
         self._pool = Pool(config.opponents, self.rules, len(games), self.export)
         self._pool.add_snapshot()
-        self._pool.begin(games, games.everyone, random)
-        self._round = len(games) * config.puffer.bptt_horizon
+        self._pool.begin(games, games.everyone, rng)
+        self._rollout_size = len(games) * config.puffer.bptt_horizon
         settings = defaults() | config.puffer.model_dump() | {"device": "cpu", "use_rnn": False}
-        settings["total_timesteps"] = max(config.total_steps, self._round)
+        settings["total_timesteps"] = max(config.total_steps, self._rollout_size)
         self._trainer = Quiet(settings, seat, self.network)
         self._trainer.utilization.stop()
 
     def advance(self):
-        if self.steps and self.steps % self.config.opponents.snapshot_every < self._round:
+        if self.steps and self.steps % self.config.opponents.snapshot_every < self._rollout_size:
             self._pool.add_snapshot()
         self._trainer.evaluate()
         self._trainer.train()
-        self.steps += self._round
-        self.replies += self._pool.end_round()
+        self.steps += self._rollout_size
+        self.replies += self._pool.end_iteration()
         return {}
 
     def export(self):

@@ -117,7 +117,7 @@ def gradient_error(overrides: list[str], device: str) -> float:
     batch, minibatches = make_batch(learner._rollout, ppo), [np.arange(ppo.batch_size)]
     learner._policy.update(torch.optim.SGD(network.parameters(), lr=0), ppo, batch, minibatches)
     ours = torch.cat([weight.grad.flatten() for weight in network.parameters()])
-    policy = TorchPolicy(network.to(device), ppo, learner.spread, whole=True)
+    policy = TorchPolicy(network.to(device), ppo, learner.spread, one_shard=True)
     update(policy, torch.optim.SGD(network.parameters(), lr=0), ppo, batch, minibatches)
     theirs = torch.cat([weight.grad.flatten() for weight in network.parameters()]).cpu()
     return float((ours - theirs).abs().max() / ours.abs().max())

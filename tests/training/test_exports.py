@@ -33,10 +33,10 @@ def is_traced(kind, rules):
 
 
 def positions(**rules):
-    env, random = kb.BatchEnv(60, **rules), np.random.default_rng(0)
+    env, rng = kb.BatchEnv(60, **rules), np.random.default_rng(0)
     steps = [env.reset(seed=0)]
     for _ in range(30):
-        steps.append(env.step(random_legal(steps[-1].masks, random)))
+        steps.append(env.step(random_legal(steps[-1].masks, rng)))
     return [np.concatenate([step[part] for step in steps]) for part in range(2)]
 
 
@@ -56,10 +56,10 @@ def test_an_export_has_the_torch_networks_moves_and_values(tmp_path, kind, rules
     with torch.no_grad():
         for weight in network.weights:
             weight += 0.1 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(1))
-        logits, rewards = network(torch.from_numpy(observations))
-        logits, rewards = logits.numpy(), rewards.expand_as(logits).numpy()
+        logits, q_values = network(torch.from_numpy(observations))
+        logits, q_values = logits.numpy(), q_values.expand_as(logits).numpy()
     best = np.where(masks, logits, -np.inf).argmax(axis=1)
-    values = (rewards[np.arange(len(best)), best].clip(-1, 1) + 1) / 2
+    values = (q_values[np.arange(len(best)), best].clip(-1, 1) + 1) / 2
     files = [tmp_path / "policy.safetensors"] + [tmp_path / "policy.onnx"] * onnx
     network.export().save(files[0])
     np.testing.assert_allclose(Export.load(files[0]).values(observations, masks), values, atol=1e-4)
@@ -67,8 +67,8 @@ def test_an_export_has_the_torch_networks_moves_and_values(tmp_path, kind, rules
         write_onnx(network.export(), files[1])
         assert b"site-packages" not in files[1].read_bytes()
         feed = {"observation": observations, "action_mask": masks}
-        (found,) = onnxruntime.InferenceSession(files[1]).run(["value"], feed)
-        np.testing.assert_allclose(found, values, atol=1e-4)
+        (onnx_values,) = onnxruntime.InferenceSession(files[1]).run(["value"], feed)
+        np.testing.assert_allclose(onnx_values, values, atol=1e-4)
     for file in files:
         moves = kb.load_opponent(file, **rules).act_batch(observations, masks)
         np.testing.assert_array_equal(moves, best)

@@ -119,8 +119,8 @@ print(agent.values(step.observations, step.masks).round(2).tolist())
     stored = json.loads((FIXTURES / "export-values.json").read_text())
     assert json.loads(done.stdout) == pytest.approx(stored["module-v2.safetensors"], abs=0.011)
     step = kb.BatchEnv(8).reset(seed=0)
-    found = Export.load(FIXTURES / "rows-v2.safetensors").values(step.observations, step.masks)
-    assert found == pytest.approx(stored["rows-v2.safetensors"], abs=1e-4)
+    values = Export.load(FIXTURES / "rows-v2.safetensors").values(step.observations, step.masks)
+    assert values == pytest.approx(stored["rows-v2.safetensors"], abs=1e-4)
 
 
 @pytest.mark.parametrize("config", ["selfplay", "selfplay-short", "selfplay-flat", "lines"])
@@ -226,8 +226,8 @@ def test_a_transformer_trains_and_its_export_plays_any_batch(own):
     before = outputs(learner.export())
     learner.play_round()
     export, positions = learner.export(), some_positions(learner.rules)
-    wanted = learner.network.eval()(torch.tensor(positions))[0].detach()
-    np.testing.assert_allclose(export.logits(positions[:3]), wanted[:3], atol=1e-4)
+    expected = learner.network.eval()(torch.tensor(positions))[0].detach()
+    np.testing.assert_allclose(export.logits(positions[:3]), expected[:3], atol=1e-4)
     assert not np.allclose(outputs(export), before)
     assert torch.backends.mha.get_fastpath_enabled()
 
@@ -292,7 +292,7 @@ def test_a_new_file_among_the_learners_is_found(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("begin", "each_round", "cause"),
+    ("begin", "each_iteration", "cause"),
     [
         ({"replay": []}, {"steps": 4096}, "replay is a list"),
         ({"last": None}, {"last": np.ones(2), "steps": 4096}, "last became a ndarray"),
@@ -301,7 +301,7 @@ def test_a_new_file_among_the_learners_is_found(tmp_path, monkeypatch):
         ({}, {}, "made no step"),
     ],
 )
-def test_a_learner_that_could_not_resume_or_end_is_told_so(tmp_path, begin, each_round, cause):
+def test_a_learner_that_could_not_resume_or_end_is_told_so(tmp_path, begin, each_iteration, cause):
     class Careless(training.Learner):
         networks: ClassVar = {"mlp": [4]}
 
@@ -310,7 +310,7 @@ def test_a_learner_that_could_not_resume_or_end_is_told_so(tmp_path, begin, each
             vars(self).update(begin, network=self.make_network())
 
         def advance(self):
-            vars(self).update(each_round)
+            vars(self).update(each_iteration)
 
     with pytest.raises(InputError, match=cause):
         training.train("mlp", tmp_path, [*BRIEF, "rules.faces=5"], learner=Careless)

@@ -22,7 +22,7 @@ from knucklebones_training.learners.ppo.pool import OpponentsConfig, Pool
 from knucklebones_training.learners.ppo.update import lambda_returns
 from knucklebones_training.learners.value import Fit
 from knucklebones_training.loading import load_config
-from knucklebones_training.networks.every_roll import under_every_roll
+from knucklebones_training.networks.every_roll import outputs_for_every_roll
 from knucklebones_training.networks.torch_ops import TorchOps, TrainingOps
 from support import every_combination, random_legal
 
@@ -106,14 +106,14 @@ def test_a_seed_repeats(tmp_path, tiny, tiny_run):
 @pytest.mark.parametrize("name", ["quick", "ppo"])
 @pytest.mark.slow
 def test_ppos_results_do_not_depend_on_its_threads(tiny, name):
-    found = []
+    results = []
     for threads in (1, 3):
         sizes = ["ppo.n_envs=3072", "ppo.batch_size=3072", "ppo.n_steps=4", f"threads={threads}"]
         fixed = ["opponents.fixed=random", "opponents.fixed_weight=1"]
         learner = make_learner(load_config(name, [*tiny, *sizes, *fixed]))
         statistics = [learner.play_round() for _ in range(3)]
-        found.append((statistics, learner.export().to_bytes(), learner.moves))
-    assert found[0] == found[1]
+        results.append((statistics, learner.export().to_bytes(), learner.moves))
+    assert results[0] == results[1]
     assert learner.steps < learner.moves < 2.1 * learner.steps
 
 
@@ -123,9 +123,9 @@ def test_the_quick_way_through_every_roll_agrees_with_the_network(tiny):
         learner.play_round()
     games, network = learner.games, learner._policy.sharded
     with torch.no_grad():
-        quick = under_every_roll(network, games, games.everyone)
+        quick = outputs_for_every_roll(network, games, games.everyone)
         network.afterstate_weights = lambda: None
-        plain = under_every_roll(network, games, games.everyone)
+        plain = outputs_for_every_roll(network, games, games.everyone)
     legal = games.observe()[1].T[:, None]
     assert not legal.all()
     np.testing.assert_allclose(np.array(quick) * legal, np.array(plain) * legal, atol=1e-4)
@@ -135,18 +135,18 @@ def test_the_quick_way_through_every_roll_agrees_with_the_network(tiny):
 def test_each_move_is_credited_with_its_own_players_result(rules):
     """With lambda 1 and a critic of zeros, a move's return must be its mover's final reward."""
     config = OpponentsConfig(latest=1, snapshots=0, fixed=["random"])
-    games, random = Games(Rules(**rules), 16), np.random.default_rng(0)
+    games, rng = Games(Rules(**rules), 16), np.random.default_rng(0)
     pool = Pool(config, games.rules, 16, None)
     games.seed(unrelated_seeds(0, 16))
     games.reset()
-    pool.begin(games, games.everyone, random)
+    pool.begin(games, games.everyone, rng)
     results, log = [], []
     pool.record = lambda index, rewards: results.append(dict(zip(index, rewards, strict=True)))
     for _ in range(200):
         movers = games.states["turn"].copy()
-        assert not movers[pool.seated >= 0].any()  # the fixed opponent's moves are never data
-        actions = random_legal(games.observe()[1], random)
-        log.append((movers, *pool.play(games, games.everyone, actions, random)))
+        assert not movers[pool.opponent_ids >= 0].any()  # the fixed opponent's moves are never data
+        actions = random_legal(games.observe()[1], rng)
+        log.append((movers, *pool.play(games, games.everyone, actions, rng)))
     movers, rewards, signs = map(np.array, zip(*log, strict=True))
     returns = lambda_returns(rewards, signs, 0 * rewards, 0 * rewards, 1.0)
     ahead = np.zeros(16)
@@ -163,29 +163,29 @@ def test_the_pool_is_bounded_and_leans_to_what_it_loses_to(tiny_run):
     for _ in range(5):
         pool.add_snapshot()
     pool.begin(games, games.everyone, np.random.default_rng(0))
-    assert set(pool.seated) == {0, 1}
-    pool.record(np.arange(4000), np.where(pool.seated == 0, 1.0, -1.0))
-    pool.end_round()
+    assert set(pool.opponent_ids) == {0, 1}
+    pool.record(np.arange(4000), np.where(pool.opponent_ids == 0, 1.0, -1.0))
+    pool.end_iteration()
     assert pool.probabilities()[2] > 0.8
 
 
 @pytest.mark.parametrize(("half", "tolerance"), [(False, 1e-5), (True, 0.05)])
 def test_the_fast_look_up_has_torchs_own_values_and_gradients(half, tolerance):
     generator, cpu = torch.Generator().manual_seed(0), torch.device("cpu")
-    codes = torch.randn(9, 20, generator=generator, requires_grad=True)
+    embeddings = torch.randn(9, 20, generator=generator, requires_grad=True)
     positions = torch.randint(9, (7, 3, 3), generator=generator)
-    found = []
-    for ops in (TorchOps({"c": codes}, cpu), TrainingOps({"c": codes}, cpu, half=half)):
+    results = []
+    for ops in (TorchOps({"c": embeddings}, cpu), TrainingOps({"c": embeddings}, cpu, half=half)):
         summed = ops.sum_embeddings(positions, "c", (9, 20)).float()
-        found.append((summed, *torch.autograd.grad(summed.square().sum(), codes)))
-    torch.testing.assert_close(*found, rtol=tolerance, atol=tolerance)
+        results.append((summed, *torch.autograd.grad(summed.square().sum(), embeddings)))
+    torch.testing.assert_close(*results, rtol=tolerance, atol=tolerance)
 
 
 @every_combination
 @pytest.mark.filterwarnings("ignore:A masked action was played")  # by SB3's own checker
 def test_sb3_accepts_the_gymnasium_view_and_our_vec_env_matches_its_own(rules):
     check_env(gymnasium.make(ID, **rules).unwrapped)
-    ours, random = training.make_vec_env(3, opponent="greedy", **rules), np.random.default_rng(0)
+    ours, rng = training.make_vec_env(3, opponent="greedy", **rules), np.random.default_rng(0)
     theirs = DummyVecEnv([lambda: gymnasium.make(ID, opponent="greedy", **rules)] * 3)
     ours.seed(5)
     theirs.seed(5)
@@ -193,7 +193,7 @@ def test_sb3_accepts_the_gymnasium_view_and_our_vec_env_matches_its_own(rules):
     for _ in range(60):
         masks = ours.env_method("action_masks")
         np.testing.assert_array_equal(masks, theirs.env_method("action_masks"))
-        actions = random_legal(masks, random)
+        actions = random_legal(masks, rng)
         steps = [env.step(actions) for env in (ours, theirs)]
         np.testing.assert_equal(steps[0][:3], steps[1][:3])
         np.testing.assert_equal(*([i.get("terminal_observation") for i in s[3]] for s in steps))

@@ -20,10 +20,10 @@ QUIET = ["evaluation.games=2", "evaluation.gap_games=2"]
 
 
 def some_games(rules, moves):
-    env, random = kb.BatchEnv(200, **rules), np.random.default_rng(0)
+    env, rng = kb.BatchEnv(200, **rules), np.random.default_rng(0)
     step = env.reset(seed=0)
     for _ in range(moves):
-        step = env.step(random_legal(step.masks, random))
+        step = env.step(random_legal(step.masks, rng))
     return structs_of(map(env.snapshot, range(200)), env.rules)
 
 

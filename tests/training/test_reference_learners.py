@@ -73,9 +73,9 @@ def test_sb3_exports_its_own_policy_and_leaves_numpys_generator_alone():
     observations, masks = learner.games.observe()
     logits, scores = learner.export().logits_and_values(observations, masks)
     with torch.no_grad():
-        chances = learner.network.get_distribution(torch.tensor(observations)).distribution.probs
+        probs = learner.network.get_distribution(torch.tensor(observations)).distribution.probs
         values = learner.network.predict_values(torch.tensor(observations))[:, 0]
-    np.testing.assert_allclose(torch.tensor(logits).softmax(1), chances, atol=1e-5)
+    np.testing.assert_allclose(torch.tensor(logits).softmax(1), probs, atol=1e-5)
     np.testing.assert_allclose(2 * scores - 1, values.clamp(-1, 1), atol=1e-5)
 
 

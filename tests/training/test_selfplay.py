@@ -58,24 +58,26 @@ def test_the_kernels_find_what_torch_does(kind, rules):
         for weight in network.parameters():
             weight += 0.05 * torch.randn(weight.shape, generator=generator)
     batch = make_batch(learner._rollout, ppo)
-    batch.log_probs[::3] += np.tile([0.4, -0.4], 107)  # so that some ratios are clipped
-    found = []
+    batch.old_log_probs[::3] += np.tile([0.4, -0.4], 107)  # so that some ratios are clipped
+    results = []
     for compiled in (True, False):
-        given = network, ppo, learner.spread
-        policy = CompiledPolicy(*given) if compiled else TorchPolicy(*given, whole=True)
+        arguments = network, ppo, learner.spread
+        policy = CompiledPolicy(*arguments) if compiled else TorchPolicy(*arguments, one_shard=True)
         policy.prepare()
         masks = batch.masks[-100:]
-        seen = policy.predict(batch.observations[-100:], masks)
+        prediction = policy.predict(batch.observations[-100:], masks)
         step = policy.update if compiled else functools.partial(update, policy)
-        still = torch.optim.SGD(network.parameters(), lr=0)
-        (statistics,) = step(still, ppo, batch, [np.arange(639, 40, -1)])
+        frozen = torch.optim.SGD(network.parameters(), lr=0)
+        (statistics,) = step(frozen, ppo, batch, [np.arange(639, 40, -1)])
         gradients = [weight.grad.numpy().copy() for weight in network.parameters()]
-        found.append([seen.log_probs * masks.T, seen.q_values * masks.T, seen.values])
-        found[-1] += [statistics, *gradients]
+        results.append(
+            [prediction.log_probs * masks.T, prediction.q_values * masks.T, prediction.values]
+        )
+        results[-1] += [statistics, *gradients]
         if batch.dice.size:
-            found[-1].append(seen.forecasts[masks == 1])
+            results[-1].append(prediction.forecasts[masks == 1])
     assert 0 < statistics[-1] < 1
-    for ours, theirs in zip(*found, strict=True):
+    for ours, theirs in zip(*results, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-4 * np.abs(theirs).max())
 
 
@@ -86,8 +88,8 @@ def test_compiled_self_play_collects_what_the_plain_loop_does(rules):
         learner._policy.prepare()
     everyone, plain = slice(0, 64), Rollout.empty(other.games, other.config.ppo)
     one._policy.self_play(one.games, everyone, np.random.default_rng(0), one._rollout)
-    given = other._policy, other.games, other.pool, everyone, np.random.default_rng(0), plain
-    collect(*given, average_rolls=False)
+    arguments = other._policy, other.games, other.pool, everyone, np.random.default_rng(0), plain
+    collect(*arguments, average_rolls=False)
     assert set(np.unique(plain.signs)) >= {-1, 0} and plain.next_observations.any()
     for ours, theirs in zip(one._rollout, plain, strict=True):
         np.testing.assert_array_equal(ours, theirs)
@@ -115,7 +117,7 @@ def test_compiled_soap_takes_soaps_steps():
 
 
 def test_a_failed_task_stops_every_thread():
-    def take(queue, held):
+    def take(queue, claimed):
         return (0, True) if threading.current_thread() is threading.main_thread() else (1, False)
 
     work = tasks.worker(tasks.schedule([[(-1,)], [(-1,)]]), take, lambda *task: 1 / 0)
@@ -130,12 +132,12 @@ def test_a_failed_task_stops_every_thread():
 @every_kind
 @pytest.mark.parametrize("snapshots", [0, 1])
 def test_the_weights_do_not_depend_on_the_threads(kind, snapshots):
-    found = []
+    results = []
     for threads in (1, 3, 16):
         sizes = {"ppo.n_envs": 1600, "ppo.n_steps": 6, "ppo.batch_size": 1100, "threads": threads}
         learner = of_kind(kind, **sizes, **{"opponents.snapshots": snapshots})
-        found.append(([learner.play_round() for _ in range(3)], learner.export().to_bytes()))
-    assert found[0] == found[1] == found[2]
+        results.append(([learner.play_round() for _ in range(3)], learner.export().to_bytes()))
+    assert results[0] == results[1] == results[2]
 
 
 @pytest.mark.parametrize("optimizer", ["soap", "adam"])
@@ -150,21 +152,21 @@ def test_a_resumed_run_ends_with_the_unbroken_runs_weights(tmp_path, optimizer):
 
 
 @pytest.mark.parametrize(
-    ("name", "rules", "rival"),
+    ("name", "rules", "opponent"),
     [
         ("selfplay", {}, "greedy"),
         ("selfplay", {"open_hand": True}, "random"),
         ("selfplay-flat", {"faces": 2}, "random"),
     ],
 )
-def test_it_learns_from_rewards_alone(name, rules, rival):
+def test_it_learns_from_rewards_alone(name, rules, opponent):
     sizes = {"policy.hidden": [64, 32, 16], "ppo.n_envs": 256, "ppo.batch_size": 512}
     rate = {"optimizer.learning_rate": 5e-3}  # what suits a network this narrow
     learner = learner_of(name, rules, total_steps=200_000, **sizes, **rate)
     while learner.steps < learner.config.total_steps:
         learner.play_round()
-    (result,) = kb.evaluate(learner.agent(), rival, games=3000, adjust=False)["results"]
-    assert result["low"] > (0.55 if rival == "greedy" else 0.6)
+    (result,) = kb.evaluate(learner.agent(), opponent, games=3000, adjust=False)["results"]
+    assert result["low"] > (0.55 if opponent == "greedy" else 0.6)
     assert (learner.config.track, learner.searched) == ("model-free", 0)
 
 
@@ -184,8 +186,8 @@ def test_an_open_hand_agent_takes_a_seat_in_the_browser_game(tmp_path):
 @pytest.mark.parametrize("name", ["mlp", "quick"])
 def test_a_network_trains_in_bfloat16(monkeypatch, name, rules):
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: True)
-    found = []
+    results = []
     for precision in ("float32", "bfloat16"):
         learner = learner_of(name, rules, precision=precision, **{"policy.hidden": 16})
-        found.append(learner.play_round()["value_loss"])
-    assert 0 < abs(found[1] / found[0] - 1) < 0.2
+        results.append(learner.play_round()["value_loss"])
+    assert 0 < abs(results[1] / results[0] - 1) < 0.2

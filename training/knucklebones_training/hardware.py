@@ -1,4 +1,4 @@
-"""Devices, threads and memory, as training wants them."""
+"""Chooses the training device, and sets up torch's threads, its seed and the allocator."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from knucklebones_env.errors import InputError, is_lack_of_memory
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's parameters for `mallopt`
 
 
 def device_type(name: str) -> str:
@@ -35,7 +35,7 @@ def find_device(name: str) -> torch.device:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Without instructions for it, bfloat16 is many times slower than float32."""
+    """Whether the device has bfloat16 instructions, without which that type is very slow."""
     if device.type != "cpu":
         return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     try:
@@ -46,7 +46,10 @@ def has_bfloat16(device: torch.device) -> bool:
 
 @functools.cache
 def keep_freed_memory() -> None:
-    """By default every freed tensor goes back to the system, and faults in again page by page."""
+    """Have glibc keep freed memory for reuse, for the rest of this process.
+
+    By default a large freed tensor goes back to the system, and faults in again page by page.
+    """
     if platform.libc_ver()[0] == "glibc":
         library = ctypes.CDLL(None)
         library.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
@@ -59,7 +62,7 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
-def torch_set_to(threads: int, seed: int, device: torch.device) -> Iterator[None]:
+def torch_threads_and_seed(threads: int, seed: int, device: torch.device) -> Iterator[None]:
     """Set torch's threads and its global generator, and put both back afterwards.
 
     NumPy's threads would spin beside torch's, so it gets one.
@@ -76,7 +79,8 @@ def torch_set_to(threads: int, seed: int, device: torch.device) -> Iterator[None
 
 
 @contextmanager
-def naming_lack_of_memory() -> Iterator[None]:
+def explaining_out_of_memory() -> Iterator[None]:
+    """Turn running out of memory into an `InputError` that names the keys to lower."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:

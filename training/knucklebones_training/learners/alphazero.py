@@ -1,12 +1,15 @@
-"""AlphaZero-style self-play: a tree search improves on the network, which learns to predict it.
+"""Self-play like AlphaZero's (Silver and others, 2018): the network learns to predict its search.
 
     loss = cross_entropy(search's policy, network's) + value_weight * (V(s) - G)^2
 
-The policy's target is the improved policy of Gumbel MuZero (Danihelka and others, 2022), since a
-few simulations give visit counts that say little. A game's result is mostly luck, so the critic's
-is a λ-return over the search's values v, with the signs of `Learner.step_games`:
+Both targets differ from AlphaZero's. A few simulations give visit counts that say little, so the
+policy's target is the improved policy of Gumbel MuZero (Danihelka and others, 2022), softened by
+`temperature`. A game's result is mostly luck, so the critic's target is a λ-return over the
+search's values v, where λ is `trace` and the signs are those of `Learner.step_games`:
 
     G[t] = (1 - λ) * v[t] + λ * (r[t] + sign[t] * G[t+1])
+
+At a rollout's last step, G = v. Values are the mover's expected reward, from -1 to 1.
 """
 
 from __future__ import annotations
@@ -53,7 +56,7 @@ class AlphaZero(Learner):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         settings = self._settings = config.alphazero
-        shape = settings.window, settings.n_steps, settings.n_envs  # a ring of iterations
+        shape = settings.window, settings.n_steps, settings.n_envs  # the replay buffer: a ring
         entries, actions = Layout.of(self.rules).size, self.rules.actions
         self.require_room(
             4 * int(np.prod(shape)) * (entries + 5 * actions + 4),  # a checkpoint makes copies
@@ -72,28 +75,28 @@ class AlphaZero(Learner):
         self.rounds = 0  # iterations so far, under the name that checkpoints store
 
     def advance(self) -> dict[str, float]:
-        settings, random = self._settings, self.round_random()
-        self._collect(random)
+        settings, rng = self._settings, self.round_random()
+        self._collect(rng)
         self.rounds += 1
-        losses = [self._update(random) for _ in range(settings.updates)]
+        losses = [self._update(rng) for _ in range(settings.updates)]
         self.steps += settings.n_envs * settings.n_steps
         return dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0), strict=True))
 
-    def _collect(self, random: np.random.Generator) -> None:
+    def _collect(self, rng: np.random.Generator) -> None:
         """Play by the search, and add its policies and value targets to the replay ring."""
-        settings, games, guide = self._settings, self.games, self.agent()
+        settings, games, agent = self._settings, self.games, self.agent()
         slot = self.rounds % settings.window
         values, rewards, signs = np.empty((3, settings.n_steps, len(games)), np.float32)
         for step in range(settings.n_steps):
             observations, masks = games.observe()
-            improved, values[step] = self._search(guide, observations, masks, random)
+            improved, values[step] = self._search(agent, observations, masks, rng)
             policy = improved ** (1 / settings.temperature)
             policy /= policy.sum(axis=1, keepdims=True)
             self.observations[slot, step], self.masks[slot, step] = observations, masks
             self.policies[slot, step] = policy
 
             # The Gumbel-max trick, without the logarithms: a draw from the policy.
-            actions = (policy / (random.standard_exponential(policy.shape) + 1e-20)).argmax(axis=1)
+            actions = (policy / (rng.standard_exponential(policy.shape) + 1e-20)).argmax(axis=1)
             rewards[step], signs[step] = self.step_games(games, actions)
         target = self.targets[slot, -1] = values[-1]
         for step in reversed(range(settings.n_steps - 1)):
@@ -102,34 +105,35 @@ class AlphaZero(Learner):
             self.targets[slot, step] = target
 
     def _search(
-        self, guide: Opponent, observations: Floats, masks: Masks, random: np.random.Generator
+        self, agent: Opponent, observations: Floats, masks: Masks, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """The improved policy [game, action], and the mover's expected reward [game]."""
-        settings, noise = self._settings, random.gamma(1.0, size=masks.shape)
+        settings, noise = self._settings, rng.gamma(1.0, size=masks.shape)
 
         def search(first: int) -> tuple[np.ndarray, np.ndarray, int]:
-            tree = TreeSearch(guide, settings.simulations)
-            part = slice(first, first + _GAMES_PER_TASK)
-            found = tree.search(
-                observations[part], masks[part], noise=noise[part], noise_share=settings.noise
+            tree = TreeSearch(agent, settings.simulations)
+            shard = slice(first, first + _GAMES_PER_TASK)
+            result = tree.search(
+                observations[shard], masks[shard], noise=noise[shard], noise_share=settings.noise
             )
-            return found.policy, 2 * found.values - 1, tree.moves_searched
+            return result.policy, 2 * result.values - 1, tree.moves_searched
 
-        pieces = self.spread(search, range(0, len(masks), _GAMES_PER_TASK))
-        policies, values, searched = zip(*pieces, strict=True)
+        results = self.spread(search, range(0, len(masks), _GAMES_PER_TASK))
+        policies, values, searched = zip(*results, strict=True)
         self.searched += sum(searched)
         return np.concatenate(policies), np.concatenate(values)
 
-    def _update(self, random: np.random.Generator) -> tuple[float, float]:
+    def _update(self, rng: np.random.Generator) -> tuple[float, float]:
+        """One gradient step on a sample from replay. Gives the policy loss and the value loss."""
         settings = self._settings
         filled = min(self.rounds, settings.window), settings.n_steps, settings.n_envs
-        batch = tuple(random.integers(size, size=settings.batch_size) for size in filled)
+        batch = tuple(rng.integers(size, size=settings.batch_size) for size in filled)
         logits, values = self.network(self.tensor(self.observations[batch]).float())
         log_probs = logits.masked_fill(self.tensor(self.masks[batch] == 0), -1e9).log_softmax(1)
         policies = self.tensor(self.policies[batch])
         policy_loss = -(policies * log_probs).sum(1).mean()
         # A user's module may value each move, and then it is the policy's mean that is learned.
-        expected = (policies * values).sum(1)
-        value_loss = torch.square(expected - self.tensor(self.targets[batch])).mean()
+        state_values = (policies * values).sum(1)
+        value_loss = torch.square(state_values - self.tensor(self.targets[batch])).mean()
         self.update(policy_loss + settings.value_weight * value_loss, filled[1] * filled[2])
         return policy_loss.item(), value_loss.item()

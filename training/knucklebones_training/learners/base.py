@@ -1,4 +1,4 @@
-"""What a learner is. docs/extending.md shows how to write one."""
+"""`Learner`, the base class of every algorithm. docs/extending.md shows how to write one."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, SupportsFloat, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from knucklebones_env.agents.base import Opponent
@@ -27,18 +28,18 @@ from .. import hardware
 from ..config.named import check_fit, starting_point
 from ..config.schema import Config, Section, Unread
 from ..networks.network import Network
-from ..networks.own import OwnNetwork
+from ..networks.own import ModuleLike, OwnNetwork
 from ..networks.soap import Soap
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 NETWORK_KEYS = ("policy.kind", "start_from", "algorithm")  # those that choose the kind of network
-_WARM_UP = 0.01  # of the run
-_MOST_TORCH_THREADS = 4  # layers this small gain nothing from more
+_WARM_UP = 0.01  # the fraction of a run over which the learning rate rises
+_MAX_TORCH_THREADS = 4  # layers this small gain nothing from more
 
 
 class DivergedError(InputError):
-    """The weights or the losses are no longer numbers."""
+    """A loss or a weight is NaN or infinite, or a weight is absurdly large."""
 
     def __init__(self, cause: str, folder: object = None) -> None:
         place = f" The last good checkpoint is in place in {folder}." if folder else ""
@@ -49,9 +50,11 @@ class DivergedError(InputError):
 class Learner(ABC):
     """An algorithm that trains in iterations. A subclass writes `__init__` and `advance`.
 
+    `__init__` sets `network`, whose export is the run's policy, and `optimizer`. Each call of
+    `advance` is one iteration, which some names here call a round.
+
     A checkpoint holds every attribute whose name has no leading underscore, and a resumed run gets
-    it back. So what never changes needs an underscore, and nothing else needs any code. Where a
-    method's name says `round`, it means an iteration: one call of `advance`.
+    it back. So give an underscore to whatever is constant, or is made afresh in each iteration.
     """
 
     name: ClassVar[str]  # the config's `algorithm`: by default the class's name, in lower case
@@ -62,8 +65,8 @@ class Learner(ABC):
         "rows": [64],
         "module": [],
     }
-    spreads = False  # whether it uses its threads through `spread`, and leaves torch just one
-    move_budget: int | None = None  # the benchmark ends a run by moves in both seats, not by steps
+    spreads = False  # if true, `spread` gets the run's threads, and torch just one
+    move_budget: int | None = None  # set by the benchmark: schedules then follow `moves`
 
     network: Any  # a torch module with `export()`, such as `make_network` gives
     optimizer: torch.optim.Optimizer
@@ -72,7 +75,7 @@ class Learner(ABC):
         cls.name = vars(cls).get("name", cls.__name__).lower()
 
     @classmethod
-    def default_settings(cls, config: Config) -> dict[str, Any]:
+    def default_settings(cls, config: Config) -> dict[str, object]:
         """Values for the dotted keys that a config leaves out. Its `policy` is already chosen."""
         interval = max(1, config.total_steps // 10)
         return {"checkpoint_every": interval, "evaluation.every": interval}
@@ -96,9 +99,11 @@ class Learner(ABC):
 
     @classmethod
     def track(cls, config: Config) -> str | None:
-        """`model-free` if it sees only observations, masks and rewards, through a generic network.
+        """The benchmark's track for this learner: `model-free`, `planning` or None.
 
-        None if it sees a solved table. The config adds what its opponents and its start know.
+        It is `model-free` if it sees only observations, masks and rewards, through a generic
+        network. It is None if it sees a solved table. `Config.track` also takes account of what
+        the run's fixed opponents and its `start_from` know.
         """
         return "planning"
 
@@ -115,7 +120,7 @@ class Learner(ABC):
         """Play and learn for one iteration, add to `steps`, and give statistics to be logged."""
 
     def export(self) -> Export:
-        """The policy as it stands."""
+        """A frozen copy of the current policy, which plays without torch."""
         if not hasattr(getattr(self, "network", None), "export"):
             raise InputError(
                 f"{type(self).__name__} has no network to export. In __init__, set "
@@ -131,8 +136,12 @@ class Learner(ABC):
         """Whether hidden layers should run in bfloat16."""
         return self.config.precision == "bfloat16" and hardware.has_bfloat16(self.device)
 
-    def make_network(self, module: Any = None) -> Network | OwnNetwork:
-        """The config's network, or else your `module`. Calling it gives logits and values."""
+    def make_network(self, module: ModuleLike | None = None) -> Network | OwnNetwork:
+        """The config's network on the run's device, or else your own torch `module`.
+
+        Called on observations, it gives unmasked logits [batch, action], and the mover's expected
+        reward from -1 to 1: Q [batch, action], or V [batch, 1].
+        """
         config = self.config
         if module is None and config.network_class is not Module:
             shape, tuned = config.architecture(), bool(config.start_from)
@@ -142,11 +151,13 @@ class Learner(ABC):
         return OwnNetwork(chosen, self.rules).to(self.device)
 
     def make_optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        """The config's optimizer, SOAP or Adam."""
         settings = self.config.optimizer
         kind = Soap if settings.name == "soap" else torch.optim.Adam
         return kind(parameters, lr=settings.learning_rate)
 
     def make_games(self, count: int) -> Games:
+        """A batch of `count` new games under the run's rules, seeded from the config."""
         games = Games(self.rules, count)
         games.seed(training_seeds(self.config.seed, count))
         games.reset()
@@ -154,21 +165,27 @@ class Learner(ABC):
 
     @staticmethod
     def step_games(games: Games, actions: Ints) -> tuple[Floats, Ints]:
-        """Move, and restart the games that end. Gives each mover's reward and a sign, both [game].
+        """Make a move in every game, and restart those that end. Gives rewards and signs [game].
 
-        The sign turns the next observation's value into the mover's. It is 1 if the same player
-        moves next, -1 if the other does, and 0 at the end.
+        A reward is the mover's. The sign turns the next observation's value into the mover's, so a
+        TD target is `reward + sign * next_value`. It is 1 if the same player moves next, -1 if the
+        other does, and 0 at the end.
         """
         movers = games.states["turn"].copy()
         rewards, ended = games.step_and_restart(actions)
         signs = np.where(games.states["turn"] == movers, 1, -1) * ~ended
         return rewards[games.everyone, movers], signs
 
-    def tensor(self, array: Any) -> Tensor:
+    def tensor(self, array: ArrayLike | Tensor) -> Tensor:
+        """`array` as a tensor on the run's device. It shares memory where it can."""
         return torch.as_tensor(array, device=self.device)
 
     def round_random(self, *key: int) -> np.random.Generator:
-        """A generator that depends on the seed, the steps so far and `key` alone."""
+        """A NumPy generator for this iteration, seeded by the config's seed, `steps` and `key`.
+
+        A resumed run therefore draws the same numbers. So do two calls with the same `key` and
+        `steps`: call it once in an iteration, or give each use a key of its own, from 1 up.
+        """
         return np.random.default_rng((self.config.seed, self.steps, *key))
 
     @property
@@ -179,14 +196,18 @@ class Learner(ABC):
         return min(1.0, self.steps / self.config.total_steps)
 
     def learning_rate(self, round_steps: int) -> float:
-        """Linear warm-up, then linear annealing. `round_steps` are those of this iteration."""
+        """The scheduled rate: a linear warm-up over 1% of the run, times a linear decay.
+
+        `round_steps` is the number of steps that this iteration will add to `steps`. The warm-up
+        counts them, so that the first update's rate is not 0.
+        """
         total, settings = self.config.total_steps, self.config.optimizer
-        warm = min(1.0, (self.steps + round_steps) / (_WARM_UP * total))
-        fall = (1 - settings.final_fraction) * self.fraction_done
-        return settings.learning_rate * warm * (1 - fall)
+        warm_up = min(1.0, (self.steps + round_steps) / (_WARM_UP * total))
+        decay = (1 - settings.final_fraction) * self.fraction_done
+        return settings.learning_rate * warm_up * (1 - decay)
 
     def update(self, loss: Tensor, round_steps: int) -> None:
-        """One gradient step on `loss`, at the scheduled rate."""
+        """One step of `optimizer` on `loss`, at the rate `learning_rate(round_steps)`."""
         for group in self.optimizer.param_groups:
             group["lr"] = self.learning_rate(round_steps)
         self.optimizer.zero_grad()
@@ -194,7 +215,11 @@ class Learner(ABC):
         self.optimizer.step()
 
     def spread(self, work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
-        """A parallel map: `work` on each piece, on the run's threads. Results are in order."""
+        """A parallel map: `[work(piece) for piece in pieces]`, on the run's threads.
+
+        It uses the calling thread alone unless the learner sets `spreads`. Only code that releases
+        the GIL gains from it.
+        """
         threads = min(self.config.threads or cores(), len(pieces))
         if threads < 2 or not self.spreads:
             return [work(piece) for piece in pieces]
@@ -204,21 +229,25 @@ class Learner(ABC):
         results: dict[int, Result] = {}
         waiting = iter(list(enumerate(pieces)))
 
-        def take_pieces() -> None:
-            for place, piece in waiting:
-                results[place] = work(piece)
+        def worker() -> None:
+            for position, piece in waiting:
+                results[position] = work(piece)
 
-        futures = [self._executor.submit(take_pieces) for _ in range(threads - 1)]
+        futures = [self._executor.submit(worker) for _ in range(threads - 1)]
         try:
-            take_pieces()
+            worker()
         finally:
             wait(futures)
         for future in futures:
             future.result()
-        return [results[place] for place in range(len(pieces))]
+        return [results[position] for position in range(len(pieces))]
 
     def require_room(self, stored: int, batch: int, keys: str) -> None:
-        """Refuse an iteration that keeps `stored` bytes and trains on `batch` samples at once."""
+        """Refuse a config that would not fit in memory, before anything is allocated.
+
+        `stored` is the size of the learner's buffers in bytes, and `batch` the most samples in one
+        pass through the network. `keys` names the settings that the error tells the user to lower.
+        """
         widths = sum(self.config.policy.hidden) * self.config.network_class.activations_per_unit
         # SOAP keeps several matrices for each layer, and a checkpoint makes copies of them.
         parameters = 200 * sum(width**2 for width in self.config.policy.hidden)
@@ -243,20 +272,24 @@ class Learner(ABC):
             self.network.load(export)
 
     def agent(self) -> Opponent:
+        """A frozen copy of the current policy, as an agent that plays its highest logit."""
         return Exported(self.name, self.export())
 
     def play_round(self) -> dict[str, float]:
-        """One iteration: `advance`, with torch's generator seeded, and its results checked."""
+        """Run one iteration: `advance`, with torch seeded, and then a check for divergence."""
         before, seed = self.steps, int(self.round_random(2**32).integers(2**63))
-        with _set_up(self.config, seed, alone=self.spreads), hardware.naming_lack_of_memory():
-            given = self.advance() or {}
+        with (
+            _torch_context(self.config, seed, single_thread=self.spreads),
+            hardware.explaining_out_of_memory(),
+        ):
+            logged = self.advance() or {}
         if self.steps <= before:
             raise InputError(
                 f"{type(self).__name__}.advance() made no step, so the run would never end. "
                 "Add its moves to self.steps."
             )
         self.steps = int(self.steps)
-        statistics = {name: float(_detached(value)) for name, value in given.items()}
+        statistics = {name: float(_detached(value)) for name, value in logged.items()}
         if not (self._weights_in_range() and np.isfinite(list(statistics.values())).all()):
             raise DivergedError(
                 f"Training diverged (a NaN, or weights out of all range) after step {before:,}. "
@@ -274,7 +307,10 @@ class Learner(ABC):
 def make_learner(config: Config, *, resuming: bool = False) -> Learner:
     """The config's learner at step 0. When `resuming`, a checkpoint stands in for `start_from`."""
     hardware.keep_freed_memory()
-    with _set_up(config, config.seed, alone=True), hardware.naming_lack_of_memory():
+    with (
+        _torch_context(config, config.seed, single_thread=True),
+        hardware.explaining_out_of_memory(),
+    ):
         learner: Learner = config.learner_class(config)
         if not resuming:
             learner.start()
@@ -282,14 +318,16 @@ def make_learner(config: Config, *, resuming: bool = False) -> Learner:
 
 
 def torch_threads(threads: int) -> int:
-    """What torch gets for a config's `threads`, where the learner does not use `spread`."""
-    return threads or min(cores(), _MOST_TORCH_THREADS)
+    """Torch's number of threads for a config's `threads`, unless the learner `spreads`."""
+    return threads or min(cores(), _MAX_TORCH_THREADS)
 
 
-def _set_up(config: Config, seed: int, *, alone: bool) -> AbstractContextManager[None]:
-    threads = 1 if alone else torch_threads(config.threads)
-    return hardware.torch_set_to(threads, seed, hardware.find_device(config.device))
+def _torch_context(
+    config: Config, seed: int, *, single_thread: bool
+) -> AbstractContextManager[None]:
+    threads = 1 if single_thread else torch_threads(config.threads)
+    return hardware.torch_threads_and_seed(threads, seed, hardware.find_device(config.device))
 
 
-def _detached(value: Any) -> Any:
+def _detached(value: SupportsFloat) -> SupportsFloat:
     return value.detach() if isinstance(value, Tensor) else value

@@ -13,15 +13,17 @@ the critic as V and the scaled logits as A. So its export plays and values posit
 from __future__ import annotations
 
 import copy
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from knucklebones_env.agents.choices import any_legal
 from knucklebones_env.errors import InputError
+from knucklebones_env.game.layout import Masks
 from knucklebones_env.game.observation import Layout
 
 from ..config.schema import Config, Count, Section, Share
@@ -41,9 +43,10 @@ class DqnConfig(Section):
 
 
 class Dqn(Learner):
-    """A step is one move, and an update follows each move in all the games.
+    """A step is one move. Every game makes one, and then there is one gradient step.
 
-    An iteration lasts as long as one target network.
+    An iteration copies the network to the target network, and then takes `target_every` gradient
+    steps.
     """
 
     sections: ClassVar = {"dqn": DqnConfig}
@@ -73,28 +76,30 @@ class Dqn(Learner):
         self.observations = np.zeros((*shape, entries), np.int8)
         self.masks = np.zeros((*shape, actions), np.int8)
         self.actions, self.rewards, self.signs = np.zeros((3, *shape), np.int8)
-        self.rows = 0  # written so far
+        self.rows = 0  # of the replay memory, written so far in the whole run
 
     def advance(self) -> dict[str, float]:
-        settings, random, losses = self._settings, self.round_random(), []
+        settings, rng, losses = self._settings, self.round_random(), []
         self._target.load_state_dict(self.network.state_dict())
         self._target.eval()
         for _ in range(settings.target_every):
-            self._collect(random)
+            self._collect(rng)
             if self.rows > settings.n_steps:
-                loss = self._loss(random)
+                loss = self._loss(rng)
                 self.update(loss, settings.n_envs)
                 losses.append(loss.item())
             self.steps += settings.n_envs
         return {"value_loss": float(np.mean(losses or [0])), "explore": self._epsilon()}
 
     def _epsilon(self) -> float:
-        """The share of random moves, annealed linearly from 1."""
+        """The probability of a random move, annealed linearly from 1 to `final_explore`."""
         settings = self._settings
-        fallen = self.steps / max(1, settings.explore_fraction * self.config.total_steps)
-        return float(1 - (1 - settings.final_explore) * min(1, fallen))
+        progress = self.steps / max(1, settings.explore_fraction * self.config.total_steps)
+        return float(1 - (1 - settings.final_explore) * min(1, progress))
 
-    def _q_values(self, network: Any, observations: Any, masks: Any) -> Tensor:
+    def _q_values(
+        self, network: nn.Module, observations: NDArray[np.float32 | np.int8], masks: Masks
+    ) -> Tensor:
         """[batch, action]: the mover's expected reward, or far below any for a masked action."""
         logits, values = network(self.tensor(observations).float())
         logits = logits.masked_fill(self.tensor(masks == 0), -1e9)
@@ -105,35 +110,37 @@ class Dqn(Learner):
         return q_values
 
     @torch.no_grad()
-    def _collect(self, random: np.random.Generator) -> None:
+    def _collect(self, rng: np.random.Generator) -> None:
         """Make one ε-greedy move in every game, and add it to the replay memory."""
         games, row = self.games, self.rows % len(self.actions)
         observations, masks = games.observe()
-        best = self._q_values(self.network.eval(), observations, masks).argmax(1).cpu().numpy()
-        at_random = any_legal(masks, random)
-        actions = np.where(random.random(len(games)) < self._epsilon(), at_random, best)
+        greedy_actions = (
+            self._q_values(self.network.eval(), observations, masks).argmax(1).cpu().numpy()
+        )
+        random_actions = any_legal(masks, rng)
+        actions = np.where(rng.random(len(games)) < self._epsilon(), random_actions, greedy_actions)
 
         self.observations[row], self.masks[row], self.actions[row] = observations, masks, actions
         self.rewards[row], self.signs[row] = self.step_games(games, actions)
         self.rows += 1
 
-    def _loss(self, random: np.random.Generator) -> Tensor:
+    def _loss(self, rng: np.random.Generator) -> Tensor:
         """The mean squared n-step TD error, on a batch from the replay memory."""
-        settings, depth = self._settings, len(self.actions)
-        rows = random.integers(
-            max(0, self.rows - depth), self.rows - settings.n_steps, settings.batch_size
+        settings, capacity = self._settings, len(self.actions)
+        rows = rng.integers(
+            max(0, self.rows - capacity), self.rows - settings.n_steps, settings.batch_size
         )
-        games = random.integers(settings.n_envs, size=settings.batch_size)
+        games = rng.integers(settings.n_envs, size=settings.batch_size)
         returns, sign = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32)
-        for ahead in range(settings.n_steps):
-            returns += sign * self.rewards[(rows + ahead) % depth, games]
-            sign *= self.signs[(rows + ahead) % depth, games]
+        for k in range(settings.n_steps):
+            returns += sign * self.rewards[(rows + k) % capacity, games]
+            sign *= self.signs[(rows + k) % capacity, games]
 
-        now, later = (rows % depth, games), ((rows + settings.n_steps) % depth, games)
+        now, later = (rows % capacity, games), ((rows + settings.n_steps) % capacity, games)
         with torch.no_grad():  # "double": the network picks the move, and the target values it
-            seen = self.observations[later], self.masks[later]
-            next_actions = self._q_values(self.network.eval(), *seen).argmax(1, keepdim=True)
-            next_q = self._q_values(self._target, *seen).gather(1, next_actions)[:, 0]
+            next_inputs = self.observations[later], self.masks[later]
+            next_actions = self._q_values(self.network.eval(), *next_inputs).argmax(1, keepdim=True)
+            next_q = self._q_values(self._target, *next_inputs).gather(1, next_actions)[:, 0]
             targets = self.tensor(returns) + self.tensor(sign) * next_q.clamp(-1, 1)
         q_values = self._q_values(self.network.train(), self.observations[now], self.masks[now])
         q_taken = q_values.gather(1, self.tensor(self.actions[now]).long()[:, None])[:, 0]

@@ -1,12 +1,15 @@
 """Q(λ) by self-play, in the manner of PQN (Gallici and others, 2025). Gamma is 1.
 
 Many games at once stand in for a replay memory, and there is no target network. Where PQN has layer
-norm to keep its values in range, these networks end in a tanh. The mover's target is
+norm to keep its values in range, these networks end in a tanh. Exploration is Boltzmann.
+
+The loss is (Q(s[t], a[t]) - G[t])^2. With λ as `trace`, the mover's target is
 
     G[t] = r[t] + sign[t] * (max_a Q(s[t+1], a) + λ * (G[t+1] - Q(s[t+1], a[t+1])))
 
 where sign is 1 if the same player moves next, -1 if the other does, and 0 at the end. Later moves
 add their TD errors and not their returns, so an exploring move is not held against earlier ones.
+That is the Q*(λ) of Harutyunyan and others (2016), where PQN has Peng's Q(λ).
 """
 
 from __future__ import annotations
@@ -58,10 +61,10 @@ class QLambda(Learner):
         self.games = self.make_games(q.n_envs)
 
     def advance(self) -> dict[str, float]:
-        random, losses = self.round_random(), []
-        observations, actions, targets = self._rollout(random)
+        rng, losses = self.round_random(), []
+        observations, actions, targets = self._rollout(rng)
         count = max(1, self._rollout_size // self.config.q.batch_size)
-        for batch in np.array_split(random.permutation(self._rollout_size), count):
+        for batch in np.array_split(rng.permutation(self._rollout_size), count):
             q_values = self.network(self.tensor(observations[batch]))[1]
             q_taken = q_values.gather(1, self.tensor(actions[batch, None]))[:, 0]
             loss = (q_taken - self.tensor(targets[batch])).square().mean()
@@ -70,18 +73,18 @@ class QLambda(Learner):
         self.steps += self._rollout_size
         return {"value_loss": float(np.mean(losses))}
 
-    def _rollout(self, random: np.random.Generator) -> tuple[Floats, Ints, Floats]:
+    def _rollout(self, rng: np.random.Generator) -> tuple[Floats, Ints, Floats]:
         """Observations [n, entry], actions [n] and targets [n], where n is n_steps x n_envs."""
-        q, games, seen, chosen = self.config.q, self.games, [], []
+        q, games, all_observations, all_actions = self.config.q, self.games, [], []
         shape = q.n_steps, q.n_envs
         rewards, signs, q_taken, next_max_q, targets = np.empty((5, *shape), np.float32)
         observations, masks = games.observe()
         q_values = self._q_values(observations, masks)
         for step in range(q.n_steps):
             # The Gumbel-max trick: a draw from softmax(Q / temperature).
-            actions = (q_values + q.temperature * random.gumbel(size=q_values.shape)).argmax(axis=1)
-            seen.append(observations)
-            chosen.append(actions)
+            actions = (q_values + q.temperature * rng.gumbel(size=q_values.shape)).argmax(axis=1)
+            all_observations.append(observations)
+            all_actions.append(actions)
             q_taken[step] = q_values[games.everyone, actions]
             rewards[step], signs[step] = self.step_games(games, actions)
             observations, masks = games.observe()
@@ -92,7 +95,7 @@ class QLambda(Learner):
         for step in reversed(range(q.n_steps)):
             targets[step] = rewards[step] + signs[step] * (next_max_q[step] + q.trace * td_error)
             td_error = targets[step] - q_taken[step]
-        return np.concatenate(seen), np.concatenate(chosen), targets.ravel()
+        return np.concatenate(all_observations), np.concatenate(all_actions), targets.ravel()
 
     @torch.no_grad()
     def _q_values(self, observations: Floats, masks: Masks) -> Floats:
@@ -101,7 +104,7 @@ class QLambda(Learner):
         return np.where(masks, q_values, -np.inf)
 
     def export(self) -> Export:
-        """With the policy head zeroed, the logits are a multiple of the Q-values."""
+        """The greedy policy: with the preference head zeroed, logits are a multiple of Q."""
         export, outputs = super().export(), 2 + forecast_size(self.rules)  # for each action
         for part in ("out.weight", "out.bias"):
             export.weights[part][..., 1::outputs] = 0

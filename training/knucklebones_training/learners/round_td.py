@@ -1,12 +1,15 @@
-"""Self-play TD for open hand, whose targets come from a search of the round of dice.
+"""Self-play TD(λ) for open hand, whose targets come from a search of the round of dice.
 
-It trains two piece nets. The target of `ends`, for the position between two rounds, is the mean
-over the next hands of what a search of that round finds. The target of `within`, for a round in
-progress, is a λ-return over its searched values v:
+Here a round is open hand's: both hands are rolled, and then placed with no further chance, so
+alpha-beta can search it. Learning from a search's value is RootStrap (Veness and others, 2009).
+
+Two piece nets learn by regression. The target of `ends`, for the position between two rounds, is
+the mean over the next hands of that round's searched value. The target of `within`, for a round in
+progress, is a λ-return over its searched values v, from player 0's side:
 
     G[t] = v[t] + λ * (G[t+1] - v[t])
 
-λ is 0 where the search reached the round's end, or the move was random.
+λ is `trace`, or 0 where the search reached the round's end, or the move was random.
 """
 
 from __future__ import annotations
@@ -17,6 +20,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
 
 from knucklebones_env.agents.choices import any_legal
@@ -37,8 +41,8 @@ from .base import Learner
 
 Samples = tuple[Pieces, Floats]  # [n, piece], and the next mover's expected reward [n]
 _GAMES_PER_TASK = 256
-_MOST_KEPT = 2**18  # samples for each net
-_MOST_NODES = 2**17  # for the search of one roll
+_MAX_REPLAY = 2**18  # samples for each net
+_MAX_NODES = 2**17  # for the search of one roll
 _SIDE_LINE = 8  # dice that may be left where a side line leaves a game
 
 
@@ -76,7 +80,7 @@ class RoundTD(Learner):
         self.games = self.make_games(count)
         self.games.states[:] = copied(self._openings, np.arange(count) % 2)
         self._nets = self.network.within, self.network.ends
-        self.kept: tuple[Samples, ...] = tuple(  # the latest, for each net
+        self.kept: tuple[Samples, ...] = tuple(  # a replay buffer for each net
             (np.zeros((0, Splitter(net.rules).width), np.uint16), np.zeros(0, np.float32))
             for net in self._nets
         )
@@ -84,31 +88,33 @@ class RoundTD(Learner):
     def advance(self) -> dict[str, float]:
         export = self.network.export()
         nets = RoundNets(NumpyOps(export.weights), self.rules, export.architecture.hidden)
-        firsts = range(0, self._settings.n_envs, _GAMES_PER_TASK)
-        random, *others = self.round_random().spawn(1 + len(firsts))
-        playing = [partial(self._collect, nets, *task) for task in zip(firsts, others, strict=True)]
-        tasks: list[Callable[[], Any]] = [partial(self._update, random), *playing]
+        starts = range(0, self._settings.n_envs, _GAMES_PER_TASK)
+        rng, *task_rngs = self.round_random().spawn(1 + len(starts))
+        playing = [
+            partial(self._collect, nets, *task) for task in zip(starts, task_rngs, strict=True)
+        ]
+        tasks: list[Callable[[], Any]] = [partial(self._update, rng), *playing]
         losses, *played = self.spread(lambda task: task(), tasks)
         *samples, moves, searched = zip(*played, strict=True)
         self.steps += sum(moves)
         self.searched += sum(searched)
-        self.kept = tuple(map(self._renewed, self.kept, samples))
+        self.kept = tuple(map(self._extend_replay, self.kept, samples))
         return dict(zip(("value_loss", "end_loss"), losses, strict=True))
 
-    def _renewed(self, old: Samples, new: tuple[Samples, ...]) -> Samples:
+    def _extend_replay(self, old: Samples, new: tuple[Samples, ...]) -> Samples:
         """The replay buffer with `new` added. It grows, as targets go stale ever more slowly."""
         pieces, targets = (np.concatenate(part) for part in zip(old, *new, strict=True))
         fresh = len(targets) - len(old[1])
-        size = max(min(len(old[1]) + int(self._settings.replay * fresh), _MOST_KEPT), 2 * fresh)
+        size = max(min(len(old[1]) + int(self._settings.replay * fresh), _MAX_REPLAY), 2 * fresh)
         return pieces[-size:], targets[-size:]
 
-    def _update(self, random: np.random.Generator) -> list[float]:
+    def _update(self, rng: np.random.Generator) -> list[float]:
         settings, means = self._settings, []
         counts = settings.updates, settings.end_updates
         for net, (pieces, targets), count in zip(self._nets, self.kept, counts, strict=True):
             losses = []
             for _ in range(count if len(targets) else 0):
-                batch = random.integers(len(targets), size=settings.batch_size)
+                batch = rng.integers(len(targets), size=settings.batch_size)
                 errors = net(pieces.take(batch, axis=0)) - torch.from_numpy(targets[batch])
                 self.update(loss := errors.square().mean(), 0)
                 losses.append(loss.item())
@@ -116,61 +122,62 @@ class RoundTD(Learner):
         return means
 
     def _collect(
-        self, nets: RoundNets, first: int, random: np.random.Generator
+        self, nets: RoundNets, first: int, rng: np.random.Generator
     ) -> tuple[Samples, Samples, int, int]:
         """A round of some of the games. Gives samples for both nets, the moves and the nodes."""
         settings, games = self._settings, self.games.states[first : first + _GAMES_PER_TASK]
-        quick, slow = (RoundSearch(nets, n) for n in (settings.move_nodes, _MOST_NODES))
-        seed_streams(games, _seeds(random, len(games)))
+        shallow, deep = (RoundSearch(nets, n) for n in (settings.move_nodes, _MAX_NODES))
+        seed_streams(games, _seeds(rng, len(games)))
         roll_all(games)
-        seen, values = self._play_round(quick, games, random)
+        visited, values = self._play_round(shallow, games, rng)
 
-        # A search also rests on the ends that other moves lead to, and seeks out the overrated.
-        late = np.flatnonzero(seen["hands"].sum(axis=(1, 2)) <= _SIDE_LINE)
-        ends = copied(seen, late[random.random(len(late)) < settings.side_lines])
-        self._move(ends, np.arange(len(ends)), self._any_moves(ends, random))
+        # Side lines: a search also reads the values of ends that play never reaches, and is drawn
+        # to any that are overrated. So some late positions get a random move, and are played out.
+        late = np.flatnonzero(visited["hands"].sum(axis=(1, 2)) <= _SIDE_LINE)
+        ends = copied(visited, late[rng.random(len(late)) < settings.side_lines])
+        self._move(ends, np.arange(len(ends)), self._random_moves(ends, rng))
         while len(live := in_round(ends)):
-            self._move(ends, live, quick.best(copied(ends, live)).moves)
+            self._move(ends, live, shallow.best(copied(ends, live)).moves)
         ends = joined([ends, games, self._openings])
         # A search that stops short is biased. So a costly end is searched in full, but less often.
         rolled, effort = copied(ends), settings.effort
-        seed_streams(rolled, _seeds(random, len(ends)))
+        seed_streams(rolled, _seeds(rng, len(ends)))
         roll_all(rolled)
-        costs = likely_nodes(rolled).clip(0, _MOST_NODES)
-        afforded = random.random(len(ends)) ** 2 * costs < effort
-        ends = copied(ends, np.flatnonzero(afforded & ~ends["over"]))
-        after = slow.before_rolls(ends, _seeds(random, len(ends)), settings.hands, effort)
-        order = random.permutation(len(after.games))
+        costs = likely_nodes(rolled).clip(0, _MAX_NODES)
+        affordable = rng.random(len(ends)) ** 2 * costs < effort
+        ends = copied(ends, np.flatnonzero(affordable & ~ends["over"]))
+        after = deep.before_rolls(ends, _seeds(rng, len(ends)), settings.hands, effort)
+        order = rng.permutation(len(after.games))
         one_each = order[np.unique(after.games[order], return_index=True)[1]]
-        rolled, found = copied(after.states, one_each), after.scores[one_each]
+        rolled, rolled_values = copied(after.states, one_each), after.scores[one_each]
 
-        games[games["over"]] = self._openings[random.integers(2, size=games["over"].sum())]
-        within = _samples(nets.within, joined([seen, rolled]), np.append(values, found))
-        nodes = quick.searched + slow.searched
-        return within, _samples(nets.ends, ends, after.means), len(seen), nodes
+        games[games["over"]] = self._openings[rng.integers(2, size=games["over"].sum())]
+        within = _samples(nets.within, joined([visited, rolled]), np.append(values, rolled_values))
+        nodes = shallow.searched + deep.searched
+        return within, _samples(nets.ends, ends, after.means), len(visited), nodes
 
     def _play_round(
-        self, search: RoundSearch, games: States, random: np.random.Generator
+        self, search: RoundSearch, games: States, rng: np.random.Generator
     ) -> tuple[States, Scores]:
         """Play `games` to their round's end. Gives the positions on the way, and their targets."""
         # The net is asked about poor moves too, so a few games have a far higher ε.
         epsilons, steps = 3 * self._settings.explore * np.linspace(0, 1, len(games)) ** 2, []
         while len(live := in_round(games)):
-            states, exploring = copied(games, live), random.random(len(live)) < epsilons[live]
-            found = search.best(states)
-            moves = np.where(exploring, self._any_moves(states, random), found.moves)
+            states, exploring = copied(games, live), rng.random(len(live)) < epsilons[live]
+            result = search.best(states)
+            moves = np.where(exploring, self._random_moves(states, rng), result.moves)
             self._move(games, live, moves)
             goes_on = np.isin(live, in_round(games))  # a game can end at any move
-            td_lambda = self._settings.trace * (goes_on & ~exploring & ~found.settled)
-            steps.append((states, live, found.scores, td_lambda))
+            td_lambda = self._settings.trace * (goes_on & ~exploring & ~result.settled)
+            steps.append((states, live, result.scores, td_lambda))
         returns, targets = np.zeros(len(games)), []
         for _, live, scores, td_lambda in reversed(steps):
             returns[live] = scores + td_lambda * (returns[live] - scores)
             targets.append(returns[live])
         return joined(step[0] for step in reversed(steps)), np.concatenate(targets)
 
-    def _any_moves(self, states: States, random: np.random.Generator) -> Ints:
-        return any_legal(observe(states, self.rules)[1], random)
+    def _random_moves(self, states: States, rng: np.random.Generator) -> Ints:
+        return any_legal(observe(states, self.rules)[1], rng)
 
     def _move(self, states: States, index: Ints, moves: Ints) -> None:
         moved = copied(states, index)
@@ -178,9 +185,10 @@ class RoundTD(Learner):
         states[index] = moved
 
 
-def _seeds(random: np.random.Generator, count: int) -> np.ndarray:
-    return random.integers(2**63, size=count, dtype=np.uint64)
+def _seeds(rng: np.random.Generator, count: int) -> NDArray[np.uint64]:
+    return rng.integers(2**63, size=count, dtype=np.uint64)
 
 
 def _samples(net: PieceNet, states: States, scores: Scores) -> Samples:
+    """Inputs and targets for `net`, from states and player 0's expected scores in them."""
     return net.split(states), (2 * for_player(states["turn"], scores) - 1).astype(np.float32)

@@ -24,36 +24,41 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
     return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
 
 
-def as_json(value: Any) -> NDArray[np.uint8]:
+def as_json(value: object) -> NDArray[np.uint8]:
+    """`value` as the bytes of its JSON, since a checkpoint holds only arrays."""
     return np.frombuffer(json.dumps(value, default=lambda v: v.tolist()).encode(), np.uint8)
 
 
 class LearnerState:
-    """Saves and restores each attribute that a new learner has, unless its name begins with _."""
+    """Saves and restores a learner's attributes, except those whose names begin with _.
 
-    def __init__(self, learner: Any) -> None:
+    A checkpoint stores values and no types. A restore pours them into the attributes of a newly
+    made learner, so each attribute must keep the structure that `__init__` gave it.
+    """
+
+    def __init__(self, learner: object) -> None:
         self._learner, self._name = learner, type(learner).__name__
-        self._forms = {name: _form(value) for name, value in self._kept().items()}
+        self._structures = {name: _structure(value) for name, value in self._attributes().items()}
         self.state()  # refuses now whatever it cannot hold
 
-    def _kept(self) -> dict[str, Any]:
+    def _attributes(self) -> dict[str, object]:
         attributes = vars(self._learner).items()
         return {n: v for n, v in attributes if n[0] != "_" and n not in _FROM_THE_CONFIG}
 
     def state(self) -> Arrays:
         arrays: Arrays = {}
-        for name, value in self._kept().items():
-            if self._forms.get(name) != (form := _form(value)):
+        for name, value in self._attributes().items():
+            if self._structures.get(name) != (structure := _structure(value)):
                 raise InputError(
-                    f"{self._name}.{name} became a {form} after __init__, so a resumed run "
+                    f"{self._name}.{name} became a {structure} after __init__, so a resumed run "
                     "would lack it. Give it such a value there, or if it need not last between "
                     "iterations, begin its name with an underscore."
                 )
-            arrays |= _arrays(name, value)
+            arrays |= _flatten(name, value)
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
-        for name, value in self._kept().items():
+        for name, value in self._attributes().items():
             try:
                 setattr(self._learner, name, _restored(name, value, arrays))
             except (KeyError, RuntimeError, ValueError) as error:
@@ -69,12 +74,12 @@ class LearnerState:
                 )
 
 
-def _form(value: Any) -> str:
-    """What a restore takes from the new learner, and so what a run must not change."""
+def _structure(value: object) -> str:
+    """The attribute's type in words, as far as a restore takes it from the new learner."""
     if isinstance(value, _SCALAR):
         return "plain value"
     if isinstance(value, tuple):
-        return f"{type(value).__name__} of ({', '.join(map(_form, value))})"
+        return f"{type(value).__name__} of ({', '.join(map(_structure, value))})"
     if isinstance(value, torch.optim.Optimizer):
         sizes = [len(group["params"]) for group in value.param_groups]
         return f"{type(value).__name__} over groups of {sizes} parameters"
@@ -82,27 +87,30 @@ def _form(value: Any) -> str:
     return "bfloat16 " * half + type(value).__name__
 
 
-def _settings(value: Any) -> list[dict[str, Any]]:
+def _settings(value: nn.Module | torch.optim.Optimizer) -> list[dict[str, object]]:
     """What a learner may change in a module or an optimizer, beside its tensors."""
     if isinstance(value, torch.optim.Optimizer):
         return [{k: v for k, v in g.items() if k != "params"} for g in value.param_groups]
-    modes = [{"training": part.training} for part in value.modules()]
+    modes: list[dict[str, object]] = [{"training": part.training} for part in value.modules()]
     return modes + [{"requires_grad": weight.requires_grad} for weight in value.parameters()]
 
 
-def _restore_settings(value: Any, settings: list[dict[str, Any]]) -> None:
+def _restore_settings(
+    value: nn.Module | torch.optim.Optimizer, settings: list[dict[str, Any]]
+) -> None:
     if isinstance(value, nn.Module):
         for part, own in zip([*value.modules(), *value.parameters()], settings, strict=True):
             setattr(part, *own.popitem())
         return
     for group, own in zip(value.param_groups, settings, strict=True):
         for key, setting in own.items():
-            if isinstance(like := group.get(key), Tensor):
-                setting = like.new_tensor(setting)
-            group[key] = tuple(setting) if isinstance(like, tuple) else setting
+            if isinstance(template := group.get(key), Tensor):
+                setting = template.new_tensor(setting)
+            group[key] = tuple(setting) if isinstance(template, tuple) else setting
 
 
-def _arrays(name: str, value: Any) -> Arrays:
+def _flatten(name: str, value: object) -> Arrays:
+    """`value` as arrays, under names that begin with `name` and nest with slashes."""
     if isinstance(value, Tensor):
         wide = value.float() if value.dtype == torch.bfloat16 else value
         return {name: wide.detach().cpu().numpy()}
@@ -112,14 +120,14 @@ def _arrays(name: str, value: Any) -> Arrays:
         return {f"{name}.json": as_json(value)}
     if isinstance(value, np.random.Generator):
         return {name: as_json(value.bit_generator.state)}
-    parts = _parts(name, value).items()
-    arrays = {k: a for key, part in parts for k, a in _arrays(f"{name}/{key}", part).items()}
+    parts = _children(name, value).items()
+    arrays = {k: a for key, part in parts for k, a in _flatten(f"{name}/{key}", part).items()}
     if isinstance(value, nn.Module | torch.optim.Optimizer):
         arrays[f"{name}.settings"] = as_json(_settings(value))
     return arrays
 
 
-def _parts(name: str, value: Any) -> dict[Any, Any]:
+def _children(name: str, value: object) -> dict[str, object]:
     if isinstance(value, nn.Module):
         return dict(value.state_dict())
     if isinstance(value, torch.optim.Optimizer):
@@ -130,7 +138,7 @@ def _parts(name: str, value: Any) -> dict[Any, Any]:
         states = _games(value).states
         return {field: states[field] for field in states.dtype.names or ()}
     if isinstance(value, tuple):
-        return dict(enumerate(value))
+        return {str(k): item for k, item in enumerate(value)}
     if hasattr(value, "state") and hasattr(value, "restore"):
         return dict(value.state())
     raise InputError(
@@ -140,49 +148,54 @@ def _parts(name: str, value: Any) -> dict[Any, Any]:
     )
 
 
-def _restored(name: str, like: Any, arrays: Arrays) -> Any:
-    """What `arrays` hold under `name`, in the form of `like`, and in `like` itself if it can be."""
-    if isinstance(like, Tensor):
+def _restored(name: str, template: Any, arrays: Arrays) -> object:
+    """The inverse of `_flatten`. It takes its type from `template`, and fills that if it can."""
+    if isinstance(template, Tensor):
         stored = torch.tensor(arrays[name])
-        stored = stored.to(like.device, like.dtype if like.dtype == torch.bfloat16 else None)
-        fits = stored.numel() == like.numel() == 1 or stored.shape == like.shape
-        if fits and stored.dtype == like.dtype:
-            like.detach().copy_(stored.reshape(like.shape))
-            return like
+        stored = stored.to(
+            template.device, template.dtype if template.dtype == torch.bfloat16 else None
+        )
+        fits = stored.numel() == template.numel() == 1 or stored.shape == template.shape
+        if fits and stored.dtype == template.dtype:
+            template.detach().copy_(stored.reshape(template.shape))
+            return template
         return stored
-    if isinstance(like, np.ndarray):
+    if isinstance(template, np.ndarray):
         array = arrays[name]
-        if (like.shape, like.dtype) == (array.shape, array.dtype) and like.flags.writeable:
-            np.copyto(like, array)
-            return like
+        if (template.shape, template.dtype) == (
+            array.shape,
+            array.dtype,
+        ) and template.flags.writeable:
+            np.copyto(template, array)
+            return template
         return array.copy()
-    if isinstance(like, _SCALAR):
+    if isinstance(template, _SCALAR):
         if f"{name}.json" in arrays:
             return json.loads(arrays[f"{name}.json"].tobytes())
-        return arrays[name][()] if name in arrays else like  # older checkpoints have no counts
-    if isinstance(like, np.random.Generator):
-        like.bit_generator.state = json.loads(arrays[name].tobytes())
-        return like
-    if isinstance(like, tuple):
-        items = [_restored(f"{name}/{k}", item, arrays) for k, item in enumerate(like)]
-        return getattr(type(like), "_make", tuple)(items)
+        return arrays[name][()] if name in arrays else template  # older checkpoints have no counts
+    if isinstance(template, np.random.Generator):
+        template.bit_generator.state = json.loads(arrays[name].tobytes())
+        return template
+    if isinstance(template, tuple):
+        items = [_restored(f"{name}/{k}", item, arrays) for k, item in enumerate(template)]
+        return getattr(type(template), "_make", tuple)(items)
     parts = under(f"{name}/", arrays)
-    if isinstance(like, nn.Module):
-        like.load_state_dict({key: torch.tensor(array) for key, array in parts.items()})
-    elif isinstance(like, torch.optim.Optimizer):
-        _restore_optimizer(like, parts)
-    elif isinstance(like, Games | BatchEnv):
+    if isinstance(template, nn.Module):
+        template.load_state_dict({key: torch.tensor(array) for key, array in parts.items()})
+    elif isinstance(template, torch.optim.Optimizer):
+        _restore_optimizer(template, parts)
+    elif isinstance(template, Games | BatchEnv):
         for field, array in parts.items():
-            _games(like).states[field] = array
+            _games(template).states[field] = array
     else:
-        like.restore(parts)
+        template.restore(parts)
     if f"{name}.settings" in arrays:  # older checkpoints have none
-        _restore_settings(like, json.loads(arrays[f"{name}.settings"].tobytes()))
-    return like
+        _restore_settings(template, json.loads(arrays[f"{name}.settings"].tobytes()))
+    return template
 
 
 def _restore_optimizer(optimizer: torch.optim.Optimizer, arrays: Arrays) -> None:
-    state: dict[int, dict[str, Any]] = {}
+    state: dict[int, dict[str, object]] = {}
     for key, array in arrays.items():
         number, name = key.split("/")
         own = state.setdefault(int(number), {})

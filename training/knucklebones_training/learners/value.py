@@ -39,6 +39,7 @@ class _ValueLearner(Learner):
 
     sections: ClassVar = {"value": ValueConfig}
     networks: ClassVar = {"value": [128, 64, 32]}
+    # With `after_move`, these make `Td` one of the solver's `Values`, for `roll_values`.
     exact = False
     duels = property(lambda _: duels())
 
@@ -65,14 +66,14 @@ class _ValueLearner(Learner):
         """The loss on the movers' positions, and their moves' expected scores [game, row]."""
 
     def advance(self) -> dict[str, float]:
-        random, games = self.round_random(), self.games
+        rng, games = self.round_random(), self.games
         for _ in range(self.config.value.updates):
             loss, move_scores = self._loss(*self.duels.of_movers(games.states, games.everyone))
             self.update(loss, len(games))
 
             # The noise also breaks ties between identical rows.
-            noise = np.where(random.random((len(games), 1)) < self._epsilons, 1e3, 1e-6)
-            noisy = move_scores + noise * random.random(move_scores.shape)
+            noise = np.where(rng.random((len(games), 1)) < self._epsilons, 1e3, 1e-6)
+            noisy = move_scores + noise * rng.random(move_scores.shape)
             games.step_and_restart(np.nan_to_num(noisy, nan=-np.inf).argmax(axis=1))
             self.steps += len(games)
         return {"value_loss": loss.item()}
@@ -85,9 +86,11 @@ class _ValueLearner(Learner):
 
 
 class Td(_ValueLearner):
-    """Expected TD(0) on afterstates: V(s) <- 1 - mean over rolls of max over replies of V(s').
+    """Self-play TD(0) on afterstates (Sutton, 1988), with an expectation over the next roll.
 
-    V is the expected score, from 0 to 1, of the player who has just moved.
+    V is the expected score, from 0 to 1, of the player who has just moved. It regresses on
+
+        target(s) = 1 - mean over rolls of max over the opponent's replies of V(s')
     """
 
     @torch.no_grad()
@@ -104,7 +107,11 @@ class Td(_ValueLearner):
 
 
 class Fit(_ValueLearner):
-    """Regression on the exact value of every move, in games of ε-greedy perfect play."""
+    """Regression on the exact value of every move, in games of ε-greedy perfect play.
+
+    With e a move's error, and m the mean error over its position's moves, the loss is
+    (e - m)^2 + _SHARED_ERROR_WEIGHT * m^2.
+    """
 
     # An error that all the moves of a position share changes no choice there, so it counts less.
     _SHARED_ERROR_WEIGHT = 0.3
@@ -128,7 +135,7 @@ class Fit(_ValueLearner):
         games, rows = np.nonzero(after != NO_DUEL)
         moved = np.where(rows[:, None] == np.arange(ROWS), after[games], positions[games])
         errors = self._scores(moved) - self.tensor(move_scores[games, rows])
-        owner, moves = self.tensor(games), self.tensor(np.bincount(games).astype(np.float32))
-        shared = (torch.zeros_like(moves).index_add(0, owner, errors) / moves)[owner]
+        game_of_move, moves = self.tensor(games), self.tensor(np.bincount(games).astype(np.float32))
+        shared = (torch.zeros_like(moves).index_add(0, game_of_move, errors) / moves)[game_of_move]
         loss = (errors - shared).square() + self._SHARED_ERROR_WEIGHT * shared.square()
         return loss.mean(), move_scores

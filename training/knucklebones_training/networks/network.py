@@ -20,9 +20,10 @@ from .torch_ops import OUTPUT_LAYERS, TrainingOps
 class Network(nn.Module):
     """The torch parameters of an `Architecture`. `half` runs its hidden layers in bfloat16.
 
-    An `afterstate` export stores an embedding for each duel, as the weight `codes`. Here an encoder
-    makes them, so that like duels learn from each other. A `tuned` network adds them to those of
-    the export that it starts from.
+    An `afterstate` export stores an embedding for each duel (a row and the row that faces it), as
+    the weight `codes`. In training an encoder makes them from the duels' features, so that similar
+    duels share what they learn. A `tuned` network starts from an export: it keeps that export's
+    embeddings in `first_codes`, and the encoder learns a residual.
     """
 
     def __init__(
@@ -42,20 +43,22 @@ class Network(nn.Module):
 
         shapes = ShapeOps()
         architecture.with_critic(shapes, rules, np.zeros((1, Layout.of(rules).size), np.float32))
-        if codes := shapes.shapes.pop("codes", None):
+        if embeddings_shape := shapes.shapes.pop("codes", None):
             self._encode(shapes, slice(1))
-        random = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         self.weights = nn.ParameterList(
-            torch.from_numpy(_initial(name, shape, random)) for name, shape in shapes.shapes.items()
+            torch.from_numpy(_initial(name, shape, rng)) for name, shape in shapes.shapes.items()
         )
         self.named: dict[str, Tensor] = dict(zip(shapes.shapes, self.weights, strict=True))
         self.first_codes: Tensor | None
-        self.register_buffer("first_codes", torch.zeros(codes) if tuned and codes else None)
+        self.register_buffer(
+            "first_codes", torch.zeros(embeddings_shape) if tuned and embeddings_shape else None
+        )
 
     def forward(
         self, observations: Tensor, embeddings: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Logits [batch, action], and expected rewards: [batch, action] or else [batch, 1]."""
+        """Unmasked logits [batch, action], and the mover's Q [batch, action] or V [batch, 1]."""
         return self.architecture.with_critic(self.ops(embeddings), self.rules, observations)
 
     def ops(self, embeddings: Tensor | None = None) -> TrainingOps:
@@ -73,8 +76,9 @@ class Network(nn.Module):
         return [weight for name, weight in self.named.items() if name.startswith("encoder.")]
 
     def encode(self, duels: slice) -> Tensor:
-        codes: Tensor = self._encode(self._bare_ops(), duels).float()
-        return codes if self.first_codes is None else codes + self.first_codes[duels]
+        """[duel, width]: the embeddings of that range of duels."""
+        embeddings: Tensor = self._encode(self._bare_ops(), duels).float()
+        return embeddings if self.first_codes is None else embeddings + self.first_codes[duels]
 
     def _bare_ops(self) -> TrainingOps:
         if self._ops is None:
@@ -95,6 +99,7 @@ class Network(nn.Module):
         return ops.linear(hidden, "encoder.1", width)
 
     def export(self) -> Export:
+        """A copy of the weights, with the encoder replaced by its embeddings."""
         self._frozen_embeddings = None
         with torch.no_grad():
             weights = self.ops().weights
@@ -117,7 +122,8 @@ class Network(nn.Module):
         self._frozen_embeddings = None
 
 
-def _initial(name: str, shape: Shape, random: np.random.Generator) -> Floats:
+def _initial(name: str, shape: Shape, rng: np.random.Generator) -> Floats:
+    """LeCun normal for a layer's matrix, scaled down in output layers, and zeros for a bias."""
     layer, _, part = name.rpartition(".")
     if name == "sharpness":
         return np.full(shape, 0.5, np.float32)
@@ -125,4 +131,4 @@ def _initial(name: str, shape: Shape, random: np.random.Generator) -> Floats:
         return np.zeros(shape, np.float32)
     deviation = shape[0] ** -0.5 if part == "weight" else 0.1
     deviation *= 0.05 if layer in OUTPUT_LAYERS else 1
-    return random.normal(0, deviation, shape).astype(np.float32)
+    return rng.normal(0, deviation, shape).astype(np.float32)

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -35,6 +35,8 @@ _OPSET = 18
 
 
 class _Graph(torch.nn.Module):
+    """The exported interface: masked logits, the greedy action, and its value from 0 to 1."""
+
     def __init__(self, forward: Forward, names: list[str]) -> None:
         super().__init__()
         self._forward, self._names = forward, names
@@ -42,16 +44,16 @@ class _Graph(torch.nn.Module):
     def forward(
         self, observation: Tensor, action_mask: Tensor, weights: list[Tensor]
     ) -> tuple[Tensor, ...]:
-        logits, rewards = self._forward(dict(zip(self._names, weights, strict=True)), observation)
+        logits, values = self._forward(dict(zip(self._names, weights, strict=True)), observation)
         masked = logits.masked_fill(action_mask.long() == 0, -1e30)  # old runtimes lack int8's ==
         action = masked.argmax(1)
-        if rewards is None:
+        if values is None:
             return masked, action
-        reward = rewards.expand_as(logits).gather(1, action[:, None])[:, 0]
-        return masked, action, ((reward + 1) / 2).clamp(0, 1)
+        value = values.expand_as(logits).gather(1, action[:, None])[:, 0]
+        return masked, action, ((value + 1) / 2).clamp(0, 1)
 
 
-def trace(forward: Forward, weights: Mapping[str, NDArray[Any]], rules: Rules) -> bytes:
+def trace(forward: Forward, weights: Mapping[str, NDArray[np.generic]], rules: Rules) -> bytes:
     """The graph of `forward`, as docs/formats.md has it, but with an input for each weight."""
     graph = _Graph(forward, list(weights)).eval()
     observations = torch.zeros(5, Layout.of(rules).size)
@@ -103,6 +105,7 @@ def _graph_of(export: Export) -> bytes:
 
 
 def write_onnx(export: Export, path: Path, *, force: bool = False) -> None:
+    """Write a standalone ONNX file, whose inputs are `observation` and `action_mask`."""
     import onnx
 
     refuse_existing(path, force=force)

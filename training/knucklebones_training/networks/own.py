@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import inspect
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -22,6 +23,8 @@ from knucklebones_env.networks.kinds.module import Module
 
 from .onnx_export import trace
 
+# A torch module, its class, or a function that makes one. What it makes is checked.
+ModuleLike: TypeAlias = Callable[..., object]
 _PREFIX = "module."
 _SIGNATURE = (
     "It is made as Net(observation_size, actions), and forward(observations) gives logits "
@@ -30,56 +33,63 @@ _SIGNATURE = (
 
 
 class OwnNetwork(nn.Module):
-    """Gives what `Network` does. `make` is a module, its class, or a function that makes one."""
+    """Wraps a user's module in the interface of `Network`.
 
-    def __init__(self, make: Any, rules: Rules) -> None:
+    The module is tried on some real observations at once, so that a wrong signature or shape is
+    reported before any training. docs/extending.md has its contract.
+    """
+
+    def __init__(self, make: ModuleLike, rules: Rules) -> None:
         super().__init__()
         self.rules, self._name = rules, getattr(make, "__name__", type(make).__name__)
-        self._positions = probe_games(rules).observe()[0][::25].copy()
+        self._probes = probe_games(rules).observe()[0][::25].copy()
         self._graph: NDArray[np.uint8] | None = None
         try:
-            self.module = _made(make, rules).eval()
+            self.module = _instantiate(make, rules).eval()
             with torch.no_grad():
-                answer = self.module.cpu()(torch.tensor(self._positions))
+                outputs = self.module.cpu()(torch.tensor(self._probes))
         except Exception as error:
             raise InputError(
                 f"The network {self._name} raised {type(error).__name__}: {error}. {_SIGNATURE}."
             ) from error
-        self._check(answer)
+        self._check_outputs(outputs)
         self.module.train()
-        self.architecture = Architecture("module", (), critic=not isinstance(answer, Tensor))
+        self.architecture = Architecture("module", (), critic=not isinstance(outputs, Tensor))
 
-    def _check(self, answer: Any) -> None:
-        parts = list(answer) if isinstance(answer, tuple | list) else [answer]
-        found = [list(p.shape) if isinstance(p, Tensor) else type(p).__name__ for p in parts]
-        batch, logits = len(self._positions), [len(self._positions), self.rules.actions]
+    def _check_outputs(self, outputs: object) -> None:
+        parts = list(outputs) if isinstance(outputs, tuple | list) else [outputs]
+        shapes = [list(p.shape) if isinstance(p, Tensor) else type(p).__name__ for p in parts]
+        batch, logits = len(self._probes), [len(self._probes), self.rules.actions]
         pairs = [[logits, values] for values in ([batch], [batch, 1], logits)]
-        if found not in ([[logits]] if isinstance(answer, Tensor) else pairs):
+        if shapes not in ([[logits]] if isinstance(outputs, Tensor) else pairs):
             raise InputError(
                 f"For {batch} observations and {self.rules.actions} actions, the network "
-                f"{self._name} gave {brief(found)[1:-1]}. {_SIGNATURE}."
+                f"{self._name} gave {brief(shapes)[1:-1]}. {_SIGNATURE}."
             )
         if not any(weight.requires_grad for weight in self.module.parameters()):
             raise InputError(f"The network {self._name} has no parameters to train. Give it some.")
         if sum(t.nbytes for t in self.module.state_dict().values()) > MAX_BYTES - 2**24:
             raise InputError(f"{self._name} is over the limit of {MAX_BYTES >> 20} MiB. Shrink it.")
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Any]:
-        """Logits, and expected rewards [batch, 1 or action]: None from a module without them."""
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Logits [batch, action], and values [batch, 1 or action], or None if it has no critic."""
         return _as_pair(self.module(observations.clone()))  # it may scale them in place
 
     def export(self) -> Export:
+        """The weights, with an ONNX graph of `forward` that is traced on the first call."""
         weights = {name: t.detach().cpu().numpy().copy() for name, t in self.state_dict().items()}
         if self._graph is None:
-            self._graph = np.frombuffer(self._traced(weights), np.uint8)
+            self._graph = np.frombuffer(self._trace(weights), np.uint8)
         arrays: dict[str, Any] = {**weights, GRAPH: self._graph}
         export = Export(self.rules, self.architecture, arrays)
-        self._compare(export)
+        self._check_export(export)
         return export
 
-    def _traced(self, weights: dict[str, NDArray[Any]]) -> bytes:
-        def forward(given: dict[str, Tensor], observations: Tensor) -> tuple[Tensor, Any]:
-            named = {name.removeprefix(_PREFIX): weight for name, weight in given.items()}
+    def _trace(self, weights: Mapping[str, NDArray[np.generic]]) -> bytes:
+        def forward(
+            tensors: dict[str, Tensor], observations: Tensor
+        ) -> tuple[Tensor, Tensor | None]:
+            named = {name.removeprefix(_PREFIX): weight for name, weight in tensors.items()}
             arguments = (observations.clone(),)
             return _as_pair(torch.func.functional_call(module, named, arguments, tie_weights=False))
 
@@ -99,19 +109,19 @@ class OwnNetwork(nn.Module):
             torch.backends.mha.set_fastpath_enabled(fused)
 
     @torch.no_grad()
-    def _compare(self, export: Export) -> None:
-        """A trace freezes whatever is not a weight, so each export is held against the module."""
+    def _check_export(self, export: Export) -> None:
+        """Refuse an export that disagrees with the module: a trace freezes all but the weights."""
         modes = {part: part.training for part in self.modules()}
         device = next(self.parameters()).device
-        logits, rewards = self.eval()(torch.tensor(self._positions, device=device))
+        logits, values = self.eval()(torch.tensor(self._probes, device=device))
         for part, mode in modes.items():
             part.training = mode
-        wanted = logits.cpu().numpy()
-        found = np.concatenate([export.logits(part) for part in np.split(self._positions, [1])])
-        same = np.allclose(found, wanted, rtol=1e-2, atol=1e-2)
-        if rewards is not None and rewards.shape[1] == 1:
-            values = export.values(self._positions, np.ones(wanted.shape, np.int8))
-            same &= np.allclose(2 * values - 1, rewards[:, 0].clamp(-1, 1).cpu(), atol=1e-2)
+        expected = logits.cpu().numpy()
+        exported = np.concatenate([export.logits(part) for part in np.split(self._probes, [1])])
+        same = np.allclose(exported, expected, rtol=1e-2, atol=1e-2)
+        if values is not None and values.shape[1] == 1:
+            scores = export.values(self._probes, np.ones(expected.shape, np.int8))
+            same &= np.allclose(2 * scores - 1, values[:, 0].clamp(-1, 1).cpu(), atol=1e-2)
         if not same:
             raise InputError(
                 f"The network {self._name} and its ONNX export give different answers. In eval "
@@ -136,17 +146,18 @@ class OwnNetwork(nn.Module):
             ) from None
 
 
-def _made(make: Any, rules: Rules) -> nn.Module:
-    if not isinstance(make, nn.Module):
-        sizes = Layout.of(rules).size, rules.actions
-        make = make(*sizes) if inspect.signature(make).parameters else make()
-    if not isinstance(make, nn.Module):
-        raise TypeError(f"it gave {brief(make)}, which is not a torch.nn.Module")
-    return make
+def _instantiate(make: ModuleLike, rules: Rules) -> nn.Module:
+    if isinstance(make, nn.Module):
+        return make
+    sizes = Layout.of(rules).size, rules.actions
+    module = make(*sizes) if inspect.signature(make).parameters else make()
+    if not isinstance(module, nn.Module):
+        raise TypeError(f"it gave {brief(module)}, which is not a torch.nn.Module")
+    return module
 
 
-def _as_pair(answer: Any) -> tuple[Tensor, Any]:
-    if isinstance(answer, Tensor):
-        return answer, None
-    logits, values = answer
+def _as_pair(outputs: Tensor | Sequence[Tensor]) -> tuple[Tensor, Tensor | None]:
+    if isinstance(outputs, Tensor):
+        return outputs, None
+    logits, values = outputs
     return logits, values[:, None] if values.ndim == 1 else values

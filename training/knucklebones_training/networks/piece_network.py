@@ -1,4 +1,4 @@
-"""The piece net while it trains. networks/piece_net/net.py has the idea, and plays it."""
+"""The judges' piece net in torch, for training. knucklebones_env's piece_net/net.py plays it."""
 
 from __future__ import annotations
 
@@ -27,12 +27,17 @@ _SMALL_SCALE = 0.15
 
 
 class PieceNetwork(nn.Module):
+    """A value net like NNUE: an MLP over the sum of the embeddings of a state's pieces.
+
+    A piece is one discrete part of the state, such as a duel of facing rows.
+    """
+
     def __init__(self, architecture: Architecture, rules: Rules, seed: int) -> None:
         super().__init__()
         self.architecture, self.rules = architecture, rules
         self._features = piece_features(rules)
         self._starts = np.cumsum([1, *map(len, self._features.values())])
-        shapes, random = architecture.shapes(rules), np.random.default_rng(seed)
+        shapes, rng = architecture.shapes(rules), np.random.default_rng(seed)
         self._names, self.weights = list(shapes), nn.ParameterList()
         for name, shape in shapes.items():
             layer, _, kind = name.rpartition(".")
@@ -40,16 +45,20 @@ class PieceNetwork(nn.Module):
             deviation = shape[0] ** -0.5 * _INITIAL_SCALES.get(
                 layer, _SMALL_SCALE if is_embedding else 1
             )
-            initial = random.normal(0, deviation * (kind == "weight"), shape)
+            initial = rng.normal(0, deviation * (kind == "weight"), shape)
             self.weights.append(torch.from_numpy(initial.astype(np.float32)))
 
     def forward(self, pieces: Pieces) -> Tensor:
-        """The expected reward of the player who moves next. It embeds only the pieces in use."""
+        """[state]: the expected reward, from -1 to 1, of the player who moves next.
+
+        Each row of `pieces` is a count, and then that many piece numbers. Only the pieces that
+        occur in the batch are encoded.
+        """
         weights = dict(zip(self._names, self.weights, strict=True))
         ops = TrainingOps(weights, torch.device("cpu"), half=False)
-        pieces, places = pieces.copy(), np.zeros(self._starts[-1], np.uint16)
-        _renumber(pieces, places)
-        used, width = np.flatnonzero(places), self.architecture.hidden[0]
+        pieces, new_numbers = pieces.copy(), np.zeros(self._starts[-1], np.uint16)
+        _renumber(pieces, new_numbers)
+        used, width = np.flatnonzero(new_numbers), self.architecture.hidden[0]
         by_part = np.split(used, np.searchsorted(used, self._starts[1:-1]))
         embeddings = [torch.zeros(1, width)]
         for start, some, part in zip(self._starts, by_part, self._features, strict=False):
@@ -71,7 +80,7 @@ class PieceNetwork(nn.Module):
 
 
 class RoundsNetwork(nn.Module):
-    """The two piece nets of `RoundNets`."""
+    """`RoundNets` in training: one net for states `within` a round of dice, one for its `ends`."""
 
     def __init__(self, architecture: Architecture, rules: Rules, seed: int) -> None:
         super().__init__()
@@ -90,22 +99,23 @@ class RoundsNetwork(nn.Module):
 
 
 @kernel
-def _renumber(pieces: Pieces, places: NDArray[np.uint16]) -> None:
-    """Number the pieces in use from 1, in order, and leave each one's new number in `places`."""
+def _renumber(pieces: Pieces, new_numbers: NDArray[np.uint16]) -> None:
+    """Number the pieces in use from 1, in order, and leave the mapping in `new_numbers`."""
     for i in range(len(pieces)):
         for at in range(1, pieces[i, 0] + 1):
-            places[pieces[i, at]] = 1
+            new_numbers[pieces[i, at]] = 1
     count = 0
-    for piece in range(len(places)):
-        count += places[piece]
-        places[piece] *= count
+    for piece in range(len(new_numbers)):
+        count += new_numbers[piece]
+        new_numbers[piece] *= count
     for i in range(len(pieces)):
         for at in range(1, pieces[i, 0] + 1):
-            pieces[i, at] = places[pieces[i, at]]
+            pieces[i, at] = new_numbers[pieces[i, at]]
 
 
 @kernel
 def _scatter(gradient: Floats, pieces: Pieces, out: Floats) -> None:
+    """The backward pass of `add_embeddings`: add each state's gradient to its pieces' rows."""
     for i in range(len(pieces)):
         for at in range(1, pieces[i, 0] + 1):
             piece = pieces[i, at]
@@ -114,17 +124,17 @@ def _scatter(gradient: Floats, pieces: Pieces, out: Floats) -> None:
 
 
 class _AddEmbeddings(torch.autograd.Function):
-    """In plain torch on a CPU, this look-up costs more than all the layers after it."""
+    """An embedding bag. In plain torch on a CPU, it costs more than all the layers after it."""
 
     @staticmethod
-    def forward(context: Any, embeddings: Tensor, pieces: Pieces) -> Tensor:
-        context.pieces, context.shape = pieces, embeddings.shape
+    def forward(ctx: Any, embeddings: Tensor, pieces: Pieces) -> Tensor:
+        ctx.pieces, ctx.shape = pieces, embeddings.shape
         out = torch.empty(len(pieces), embeddings.shape[1])
         add_embeddings(embeddings.detach().numpy(), pieces, out.numpy().ravel())
         return out
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        out = torch.zeros(context.shape)
-        _scatter(gradient.contiguous().numpy(), context.pieces, out.numpy())
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        out = torch.zeros(ctx.shape)
+        _scatter(gradient.contiguous().numpy(), ctx.pieces, out.numpy())
         return out, None

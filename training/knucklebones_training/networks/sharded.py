@@ -1,4 +1,4 @@
-"""Runs a network, and finds its gradients, in shards that threads can take side by side.
+"""Data parallelism over threads: a torch network's gradient, summed over shards of a minibatch.
 
 The shards and the order of every sum are fixed, so the results do not depend on the threads.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -18,12 +18,24 @@ from .network import Network
 from .own import OwnNetwork
 
 Shard = TypeVar("Shard")
-ParallelMap = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
-_DUELS = (slice(0, 1536), slice(1536, None))
+Result = TypeVar("Result")
+_DUELS = (slice(0, 1536), slice(1536, None))  # two shards for the duels' encoder
+
+
+class ParallelMap(Protocol):
+    """A `map` over threads, with its results in order, as `Learner.spread` is."""
+
+    def __call__(
+        self, function: Callable[[Shard], Result], shards: Sequence[Shard], /
+    ) -> list[Result]: ...
 
 
 class Sharded:
-    """Call `prepare` whenever the weights have changed."""
+    """Runs `network` for several threads. Call `prepare` whenever the weights have changed.
+
+    An `afterstate` network encodes every duel, which costs the same for any batch. So `prepare`
+    does that once, all shards read the embeddings, and one backward pass goes through the encoder.
+    """
 
     def __init__(
         self, network: Network | OwnNetwork, parallel_map: ParallelMap, device: torch.device
@@ -53,26 +65,29 @@ class Sharded:
         }
 
     def __call__(self, observations: Floats) -> tuple[Tensor, Tensor]:
-        given = torch.as_tensor(observations, device=self._device)
-        found: tuple[Tensor, Tensor] = self._network(given, *self.embeddings)
-        return found
+        inputs = torch.as_tensor(observations, device=self._device)
+        outputs: tuple[Tensor, Tensor] = self._network(inputs, *self.embeddings)
+        return outputs
 
     def backward(
-        self, loss_of: Callable[[Shard], tuple[Tensor, Tensor]], shards: Sequence[Shard]
+        self, loss_fn: Callable[[Shard], tuple[Tensor, Tensor]], shards: Sequence[Shard]
     ) -> Tensor:
-        """`loss_of` gives a shard's loss and statistics. Set the gradients, and sum the latter."""
+        """Set each weight's `.grad` to the gradient of the sum of the shards' losses.
+
+        `loss_fn` gives one shard's loss and statistics. The result is the sum of the statistics.
+        """
         leaves = [*self._others, *self.embeddings]
 
-        def differentiate(shard: Shard) -> tuple[Any, ...]:
-            loss, statistics = loss_of(shard)
+        def differentiate(shard: Shard) -> tuple[Tensor, ...]:
+            loss, statistics = loss_fn(shard)
             return *torch.autograd.grad(loss, leaves, allow_unused=True), statistics
 
         *gradients, statistics = _summed(self._parallel_map(differentiate, shards))
         if self._encoder:
-            of_embeddings = gradients.pop()
+            d_embeddings = gradients.pop()
 
             def through_encoder(k: int) -> tuple[Tensor, ...]:
-                return torch.autograd.grad(self._parts[k], self._encoder, of_embeddings[_DUELS[k]])
+                return torch.autograd.grad(self._parts[k], self._encoder, d_embeddings[_DUELS[k]])
 
             gradients += _summed(self._parallel_map(through_encoder, range(len(_DUELS))))
         for weight, gradient in zip([*self._others, *self._encoder], gradients, strict=True):

@@ -1,10 +1,10 @@
-"""The operations that networks are written in, for torch."""
+"""`Ops`, the operations that architectures are written in, for torch tensors."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from knucklebones_env.game.jit import kernel
 from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.networks.ops import Shape
 
+_Bits: TypeAlias = NDArray[np.uint16 | np.uint32]
 OUTPUT_LAYERS = ("logits", "move_logits", "out", "critic")
 
 
@@ -23,7 +24,7 @@ class TorchOps:
 
     def __init__(self, weights: Mapping[str, Tensor], device: torch.device) -> None:
         self.weights, self._device = dict(weights), device
-        self._constants: dict[int, tuple[NDArray[Any], Tensor]] = {}
+        self._constants: dict[int, tuple[NDArray[np.generic], Tensor]] = {}
 
     def on(self, weights: Mapping[str, Tensor]) -> Self:
         """The same operations and constants, on other weights."""
@@ -34,7 +35,7 @@ class TorchOps:
     def weight(self, name: str, shape: Shape) -> Tensor:
         return self.weights[name]
 
-    def constant(self, array: NDArray[Any]) -> Tensor:
+    def constant(self, array: NDArray[np.generic]) -> Tensor:
         if id(array) not in self._constants:  # the array is kept, so that its id stays its own
             self._constants[id(array)] = array, torch.as_tensor(array, device=self._device)
         return self._constants[id(array)][1]
@@ -101,7 +102,8 @@ class TrainingOps(TorchOps):
 # These kernels see floats as their bits, shifted down by `drop`: 16 for bfloat16, which NumPy
 # lacks, and 0 for float32.
 @kernel
-def _gather(table: Floats, positions: Ints, drop: int, out: NDArray[Any]) -> None:
+def _gather(table: Floats, positions: Ints, drop: int, out: _Bits) -> None:
+    """out[i] = relu(the sum of the table's three rows `positions[i]`), rounded to nearest."""
     shift, half_step = np.uint32(drop), np.uint32((1 << drop) >> 1)
     for i in range(len(positions)):
         a, b, c = positions[i, 0], positions[i, 1], positions[i, 2]
@@ -111,9 +113,8 @@ def _gather(table: Floats, positions: Ints, drop: int, out: NDArray[Any]) -> Non
 
 
 @kernel
-def _scatter(
-    gradient: NDArray[Any], summed: NDArray[Any], positions: Ints, drop: int, out: Floats
-) -> None:
+def _scatter(gradient: _Bits, summed: _Bits, positions: Ints, drop: int, out: Floats) -> None:
+    """The backward pass of `_gather`, whose result was `summed`."""
     shift = np.uint32(drop)
     for i in range(len(positions)):
         for duel in range(3):
@@ -123,25 +124,25 @@ def _scatter(
                 out[row, k] += np.uint32(bits * (summed[i, k] != 0)).view(np.float32)
 
 
-def _bits(tensor: Tensor) -> NDArray[Any]:
-    whole = torch.uint16 if tensor.dtype == torch.bfloat16 else torch.uint32
-    return tensor.detach().contiguous().view(whole).numpy().reshape(-1, tensor.shape[-1])
+def _bits(tensor: Tensor) -> _Bits:
+    unsigned = torch.uint16 if tensor.dtype == torch.bfloat16 else torch.uint32
+    return tensor.detach().contiguous().view(unsigned).numpy().reshape(-1, tensor.shape[-1])
 
 
 class _SumEmbeddings(torch.autograd.Function):
-    """In plain torch on a CPU, this look-up costs more than all the layers after it."""
+    """`TorchOps.sum_embeddings`, which in torch on a CPU costs more than all later layers."""
 
     @staticmethod
-    def forward(context: Any, table: Tensor, positions: Tensor, dtype: torch.dtype) -> Tensor:
-        context.positions = positions.reshape(-1, 3).contiguous().numpy()
-        context.shape, context.drop = tuple(table.shape), 32 - 8 * dtype.itemsize
+    def forward(ctx: Any, table: Tensor, positions: Tensor, dtype: torch.dtype) -> Tensor:
+        ctx.positions = positions.reshape(-1, 3).contiguous().numpy()
+        ctx.shape, ctx.drop = tuple(table.shape), 32 - 8 * dtype.itemsize
         out = torch.empty((*positions.shape[:-1], table.shape[1]), dtype=dtype)
-        _gather(table.detach().numpy(), context.positions, context.drop, _bits(out))
-        context.save_for_backward(out)
+        _gather(table.detach().numpy(), ctx.positions, ctx.drop, _bits(out))
+        ctx.save_for_backward(out)
         return out
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        out, summed = np.zeros(context.shape, np.float32), _bits(context.saved_tensors[0])
-        _scatter(_bits(gradient), summed, context.positions, context.drop, out)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        out, summed = np.zeros(ctx.shape, np.float32), _bits(ctx.saved_tensors[0])
+        _scatter(_bits(gradient), summed, ctx.positions, ctx.drop, out)
         return torch.from_numpy(out), None, None

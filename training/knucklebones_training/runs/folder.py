@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from knucklebones_env.errors import InputError, LockedFileError, NewerFormatError, log
 from knucklebones_env.evaluation.card import versions
@@ -40,12 +39,14 @@ _RESUMABLE = 2  # the newest checkpoints keep their training state, and older on
 
 
 class RunFolder:
+    """Writes a run's files, so that a crash at any moment leaves a run that can be resumed."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     @contextmanager
     def claimed(self, learner: Learner, *, resume: bool) -> Iterator[None]:
-        """Hold the folder for a new run of `learner`, or with `resume` to go on with one."""
+        """Lock the folder for a new run of `learner`, or with `resume` to go on with one."""
         busy = f"Another process is training in {self.path}. Wait, or choose another --out."
         with claim(self.path, "run", RUN_FILE, lock=".lock", busy=busy):
             if (self.path / RUN_FILE).exists():
@@ -64,10 +65,10 @@ class RunFolder:
         run, config = read_run(self.path), learner.config
         if not (self.path / CONFIG_FILE).exists():
             return
-        begun = run_config(self.path, OwnCode(config.learner_class))
-        _check_same(begun, config, self.path)
+        stored = run_config(self.path, OwnCode(config.learner_class))
+        _check_same(stored, config, self.path)
         # Torch sums in an order that depends on its threads. `spread` cuts work into fixed pieces.
-        threads = run.get("torch_threads") or torch_threads(begun["threads"])
+        threads = run.get("torch_threads") or torch_threads(stored["threads"])
         depends_on_threads = learner.device.type == "cpu" and not learner.spreads
         if depends_on_threads and threads != torch_threads(config.threads):
             raise InputError(
@@ -76,7 +77,7 @@ class RunFolder:
             )
 
     def describe(self, config: Config) -> None:
-        """Store the resolved config, and for a new run what began it."""
+        """Write config.yaml, and for a new run also run.json, with its versions and platform."""
         if not (self.path / RUN_FILE).exists():
             run = RunInfo(
                 format=RUN_FORMAT,
@@ -89,6 +90,7 @@ class RunFolder:
         refresh(self.path / CONFIG_FILE, to_yaml(config.model_dump()).encode())
 
     def save(self, checkpoint: Export) -> None:
+        """Write a checkpoint and the latest policy, and strip an older one's training state."""
         file = checkpoint_path(self.path, checkpoint.origin["steps"])
         write_bytes(file, checkpoint.to_bytes(), force=False)
         self.save_policy(checkpoint)
@@ -132,7 +134,7 @@ class RunFolder:
         return checkpoint
 
     def _newest_resumable(self) -> tuple[Export | None, list[Path], list[Path]]:
-        """That checkpoint, and the later ones, newest first: those that play, and the damaged."""
+        """The newest checkpoint with training state, then later files: the sound, the damaged."""
         later, damaged = list[Path](), list[Path]()
         for file in reversed(checkpoints(self.path).values()):
             try:
@@ -168,12 +170,13 @@ def _unused(path: Path) -> Path:
     return next(each for each in itertools.chain([path], others) if not each.exists())
 
 
-def _check_same(begun: dict[str, Any], asked: Config, folder: Path) -> None:
-    old, new = flattened(begun), flattened(asked.model_dump())
-    free = {"threads", "device"}
-    if isinstance(steps := old.get("total_steps"), int) and asked.total_steps > steps:
-        free.add("total_steps")
-    differing = [key for key in old if key not in free and old[key] != new.get(key)]
+def _check_same(stored: dict[str, object], requested: Config, folder: Path) -> None:
+    """Refuse to resume under a config that differs from the stored one in what matters."""
+    old, new = flattened(stored), flattened(requested.model_dump())
+    may_change = {"threads", "device"}
+    if isinstance(steps := old.get("total_steps"), int) and requested.total_steps > steps:
+        may_change.add("total_steps")
+    differing = [key for key in old if key not in may_change and old[key] != new.get(key)]
     if changed := [f"{key} was {old[key]} and is now {new.get(key)}" for key in differing]:
         raise InputError(
             f"The config differs from the one that began {folder}: {'; '.join(changed[:8])}. Only "

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from knucklebones_env import __version__
 from knucklebones_env.agents.exported import origin_of
@@ -20,10 +19,11 @@ from knucklebones_env.progress import Advance
 from knucklebones_env.runs import Row, checkpoints
 
 from ..config.schema import Config
-from ..learners.base import DivergedError, make_learner
+from ..learners.base import DivergedError, Learner, make_learner
 from ..learners.saved import LearnerState, as_json
 from ..loading import Overrides, load_config
 from ..loading.stored import renamed_agent
+from ..networks.own import ModuleLike
 from .folder import RunFolder
 from .monitor import Monitor
 from .plan import plan_text
@@ -36,12 +36,14 @@ def train(
     overrides: Overrides = (),
     *,
     resume: bool = False,
-    network: Any = None,
-    learner: Any = None,
+    network: ModuleLike | str | None = None,
+    learner: type[Learner] | str | None = None,
 ) -> Path:
-    """Do what `knucklebones train` does, and give the run folder.
+    """Train an agent, as `knucklebones train` does, and give the run folder `out`.
 
-    `network` is a torch module of your own, or its class, and `learner` a subclass of `Learner`.
+    `config` is a YAML file, a run folder or a shipped name. `overrides` is a dict of dotted keys,
+    or a list of `key=value` strings. `network` is a torch module of your own, or its class, and
+    `learner` is a subclass of `Learner`.
     """
     folder = Path(out).expanduser()
     resuming = folder if resume else None
@@ -67,36 +69,40 @@ def run(
     """
     folder = RunFolder(out)
     # Whatever can be wrong with the config shows here, before the folder is touched.
-    training = _Training(config, folder, on_checkpoint or (lambda _: None))
-    learner, monitor = training.learner, training.monitor
+    trainer = _Trainer(config, folder, on_checkpoint or (lambda _: None))
+    learner, monitor = trainer.learner, trainer.monitor
     with folder.claimed(learner, resume=resume), closing(monitor):
         checkpoint = folder.rewind()
         announce(plan_text(learner))
         solve_if_quick(learner.rules)
         with stop_requests() as stop:
-            training.begin(checkpoint)
+            trainer.begin(checkpoint)
             while learner.steps < config.total_steps:
                 if report:
-                    report(learner.steps, config.total_steps, monitor.remark())
-                training.advance(stop.is_set)
+                    report(learner.steps, config.total_steps, monitor.progress_text())
+                trainer.advance(stop.is_set)
         if report:
-            report(config.total_steps, config.total_steps, monitor.remark())
+            report(config.total_steps, config.total_steps, monitor.progress_text())
     return monitor.rows[-1]
 
 
-class _Training:
-    def __init__(self, config: Config, folder: RunFolder, saved: Callable[[Row], None]) -> None:
-        self.config, self.folder, self._saved = config, folder, saved
+class _Trainer:
+    """A learner with its folder and monitor: it iterates, evaluates and saves on schedule."""
+
+    def __init__(
+        self, config: Config, folder: RunFolder, on_checkpoint: Callable[[Row], None]
+    ) -> None:
+        self.config, self.folder, self._on_checkpoint = config, folder, on_checkpoint
         self._fresh = not checkpoints(folder.path)
         self.learner = make_learner(config, resuming=not self._fresh)
         self.monitor = Monitor(config, folder.path)
         self._state = LearnerState(self.learner)
-        self.learner.export()
-        self._began = time.monotonic()
+        self.learner.export()  # a network that cannot be exported fails before any training
+        self._start_time = time.monotonic()
         self._provenance: dict[str, bool] = {}
 
     def begin(self, checkpoint: Export | None) -> None:
-        """Take up `checkpoint`, or else score and save the untrained policy."""
+        """Resume from `checkpoint`, or else evaluate and save the untrained policy."""
         if checkpoint is None:
             if not self._fresh:
                 self.learner.start()
@@ -111,14 +117,17 @@ class _Training:
         uses_rules = checkpoint.origin.get("uses_rules", origin.rules)
         self._provenance = {"answer_key": origin.answer_key, "uses_rules": uses_rules}
         stored = checkpoint.resume
-        past = json.loads(stored["_log" if "_log" in stored else "log"].tobytes())
-        self.monitor.rows = [{renamed_agent(k): v for k, v in row.items()} for row in past["rows"]]
-        self._began = time.monotonic() - past["seconds"]
+        history = json.loads(stored["_log" if "_log" in stored else "log"].tobytes())
+        self.monitor.rows = [
+            {renamed_agent(k): v for k, v in row.items()} for row in history["rows"]
+        ]
+        self._start_time = time.monotonic() - history["seconds"]
         self.monitor.write()
         self.folder.save_policy(checkpoint)
         log.warning("Going on from the checkpoint at step %s.", f"{self.learner.steps:,}")
 
-    def advance(self, stopping: Callable[[], bool]) -> None:
+    def advance(self, stop_requested: Callable[[], bool]) -> None:
+        """Run one iteration, and then any evaluation or checkpoint that is due."""
         config, learner = self.config, self.learner
         before = learner.steps
         try:
@@ -127,7 +136,7 @@ class _Training:
             raise DivergedError(error.cause, self.folder.path) from None
 
         finished = learner.steps >= config.total_steps
-        stop = stopping() and not finished
+        stop = stop_requested() and not finished
 
         def due(every: int) -> bool:
             return finished or learner.steps // every > before // every
@@ -153,7 +162,7 @@ class _Training:
         return replace(self.learner.export(), origin=origin | self._provenance)
 
     def _seconds(self) -> float:
-        return round(time.monotonic() - self._began, 2)
+        return round(time.monotonic() - self._start_time, 2)
 
     def _score(self, statistics: Row) -> None:
         export = self._export()
@@ -164,7 +173,7 @@ class _Training:
         self.monitor.write()
 
     def _save(self) -> None:
-        past = as_json({"rows": self.monitor.rows, "seconds": self._seconds()})
-        state = self._state.state() | {"_log": past}
+        history = as_json({"rows": self.monitor.rows, "seconds": self._seconds()})
+        state = self._state.state() | {"_log": history}
         self.folder.save(replace(self._export(), resume=state))
-        self._saved(self.monitor.rows[-1] | {"steps": self.learner.steps})
+        self._on_checkpoint(self.monitor.rows[-1] | {"steps": self.learner.steps})

@@ -41,6 +41,8 @@ _EXPLOITABILITY_ERROR = 1e-4  # of a win: a hundredth of a point
 
 
 class Monitor:
+    """Evaluates the policy during a run. `rows` holds the metrics, one for each evaluation."""
+
     def __init__(self, config: Config, folder: Path) -> None:
         self._folder, self._settings = folder, config.evaluation
         self._rules = rules = config.rules.build()
@@ -54,8 +56,8 @@ class Monitor:
         plays_itself = getattr(pool, "latest", 0) or getattr(pool, "snapshots", 0)
         self._targets = [] if plays_itself else fixed
         self.rows: list[Row] = []
-        self._board: SummaryWriter | None = None
-        self._logged = 0
+        self._tensorboard: SummaryWriter | None = None
+        self._rows_logged = 0
 
     @functools.cached_property
     def _judge(self) -> Judge | None:
@@ -88,17 +90,23 @@ class Monitor:
         return self._is_best(row)
 
     def _is_best(self, row: Row) -> bool:
-        """Regret has the least luck in it. But a best response aims to win, not to be perfect."""
+        """Whether `row`, the newest, beats or ties every earlier one.
+
+        Rows are ranked by the least noisy measure they have: regret, then the gap, then the scores.
+        A run that plays only fixed opponents aims to beat them, so its scores against those decide.
+        """
         if "regret" in row and not self._targets:
             return row["regret"] <= min(each["regret"] for each in self.rows)
         if "gap" in row and not self._targets:  # a resumed run may have found a better judge
-            alike = [each for each in self.rows if each.get("judge_exact") == row["judge_exact"]]
-            return row["gap"] <= min(each["gap"] for each in alike)
+            comparable = [
+                each for each in self.rows if each.get("judge_exact") == row["judge_exact"]
+            ]
+            return row["gap"] <= min(each["gap"] for each in comparable)
         names = [f"score/{name}" for name in self._targets or self._baselines]
         totals = [sum(each[name] for name in names) for each in self.rows]
         return totals[-1] >= max(totals)
 
-    def remark(self) -> str:
+    def progress_text(self) -> str:
         """The latest figures, for the progress bar. Those from before any training are left out."""
         row, name = self.rows[-1], list(self._baselines)[-1]
         gap = f", {gap_text(row, self._rules)}" if "gap_low" in row else ""
@@ -114,17 +122,17 @@ class Monitor:
 
         # A resumed run logs every row again, and has TensorBoard drop what it had.
         with naming(folder := self._folder / "tensorboard"):
-            self._board = self._board or SummaryWriter(str(folder), purge_step=0)
-            for row in self.rows[self._logged :]:
+            self._tensorboard = self._tensorboard or SummaryWriter(str(folder), purge_step=0)
+            for row in self.rows[self._rows_logged :]:
                 for tag, value in row.items():
-                    self._board.add_scalar(tag, value, int(row["steps"]))
-            self._board.flush()
-        self._logged = len(self.rows)
+                    self._tensorboard.add_scalar(tag, value, int(row["steps"]))
+            self._tensorboard.flush()
+        self._rows_logged = len(self.rows)
 
     def close(self) -> None:
-        if self._board:
+        if self._tensorboard:
             with suppress(OSError):  # `write` has already raised it
-                self._board.close()
+                self._tensorboard.close()
 
 
 def gap_text(row: Row, rules: Rules) -> str:

@@ -11,6 +11,7 @@ from ..learners.ppo.pool import OpponentsConfig
 
 
 def plan_text(learner: Learner) -> str:
+    """The lines that `train` prints first: learner, network, track, opponents and device."""
     config, policy = learner.config, learner.config.policy
     threads = (config.threads or cores()) if learner.spreads else torch_threads(config.threads)
     network = f"{policy.kind} {policy.hidden}" if policy.hidden else f"your own {policy.module}"

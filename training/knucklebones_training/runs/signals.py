@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from types import FrameType
 
 from knucklebones_env.errors import log
 
@@ -15,15 +15,19 @@ _HANG_UP = getattr(signal, "SIGHUP", None)
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C, SIGTERM or SIGHUP into an event, so that the run can be saved."""
-    asked = threading.Event()
+    """Turn the first Ctrl-C, SIGTERM or SIGHUP into an event, so that the run can be saved.
 
-    def handle(number: int, frame: Any) -> None:
-        if asked.is_set():
+    A second Ctrl-C or SIGTERM raises KeyboardInterrupt at once. Off the main thread, where Python
+    allows no handlers, the event is never set.
+    """
+    requested = threading.Event()
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        if requested.is_set():
             if number == _HANG_UP:  # a closing terminal sends several
                 return
             raise KeyboardInterrupt
-        asked.set()
+        requested.set()
         log.warning("Stopping after this iteration.")
 
     main = threading.current_thread() is threading.main_thread()
@@ -32,7 +36,7 @@ def stop_requests() -> Iterator[threading.Event]:
         numbers.append(_HANG_UP)
     before = {number: signal.signal(number, handle) for number in numbers}
     try:
-        yield asked
+        yield requested
     finally:
         for number, handler in before.items():
             signal.signal(number, handler or signal.SIG_DFL)

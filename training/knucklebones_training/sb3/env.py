@@ -1,4 +1,7 @@
-"""A native Stable-Baselines3 vector environment, which behaves as monitored `DummyVecEnv` does."""
+"""The game against a fixed opponent, as a batched Stable-Baselines3 `VecEnv`.
+
+It behaves as a `DummyVecEnv` of `Monitor`-wrapped Gymnasium envs does, and steps all games at once.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +24,7 @@ from knucklebones_env.game.layout import Floats, Ints, Masks
 from knucklebones_env.game.options import RuleOptions
 from knucklebones_env.game.position import Start
 
-Info = dict[str, Any]
+Info = dict[str, object]
 
 
 def make_vec_env(
@@ -57,7 +60,7 @@ class SoloVecEnv(SoloBatch, VecEnv):
         self._set_up(rule_options, render_mode, illegal)
         self._deal(num_envs, opponent)
         reseed(self._games, seed)
-        self._limit, self._made_at = limit, time.time()
+        self._limit, self._start_time = limit, time.time()
         self._actions = np.zeros_like(self._steps)
         super().__init__(len(self._games), self.single_observation_space, self.single_action_space)
 
@@ -70,14 +73,14 @@ class SoloVecEnv(SoloBatch, VecEnv):
         super().set_options(options)
 
     def reset(self) -> Floats:
-        games, alike = self._games, dict[Start | None, list[int]]()
+        games, by_start = self._games, dict[Start | None, list[int]]()
         for game, options in enumerate(self._options):
             start = self._start(options)
-            alike.setdefault(start, []).append(game)
+            by_start.setdefault(start, []).append(game)
         reseed(games, self._seeds)
         self._reset_seeds()
         self._reset_options()
-        for start, chosen in alike.items():
+        for start, chosen in by_start.items():
             games.reset(np.array(chosen), start)
         games.open(strict=self._strict)
         self._begun, self._steps[:] = True, 0
@@ -103,7 +106,7 @@ class SoloVecEnv(SoloBatch, VecEnv):
         for info, truncated in zip(infos, (done & ~over).tolist(), strict=True):
             info["TimeLimit.truncated"] = truncated
 
-        index, seconds = np.flatnonzero(done), round(time.time() - self._made_at, 6)
+        index, seconds = np.flatnonzero(done), round(time.time() - self._start_time, 6)
         for game, last in zip(index.tolist(), observations[index], strict=True):
             episode = {"r": float(rewards[game]), "l": int(self._steps[game]), "t": seconds}
             infos[game] |= {"episode": episode, "terminal_observation": last}
@@ -120,17 +123,17 @@ class SoloVecEnv(SoloBatch, VecEnv):
         columns = self._games.tally(LEARNER)[:, index].tolist()
         return [dict(zip(names, row, strict=True)) for row in zip(masks, *columns, strict=True)]
 
-    def _chosen(self, indices: VecEnvIndices) -> list[int]:
+    def _game_numbers(self, indices: VecEnvIndices) -> list[int]:
         return [range(self.num_envs)[k] for k in self._get_indices(indices)]
 
     def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: object
     ) -> list[Any]:
         if method_name == "action_masks" and indices is None:
             return list(self.action_masks())
         if method_name == "set_wrapper_attr":  # how SB3's users reach past Gymnasium's wrappers
             self.set_attr(args[0], args[1], indices)
-            return [True] * len(self._chosen(indices))
+            return [True] * len(self._game_numbers(indices))
         if method_name == "get_wrapper_attr":
             return self.get_attr(args[0], indices)
         if method_name == "render" and self.render_mode == "human":
@@ -138,14 +141,14 @@ class SoloVecEnv(SoloBatch, VecEnv):
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return self._read(attr_name, self._chosen(indices))
+        return self._read(attr_name, self._game_numbers(indices))
 
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self._write(attr_name, value, self._chosen(indices))
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
+        self._write(attr_name, value, self._game_numbers(indices))
 
-    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """SB3 asks about `Monitor` to learn whether infos hold episode statistics, as these do."""
-        return [wrapper_class is Monitor] * len(self._chosen(indices))
+        return [wrapper_class is Monitor] * len(self._game_numbers(indices))
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         if self.render_mode != "rgb_array":

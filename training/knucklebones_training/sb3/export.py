@@ -1,4 +1,4 @@
-"""Exports a user's own Stable-Baselines3 model, once the file is seen to play as the model does."""
+"""Exports a user's own Stable-Baselines3 model, and checks that the file plays as it does."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
@@ -18,6 +19,7 @@ from knucklebones_env.agents.external.sb3 import agent as sb3
 from knucklebones_env.agents.load import as_opponent
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import PathLike, refuse_existing, write_bytes
+from knucklebones_env.game.layout import Floats
 from knucklebones_env.game.options import RuleOptions, Rules
 from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export, export_suffix
@@ -30,7 +32,11 @@ _INSTEAD = "Give the model itself to evaluate, or as an opponent."
 
 
 def export_policy(
-    model: Any, path: PathLike, *, force: bool = False, **rule_options: Unpack[RuleOptions]
+    model: BaseAlgorithm,
+    path: PathLike,
+    *,
+    force: bool = False,
+    **rule_options: Unpack[RuleOptions],
 ) -> Path:
     """Export an `MlpPolicy` of MaskablePPO, PPO, A2C or DQN, as safetensors or ONNX by suffix.
 
@@ -60,9 +66,10 @@ def export_policy(
     return target
 
 
-def as_export(model: Any, rules: Rules, *, critic: bool) -> Export:
+def as_export(model: BaseAlgorithm, rules: Rules, *, critic: bool) -> Export:
     """A copy of the model's weights. A `critic` is kept only if it has the actor's widths."""
-    policy, vec_normalize = model.policy, model.get_vec_normalize_env()
+    policy: Any = model.policy  # its attributes differ with the algorithm
+    vec_normalize = model.get_vec_normalize_env()
     if vec_normalize is not None and vec_normalize.norm_obs:
         raise InputError(
             "This model reads observations normalised by VecNormalize, which an export does not "
@@ -97,7 +104,7 @@ def _linears(*parts: nn.Module | None) -> list[nn.Linear]:
     return [module for module in modules if isinstance(module, nn.Linear)]
 
 
-def _weights(layers: list[nn.Linear], hidden: str, last: str) -> dict[str, Any]:
+def _weights(layers: list[nn.Linear], hidden: str, last: str) -> dict[str, Floats]:
     names = [*(f"{hidden}.{k}" for k in range(len(layers) - 1)), last]
     return {
         f"{name}.{part}": values.detach().cpu().float().numpy().T.copy()
@@ -107,6 +114,7 @@ def _weights(layers: list[nn.Linear], hidden: str, last: str) -> dict[str, Any]:
 
 
 def _check(exported: Opponent, source: sb3.Model) -> None:
+    """Refuse an export whose moves, probabilities or values differ from the model's."""
     games = probe_games(source.rules)
     ratings = source.rate(games, games.everyone)
     probs = exported.policy_probs(games, games.everyone)

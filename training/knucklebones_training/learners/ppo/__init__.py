@@ -1,8 +1,14 @@
-"""PPO by self-play. Read update.py first: it is the whole algorithm, in plain torch.
+"""PPO by self-play. Read update.py first: it has the advantages and the loss, in plain torch.
 
-learner.py runs an iteration: rollout.py collects moves against the opponents of pool.py, and
-update.py learns from them. recipe.py has the default settings. The `compiled` files do the same
-work in Numba kernels, for the model-free networks on a CPU.
+    learner.py    one iteration: a rollout, and then epochs of minibatch updates
+    rollout.py    collects the learner's moves
+    pool.py       its opponents: itself, snapshots of its past, and fixed agents
+    policy.py     runs the network in torch
+    update.py     returns, advantages, the loss and the gradient steps
+    settings.py   the `ppo` keys of a config
+    recipe.py     the defaults of the `selfplay` recipe
+
+The `compiled` files compute the same in Numba kernels, for the model-free networks on a CPU.
 """
 
 from .learner import Ppo

@@ -1,4 +1,4 @@
-"""What policy.py and rollout.py do, as kernels for the model-free networks."""
+"""`TorchPolicy.predict` and rollout.py's `collect`, as kernels for the model-free networks."""
 
 from __future__ import annotations
 
@@ -14,41 +14,50 @@ from knucklebones_env.game.rules import begin, play
 from knucklebones_env.networks.architecture import TIE_STEP
 
 from ...networks.compiled.passes import forward
-from ...networks.compiled.state import SHARPNESS, Inputs, Net, Work
+from ...networks.compiled.state import SHARPNESS, Inputs, Net, Workspace
 from ...networks.compiled.tables import matrix
 from .policy import MASKED_LOGIT
 from .rollout import Rollout
 
-LOG_PROBS, PROBS, Q_VALUES = range(3)  # rows of `Work.policy`
+LOG_PROBS, PROBS, Q_VALUES = range(3)  # rows of `Workspace.policy`
 _ONE = np.float32(1)
 _EMPTY_GRIDS = row_codes(EMPTY)
 
 
 @inlined
-def masked_policy(net: Net, work: Work, game: int, mask: Masks) -> None:
-    """Fill `work.policy` for one game: the masked softmax of sharpness * Q + preference."""
+def masked_policy(net: Net, work: Workspace, game: int, mask: Masks) -> None:
+    """Fill `work.policy` for one game of the block, from the network's raw outputs.
+
+    This is `ModelFree._heads`, and then the masked log-softmax of policy.py's `_prediction`:
+
+        Q(a) = tanh(first output)
+        logit(a) = sharpness * Q(a) + second output - TIE_STEP * a
+
+    An illegal action gets MASKED_LOGIT, a probability of 0 and a Q of 0.
+    """
     outputs, out, sharpness = work.outputs, work.policy, matrix(net.weights, SHARPNESS)[0, 0]
-    top, total = np.float32(MASKED_LOGIT), np.float32(0)
+    shift, total = np.float32(MASKED_LOGIT), np.float32(0)
     for a in range(len(mask)):
         if mask[a]:
-            item, column = work.places[game, a, 0], work.places[game, a, 1]
+            item, column = work.offsets[game, a, 0], work.offsets[game, a, 1]
             doubled = np.float32(2) * outputs[item, column]
             out[Q_VALUES, a] = _ONE - np.float32(2) / (np.exp(doubled) + _ONE)  # tanh, but quicker
             logit = sharpness * out[Q_VALUES, a] + outputs[item, column + 1]
             out[LOG_PROBS, a] = logit - np.float32(TIE_STEP * a)
-            top = max(top, out[LOG_PROBS, a])
+            shift = max(shift, out[LOG_PROBS, a])
     for a in range(len(mask)):
-        out[PROBS, a] = np.exp(out[LOG_PROBS, a] - top) if mask[a] else 0
+        out[PROBS, a] = np.exp(out[LOG_PROBS, a] - shift) if mask[a] else 0
         total += out[PROBS, a]
-    top += np.log(total)
+    shift += np.log(total)
     for a in range(len(mask)):
-        out[LOG_PROBS, a] = out[LOG_PROBS, a] - top if mask[a] else MASKED_LOGIT
+        out[LOG_PROBS, a] = out[LOG_PROBS, a] - shift if mask[a] else MASKED_LOGIT
         out[PROBS, a] /= total
         out[Q_VALUES, a] = out[Q_VALUES, a] if mask[a] else 0
 
 
 @inlined
 def _value(policy: Floats) -> np.float32:
+    """V(s) = sum_a pi(a|s) Q(s, a)."""
     total = np.float32(0)
     for a in range(policy.shape[1]):
         total += policy[PROBS, a] * policy[Q_VALUES, a]
@@ -56,20 +65,24 @@ def _value(policy: Floats) -> np.float32:
 
 
 @inlined
-def _copy_forecast(work: Work, game: int, action: int, out: Floats) -> None:
-    item, column = work.places[game, action, 0], work.places[game, action, 1] + 2
+def _copy_forecast(work: Workspace, game: int, action: int, out: Floats) -> None:
+    item, column = work.offsets[game, action, 0], work.offsets[game, action, 1] + 2
     for k in range(len(out)):
         out[k] = work.outputs[item, column + k]
 
 
 @kernel
 def predict(
-    net: Net, work: Work, inputs: Inputs, picks: Ints, out: tuple[Floats, Floats, Floats, Floats]
+    net: Net,
+    work: Workspace,
+    inputs: Inputs,
+    samples: Ints,
+    out: tuple[Floats, Floats, Floats, Floats],
 ) -> None:
-    """Fill `out`, the fields of a `Prediction`."""
+    """`TorchPolicy.predict`: fill `out`, which holds the fields of a `Prediction`."""
     (log_probs, q_values, values, forecasts), policy, done = out, work.policy, 0
-    while done < len(picks):
-        games = forward(net, work, inputs, picks[done:])
+    while done < len(samples):
+        games = forward(net, work, inputs, samples[done:])
         for game in range(games):
             i = done + game
             masked_policy(net, work, game, inputs.masks[i])
@@ -102,7 +115,7 @@ def _step(
 @kernel
 def self_play(
     net: Net,
-    work: Work,
+    work: Workspace,
     states: States,
     switches: Switches,
     script: NDArray[np.int8],
@@ -112,7 +125,8 @@ def self_play(
 ) -> None:
     """`collect` for the games `index`, with the learner in both seats, and without the GIL.
 
-    `noise` is `gumbel_noise` [step, action, game].
+    `noise` is `gumbel_noise` [step, action, game]. One more forward pass follows the last step, for
+    the value to bootstrap from and the last die.
     """
     policy = work.policy
     for step in range(len(noise) + 1):
@@ -135,14 +149,14 @@ def self_play(
                     continue
                 action, best = 0, np.float32(-np.inf)
                 for a in range(masks.shape[1]):
-                    drawn = policy[LOG_PROBS, a] + noise[step, a, done + game]
-                    if drawn > best or not masks[i, action]:  # legal, even if the weights are NaN
-                        action, best = (a, drawn) if masks[i, a] else (action, best)
+                    perturbed = policy[LOG_PROBS, a] + noise[step, a, done + game]
+                    if (
+                        perturbed > best or not masks[i, action]
+                    ):  # legal, even if the weights are NaN
+                        action, best = (a, perturbed) if masks[i, a] else (action, best)
                 out.actions[step, i], out.log_probs[step, i] = action, policy[LOG_PROBS, action]
-                out.q_values[step, i], out.values[step, i] = (
-                    policy[Q_VALUES, action],
-                    _value(policy),
-                )
+                out.q_values[step, i] = policy[Q_VALUES, action]
+                out.values[step, i] = _value(policy)
                 _copy_forecast(work, game, action, out.forecasts[step, i])
                 _step(states[i], switches, script, out, step, i)
             done += games

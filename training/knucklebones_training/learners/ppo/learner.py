@@ -1,9 +1,9 @@
-"""PPO with action masks, by self-play against a pool. Gamma is 1."""
+"""PPO with action masks, by self-play against a pool. `Ppo.advance` is the training iteration."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -26,17 +26,20 @@ from .policy import TorchPolicy
 from .pool import OpponentsConfig, Pool
 from .rollout import Rollout, collect
 from .settings import STATISTICS, PpoConfig
-from .update import Batch, make_batch, update
+from .update import Batch, critic_only, make_batch, update
 
 
 class Ppo(Learner):
-    """An iteration is one rollout and its update. A step is one move by the learner."""
+    """An iteration is one rollout of `n_envs` x `n_steps` steps, and the epochs that learn from it.
+
+    A step is one move by the learner. Against itself, that is every move in either seat.
+    """
 
     sections: ClassVar = {"ppo": PpoConfig, "opponents": OpponentsConfig}
     networks: ClassVar = recipe.NETWORKS
 
     @classmethod
-    def default_settings(cls, config: Config) -> dict[str, Any]:
+    def default_settings(cls, config: Config) -> dict[str, object]:
         defaults = super().default_settings(config) | recipe.settings(config)
         return defaults | {"opponents.snapshot_every": max(1, config.total_steps // 16)}
 
@@ -83,10 +86,10 @@ class Ppo(Learner):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         ppo = config.ppo
-        self._samples = ppo.n_envs * ppo.n_steps
+        self._rollout_size = ppo.n_envs * ppo.n_steps
         self.require_room(
-            self._samples * 4 * (3 * Layout.of(self.rules).size + 40),
-            max(ppo.n_envs, min(2 * ppo.batch_size, self._samples)),
+            self._rollout_size * 4 * (3 * Layout.of(self.rules).size + 40),
+            max(ppo.n_envs, min(2 * ppo.batch_size, self._rollout_size)),
             "ppo.n_envs, ppo.n_steps or ppo.batch_size",
         )
         self.network = self.make_network()
@@ -106,7 +109,7 @@ class Ppo(Learner):
         network, ppo = self.network, self.config.ppo
         if _is_compiled(self.config) and isinstance(network, Network):
             return CompiledPolicy(network, ppo, self.spread)
-        return TorchPolicy(network, ppo, self.spread, whole=not self.spreads)
+        return TorchPolicy(network, ppo, self.spread, one_shard=not self.spreads)
 
     def make_optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
         settings = self.config.optimizer
@@ -115,52 +118,50 @@ class Ppo(Learner):
         return super().make_optimizer(parameters)
 
     def advance(self) -> dict[str, float]:
-        ppo, random = self.config.ppo, self.round_random()
-        self.pool.begin_round(self.games, self.steps, self._samples, random)
+        ppo, rng = self.config.ppo, self.round_random()
+        self.pool.begin_iteration(self.games, self.steps, self._rollout_size, rng)
         if not self._prepared:  # only now, since a resume or start_from sets the weights
             self._policy.prepare()
             self._prepared = True
 
         self.network.eval()
         self.spread(self._collect, range(len(self._shards)))
-        self.replies += self.pool.end_round()
+        self.replies += self.pool.end_iteration()
         batch = make_batch(self._rollout, ppo)
 
         self.network.train()
         for group in self.optimizer.param_groups:
-            group["lr"] = self.learning_rate(self._samples)
-        statistics = self._update(batch, ppo.epochs, random)
+            group["lr"] = self.learning_rate(self._rollout_size)
+        statistics = self._update(batch, ppo.epochs, rng)
         if ppo.critic_epochs:
-            # With the action played as the only legal one, the policy's terms are constant.
-            played = np.eye(self.rules.actions, dtype=np.int8).take(batch.actions, axis=0)
-            self._update(batch._replace(masks=played), ppo.critic_epochs, random)
+            self._update(critic_only(batch), ppo.critic_epochs, rng)
 
-        self.steps += self._samples
-        self.searched += self._samples * self._lookahead()
+        self.steps += self._rollout_size
+        self.searched += self._rollout_size * self._lookahead()
         return dict(zip(STATISTICS, statistics.mean(axis=0).tolist(), strict=True))
 
     def _collect(self, number: int) -> None:
-        policy, shard, random = self._policy, self._shards[number], self.round_random(number + 1)
-        if self.pool.alone and isinstance(policy, CompiledPolicy):
-            policy.self_play(self.games, shard, random, self._rollout)
+        """Fill one shard's columns of the rollout. Each shard has its own generator."""
+        policy, shard, rng = self._policy, self._shards[number], self.round_random(number + 1)
+        if self.pool.latest_only and isinstance(policy, CompiledPolicy):
+            policy.self_play(self.games, shard, rng, self._rollout)
         else:
             average = self.config.ppo.average_rolls
-            collect(
-                policy, self.games, self.pool, shard, random, self._rollout, average_rolls=average
-            )
+            collect(policy, self.games, self.pool, shard, rng, self._rollout, average_rolls=average)
 
-    def _update(self, batch: Batch, epochs: int, random: np.random.Generator) -> Floats:
+    def _update(self, batch: Batch, epochs: int, rng: np.random.Generator) -> Floats:
+        """Run `epochs` of shuffled minibatches. Gives the `STATISTICS` [minibatch, statistic]."""
         policy, ppo = self._policy, self.config.ppo
         # Even minibatches: a last one of a single sample could not normalise its advantages.
-        count = max(1, self._samples // ppo.batch_size)
-        shuffles = (random.permutation(self._samples) for _ in range(epochs))
+        count = max(1, self._rollout_size // ppo.batch_size)
+        shuffles = (rng.permutation(self._rollout_size) for _ in range(epochs))
         minibatches = [each for order in shuffles for each in np.array_split(order, count)]
         if isinstance(policy, CompiledPolicy):
             return policy.update(self.optimizer, ppo, batch, minibatches)
         return update(policy, self.optimizer, ppo, batch, minibatches)
 
     def _lookahead(self) -> int:
-        """Positions beyond the game's own that are valued for each step."""
+        """How many positions beyond the game's own are valued for each step, for `searched`."""
         faces = self.rules.faces if self.config.ppo.average_rolls else 1
         return faces * self.network.architecture.lookahead(self.rules) or faces - 1
 

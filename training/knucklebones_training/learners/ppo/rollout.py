@@ -16,20 +16,20 @@ from .settings import PpoConfig
 
 
 class Rollout(NamedTuple):
-    """Each array is [step, game, ...], and each value is seen by that step's mover."""
+    """The rollout buffer. Arrays are [step, game, ...], and values are for that step's mover."""
 
     observations: Floats  # with one step more, for the observation that follows the last move
     masks: Masks  # likewise
     actions: Ints
-    next_observations: Floats  # the mover's own, just after the move; no width without consistency
-    log_probs: Floats  # of the action
-    q_values: Floats  # of the action
-    values: Floats
-    next_values: Floats  # of the next step's observation, for that step's mover
+    next_observations: Floats  # the mover's own, just after the move; width 0 without consistency
+    log_probs: Floats  # log pi(a|s) of the action played
+    q_values: Floats  # Q(s, a), or V(s) from a critic that values no action
+    values: Floats  # V(s)
+    next_values: Floats  # V of the next step's observation, for that step's mover
     rewards: Floats
     signs: Floats  # 1 if the same player moves next, -1 if the other does, and 0 at the end
-    forecasts: Floats  # of the action; like `dice`, no width without hindsight
-    dice: Floats  # as the next step's observation shows it
+    forecasts: Floats  # hindsight's c and then p, for the action played; width 0 without it
+    dice: Floats  # hindsight's z: the die in the next step's observation, one-hot; likewise
 
     @classmethod
     def empty(cls, games: Games, ppo: PpoConfig) -> Rollout:
@@ -51,9 +51,9 @@ class Policy(Protocol):
     def predict(self, observations: Floats, masks: Masks) -> Prediction: ...
 
 
-def gumbel_noise(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    """The action that is highest once this is added to log-probabilities is a sample from them."""
-    return -np.log(np.maximum(random.standard_exponential(shape, np.float32), 1e-20))
+def gumbel_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    """For the Gumbel-max trick: argmax(log_probs + noise) is a sample from the policy."""
+    return -np.log(np.maximum(rng.standard_exponential(shape, np.float32), 1e-20))
 
 
 def collect(
@@ -61,38 +61,46 @@ def collect(
     games: Games,
     pool: Pool,
     shard: slice,
-    random: np.random.Generator,
+    rng: np.random.Generator,
     rollout: Rollout,
     *,
     average_rolls: bool,
 ) -> None:
-    """Play that shard of the games, and fill their columns of `rollout`."""
+    """Play `n_steps` in that shard of the games, and fill their columns of `rollout`.
+
+    A step is the learner's move, and any replies from `pool`. A game that ends restarts at once.
+    """
     out, index = Rollout._make(array[:, shard] for array in rollout), games.everyone[shard]
-    own = np.arange(len(index))
+    columns = np.arange(len(index))
     out.observations[0], out.masks[0] = observations, masks = games.observe(index=index)
-    now = policy.predict(observations, masks)
+    prediction = policy.predict(observations, masks)
     for step in range(len(out.actions)):
-        actions = (now.log_probs + gumbel_noise(random, now.log_probs.shape)).argmax(axis=0)
-        out.actions[step], out.log_probs[step] = actions, now.log_probs[actions, own]
-        out.q_values[step], out.values[step] = now.q_values[actions, own], now.values
+        actions = (prediction.log_probs + gumbel_noise(rng, prediction.log_probs.shape)).argmax(
+            axis=0
+        )
+        out.actions[step], out.log_probs[step] = actions, prediction.log_probs[actions, columns]
+        out.q_values[step], out.values[step] = (
+            prediction.q_values[actions, columns],
+            prediction.values,
+        )
         movers = games.states["turn"][index]
         games.step(actions, index)
         if out.next_observations.size:
             for seat in range(2):
-                theirs = movers == seat
-                out.next_observations[step, theirs] = games.observe(seat, index[theirs])[0]
-        out.rewards[step], out.signs[step] = pool.finish_step(games, index, movers, random)
+                moved = movers == seat
+                out.next_observations[step, moved] = games.observe(seat, index[moved])[0]
+        out.rewards[step], out.signs[step] = pool.finish_step(games, index, movers, rng)
         observations, masks = games.observe(index=index)
         out.observations[step + 1], out.masks[step + 1] = observations, masks
-        if out.dice.size and now.forecasts is not None:
-            out.forecasts[step] = now.forecasts[own, actions]
+        if out.dice.size and prediction.forecasts is not None:
+            out.forecasts[step] = prediction.forecasts[columns, actions]
             out.dice[step] = observations[:, games.layout.dice]
         if average_rolls and isinstance(policy, TorchPolicy):
             # The next value is the mean over the faces that the die could have shown.
-            every = policy.predict_every_roll(games, index, masks)
-            shown = games.states["die"][index] - 1
-            now = Prediction(*(part[..., shown, own] for part in every[:3]))
-            out.next_values[step] = every.values.mean(axis=0)
+            by_face = policy.predict_every_roll(games, index, masks)
+            rolled_faces = games.states["die"][index] - 1
+            prediction = Prediction(*(part[..., rolled_faces, columns] for part in by_face[:3]))
+            out.next_values[step] = by_face.values.mean(axis=0)
         else:
-            now = policy.predict(observations, masks)
-            out.next_values[step] = now.values
+            prediction = policy.predict(observations, masks)
+            out.next_values[step] = prediction.values

@@ -26,6 +26,8 @@ from ..ppo.settings import STATISTICS
 
 
 class Sb3Config(Section):
+    """The `sb3` section of a config. Its keys mean what those of `ppo` do."""
+
     n_envs: Annotated[int, Field(ge=2, le=2**22)] = 512
     n_steps: Count = 8
     batch_size: Annotated[int, Field(ge=2, le=2**22)] = 1024
@@ -38,6 +40,8 @@ class Sb3Config(Section):
 
 
 class PastSelves(OpponentsConfig):
+    """The `opponents` section for a learner that has one seat: snapshots alone by default."""
+
     latest: Weight = 0.0
     snapshots: Weight = 1.0
     snapshot_every: Steps = 32_768
@@ -121,12 +125,12 @@ class Sb3(Learner):
 
     def advance(self) -> dict[str, float]:
         rng = self._env.rng = self.round_random()
-        self.pool.begin_round(self.games, self.steps, self._rollout_size, rng)
+        self.pool.begin_iteration(self.games, self.steps, self._rollout_size, rng)
         self._learning_rate = self.learning_rate(self._rollout_size)
         with _numpy_seeded(int(rng.integers(2**32))):
             self._model.learn(self._rollout_size)
         self.steps += self._rollout_size
-        self.replies += self.pool.end_round()
+        self.replies += self.pool.end_iteration()
         return {name: self._model.logger.name_to_value[f"train/{name}"] for name in STATISTICS}
 
     def export(self) -> Export:

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
@@ -34,7 +35,7 @@ class PoolEnv(VecEnv):
     def __init__(self, games: Games, pool: Pool) -> None:
         self.games, self.pool, self.rules = games, pool, games.rules
         self.rng = np.random.default_rng()  # draws each new game's opponent
-        actions: spaces.Space[Any] = spaces.Discrete(self.rules.actions)
+        actions: spaces.Space[np.int64] = spaces.Discrete(self.rules.actions)
         super().__init__(len(games), observation_box(self.rules), actions)
 
     def reset(self) -> Floats:
@@ -56,18 +57,18 @@ class PoolEnv(VecEnv):
         return self._masks.view(np.bool_)
 
     def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+        self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
     ) -> Any:
-        answers = getattr(self, method_name)(*args, **kwargs)
-        return answers if indices is None else [answers[k] for k in self._get_indices(indices)]
+        results = getattr(self, method_name)(*args, **kwargs)
+        return results if indices is None else [results[k] for k in self._get_indices(indices)]
 
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[object]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         raise InputError(f"{attr_name} cannot be set. Pass settings when making the env.")
 
-    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
@@ -91,15 +92,15 @@ class SelfPlayEnv(PoolEnv):
         **rule_options: Unpack[RuleOptions],
     ) -> None:
         self._every = whole_number("snapshot_every", snapshot_every, 1)
-        kept = whole_number("max_snapshots", max_snapshots, 1, 64)
-        opponents = OpponentsConfig(latest=0, snapshots=1, max_snapshots=kept)
+        pool_size = whole_number("max_snapshots", max_snapshots, 1, 64)
+        opponents = OpponentsConfig(latest=0, snapshots=1, max_snapshots=pool_size)
         games = OverseenGames(Rules.from_options(rule_options), game_count(num_envs))
         games.seed(game_seeds(seed, len(games)))
         super().__init__(games, Pool(opponents, games.rules, len(games), self._snapshot))
         self.rng, self._steps = np.random.default_rng(seed), 0
-        self._model: Any = None
+        self._model: BaseAlgorithm | None = None
 
-    def follow(self, model: Any) -> None:
+    def follow(self, model: BaseAlgorithm) -> None:
         """Take snapshots of `model`, which must be one that `export_policy` takes."""
         if not is_model(model):
             raise InputError(f"follow takes a Stable-Baselines3 model, not {brief(model)}.")

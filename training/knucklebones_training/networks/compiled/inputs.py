@@ -1,7 +1,10 @@
-"""The first layer, which adds up a few rows of its weight where a product would mostly meet zeros.
+"""The first layer, `bits @ weight` in the reference, as a few look-ups in a table of prefix sums.
 
-A thermometer code is a run of inputs, of which the first few are on. So a table of running sums
-down each run gives the run's whole share in one look-up.
+The inputs are thermometer codes: a count of n turns on the first n bits of a *run* of inputs. So
+that run adds the sum of its first n rows of the weight, which is one row of the table.
+
+A *slot* is a group of runs that are added together: those that belong to no row (the reference's
+`whole`), those of one row, or those of one move.
 """
 
 from __future__ import annotations
@@ -21,8 +24,8 @@ from .lanes import LANES, load, plus, store
 WHOLE, FIRST_ROW, FIRST_MOVE = 0, 1, 1 + ROWS  # slots; a move's is FIRST_MOVE + 3 * face + row
 
 
-class Runs(NamedTuple):
-    """A wiring, by runs. A run is on as far as its count: a sum of entries, plus a constant."""
+class Thermometers(NamedTuple):
+    """A `Wiring`, regrouped into runs. A run's count is a sum of entries, plus a constant."""
 
     sums: Floats  # [entry, count]: 1 where an entry of the observation adds to a count
     constants: Floats  # [count]
@@ -31,7 +34,7 @@ class Runs(NamedTuple):
     continues: Flags  # [input]: whether it belongs to the run of the input before
 
     @classmethod
-    def of(cls, wiring: Wiring) -> Runs:
+    def of(cls, wiring: Wiring) -> Thermometers:
         sizes = len(wiring.whole), wiring.rows.shape[-1], wiring.moves.shape[-1]
         whole, row, move, *faces = np.split(
             np.arange(wiring.inputs),
@@ -60,12 +63,14 @@ class Runs(NamedTuple):
 
 @inlined
 def add_row(source: Floats, i: int, target: Floats, j: int, start: int) -> None:
+    """target[j, start:] += source[i, start:]. Unsigned indices let the loop vectorise."""
     for k in range(np.uint64(start), np.uint64(source.shape[1])):
         target[np.uint64(j), k] += source[np.uint64(i), k]
 
 
 @kernel
-def running_sums(weight: Floats, continues: Flags, table: Floats) -> None:
+def prefix_sums(weight: Floats, continues: Flags, table: Floats) -> None:
+    """Fill `table` with the cumulative sums of the rows of `weight`, restarting at each run."""
     for i in range(len(weight)):
         for k in range(weight.shape[1]):
             table[i, k] = weight[i, k]
@@ -74,49 +79,51 @@ def running_sums(weight: Floats, continues: Flags, table: Floats) -> None:
 
 
 @kernel
-def through_running_sums(gradient: Floats, continues: Flags) -> None:
-    """Turn the table's gradient into the weight's."""
+def prefix_sums_backward(gradient: Floats, continues: Flags) -> None:
+    """Turn the table's gradient into the weight's, in place: suffix sums within each run."""
     for i in range(len(gradient) - 1, 0, -1):
         if continues[i]:
             add_row(gradient, i, gradient, i - 1, 0)
 
 
 @inlined
-def list_rows(wired: Runs, slot: int, counts: Floats, found: Ints, i: int) -> None:
-    """Put the number of the table's rows that `slot` adds in `found[i, 0]`, and then the rows."""
+def list_lookups(
+    thermometers: Thermometers, slot: int, counts: Floats, lookups: Ints, i: int
+) -> None:
+    """Put how many of the table's rows `slot` adds in `lookups[i, 0]`, and then those rows."""
     n = np.int64(1)
-    for run in range(np.uint64(wired.slots[slot]), np.uint64(wired.slots[slot + 1])):
-        on = np.int64(counts[np.uint64(wired.runs[run, 0])])
-        found[i, np.uint64(n)] = wired.runs[run, 1] + on - 1
+    for run in range(np.uint64(thermometers.slots[slot]), np.uint64(thermometers.slots[slot + 1])):
+        on = np.int64(counts[np.uint64(thermometers.runs[run, 0])])
+        lookups[i, np.uint64(n)] = thermometers.runs[run, 1] + on - 1
         n += on > 0
-    found[i, 0] = n - 1
+    lookups[i, 0] = n - 1
 
 
 @inlined
-def gather(table: Floats, found: Ints, i: int, base: Floats, j: int, out: Floats) -> None:
-    """out[i] = base[j] + the table's rows that `found[i]` lists."""
-    rows, rest = found[i, 0], out.shape[1] // LANES * LANES
+def gather(table: Floats, lookups: Ints, i: int, base: Floats, j: int, out: Floats) -> None:
+    """out[i] = base[j] + the table's rows that `lookups[i]` lists."""
+    rows, rest = lookups[i, 0], out.shape[1] // LANES * LANES
     for k in range(0, rest, LANES):
         lanes = load(base, j, k)
         for n in range(rows):
-            lanes = plus(lanes, load(table, found[i, n + 1], k))
+            lanes = plus(lanes, load(table, lookups[i, n + 1], k))
         store(out, i, k, lanes)
     if rest < out.shape[1]:
         for k in range(rest, out.shape[1]):
             out[i, k] = base[j, k]
         for n in range(rows):
-            add_row(table, found[i, n + 1], out, i, rest)
+            add_row(table, lookups[i, n + 1], out, i, rest)
 
 
 @inlined
-def scatter(source: Floats, j: int, found: Ints, i: int, of_table: Floats) -> None:
-    """Add source[j] to the rows that `found[i]` lists."""
-    rows, rest = found[i, 0], source.shape[1] // LANES * LANES
+def scatter(source: Floats, j: int, lookups: Ints, i: int, d_table: Floats) -> None:
+    """The backward pass of `gather`: add source[j] to the rows that `lookups[i]` lists."""
+    rows, rest = lookups[i, 0], source.shape[1] // LANES * LANES
     for k in range(0, rest, LANES):
         lanes = load(source, j, k)
         for n in range(rows):
-            row = found[i, n + 1]
-            store(of_table, row, k, plus(load(of_table, row, k), lanes))
+            row = lookups[i, n + 1]
+            store(d_table, row, k, plus(load(d_table, row, k), lanes))
     if rest < source.shape[1]:
         for n in range(rows):
-            add_row(source, j, of_table, found[i, n + 1], rest)
+            add_row(source, j, d_table, lookups[i, n + 1], rest)

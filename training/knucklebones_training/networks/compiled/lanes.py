@@ -1,15 +1,20 @@
-"""A run of floats held in registers, which kernels cannot say in plain Python.
+"""SIMD vectors of LANES floats, which stay in registers while a kernel adds rows to them.
 
-Arrays are contiguous, and no index is checked.
+`load(array, row, column)` and `store(array, row, column, lanes)` move one, and `plus` adds two.
+Arrays must be C-contiguous float32, and no index is checked.
 """
 
 from __future__ import annotations
 
-from typing import Any
-
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.types import Type
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, register_model
+
+from .intrinsics import Args, Intrinsic
 
 LANES = 64
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -23,28 +28,28 @@ _LANES = _Lanes("lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of the run that begins at `array[row, column]`."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    at = builder.add(builder.mul(arguments[1], builder.extract_value(array.shape, 1)), arguments[2])
+def _address(context: BaseContext, builder: IRBuilder, sig: Signature, args: Args) -> Value:
+    """A pointer to the vector that begins at `array[row, column]`."""
+    array = context.make_array(sig.args[0])(context, builder, args[0])
+    at = builder.add(builder.mul(args[1], builder.extract_value(array.shape, 1)), args[2])
     return builder.bitcast(builder.gep(array.data, [at]), _VECTOR.as_pointer())
 
 
-def _load(typing_context: Any, array: Any, row: Any, column: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+def _load(typingctx: Context, array: Type, row: Type, column: Type) -> Intrinsic:
+    def codegen(context: BaseContext, builder: IRBuilder, sig: Signature, args: Args) -> Value:
+        return builder.load(_address(context, builder, sig, args), align=4)
 
-    return _LANES(array, types.int64, types.int64), generate
-
-
-def _store(typing_context: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
-
-    return types.void(array, types.int64, types.int64, _LANES), generate
+    return _LANES(array, types.int64, types.int64), codegen
 
 
-def _plus(typing_context: Any, one: Any, other: Any) -> Any:
+def _store(typingctx: Context, array: Type, row: Type, column: Type, lanes: Type) -> Intrinsic:
+    def codegen(context: BaseContext, builder: IRBuilder, sig: Signature, args: Args) -> None:
+        builder.store(args[3], _address(context, builder, sig, args), align=4)
+
+    return types.void(array, types.int64, types.int64, _LANES), codegen
+
+
+def _plus(typingctx: Context, one: Type, other: Type) -> Intrinsic:
     return _LANES(_LANES, _LANES), lambda context, builder, _, terms: builder.fadd(*terms)
 
 

@@ -1,19 +1,23 @@
-"""The same steps as `Soap`, from the same state, as tasks on bands of each matrix's rows.
+"""`Soap.step` as tasks for threads, each on a band of one matrix's rows. The state is the same.
 
-For a weight with gradient G, momentum M and eigenbases L and R, a step has three phases:
+For a weight W with gradient G, momentum M, second moment S and eigenbases L and R, the lines of
+networks/soap.py's `_direction` fall into three phases. ema(X, Y) moves the average X towards Y.
 
-    AVERAGE   M follows G
-    ROTATE    S follows (L'GR)^2, and D = L'MR / sqrt(S)
-    DESCEND   W -= rate * L D R', and the covariances follow GG' and G'G
+    AVERAGE            G *= the clip factor, and ema(M, G)
+    ROTATE             ema(S, (L'GR)^2), and D = clamp(correction * L'MR / (sqrt(S) + EPSILON))
+    DESCEND            W -= lr * L D R', and ema(left covariance, GG')
+    RIGHT_COVARIANCE   ema(right covariance, G'G), in the same phase as DESCEND
+
+A weight without eigenbases takes a plain Adam step, in tasks of the kind ADAM.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from torch import Tensor
+from torch.optim.optimizer import StateDict
 
 from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Floats, Ints
@@ -21,65 +25,79 @@ from knucklebones_env.game.memory import aligned
 from knucklebones_env.networks.product import SET, product, transpose
 
 from ..soap import BETA_1, BETA_2, EPSILON, LIMIT, Soap, update_basis
-from .tables import Table, flat, matrix, shaped, table_of
+from .tables import MatrixTable, flat, matrix, shaped, table_of
 
 BAND = 24  # rows
 ADAM, AVERAGE, ROTATE, DESCEND, RIGHT_COVARIANCE = range(5)  # kinds of task
-# Places in a weight's table. One that is no matrix has the first four alone.
+# Indices into a weight's table. One without eigenbases has the first four alone.
 _W, _G, _M, _S, _D, _G_T, _L, _R, _R_T, _LEFT_COVARIANCE, _RIGHT_COVARIANCE = range(11)
 _TINY = np.float32(1e-30)  # a dead unit's averages would sink to subnormals, which can be slow
 
 
 @kernel
-def _follow(average: Floats, value: Floats, beta: float) -> None:
+def _ema(average: Floats, value: Floats, beta: float) -> None:
     for k in range(len(average)):
         moved = average[k] + np.float32(1 - beta) * (value[k] - average[k])
         average[k] = 0 if abs(moved) < _TINY else moved
 
 
 @inlined
-def _scaled(square: Floats, k: int, gradient: np.float32, mean: np.float32) -> np.float32:
+def _adam_direction(square: Floats, k: int, gradient: np.float32, mean: np.float32) -> np.float32:
+    """Update the second moment `square[k]`, and give mean / (sqrt(square[k]) + EPSILON)."""
     square[k] = max(square[k] + np.float32(1 - BETA_2) * (gradient * gradient - square[k]), _TINY)
     return np.float32(mean / (np.sqrt(square[k]) + np.float32(EPSILON)))
 
 
 @kernel
-def soap_task(kind: int, own: Table, start: int, stop: int, scalars: Floats, spare: Table) -> None:
-    """One kind of work on those rows. `scalars` is `CompiledSoap.scalars`."""
-    clip, correction, rate, none = scalars[0], scalars[1], scalars[2], scalars
-    rows, columns = stop - start, own[_W, 2]
-    half, out = shaped(spare, 0, rows, columns), shaped(spare, 1, rows, columns)
+def soap_task(
+    kind: int, matrices: MatrixTable, start: int, stop: int, scalars: Floats, scratch: MatrixTable
+) -> None:
+    """One task, on rows `start` to `stop` of one weight. `scalars` is `CompiledSoap.scalars`."""
+    clip, correction, lr, no_bias = scalars[0], scalars[1], scalars[2], scalars
+    rows, columns = stop - start, matrices[_W, 2]
+    half, out = shaped(scratch, 0, rows, columns), shaped(scratch, 1, rows, columns)
     outs = flat(out)
-    weight, gradient = flat(matrix(own, _W)[start:stop]), flat(matrix(own, _G)[start:stop])
-    mean, square = flat(matrix(own, _M)[start:stop]), flat(matrix(own, _S)[start:stop])
+    weight, gradient = (
+        flat(matrix(matrices, _W)[start:stop]),
+        flat(matrix(matrices, _G)[start:stop]),
+    )
+    mean, square = flat(matrix(matrices, _M)[start:stop]), flat(matrix(matrices, _S)[start:stop])
     if kind in (ADAM, AVERAGE):
         for k in range(len(gradient)):
             gradient[k] *= clip
-        _follow(mean, gradient, BETA_1)
+        _ema(mean, gradient, BETA_1)
     if kind == ADAM:
         for k in range(len(weight)):
-            weight[k] -= correction * rate * _scaled(square, k, gradient[k], mean[k])
+            weight[k] -= correction * lr * _adam_direction(square, k, gradient[k], mean[k])
     elif kind == AVERAGE:
-        transpose(matrix(own, _G), matrix(own, _G_T), start, stop)
+        transpose(matrix(matrices, _G), matrix(matrices, _G_T), start, stop)
     elif kind == ROTATE:
         for source in range(_G, _M + 1):
-            product(matrix(own, _L).T[start:stop], matrix(own, source), none, half, SET)
-            target = out if source == _G else matrix(own, _D)[start:stop]
-            product(half, matrix(own, _R), none, target, SET)
-        direction, limit = flat(matrix(own, _D)[start:stop]), np.float32(LIMIT)
+            product(
+                matrix(matrices, _L).T[start:stop], matrix(matrices, source), no_bias, half, SET
+            )
+            target = out if source == _G else matrix(matrices, _D)[start:stop]
+            product(half, matrix(matrices, _R), no_bias, target, SET)
+        direction, limit = flat(matrix(matrices, _D)[start:stop]), np.float32(LIMIT)
         for k in range(len(direction)):
-            scaled = correction * _scaled(square, k, outs[k], direction[k])
+            scaled = correction * _adam_direction(square, k, outs[k], direction[k])
             direction[k] = min(max(scaled, -limit), limit)
     elif kind == DESCEND:
-        product(matrix(own, _L)[start:stop], matrix(own, _D), none, half, SET)
-        product(half, matrix(own, _R_T), none, out, SET)
+        product(matrix(matrices, _L)[start:stop], matrix(matrices, _D), no_bias, half, SET)
+        product(half, matrix(matrices, _R_T), no_bias, out, SET)
         for k in range(len(weight)):
-            weight[k] -= rate * outs[k]
+            weight[k] -= lr * outs[k]
     if kind in (DESCEND, RIGHT_COVARIANCE):
         a, b, c = (_G, _G_T, _LEFT_COVARIANCE) if kind == DESCEND else (_G_T, _G, _RIGHT_COVARIANCE)
-        side = own[b, 2]
-        product(matrix(own, a)[start:stop], matrix(own, b), none, shaped(spare, 1, rows, side), SET)
-        _follow(flat(matrix(own, c)[start:stop]), flat(shaped(spare, 1, rows, side)), BETA_2)
+        side = matrices[b, 2]
+        product(
+            matrix(matrices, a)[start:stop],
+            matrix(matrices, b),
+            no_bias,
+            shaped(scratch, 1, rows, side),
+            SET,
+        )
+        _ema(flat(matrix(matrices, c)[start:stop]), flat(shaped(scratch, 1, rows, side)), BETA_2)
 
 
 class CompiledSoap(Soap):
@@ -91,7 +109,7 @@ class CompiledSoap(Soap):
 
     def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
         super().__init__(parameters, lr)
-        self.scalars = aligned(3)  # the gradient's clip factor, Adam's bias correction, the rate
+        self.scalars = aligned(3)  # the gradient's clip factor, Adam's bias correction, and lr
         self._weights: list[Tensor] = self.param_groups[0]["params"]
         self._arrays: list[list[Floats]] = []
 
@@ -99,12 +117,12 @@ class CompiledSoap(Soap):
     def steps(self) -> int:
         return int(self.state[self._weights[0]]["step"]) if self.state else 0
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+    def load_state_dict(self, state_dict: StateDict) -> None:
         super().load_state_dict(state_dict)
         self._arrays = []
 
     def tables(self) -> Ints:
-        """[weight, matrix, 3]: each weight's `own` for `soap_task`."""
+        """[weight, matrix, 3]: each weight's `matrices` for `soap_task`."""
         if not self._arrays:
             self._arrays = [self._views(weight) for weight in self._weights]
             self._steps = [self.state[weight]["step"].numpy() for weight in self._weights]
@@ -137,6 +155,7 @@ class CompiledSoap(Soap):
         ]
 
     def begin(self, clip_factor: float) -> None:
+        """Count a step, and set the `scalars` that its tasks read."""
         step = float(self._steps[0]) + 1
         for each in self._steps:
             each.fill(step)

@@ -7,19 +7,25 @@ does not keep its matrices alive, so whoever makes one must.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from llvmlite.ir import IRBuilder, Value
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.types import Type
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from knucklebones_env.game.layout import Floats, Ints
 
-Table: TypeAlias = Ints  # [matrix, 3]: its address, rows and columns
+from .intrinsics import Args, Intrinsic
+
+MatrixTable: TypeAlias = Ints  # [matrix, 3]: its address, rows and columns
 
 
-def table_of(arrays: Iterable[Floats]) -> Table:
-    """A vector becomes a matrix of one row."""
+def table_of(arrays: Iterable[Floats]) -> MatrixTable:
+    """The table of C-contiguous float32 arrays. A vector becomes a matrix of one row."""
     matrices = [np.atleast_2d(array) for array in arrays]
     assert all(m.dtype == np.float32 and m.flags.c_contiguous for m in matrices)
     return np.array([(m.ctypes.data, *m.shape) for m in matrices], np.int64).reshape(-1, 3)
@@ -29,7 +35,7 @@ def table_of(arrays: Iterable[Floats]) -> Table:
 _MATRIX, _VECTOR = types.float32[:, ::1], types.float32[::1]
 
 
-def _view(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+def _view(context: BaseContext, builder: IRBuilder, kind: Type, data: Value, shape: Args) -> Value:
     view, four = context.make_array(kind)(context, builder), shape[0].type(4)
     strides = [builder.mul(size, four) for size in shape[1:]] + [four]
     context.populate_array(
@@ -38,11 +44,9 @@ def _view(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) ->
     return view._getvalue()  # as Numba's guide to extensions has it
 
 
-def _entry(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
-    table, number = (
-        context.make_array(signature.args[0])(context, builder, arguments[0]),
-        arguments[1],
-    )
+def _entry(context: BaseContext, builder: IRBuilder, sig: Signature, args: Args) -> list[Value]:
+    """The data pointer, rows and columns of the matrix `table[number]`."""
+    table, number = context.make_array(sig.args[0])(context, builder, args[0]), args[1]
     first = builder.gep(table.data, [builder.mul(number, number.type(3))])
     address, *shape = (builder.load(builder.gep(first, [number.type(k)])) for k in range(3))
     return [
@@ -51,34 +55,34 @@ def _entry(context: Any, builder: Any, signature: Any, arguments: Any) -> list[A
     ]
 
 
-def _matrix(typing_context: Any, table: Any, number: Any) -> Any:
-    """That matrix of a table."""
+def _matrix(typingctx: Context, table: Type, number: Type) -> Intrinsic:
+    """`matrix(table, number)`: a view of that matrix."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data, *shape = _entry(context, builder, signature, arguments)
+    def codegen(context: BaseContext, builder: IRBuilder, sig: Signature, args: Args) -> Value:
+        data, *shape = _entry(context, builder, sig, args)
         return _view(context, builder, _MATRIX, data, shape)
 
-    return _MATRIX(table, types.int64), generate
+    return _MATRIX(table, types.int64), codegen
 
 
-def _shaped(typing_context: Any, table: Any, number: Any, rows: Any, columns: Any) -> Any:
-    """The start of that matrix's memory, in another shape."""
+def _shaped(typingctx: Context, table: Type, number: Type, rows: Type, columns: Type) -> Intrinsic:
+    """`shaped(table, number, rows, columns)`: the start of its memory, in another shape."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = _entry(context, builder, signature, arguments)[0]
-        return _view(context, builder, _MATRIX, data, list(arguments[2:]))
+    def codegen(context: BaseContext, builder: IRBuilder, sig: Signature, args: Args) -> Value:
+        data = _entry(context, builder, sig, args)[0]
+        return _view(context, builder, _MATRIX, data, list(args[2:]))
 
-    return _MATRIX(table, types.int64, types.int64, types.int64), generate
+    return _MATRIX(table, types.int64, types.int64, types.int64), codegen
 
 
-def _flat(typing_context: Any, rows: Any) -> Any:
-    """Whole rows of a matrix, as one vector."""
+def _flat(typingctx: Context, rows: Type) -> Intrinsic:
+    """`flat(rows)`: a view of consecutive rows of a matrix, as one vector."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(_MATRIX)(context, builder, arguments[0])
+    def codegen(context: BaseContext, builder: IRBuilder, sig: Signature, args: Args) -> Value:
+        array = context.make_array(_MATRIX)(context, builder, args[0])
         return _view(context, builder, _VECTOR, array.data, [array.nitems])
 
-    return _VECTOR(_MATRIX), generate
+    return _VECTOR(_MATRIX), codegen
 
 
 matrix, shaped, flat = map(intrinsic, (_matrix, _shaped, _flat))
