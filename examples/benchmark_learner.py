@@ -16,14 +16,14 @@ class Agent:
     def __init__(self, views, *layers):  # views: [row, entry]. A layer's last row is its bias
         self.views, self.layers = views, layers
 
-    def forward(self, seen):
+    def forward(self, observations):
         """What goes into each layer, and last the mover's expected rewards."""
         # A count is easier to learn from as "at least 1", "at least 2" and "at least 3".
-        flow = [np.hstack([seen >= count for count in (1, 2, 3)], dtype=np.float32)]
+        activations = [np.hstack([observations >= count for count in (1, 2, 3)], dtype=np.float32)]
         for layer in self.layers:
-            out = flow[-1] @ layer[:-1] + layer[-1]
-            flow.append(out if layer is self.layers[-1] else np.maximum(out, 0))
-        return flow
+            out = activations[-1] @ layer[:-1] + layer[-1]
+            activations.append(out if layer is self.layers[-1] else np.maximum(out, 0))
+        return activations
 
     def q_values(self, observations, masks):
         by_row = [self.forward(observations[:, view])[-1] for view in self.views]
@@ -36,29 +36,29 @@ class Agent:
         """Of the squared error in the values of `actions`, each of which is 3 * face + row."""
         games, (faces, rows) = np.arange(len(actions)), np.divmod(actions, 3)
         *inputs, values = self.forward(observations[games[:, None], self.views[rows]])
-        error, found = np.zeros_like(values), []
+        error, grads = np.zeros_like(values), []
         error[games, faces] = values[games, faces] - targets
-        for layer, given in zip(self.layers[::-1], inputs[::-1], strict=True):
-            found.insert(0, np.vstack([given.T @ error, error.sum(axis=0)]))
-            error = error @ layer[:-1].T * (given > 0)
-        return found
+        for layer, x in zip(self.layers[::-1], inputs[::-1], strict=True):
+            grads.insert(0, np.vstack([x.T @ error, error.sum(axis=0)]))
+            error = error @ layer[:-1].T * (x > 0)
+        return grads
 
 
 def play(envs, now, agent, lam, temperature, rng):
     """A rollout with Boltzmann exploration: its last step, and its moves with Q(lambda) targets."""
-    moves, games, values = [], np.arange(GAMES), agent.q_values(now.observations, now.masks)
+    moves, games, q_values = [], np.arange(GAMES), agent.q_values(now.observations, now.masks)
     for _ in range(MOVES):
-        actions = (values + temperature * rng.gumbel(size=values.shape)).argmax(axis=1)
-        before, taken, now = now, values[games, actions], envs.step(actions)
-        values = agent.q_values(now.observations, now.masks)
+        actions = (q_values + temperature * rng.gumbel(size=q_values.shape)).argmax(axis=1)
+        before, q_taken, now = now, q_values[games, actions], envs.step(actions)
+        q_values = agent.q_values(now.observations, now.masks)
         # The next value is the next mover's, and what is good for one player is bad for the other.
         sign = np.where(now.players == before.players, 1, -1) * ~now.terminated
         reward = now.rewards[games, before.players]
-        moves.append((before.observations, actions, taken, reward, sign, values.max(axis=1)))
-    samples, error = [], 0
-    for observations, actions, taken, reward, sign, best in reversed(moves):
-        target = reward + sign * (best + lam * error)
-        error = target - taken
+        moves.append((before.observations, actions, q_taken, reward, sign, q_values.max(axis=1)))
+    samples, td_error = [], 0
+    for observations, actions, q_taken, reward, sign, next_max_q in reversed(moves):
+        target = reward + sign * (next_max_q + lam * td_error)
+        td_error = target - q_taken
         samples.append((observations, actions, target))
     return now, [np.concatenate(column) for column in zip(*samples, strict=True)]
 

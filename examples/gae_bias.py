@@ -140,9 +140,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plot", nargs="?", default="gae_bias.png")
     parser.add_argument("--force", action="store_true", help="replace the plot if it exists")
-    given = parser.parse_args()
-    if os.path.exists(given.plot) and not given.force:
-        parser.error(f"{given.plot} already exists. Choose another name, or add --force.")
+    arguments = parser.parse_args()
+    if os.path.exists(arguments.plot) and not arguments.force:
+        parser.error(f"{arguments.plot} already exists. Choose another name, or add --force.")
     with tempfile.TemporaryDirectory() as folder:
         settings = {"rules.faces": FACES, "total_steps": STEPS, "seed": SEED, "threads": 1}
         run = training.train("shipped:quick", folder, settings)
@@ -152,7 +152,7 @@ def main():
     for gae_lambda, *figures in zip(LAMBDAS, *curves.values(), strict=True):
         print(f"{gae_lambda:6.2f}", *(f"{figure:20.2f}" for figure in figures))
     print(f"The true advantages have a root mean square of {signal:.2f} points.")
-    plot(curves, signal, given.plot)
+    plot(curves, signal, arguments.plot)
 
 
 if __name__ == "__main__":

@@ -55,9 +55,9 @@ def play(weights, state, key):
         sample = state.observation, state.legal_action_mask, action, taken(log_probs, action)
         return after, (sample, value, taken(after.rewards, state.current_player), after.terminated)
 
-    def lambda_return(ahead, now):
+    def lambda_return(bootstrap, now):
         value, reward, ended = now
-        target = jnp.where(ended, reward, -ahead)  # the next position is the other player's
+        target = jnp.where(ended, reward, -bootstrap)  # the next position is the other player's
         return GAE_LAMBDA * target + (1 - GAE_LAMBDA) * value, target
 
     state, (samples, values, *outcomes) = jax.lax.scan(move, state, jax.random.split(key, STEPS))
@@ -86,9 +86,9 @@ def train(seed, iterations=ITERATIONS):
         playing, *shuffles = jax.random.split(key, 1 + EPOCHS)
         state, samples = play(learner[0], state, playing)
 
-        def update(learner, chosen):
+        def update(learner, minibatch):
             weights, opt_state = learner
-            gradients = jax.grad(loss)(weights, *(part[chosen] for part in samples))
+            gradients = jax.grad(loss)(weights, *(part[minibatch] for part in samples))
             updates, opt_state = optimizer.update(gradients, opt_state)
             return (optax.apply_updates(weights, updates), opt_state), None
 
@@ -136,4 +136,4 @@ def report(agent, seed, games):
 if __name__ == "__main__":
     seed = int(sys.argv[1]) if len(sys.argv) > 1 else 0
     weights = train(seed, int(sys.argv[2]) if len(sys.argv) > 2 else ITERATIONS)
-    report(Agent(lambda *seen: network(weights, *seen)[0].argmax(axis=-1)), seed, games=1000)
+    report(Agent(lambda *inputs: network(weights, *inputs)[0].argmax(axis=-1)), seed, games=1000)

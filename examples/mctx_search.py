@@ -23,12 +23,12 @@ def decide(weights, key, actions, state):
     """A move. mctx wants the value of what follows it for the player who made it."""
     moved = jax.vmap(env.move)(state, actions)
     rolled = jax.vmap(jax.vmap(env.roll, (None, 0)), (0, None))(moved, FACES)
-    ahead = -predict(weights, rolled)[1].mean(axis=1)
-    value = jnp.where(moved.terminated, taken(moved.rewards, state.current_player), ahead)
-    even = jnp.zeros((len(actions), len(FACES)))
-    # mctx tries even outcomes in order, so unshuffled, a node with few visits would see no 6.
+    next_value = -predict(weights, rolled)[1].mean(axis=1)
+    value = jnp.where(moved.terminated, taken(moved.rewards, state.current_player), next_value)
+    uniform = jnp.zeros((len(actions), len(FACES)))
+    # mctx tries tied outcomes in order, so unshuffled, a node with few visits would see no 6.
     faces = jax.random.permutation(key, jnp.tile(FACES, (len(actions), 1)), 1, independent=True)
-    return mctx.DecisionRecurrentFnOutput(chance_logits=even, afterstate_value=value), (
+    return mctx.DecisionRecurrentFnOutput(chance_logits=uniform, afterstate_value=value), (
         moved,
         faces,
     )
@@ -50,7 +50,7 @@ def roll(weights, key, outcomes, afterstate):
 def search(weights, simulations, observations, masks):
     state = jax.vmap(env.from_observation)(observations)
     log_probs, value = predict(weights, state)
-    found = mctx.stochastic_muzero_policy(
+    output = mctx.stochastic_muzero_policy(
         weights,
         jax.random.key(0),
         mctx.RootFnOutput(prior_logits=log_probs, value=value, embedding=state),
@@ -60,7 +60,7 @@ def search(weights, simulations, observations, masks):
         invalid_actions=~masks,
         dirichlet_fraction=0.0,
     )
-    return found.action_weights.argmax(axis=-1)
+    return output.action_weights.argmax(axis=-1)
 
 
 if __name__ == "__main__":
@@ -68,6 +68,6 @@ if __name__ == "__main__":
     simulations = int(sys.argv[2]) if len(sys.argv) > 2 else 32
     weights = train(seed)
     print("The network alone")
-    report(Agent(lambda *seen: network(weights, *seen)[0].argmax(axis=-1)), seed, games=400)
+    report(Agent(lambda *inputs: network(weights, *inputs)[0].argmax(axis=-1)), seed, games=400)
     print(f"With {simulations} simulations a move")
     report(Agent(partial(search, weights, simulations), size=64), seed, games=400)

@@ -39,10 +39,12 @@ class Clone:
     def fit(self, observations, masks, actions):
         """Raise the likelihood of the recorded moves."""
         features, taken = self.features(observations), np.eye(3)[actions]
-        seen = np.bincount(features.ravel(), masks.ravel(), len(self.weights)) + 10
+        counts = np.bincount(features.ravel(), masks.ravel(), len(self.weights)) + 10
         for _ in range(20):
-            surprise = taken - self.softmax(features, masks)
-            self.weights += 2 * np.bincount(features.ravel(), surprise.ravel(), len(seen)) / seen
+            d_logits = taken - self.softmax(features, masks)
+            self.weights += (
+                2 * np.bincount(features.ravel(), d_logits.ravel(), len(counts)) / counts
+            )
 
 
 solve = [sys.executable, "-m", "knucklebones_env", "solve", "--faces", "2"]
@@ -58,13 +60,13 @@ clone.fit(*(data[key][early] for key in ("observations", "masks", "actions")))
 clone.weights *= 1.4  # surer of the player's habits than the player is, and so another policy
 
 # Weighted importance sampling: a game counts by how much likelier the clone is to play it.
-held = {key: column[~early] for key, column in data.items()}
-taken = np.arange(len(held["actions"])), held["actions"]
-probs = clone.probabilities(held["observations"], held["masks"])
-ratios = probs[taken] / held["probabilities"][taken]
-weights = np.exp(np.bincount(held["games"] - GAMES // 2, np.log(ratios)))
+held_out = {key: column[~early] for key, column in data.items()}
+taken = np.arange(len(held_out["actions"])), held_out["actions"]
+probs = clone.probabilities(held_out["observations"], held_out["masks"])
+ratios = probs[taken] / held_out["probabilities"][taken]
+weights = np.exp(np.bincount(held_out["games"] - GAMES // 2, np.log(ratios)))
 weights /= weights.sum()
-scores = (held["rewards"][held["terminated"]] + 1) / 2
+scores = (held_out["rewards"][held_out["terminated"]] + 1) / 2
 estimate = weights @ scores
 margin = 1.96 * np.linalg.norm(weights * (scores - estimate))
 

@@ -30,11 +30,11 @@ class Lead(mcts.Evaluator):
         return [(action, 1 / len(state.legal_actions())) for action in state.legal_actions()]
 
 
-game, random = pyspiel.load_game("python_knucklebones"), np.random.RandomState(SEED)
-bot = mcts.MCTSBot(game, 0.3, SIMULATIONS, Lead(), solve=False, random_state=random)
+game, rng = pyspiel.load_game("python_knucklebones"), np.random.RandomState(SEED)
+bot = mcts.MCTSBot(game, 0.3, SIMULATIONS, Lead(), solve=False, random_state=rng)
 
 bots = [bot, openspiel.Bot(game, "random", seed=SEED)]
-returns = [evaluate_bots.evaluate_bots(game.new_initial_state(), bots, random) for _ in range(10)]
+returns = [evaluate_bots.evaluate_bots(game.new_initial_state(), bots, rng) for _ in range(10)]
 print(f"In OpenSpiel it won {sum(own > 0 for own, _ in returns)} of 10 games against our random.")
 
 result = kb.evaluate(bot, against="greedy", games=GAMES, seed=SEED, adjust=False)["results"][0]

@@ -35,12 +35,13 @@ class ActorCritic(Learner):
         self.seen = after = self.envs.step(actions.cpu().numpy())
 
         with torch.no_grad():  # the next value is the next mover's, so its sign may change
-            following = self.network(self.tensor(after.observations))[1][:, 0]
+            next_values = self.network(self.tensor(after.observations))[1][:, 0]
             signs = self.tensor((2 * (after.players == before.players) - 1) * ~after.terminated)
-            targets = self.tensor(after.rewards[range(count), before.players]) + signs * following
-        errors = targets - values[:, 0]
-        gain = policy.log_prob(actions) * errors.detach()
-        bonus = self.config.actor_critic.entropy * policy.entropy()
-        self.update((errors.square() - gain - bonus).mean(), count)
+            targets = self.tensor(after.rewards[range(count), before.players]) + signs * next_values
+        td_errors = targets - values[:, 0]
+        policy_objective = policy.log_prob(actions) * td_errors.detach()
+        entropy_bonus = self.config.actor_critic.entropy * policy.entropy()
+        loss = (td_errors.square() - policy_objective - entropy_bonus).mean()
+        self.update(loss, count)
         self.steps += count
-        return {"value_loss": errors.square().mean()}
+        return {"value_loss": td_errors.square().mean()}

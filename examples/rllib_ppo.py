@@ -31,11 +31,11 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
         self.actor, self.critic = row_net.Actor(), row_net.Critic()
 
-    def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, Tensor]:
+    def _forward(self, batch: dict[str, Any], **_: object) -> dict[str, Tensor]:
         obs = batch["obs"]
         return {"action_dist_inputs": self.actor.logits(obs["observation"], obs["action_mask"])}
 
-    def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
+    def compute_values(self, batch: dict[str, Any], embeddings: object = None) -> Tensor:
         return self.critic(batch["obs"]["observation"])[..., 0]
 
 

@@ -9,7 +9,6 @@ Usage: python tianshou_ppo.py [SEED]
 
 import logging
 import sys
-from typing import Any
 
 import numpy as np
 import row_net
@@ -17,7 +16,7 @@ import torch
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import ProbabilisticActorPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
-from tianshou.data import Batch, Collector, VectorReplayBuffer
+from tianshou.data import Batch, Collector, ReplayBuffer, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.trainer import OnPolicyTrainerParams
 from torch import Tensor
@@ -44,7 +43,7 @@ class Actor(torch.nn.Module):
         super().__init__()
         self.net = row_net.Actor()
 
-    def forward(self, obs: Batch, state: Any = None, info: Any = None) -> tuple[Tensor, None]:
+    def forward(self, obs: Batch, state: object = None, info: object = None) -> tuple[Tensor, None]:
         return self.net.logits(obs.obs, obs.mask), None
 
 
@@ -54,7 +53,7 @@ class Critic(row_net.Critic):
 
 
 class SelfPlayPPO(PPO):
-    def _preprocess_batch(self, batch: Any, buffer: Any, indices: Any) -> Any:
+    def _preprocess_batch(self, batch: Batch, buffer: ReplayBuffer, indices: np.ndarray) -> Batch:
         batch.rew = batch.rew[:, 0]  # there is a column for each player
         batch = super()._preprocess_batch(batch, buffer, indices)
         batch.adv *= sign(batch.obs)  # what is good for player_0 is bad for player_1

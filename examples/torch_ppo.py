@@ -63,15 +63,15 @@ for _ in range(ITERATIONS):
         torch.stack(column) for column in zip(*rollout, strict=True)
     )
 
-    returns, ahead = torch.empty_like(values), last_value
+    returns, bootstrap = torch.empty_like(values), last_value
     for t in reversed(range(STEPS)):
-        returns[t] = rewards[t] + signs[t] * ahead
-        ahead = GAE_LAMBDA * returns[t] + (1 - GAE_LAMBDA) * values[t]
+        returns[t] = rewards[t] + signs[t] * bootstrap
+        bootstrap = GAE_LAMBDA * returns[t] + (1 - GAE_LAMBDA) * values[t]
     advantages = (returns - values) / (returns - values).std()
 
     for _ in range(EPOCHS):
-        for chosen in torch.split(torch.randperm(STEPS * GAMES), BATCH):
-            at = chosen // GAMES, chosen % GAMES
+        for minibatch in torch.split(torch.randperm(STEPS * GAMES), BATCH):
+            at = minibatch // GAMES, minibatch % GAMES
             policy, value = agent(observations[at], masks[at])
             ratio = (policy.log_prob(actions[at]) - log_probs[at]).exp()
             clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)

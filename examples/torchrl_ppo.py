@@ -60,8 +60,8 @@ for rollout in collector:
         gae(rollout)
     rollout["players", "advantage"] /= rollout["players", "advantage"].std()
     for _ in range(4):
-        for chosen in torch.randperm(ROLLOUT).split(256):
-            batch = rollout[chosen]
+        for minibatch in torch.randperm(ROLLOUT).split(256):
+            batch = rollout[minibatch]
             losses, moved = objective(batch), batch["players", "mask"]
             # The critic learns from both players' views, and the policy from the mover's alone.
             policy_loss = (losses["loss_objective"] + losses["loss_entropy"])[moved].mean()
