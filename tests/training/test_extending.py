@@ -366,6 +366,7 @@ def test_a_run_from_the_answer_key_says_so_in_its_exports(tmp_path):
         ("quick", "mlp", r"policy.kind=mlp policy.hidden=\[128,128\], and the config has"),
         ("quick", "lines", "Keep the same variations"),
         ("dqn", "td", "cannot train policy.kind value.*td"),
+        ("sb3", "beginner", "algorithm sb3 starts from no export"),
         ("quick", "quik", "Did you mean 'quick'"),
         ("piece-td", "ppo", "policy.kind=afterstate.*the config has policy.kind=judge"),
         ("piece-td", shipped("checkpoints") / "judge-lines", "Keep the same variations"),

@@ -264,7 +264,9 @@ class Learner(ABC):
     def start(self) -> None:
         """Take the weights of the config's `start_from`, if it has one."""
         if self.config.start_from:
-            if not hasattr(getattr(self, "network", None), "load"):
+            # `load` alone proves nothing: an SB3 policy has one, which unpickles a file.
+            network = getattr(self, "network", None)
+            if not (hasattr(network, "export") and hasattr(network, "load")):
                 raise InputError(f"algorithm {self.name} starts from no export. Drop start_from.")
             export = starting_point(self.config.start_from, self.rules)
             if self.config.network_class is not Module and not isinstance(self.network, OwnNetwork):
