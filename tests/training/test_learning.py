@@ -169,6 +169,13 @@ def test_the_pool_is_bounded_and_leans_to_what_it_loses_to(tiny_run):
     assert pool.probabilities()[2] > 0.8
 
 
+def test_the_announced_shares_are_those_that_the_pool_draws():
+    config = OpponentsConfig(latest=1, snapshots=0, fixed=["random", "greedy", "random"])
+    itself, first, greedy, second = Pool(config, Rules(), 1, None).probabilities()
+    drawn = {"itself": itself, "random": first + second, "greedy": greedy}
+    assert config.shares() == pytest.approx(drawn)
+
+
 @pytest.mark.parametrize(("half", "tolerance"), [(False, 1e-5), (True, 0.05)])
 def test_the_fast_look_up_has_torchs_own_values_and_gradients(half, tolerance):
     generator, cpu = torch.Generator().manual_seed(0), torch.device("cpu")

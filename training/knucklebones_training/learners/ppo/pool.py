@@ -74,7 +74,8 @@ class OpponentsConfig(Section):
     def shares(self) -> dict[str, float]:
         """Each opponent's share of the games, by a name for it."""
         weights = {"itself": self.latest, "its snapshots": self.snapshots}
-        weights |= {spec: self.fixed_weight / len(self.fixed) for spec in self.fixed}
+        for spec in self.fixed:  # one that is listed twice is drawn twice as often
+            weights[spec] = weights.get(spec, 0) + self.fixed_weight / len(self.fixed)
         return {name: w / sum(weights.values()) for name, w in weights.items() if w}
 
 
