@@ -20,7 +20,7 @@ from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 from knucklebones_training import Learner, Section
 from knucklebones_training.learners.ppo.pool import Pool
-from knucklebones_training.learners.sb3 import PastSelves
+from knucklebones_training.learners.sb3.learner import PastSelves
 
 with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):  # it leaves a link here
     import pufferlib
