@@ -229,32 +229,30 @@ def read_bytes(path: PathLike, *, limit: int) -> bytes:
 
 
 def read_text(path: PathLike, *, limit: int) -> str:
-    """Read a Unicode text file of at most `limit` bytes, with universal newlines."""
+    """Read a text file of at most `limit` bytes, which a person may have edited.
+
+    A legacy code page can only be guessed at, so its letters beyond ASCII become U+FFFD. The caller
+    decides where that matters: in a comment it does not.
+    """
     data = read_bytes(path, limit=limit)
-    with _decoding(io.BytesIO(data), data, path) as text:
-        return text.read()
+    return _as_text(io.BytesIO(data), data, errors="replace").read()
 
 
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
-    """Stream a Unicode text file that may be too large to hold, with universal newlines."""
-    with Path(path).open("rb") as stream, _decoding(stream, stream.peek(), path) as text:
-        yield text
+    """Stream a text file that may be too large to hold. A legacy code page is refused."""
+    with Path(path).open("rb") as stream:
+        try:
+            yield _as_text(stream, stream.peek(), errors="strict")
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{path} is not a text file in UTF-8 or UTF-16. Save it as UTF-8."
+            ) from None
 
 
-@contextmanager
-def _decoding(stream: BinaryIO, head: bytes, path: PathLike) -> Iterator[TextIO]:
-    """Decode `stream`, which begins with `head`, as `json.loads` would: as UTF-8, -16 or -32.
-
-    A byte order mark or the first zero bytes tell those apart. Legacy code pages can only be
-    guessed at, and a wrong guess changes names in silence, so they are refused.
-    """
-    try:
-        yield io.TextIOWrapper(stream, json.detect_encoding(head))
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not a text file in UTF-8 or UTF-16. Save it as UTF-8."
-        ) from None
+def _as_text(stream: BinaryIO, head: bytes, *, errors: str) -> TextIO:
+    """Decode as `json.loads` does: as UTF-8, UTF-16 or UTF-32, by the first bytes, `head`."""
+    return io.TextIOWrapper(stream, json.detect_encoding(head), errors)
 
 
 def stamp(path: Path) -> tuple[int, ...]:

@@ -149,6 +149,7 @@ class _Reader:
             return [self.convert(item, (*path, k), depth + 1) for k, item in enumerate(node.value)]
         if isinstance(node, MappingNode):
             return self._mapping(node, path, depth)
+        self._require_decoded(node)
         value = node.value if getattr(node, "style", None) else _plain_scalar(node.value)
         return value if self.typed or value is None else node.value
 
@@ -159,6 +160,7 @@ class _Reader:
         for key, value in sorted(node.value, key=lambda pair: pair[0].tag != _MERGE):
             if not isinstance(name := key.value, str):
                 self.refuse(key, "a key here is a YAML list or block. Write `key: value`.")
+            self._require_decoded(key)
             if name in lines:
                 cause = f"the key {brief(name)} is repeated from line {lines[name]}"
                 self.refuse(key, f"{cause}. Keep one of the two.")
@@ -172,6 +174,10 @@ class _Reader:
                 data[name] = self.convert(value, (*path, name), depth + 1)
                 self.document.lines[(*path, name)] = lines[name]
         return data
+
+    def _require_decoded(self, scalar: Node) -> None:
+        if "\N{REPLACEMENT CHARACTER}" in scalar.value:  # see `read_text`
+            self.refuse(scalar, "a letter here is not in UTF-8 or UTF-16. Save the file as UTF-8.")
 
     def refuse(self, node: Node, cause: str) -> NoReturn:
         raise InputError(f"{self.document.source}, line {node.start_mark.line + 1}: {cause}")

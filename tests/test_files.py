@@ -20,6 +20,7 @@ from knucklebones_env.errors import (
     whole_number,
 )
 from knucklebones_env.files import atomic_write, read_text, refresh, shipped_name, write_bytes
+from knucklebones_env.yaml_input import read_yaml
 from support import python
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
@@ -184,10 +185,16 @@ def test_text_is_read_as_editors_save_it(tmp_path, line):
 @pytest.mark.parametrize(
     ("text", "encoding"), [("from: Zoë\n", "cp1252"), ("from: Иван\n", "cp1251")]
 )
-def test_text_in_a_legacy_encoding_is_refused(tmp_path, text, encoding):
-    (tmp_path / "old.yaml").write_bytes(text.encode(encoding))
-    with pytest.raises(InputError, match=r"old\.yaml .* Save it as UTF-8"):
-        read_text(tmp_path / "old.yaml", limit=999)
+def test_yaml_in_a_legacy_encoding_is_refused_unless_only_comments_show_it(
+    tmp_path, text, encoding
+):
+    file = tmp_path / "old.yaml"
+    file.write_bytes(f"# {text}seed: 1\n".encode(encoding))
+    assert read_yaml(file).data == {"seed": 1}
+    for line in (text, text.removeprefix("from: ").replace("\n", ": 2")):  # a value, and a key
+        file.write_bytes(f"seed: 1\n{line}".encode(encoding))
+        with pytest.raises(InputError, match=r"old\.yaml, line 2: .* Save the file as UTF-8"):
+            read_yaml(file)
 
 
 def record_line(player):

@@ -25,7 +25,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import InputError, whole_number
 from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
-from ..game.observation import as_masks, as_numbers, moves_next, read_states
+from ..game.observation import Observation, as_masks, as_numbers, moves_next, read_states
 from ..game.options import Rules
 from ..oversight import Origin, seed_from_the_run, tell_of_agent
 from .choices import Probs, Ratings, argmax_actions, argmax_probs
@@ -72,7 +72,7 @@ class Opponent(ABC):
         self.rules = rules
         self._rng = _make_rng(seed)
 
-    def act(self, observation: Mapping[str, ArrayLike] | ArrayLike) -> int:
+    def act(self, observation: Observation | Mapping[str, ArrayLike] | ArrayLike) -> int:
         """The move for one observation: the AEC environment's dict, or Gymnasium's flat array."""
         masks = None
         if isinstance(observation, Mapping):
