@@ -79,7 +79,7 @@ def two_player(size: int = BATCH, **rules: bool) -> Contender:
 
 def on_one_thread(play: Contender) -> Contender:
     def alone() -> float:
-        with mock.patch.object(threads, "PART", LARGE):
+        with mock.patch.object(threads, "CHUNK_SIZE", LARGE):
             return play()
 
     return alone

@@ -48,7 +48,9 @@ class Audited(Opponent):
         if games is not self.batch:
             self.batch, self.totals = games, np.zeros(len(games))
         actions = self.agent.choose(games, index, masks)
-        self.totals[index] += regrets(self.table.options(copied(games.states, index)), actions)
+        self.totals[index] += regrets(
+            self.table.action_values(copied(games.states, index)), actions
+        )
         return actions
 
 
@@ -106,9 +108,9 @@ def values(name: str, games: int, seed: int) -> None:
         step = env.step(player.act_batch(step.observations, step.masks))
         states += map(env.snapshot, range(move, games, 60))
     records = structs_of(states, judge.rules)
-    exact = require_judge(judge.rules, exact=True).options(records)
+    exact = require_judge(judge.rules, exact=True).action_values(records)
     for how, by in (("bare", judge), ("as in analyze", judge.adviser())):
-        errors = abs(by.options(records) - exact)
+        errors = abs(by.action_values(records) - exact)
         print(f"{judge.rules}, {how}: mean {np.nanmean(errors):.4f}, most {np.nanmax(errors):.4f}")
 
 

@@ -95,11 +95,11 @@ class Puffer(Learner):
     def __init__(self, config):
         super().__init__(config)
         games, rng = self.make_games(config.puffer.n_envs), self.round_random()
-        seat = Seat(games, lambda actions: self._pool.play(games, games.everyone, actions, rng))
+        seat = Seat(games, lambda actions: self._pool.play(games, games.all_indices, actions, rng))
         self.network = Masked(seat, *config.policy.hidden)
         self._pool = Pool(config.opponents, self.rules, len(games), self.export)
         self._pool.add_snapshot()
-        self._pool.begin(games, games.everyone, rng)
+        self._pool.begin(games, games.all_indices, rng)
         self._rollout_size = len(games) * config.puffer.bptt_horizon
         settings = defaults() | config.puffer.model_dump() | {"device": "cpu", "use_rnn": False}
         settings["total_timesteps"] = max(config.total_steps, self._rollout_size)

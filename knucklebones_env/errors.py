@@ -119,5 +119,5 @@ def require_choice(name: str, given: object, known: Collection[str]) -> None:
         raise InputError(f"{brief(given)} is not a {name}. {suggest(given, known)}")
 
 
-def is_lack_of_memory(error: BaseException) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in _NO_MEMORY)

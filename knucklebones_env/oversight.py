@@ -48,19 +48,19 @@ class Overseer(Protocol):
     def __call__(self, moves: int) -> None:
         """Charge the budget for moves that are about to be made."""
 
-    def uncounted(self, moves: int, rules: object) -> None:
+    def on_uncounted_moves(self, moves: int, rules: object) -> None:
         """Called for moves in an environment that is not the run's own, with its `Rules`."""
 
-    def simulated(self, moves: int) -> None:
+    def on_simulated_moves(self, moves: int) -> None:
         """Called for moves in a `State` or a `BatchModel`, which mean planning."""
 
     def admit(self, name: str, origin: Origin) -> None:
         """Raise `InputError` if the run may not train against this opponent."""
 
-    def replying(self) -> AbstractContextManager[None]:
+    def opponent_turn(self) -> AbstractContextManager[None]:
         """A context in which any agent that is queried counts as the run's opponent."""
 
-    def asked(self, name: str, origin: Origin) -> None:
+    def on_query(self, name: str, origin: Origin) -> None:
         """Called when an agent or a judge is queried for its moves or its values."""
 
     def next_seed(self) -> int | None:
@@ -68,28 +68,28 @@ class Overseer(Protocol):
 
 
 # The runs under way in this process. With several, an event has no known owner, and is dropped.
-open_runs: list[Overseer] = []
+active_runs: list[Overseer] = []
 
 
 def report_uncounted_moves(moves: int, rules: object) -> None:
-    if len(open_runs) == 1:
-        open_runs[0].uncounted(moves, rules)
+    if len(active_runs) == 1:
+        active_runs[0].on_uncounted_moves(moves, rules)
 
 
 def report_simulated_moves(moves: int) -> None:
-    if len(open_runs) == 1:
-        open_runs[0].simulated(moves)
+    if len(active_runs) == 1:
+        active_runs[0].on_simulated_moves(moves)
 
 
-def tell_of_agent(name: str, origin: Origin) -> None:
-    if len(open_runs) == 1:
-        open_runs[0].asked(name, origin)
+def report_agent_query(name: str, origin: Origin) -> None:
+    if len(active_runs) == 1:
+        active_runs[0].on_query(name, origin)
 
 
-def tell_of_answer_key(name: str) -> None:
+def report_answer_key(name: str) -> None:
     """Report a query to `name`, such as a judge or `kb.analyze`, that reveals the answer key."""
-    tell_of_agent(name, Origin(answer_key=True))
+    report_agent_query(name, Origin(answer_key=True))
 
 
-def seed_from_the_run() -> int | None:
-    return open_runs[0].next_seed() if len(open_runs) == 1 else None
+def next_agent_seed() -> int | None:
+    return active_runs[0].next_seed() if len(active_runs) == 1 else None

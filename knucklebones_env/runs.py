@@ -23,7 +23,7 @@ BEST_FILE = "best.safetensors"
 
 # One row of metrics.csv, by column: `read_metrics` lists them. It cannot be a TypedDict, since the
 # learner and the opponents name some of its keys.
-Row = dict[str, float]
+MetricsRow = dict[str, float]
 
 
 class RunInfo(TypedDict):
@@ -79,7 +79,7 @@ def chosen_policy(run: Path, checkpoint: str | None) -> Path:
     return known[name]
 
 
-def read_metrics(folder: Path) -> list[Row]:
+def read_metrics(folder: Path) -> list[MetricsRow]:
     """A row for each of the run's evaluations, oldest first. Empty cells are left out.
 
         steps, seconds            the learner's moves and the time, so far. Every row has `steps`

@@ -64,7 +64,7 @@ def main() -> None:
     found = np.array(list(chosen.values()))
     states = blank_states(SUITE_RULES, len(found))
     states["rows"], states["die"] = duels().codes[found[:, :3]].transpose(0, 2, 1), found[:, 3] + 1
-    values = judge.options(states)
+    values = judge.action_values(states)
     arrays = {
         "positions": found[:, :3].astype(np.int16),
         "dice": found[:, 3].astype(np.uint8),

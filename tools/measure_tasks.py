@@ -26,7 +26,7 @@ def length(perfect) -> float:
     """The mean number of moves in a game of perfect play."""
     moves = []
     for batch in batches(perfect.rules, LENGTH_GAMES, SEED):
-        batch.meter = moves.append
+        batch.on_moves = moves.append
         batch.play_out((perfect, perfect))
     return float(np.sum(moves) / LENGTH_GAMES)
 

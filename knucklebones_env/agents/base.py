@@ -27,7 +27,7 @@ from ..game.batch import Games
 from ..game.layout import Floats, Ints, Masks, States
 from ..game.observation import Observation, as_masks, as_numbers, moves_next, read_states
 from ..game.options import Rules
-from ..oversight import Origin, seed_from_the_run, tell_of_agent
+from ..oversight import Origin, next_agent_seed, report_agent_query
 from .choices import Probs, Ratings, argmax_actions, argmax_probs
 
 # A name, a path, an `Opponent`, another library's model, or a user's own function or object.
@@ -39,7 +39,7 @@ _NO_MOVE = "the episode is over, it is the other player's turn, or a die is not 
 def games_of(rules: Rules, states: States) -> Games:
     """Wrap existing game structs as a batch, without copying them."""
     games = Games(rules, 0)
-    games.states, games.everyone = states, np.arange(len(states), dtype=np.int64)
+    games.states, games.all_indices = states, np.arange(len(states), dtype=np.int64)
     return games
 
 
@@ -54,7 +54,7 @@ def read_games(observations: ArrayLike, rules: Rules, reader: str) -> Games:
 def _make_rng(seed: int | None) -> np.random.Generator:
     """With no seed, an open benchmark run supplies one, so that the run is reproducible."""
     return np.random.default_rng(
-        seed_from_the_run() if seed is None else whole_number("seed", seed, 0)
+        next_agent_seed() if seed is None else whole_number("seed", seed, 0)
     )
 
 
@@ -115,7 +115,7 @@ class Opponent(ABC):
 
         `index` leaves out the rows whose mask is empty.
         """
-        tell_of_agent(self.name, self.origin)
+        report_agent_query(self.name, self.origin)
         games = read_games(observations, self.rules, self.name)
         legal = games.observe(0)[1] * moves_next(games.states)[:, None]
         requested = legal if masks is None else as_masks(masks, len(games), self.rules, self.name)
@@ -170,7 +170,7 @@ class Opponent(ABC):
 
         `observations` and `masks` are the movers', so that a network can give both in one pass.
         """
-        return self.policy_probs(games, games.everyone), self.critic(games, games.everyone)
+        return self.policy_probs(games, games.all_indices), self.critic(games, games.all_indices)
 
     def fingerprint(self) -> str | None:
         """Internal: a SHA-256 that identifies how it plays, or None if that is unknown."""

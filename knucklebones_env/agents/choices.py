@@ -103,7 +103,7 @@ def softmax(ratings: Ratings) -> Probs:
     return probs
 
 
-def any_legal(masks: Masks, rng: np.random.Generator) -> Ints:
+def sample_legal(masks: Masks, rng: np.random.Generator) -> Ints:
     """A uniformly random action within each mask, from `rng` and not from the games' streams."""
     actions: Ints = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
     return actions

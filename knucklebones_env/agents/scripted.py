@@ -13,7 +13,7 @@ from ..game.chance import draw_choice
 from ..game.jit import inlined, kernel
 from ..game.layout import STRUCT, Ints, Masks, States, Struct
 from ..game.options import Rules
-from ..game.rules import give_roll, is_legal, play, score, worth
+from ..game.rules import apply_roll, is_legal, play, score, worth
 from ..oversight import Origin
 from .base import Opponent, RatingOpponent
 from .choices import Ratings
@@ -86,7 +86,7 @@ def _search(
                 stack[top + 1] = s
                 child: Struct = stack[top + 1]
                 if rolling:
-                    give_roll(child, s.turn, choice + 1)
+                    apply_roll(child, s.turn, choice + 1)
                 else:
                     play(child, choice)
                 left = moves_left[top] - (0 if rolling else 1)

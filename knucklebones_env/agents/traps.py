@@ -43,7 +43,7 @@ def _likely_regrets(judge: RoundJudge, states: States) -> Scores:
     Q is the network's estimate with no search, and the regrets come from a short search. The result
     is 0 where dice are still to be rolled.
     """
-    q_values = judge.options(states)
+    q_values = judge.action_values(states)
     weights = np.exp((q_values - best(q_values)[:, None]) / _TEMPERATURE)
     likely = weights > _UNLIKELY
     regrets = judge.search(NODES // 4).regrets(states, likely)[1]

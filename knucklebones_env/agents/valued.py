@@ -11,7 +11,7 @@ from ..game.transitions import copied
 from ..judges.base import Judge, Stages, best
 from ..judges.find import find_estimate, require_judge, solve_if_quick
 from ..judges.learned import RoundJudge
-from ..judges.search import staged_options
+from ..judges.search import pruned_action_values
 from ..oversight import Origin
 from .base import RatingOpponent
 from .choices import Ratings
@@ -38,14 +38,14 @@ class JudgePlayer(RatingOpponent):
         self.judge, self._stages = judge, stages
 
     def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
-        q_values, stages_missed = staged_options(
+        q_values, stages_missed = pruned_action_values(
             self.judge, copied(games.states, index), self._stages
         )
         # Values lie in [0, 1], so this ranks a pruned move below those that were searched deeper.
         return np.where(np.isnan(q_values), -np.inf, q_values - stages_missed)
 
     def critic(self, games: Games, index: Ints) -> Floats:
-        return best(self.judge.options(copied(games.states, index)))
+        return best(self.judge.action_values(copied(games.states, index)))
 
     def fingerprint(self) -> str | None:
         if self.judge.file:

@@ -13,7 +13,7 @@ from .folder import Folder
 from .protocol import CURRENT
 
 
-class Extent(NamedTuple):
+class StudySize(NamedTuple):
     """How much of a baseline is run: the moves in each run, and the seeds on each task."""
 
     budget: int = CURRENT.budget
@@ -21,15 +21,15 @@ class Extent(NamedTuple):
 
 
 STUDY = {
-    "selfplay": Extent(),
-    "selfplay-flat": Extent(),
-    "q-lambda": Extent(),
-    "sb3": Extent(),
-    "ppo-mlp": Extent(),
-    "dqn-mlp": Extent(),
-    "piece-td-fast": Extent(),
-    "alphazero-rows": Extent(),
-    "selfplay-8x": Extent(budget=8 * CURRENT.budget, seeds=3),
+    "selfplay": StudySize(),
+    "selfplay-flat": StudySize(),
+    "q-lambda": StudySize(),
+    "sb3": StudySize(),
+    "ppo-mlp": StudySize(),
+    "dqn-mlp": StudySize(),
+    "piece-td-fast": StudySize(),
+    "alphazero-rows": StudySize(),
+    "selfplay-8x": StudySize(budget=8 * CURRENT.budget, seeds=3),
 }
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from ..user_code import UserCode
 from .folder import Run
 
-CONFIG = "the config "  # among a run's hashes, this comes before the name of a config's file
+CONFIG_PREFIX = "the config "  # among a run's hashes, this comes before the name of a config's file
 _IGNORED = {"knucklebones_env", "knucklebones_training", "__main__", "__mp_main__"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
@@ -42,7 +42,7 @@ class CodeWatch:
         self._files: dict[str, str] = {}  # by module: relative to a named folder, or absolute
         self._uncertain: list[str] = []  # saved between the watch's start and their hashing
 
-    def look(self) -> None:
+    def scan(self) -> None:
         """Hash the user's modules that have been imported since the last call."""
         ignored = _IGNORED - (self._packages & {"__main__"})
         for name, module in sys.modules.copy().items() if self._packages else ():
@@ -64,7 +64,7 @@ class CodeWatch:
 
     def with_hashes(self, run: Run) -> Run:
         """A copy of `run` with its `code` and `files`, and a note for each uncertain hash."""
-        self.look()
+        self.scan()
         notes = run.get("notes", []) + [
             f"The module {name} was saved as the run was importing it, so its version is unknown."
             for name in self._uncertain
@@ -76,11 +76,11 @@ class CodeWatch:
 
         A module that the run imported and this process has not is hashed from its file.
         """
-        self.look()
+        self.scan()
         for name, stored in run.get("code", {}).items():
             file = run.get("files", {}).get(name)
             current = self.hashes.get(name) or self._hash_on_disk(name, file, stored)
-            if current != stored and not name.startswith(CONFIG):
+            if current != stored and not name.startswith(CONFIG_PREFIX):
                 yield name
 
     def _hash_on_disk(self, name: str, file: str | None, stored: str) -> str | None:

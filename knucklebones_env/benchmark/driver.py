@@ -13,11 +13,11 @@ from ..progress import Advance
 from ..user_code import UserCode
 from .folder import FINISHED, Folder, Provenance, Run
 from .harness import Learn
-from .job import CarryOut, Job
+from .job import Job, JobExecutor
 
 
 @dataclass(frozen=True)
-class Entry:
+class TaskLearner:
     """A method's learner for one task, and what is known of it before it runs."""
 
     load: Callable[[], Learn]  # called in the worker process
@@ -27,18 +27,18 @@ class Entry:
     flat: bool | None = None
 
 
-def complete(
+def run_benchmark(
     folder: Folder,
-    entries: Mapping[str, Entry],
+    entries: Mapping[str, TaskLearner],
     seeds: Sequence[int],
     *,
     patience: float,
-    carry_out: CarryOut,
+    executor: JobExecutor,
     report: Advance,
 ) -> list[Run]:
     """Fill `folder` with a run for each task of `entries` and each seed. Finished runs are kept.
 
-    Any other run starts again from move 0. `carry_out` executes them, locally or on a cluster, and
+    Any other run starts again from move 0. `executor` executes them, locally or on a cluster, and
     one fails after `patience` seconds with no progress.
 
     Returns the runs that were asked for, and these tasks' failed runs with any other seed, so that
@@ -68,7 +68,7 @@ def complete(
                 report(sum(fractions.values()), len(wanted), f"{len(done)}/{len(wanted)} runs")
 
         if jobs:
-            with closing(carry_out(jobs, on_progress)) as results:
+            with closing(executor(jobs, on_progress)) as results:
                 for job, run in results:
                     _save(folder, job, run, entries[job.task])
                     done.add((job.task, job.seed))
@@ -77,7 +77,7 @@ def complete(
     return [run for run in runs if run["seed"] in seeds or run["status"] != FINISHED]
 
 
-def _save(folder: Folder, job: Job, result: Run, entry: Entry) -> None:
+def _save(folder: Folder, job: Job, result: Run, entry: TaskLearner) -> None:
     """Store a worker's `result` with its provenance, and remove its folder and log if empty.
 
     Where both processes hashed a module, the worker's hash wins: it is of the code that ran.

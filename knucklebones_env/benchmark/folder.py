@@ -129,7 +129,7 @@ class Folder:
             else:
                 _write(self.path / MANIFEST, self._manifest())
 
-    def as_begun(self, existing: Self, *, renamed: bool) -> Self:
+    def with_earlier_manifest(self, existing: Self, *, renamed: bool) -> Self:
         """Take the `learner` and `settings` of an earlier release's folder of the same baseline.
 
         Before 0.3, a manifest held the config and the overrides that a baseline's name stood for,

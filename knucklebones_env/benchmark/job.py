@@ -40,6 +40,10 @@ class Job:
         return {"task": self.task, "seed": self.seed, "status": FAILED, "error": cause, "marks": []}
 
 
-Moved = Callable[[Job, int], None]  # a progress callback, given a job and its moves so far
-Results = Generator[tuple[Job, Run], None, None]  # each run, as it ends
-CarryOut = Callable[[Sequence[Job], Moved], Results]  # executes jobs, locally or on a Ray cluster
+ProgressCallback = Callable[
+    [Job, int], None
+]  # a progress callback, given a job and its moves so far
+JobResults = Generator[tuple[Job, Run], None, None]  # each run, as it ends
+JobExecutor = Callable[
+    [Sequence[Job], ProgressCallback], JobResults
+]  # executes jobs, locally or on a Ray cluster

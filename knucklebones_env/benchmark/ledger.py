@@ -18,7 +18,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..game.options import Rules
-from ..oversight import Origin, open_runs
+from ..oversight import Origin, active_runs
 from .folder import NOT_ITS_OWN
 from .protocol import MODEL_FREE
 
@@ -77,11 +77,11 @@ class Ledger:
 
     def open(self) -> None:
         """Have this process's other environments and agents report here too, until `close`."""
-        open_runs.append(self)
+        active_runs.append(self)
 
     def close(self) -> None:
-        if self in open_runs:
-            open_runs.remove(self)
+        if self in active_runs:
+            active_runs.remove(self)
 
     def __call__(self, moves: int) -> None:
         if os.getpid() != self._pid:
@@ -100,7 +100,7 @@ class Ledger:
         self._declared += moves
         self(moves)
 
-    def uncounted(self, moves: int, rules: object) -> None:
+    def on_uncounted_moves(self, moves: int, rules: object) -> None:
         if self._phase != "measuring":
             self._uncounted += moves
             if rules != self._rules:  # often with the same observations, so that nothing fails
@@ -109,9 +109,9 @@ class Ledger:
                     "each environment with the task's or the logger's rules."
                 )
 
-    def simulated(self, moves: int) -> None:
+    def on_simulated_moves(self, moves: int) -> None:
         if self._phase == "measuring":
-            self.asked("its look-ahead", Origin(rules=True))
+            self.on_query("its look-ahead", Origin(rules=True))
         else:
             self._simulated += moves
 
@@ -124,7 +124,7 @@ class Ledger:
     def admit(self, name: str, origin: Origin) -> None:
         require_allowed(name, self._without_own_files(origin), self._track)
 
-    def asked(self, name: str, origin: Origin) -> None:
+    def on_query(self, name: str, origin: Origin) -> None:
         """Check an agent or a judge that is being queried.
 
         If the track forbids it, the outcome depends on the phase. As an opponent it is refused, and
@@ -141,7 +141,7 @@ class Ledger:
                     "that, its score is invalid."
                 )
 
-    def replying(self) -> AbstractContextManager[None]:
+    def opponent_turn(self) -> AbstractContextManager[None]:
         return self._in_phase("replying")
 
     def measuring(self) -> AbstractContextManager[None]:

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from .code import CONFIG
+from .code import CONFIG_PREFIX
 from .folder import Folder, Run
 
 _NEARLY_ALL = 0.95  # of the budget. A batch of moves seldom divides it
@@ -48,7 +48,7 @@ def edits_between(runs: Sequence[Run]) -> list[str]:
         # Each release writes a config in its own way, and resolves it for each task.
         release = run.get("version", "")
         for part, digest in run.get("code", {}).items():
-            hashes[part, release if part.startswith(CONFIG) else ""].add(digest)
+            hashes[part, release if part.startswith(CONFIG_PREFIX) else ""].add(digest)
         scope = (release, run["task"]) if "config" in run else ()
         hashes["its source", *scope].add(run.get("source", ""))
     return list(dict.fromkeys(part for (part, *_), seen in hashes.items() if len(seen) > 1))

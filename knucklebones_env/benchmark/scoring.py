@@ -66,8 +66,8 @@ class Scorer:
         """[position]: the agent's actions in fixed positions, or None if two tries differ."""
         with self._measuring(agent) as player:
             one, other = (probe_games(player.rules) for _ in range(2))
-            moves = player.choose(one, one.everyone)
-            return moves if np.array_equal(moves, player.choose(other, other.everyone)) else None
+            moves = player.choose(one, one.all_indices)
+            return moves if np.array_equal(moves, player.choose(other, other.all_indices)) else None
 
     def to_run(self, status: Status) -> Run:
         """The run so far, in the form that is stored."""
@@ -94,7 +94,7 @@ class Scorer:
         elapsed, ledger = _clocks() - self._clock_start, self._task.ledger
         with ledger.measuring(), preserve_global_rngs():
             player = as_opponent(agent, self.judge.rules)
-            ledger.asked(player.name, player.origin)
+            ledger.on_query(player.name, player.origin)
             yield _QueryCounter(player, self)
         self._clock_start = _clocks() - elapsed
         if ledger.invalid:

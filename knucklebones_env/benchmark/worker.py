@@ -72,7 +72,7 @@ class _Attempt:
             return job.failed(describe_error(error, "Setting up the run"))
 
     def heartbeat(self, result: Run | None = None) -> Heartbeat:
-        self._code.look()
+        self._code.scan()
         harness = self._harness
         run = result or (harness.outcome if harness else None)
         return {

@@ -22,7 +22,7 @@ from pathlib import Path
 from ..machine import cores
 from . import worker
 from .folder import FINISHED, Run
-from .job import Job, Moved, Results
+from .job import Job, JobResults, ProgressCallback
 
 _POLL_SECONDS = 0.1
 _EXIT_SECONDS = 5  # for a worker's files to close, or its main thread to see that another ended
@@ -31,9 +31,9 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _REPEATABLE = {"PYTHONHASHSEED": "0"}  # or a set of names has another order in each run
 
 
-def on_this_machine(
-    jobs: Sequence[Job], on_progress: Moved, parallel: int | None = None
-) -> Results:
+def run_locally(
+    jobs: Sequence[Job], on_progress: ProgressCallback, parallel: int | None = None
+) -> JobResults:
     """Execute `parallel` jobs at a time, by default one a core, and yield each run as it ends.
 
     Closing the generator stops the runs that are under way.
@@ -60,7 +60,7 @@ def on_this_machine(
 
 def run_job(job: Job) -> Run:
     """Execute one job in a child process, and wait for it."""
-    ((_, run),) = on_this_machine([job], lambda *_: None, 1)
+    ((_, run),) = run_locally([job], lambda *_: None, 1)
     return run
 
 
@@ -99,7 +99,7 @@ class _Worker:
                     if heartbeat := json.loads(line):
                         self._heartbeats.put(heartbeat)
 
-    def run(self, job: Job, on_progress: Moved, should_stop: Callable[[], bool]) -> Run:
+    def run(self, job: Job, on_progress: ProgressCallback, should_stop: Callable[[], bool]) -> Run:
         with suppress(OSError):  # if it has died, its exit code tells more
             self._jobs.write(pickle.dumps(job))
             self._jobs.flush()
@@ -113,7 +113,7 @@ class _Worker:
         return run
 
     def _wait_for(
-        self, job: Job, on_progress: Moved, should_stop: Callable[[], bool]
+        self, job: Job, on_progress: ProgressCallback, should_stop: Callable[[], bool]
     ) -> tuple[Run, bool]:
         """Follow a job's heartbeats until it ends, crashes or hangs.
 

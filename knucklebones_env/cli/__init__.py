@@ -18,7 +18,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import InputError, is_lack_of_memory
+from ..errors import InputError, is_out_of_memory
 from . import console
 
 app = typer.Typer(
@@ -72,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except InputError as error:
             _fail(str(error))
         except Exception as error:
-            if is_lack_of_memory(error):
+            if is_out_of_memory(error):
                 _fail(
                     f"Memory ran out ({str(error).strip() or type(error).__name__}). Ask for less "
                     "at a time, free some memory, or raise its limit (see `ulimit -v`)."

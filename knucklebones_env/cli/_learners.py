@@ -10,8 +10,8 @@ from pathlib import Path
 
 from .. import __version__
 from ..benchmark.baselines import STUDY, baseline_config
-from ..benchmark.code import CONFIG, CodeWatch, digest
-from ..benchmark.driver import Entry
+from ..benchmark.code import CONFIG_PREFIX, CodeWatch, digest
+from ..benchmark.driver import TaskLearner
 from ..benchmark.folder import Provenance, Run
 from ..benchmark.harness import Learn
 from ..benchmark.protocol import CURRENT, MODEL_FREE, PLANNING, UNDECLARED
@@ -40,7 +40,7 @@ def find_learner(
     track: str | None,
     own: Mapping[str, str] | None = None,
     finished: Sequence[Run] = (),
-) -> tuple[dict[str, Entry], str]:
+) -> tuple[dict[str, TaskLearner], str]:
     """Resolve `spec` to ({task: its learner}, track), and refuse bad input before any run starts.
 
     `spec` is `module:function`, a config or a baseline, and `overrides` are its `key=value`
@@ -57,7 +57,7 @@ def find_learner(
         raise InputError(f"--{next(iter(own))} is for a config, and {spec} is not one. Drop it.")
     watch, learn = CodeWatch([code]), _import_learner(code)
     arguments = as_arguments(learn, read_settings(overrides))
-    watch.look()
+    watch.scan()
     source = watch.hashes.get(code.module, "")
 
     def edited_since(run: Run) -> Iterator[str]:
@@ -66,7 +66,7 @@ def find_learner(
             yield code.module
 
     flat = checked_flat(getattr(learn, "flat", None))
-    entry = Entry(
+    entry = TaskLearner(
         partial(_with_arguments, code, arguments), {"source": source}, edited_since, (code,), flat
     )
     declared = track or getattr(learn, "track", UNDECLARED)
@@ -92,14 +92,14 @@ def _config_entries(
     budget: int,
     own: Mapping[str, str],
     finished: Sequence[Run],
-) -> tuple[dict[str, Entry], str]:
+) -> tuple[dict[str, TaskLearner], str]:
     """Each task's learner for a config, and the track that the resolved configs imply."""
     require_extra("train", "Training a config", "torch", "sb3_contrib", "pydantic")
     from knucklebones_training.benchmark import config_learner, resumed_config, task_config
     from knucklebones_training.loading import find_config
 
     file = baseline_config(row) if (row := baseline_named(spec)) else find_config(spec)
-    name, file_hash = CONFIG + file.name, digest(repr(read_yaml(file).data).encode())
+    name, file_hash = CONFIG_PREFIX + file.name, digest(repr(read_yaml(file).data).encode())
     code = {what: UserCode.of(named, what) for what, named in own.items()}
     watch, sources = CodeWatch(list(code.values())), dict[str, str]()
 
@@ -132,7 +132,7 @@ def _config_entries(
         if config.device != "auto":
             about["device"] = config.device
         load, flat = partial(config_learner, text, **code), config.architecture().flat
-        entries[task] = Entry(load, about, edited_since, tuple(code.values()), flat)
+        entries[task] = TaskLearner(load, about, edited_since, tuple(code.values()), flat)
         tracks.add(config.track)
     return entries, MODEL_FREE if tracks == {MODEL_FREE} else PLANNING
 

@@ -16,12 +16,12 @@ from .. import __version__
 from ..errors import InputError, require_extra, whole_number
 from ..files import SHIPPED, shipped_name
 from ..progress import progress_bar
-from .common import JsonOption, agents_print_aside, print_json
+from .common import JsonOption, print_json, stdout_to_stderr
 from .report import report_on_benchmark
 from .train import NetworkOption
 
 if TYPE_CHECKING:
-    from ..benchmark.job import CarryOut
+    from ..benchmark.job import JobExecutor
     from ..benchmark.results import Summary
 
 _STUDY = "baselines"
@@ -91,8 +91,8 @@ def benchmark(
     The gap is the exact distance from perfect play. Running the same command again keeps the
     finished runs, and restarts the others.
     """
-    from ..benchmark.baselines import STUDY, Extent
-    from ..benchmark.driver import complete
+    from ..benchmark.baselines import STUDY, StudySize
+    from ..benchmark.driver import run_benchmark
     from ..benchmark.folder import MANIFEST, Folder
     from ..benchmark.protocol import CURRENT, MAX_SEED
     from ..benchmark.results import Results
@@ -109,13 +109,13 @@ def benchmark(
     plans = []
     for spec in [SHIPPED + row for row in STUDY] if study else [learner]:
         row = baseline_named(spec)
-        extent = STUDY[row] if row else Extent()
+        extent = STUDY[row] if row else StudySize()
         run_budget = CURRENT.checked_budget(extent.budget if budget is None else budget)
         n_seeds = whole_number("--seeds", extent.seeds if seeds is None else seeds, 1, _MAX_SEEDS)
         method = spec.removeprefix(SHIPPED)
         path = out / method if study else out
         finished = Folder.open(path).finished_runs() if (path / MANIFEST).exists() else []
-        with agents_print_aside():
+        with stdout_to_stderr():
             entries, method_track = find_learner(
                 spec, assignments, task_names, run_budget, track, own, finished
             )
@@ -127,11 +127,11 @@ def benchmark(
         settings = as_stored(read_settings(assignments))
         folder = Folder(path, label, method_track, run_budget, named, settings, method_flat)
         if row and any(run.get("version") != __version__ for run in finished):
-            folder = folder.as_begun(Folder.open(path), renamed=bool(name))
+            folder = folder.with_earlier_manifest(Folder.open(path), renamed=bool(name))
         plans.append((folder, entries, range(first, first + n_seeds)))
 
     summaries = []
-    with _workers(address, parallel) as carry_out:
+    with _workers(address, parallel) as executor:
         for folder, *_ in plans:
             folder.begin()
         if address is None:  # on a cluster, each node solves what it needs
@@ -140,12 +140,12 @@ def benchmark(
             with progress_bar(
                 f"Training {folder.method}" if len(plans) > 1 else "Training"
             ) as progress:
-                runs = complete(
+                runs = run_benchmark(
                     folder,
                     entries,
                     seed_range,
                     patience=patience,
-                    carry_out=carry_out,
+                    executor=executor,
                     report=progress,
                 )
             summaries.append(Results(folder, runs).summary())
@@ -175,13 +175,13 @@ def _require_tables(tasks: list[str]) -> None:
 
 
 @contextmanager
-def _workers(address: str | None, parallel: int | None) -> Iterator[CarryOut]:
+def _workers(address: str | None, parallel: int | None) -> Iterator[JobExecutor]:
     """The function that runs the jobs: in local processes, or on the Ray cluster at `address`."""
-    from ..benchmark.workers import on_this_machine
+    from ..benchmark.workers import run_locally
 
     try:
         if address is None:
-            yield partial(on_this_machine, parallel=parallel)
+            yield partial(run_locally, parallel=parallel)
         else:
             require_extra("ray", "A cluster", "ray")
             from knucklebones_training.sweep.cluster import connected

@@ -49,6 +49,6 @@ def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
 
 
-def agents_print_aside() -> AbstractContextManager[TextIO]:
+def stdout_to_stderr() -> AbstractContextManager[TextIO]:
     """Send what a user's own agent prints to standard error, away from the results."""
     return redirect_stdout(sys.stderr)

@@ -10,7 +10,7 @@ import typer
 
 from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
-from .common import JsonOption, RulesOption, SeedOption, agents_print_aside, print_json
+from .common import JsonOption, RulesOption, SeedOption, print_json, stdout_to_stderr
 
 
 def evaluate(
@@ -35,7 +35,7 @@ def evaluate(
     from ..views.card import draw_card
 
     chosen = agent_rules([agent], rules)
-    with agents_print_aside():
+    with stdout_to_stderr():
         player = load_agent(agent, chosen)
         opponents = [load_agent(spec, chosen) for spec in against] if against else None
         with ExitStack() as stack:

@@ -11,7 +11,7 @@ import typer
 from ..errors import InputError
 from ..files import refuse_existing
 from .agents import agent_rules, load_agent
-from .common import ForceOption, RulesOption, SeedOption, agents_print_aside
+from .common import ForceOption, RulesOption, SeedOption, stdout_to_stderr
 
 if TYPE_CHECKING:
     from ..records.format import GameRecord
@@ -61,7 +61,7 @@ def _played(
     from ..records.datasets import play_records
 
     game_rules = agent_rules([agent, against], rules)
-    with agents_print_aside():
+    with stdout_to_stderr():
         one, other = load_agent(agent, game_rules), load_agent(against, game_rules)
         return list(play_records(one, other, games=games, seed=seed))
 

@@ -38,7 +38,7 @@ def judge(
 
     from ..judges.find import SHIPPED, estimate_path
     from ..networks.export import Export
-    from ..networks.kinds.pieces import Pieces
+    from ..networks.kinds.pieces import PieceJudge
     from ..runs import CONFIG_FILE
 
     changes = config_overrides(overrides, rules)
@@ -58,7 +58,7 @@ def judge(
     if stored_kind == "judge" or any(change.startswith("judge.") for change in changes):
         recipe = "piece-td"
     config = load_config(files.SHIPPED + recipe, changes, resuming=folder)
-    if not isinstance(config.architecture(), Pieces):
+    if not isinstance(config.architecture(), PieceJudge):
         raise InputError("Only piece-td and round-td learn a judge. Drop that override.")
     if file.exists() and not _came_from(folder, file):
         files.refuse_existing(file, force=force)

@@ -9,7 +9,7 @@ import typer
 
 from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
-from .common import ForceOption, RulesOption, SeedOption, agents_print_aside
+from .common import ForceOption, RulesOption, SeedOption, stdout_to_stderr
 
 
 def record(
@@ -42,7 +42,7 @@ def record(
     from ..records.datasets import record_games
 
     game_rules, out = agent_rules([agent, opponent], rules), out.expanduser()
-    with agents_print_aside(), progress_bar("Recording") as progress:
+    with stdout_to_stderr(), progress_bar("Recording") as progress:
         written = record_games(
             load_agent(agent, game_rules),
             load_agent(opponent, game_rules),

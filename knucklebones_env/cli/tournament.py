@@ -10,7 +10,7 @@ import typer
 
 from ..progress import progress_bar
 from .agents import AGENT_HELP, agent_rules, load_agent
-from .common import ForceOption, JsonOption, RulesOption, SeedOption, agents_print_aside, print_json
+from .common import ForceOption, JsonOption, RulesOption, SeedOption, print_json, stdout_to_stderr
 
 _MAX_CHECKPOINTS = 12
 
@@ -41,7 +41,7 @@ def tournament(
     if checkpoints or len(agents) == 1:
         agents = [each for spec in agents for each in _checkpoints_of(spec)]
     writing = atomic_write(csv.expanduser(), force=force) if csv else nullcontext()
-    with writing as table, agents_print_aside():
+    with writing as table, stdout_to_stderr():
         players = [load_agent(spec, game_rules) for spec in agents]
         with progress_bar("Playing") as progress:
             result = run(players, games=games, seed=seed, progress=progress)

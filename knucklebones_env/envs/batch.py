@@ -86,7 +86,7 @@ class BatchEnv(Settings):
         player] and `terminated` [game] are for the episodes that this step ended.
         """
         self._require_reset()
-        checked = self._games.checked(actions, strict=self._strict)
+        checked = self._games.check_actions(actions, strict=self._strict)
         rewards, terminated = self._games.step_and_restart(checked)
         return self._make_step(rewards, terminated, self._games.forfeited)
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..game.batch import Games, Summary
 from ..game.layout import NOBODY, Flags, Floats, Ints
 from ..game.position import Start
-from ..oversight import Overseer, open_runs, report_uncounted_moves
+from ..oversight import Overseer, active_runs, report_uncounted_moves
 
 FORFEIT_WARNING = (
     "A masked action was played, which forfeits that game: its mover gets -1. Apply the action "
@@ -31,16 +31,16 @@ class OverseenGames(Games):
     """
 
     overseer: Overseer | None = None
-    _meter: Callable[[int], None] | None = None
+    _on_moves: Callable[[int], None] | None = None
     _warned = False
 
     @property
-    def meter(self) -> Callable[[int], None] | None:
-        return self.overseer or self._meter or (self._report_moves if open_runs else None)
+    def on_moves(self) -> Callable[[int], None] | None:
+        return self.overseer or self._on_moves or (self._report_moves if active_runs else None)
 
-    @meter.setter
-    def meter(self, meter: Callable[[int], None] | None) -> None:
-        self._meter = meter
+    @on_moves.setter
+    def on_moves(self, on_moves: Callable[[int], None] | None) -> None:
+        self._on_moves = on_moves
 
     def _report_moves(self, moves: int) -> None:
         report_uncounted_moves(moves, self.rules)

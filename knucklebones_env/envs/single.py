@@ -68,7 +68,7 @@ class KnucklebonesGymEnv(OneGame, gymnasium.Env[Floats, SupportsIndex]):
 
     def step(self, action: SupportsIndex) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         self._require_reset()
-        self._games.require_answered()
+        self._games.require_no_failed_reply()
         self._games.step_one(action, strict=self._strict)
         self._games.reply(strict=self._strict)
         summary = self._games.summary()

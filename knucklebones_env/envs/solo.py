@@ -14,7 +14,7 @@ from ..game.options import Rules
 from ..game.position import Start
 from ..game.state import snapshot
 from ..game.threads import parallel_for
-from ..oversight import tell_of_agent
+from ..oversight import report_agent_query
 from .overseen import OverseenGames
 
 LEARNER = 0
@@ -73,18 +73,18 @@ class SoloGames(OverseenGames):
 
     def move(self, actions: Ints, *, strict: bool = False) -> None:
         """Play the learner's `actions` [game], and the opponents' replies."""
-        self.require_answered()
+        self.require_no_failed_reply()
         self.step(actions)
         self.reply(strict=strict)
 
-    def require_answered(self) -> None:
+    def require_no_failed_reply(self) -> None:
         """Refuse a step after an opponent has raised: it would be played from the wrong seat."""
         if self._reply_failed:
             raise RuntimeError("The opponent's last move failed. Call reset() for every game.")
 
     def reply(self, index: Ints | None = None, *, strict: bool = False) -> None:
         """Play the opponents' moves until each game is over or waits for the learner."""
-        index = self.everyone if index is None else index
+        index = self.all_indices if index is None else index
         # The flag stays set if an opponent raises.
         before, self._reply_failed = self._reply_failed, True
         for k, (_, opponent) in enumerate(self._opponents):
@@ -103,10 +103,10 @@ class SoloGames(OverseenGames):
                 self.step(actions, waiting)
 
         if self.overseer:
-            with self.overseer.replying():
+            with self.overseer.opponent_turn():
                 return play(0, len(index))
-        tell_of_agent(opponent.name, opponent.origin)
-        if type(opponent) in _THREAD_SAFE and not self._meter:
+        report_agent_query(opponent.name, opponent.origin)
+        if type(opponent) in _THREAD_SAFE and not self._on_moves:
             parallel_for(len(index), play)
         else:
             play(0, len(index))

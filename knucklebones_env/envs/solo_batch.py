@@ -27,9 +27,9 @@ _SHARED = ("illegal", "render_mode", "rules", *RULE_OPTIONS)
 
 
 class SoloBatch(Settings):
-    """A mixin for vector environments over `SoloGames`. Call `_set_up`, and then `_deal`."""
+    """A mixin for vector environments over `SoloGames`. Call `_set_up`, then `_create_games`."""
 
-    def _deal(self, num_envs: int, opponent: AgentLike) -> None:
+    def _create_games(self, num_envs: int, opponent: AgentLike) -> None:
         """Create the games, seeded from system entropy, and one game's spaces."""
         self._games = SoloGames(self.rules, game_count(num_envs), opponent)
         self._games.seed(game_seeds(None, len(self._games)))
@@ -56,7 +56,7 @@ class SoloBatch(Settings):
         games = self._games
 
         def mask(game: int) -> Flags:
-            masks = games.observe(LEARNER, games.everyone[game : game + 1])[1]
+            masks = games.observe(LEARNER, games.all_indices[game : game + 1])[1]
             legal: Flags = masks[0].view(np.bool_)
             return legal
 

@@ -47,7 +47,7 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
         self._limit = step_limit("max_episode_steps", max_episode_steps)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._deal(num_envs, opponent)
+        self._create_games(num_envs, opponent)
         self.num_envs = len(self._games)
         self._ended: Flags = np.zeros(self.num_envs, np.bool_)  # and not yet reset
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -66,13 +66,13 @@ class KnucklebonesVectorEnv(SoloBatch, VectorEnv):
     def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Flags, Flags, Info]:
         self._require_reset()
         games, ended_before = self._games, np.flatnonzero(self._ended)
-        games.require_answered()
+        games.require_no_failed_reply()
         restarting = self.autoreset_mode is AutoresetMode.NEXT_STEP
         if restarting and self._limit:
             games.states["over"][ended_before] = (
                 True  # so that a truncated game ignores its action too
             )
-        games.step(games.checked(actions, strict=self._strict))
+        games.step(games.check_actions(actions, strict=self._strict))
         if restarting:
             games.reset(ended_before)
         games.reply(strict=self._strict)

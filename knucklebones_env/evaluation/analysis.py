@@ -13,7 +13,7 @@ from ..game.layout import Floats
 from ..game.options import MAX_FACES, Rules
 from ..game.state import State
 from ..judges.find import find_estimate, require_judge, solve_if_quick
-from ..oversight import tell_of_answer_key
+from ..oversight import report_answer_key
 from .review import advice, best_actions, listed
 
 
@@ -47,7 +47,7 @@ def analyze(
 def analyze_state(state: State) -> Analysis:
     if not state.legal_actions:
         raise InputError("There is no move to make: the game is over, or a die is still to roll.")
-    tell_of_answer_key("kb.analyze")
+    report_answer_key("kb.analyze")
     judge = require_judge(state.rules)
     options = advice(judge, [state])[0]
     return Analysis(listed(options), judge.exact, best_actions(options))

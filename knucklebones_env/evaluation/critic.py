@@ -53,11 +53,11 @@ class Predictions:
 
     def against_optimal(self, judge: Judge) -> CriticError:
         """Against the value of each position when both sides play their best from there."""
-        return self._errors(best(judge.options(self.states)), exact=judge.exact)
+        return self._errors(best(judge.action_values(self.states)), exact=judge.exact)
 
     def against_own(self, truth: PolicyValues) -> CriticError:
         """Against `policy_values` of the agent with itself: the value if it goes on as it does."""
-        return self._errors(truth.state_values(self.states), exact=truth.exact)
+        return self._errors(truth.mover_values(self.states), exact=truth.exact)
 
     def _errors(self, true: NDArray[np.floating], *, exact: bool) -> CriticError:
         """Errors are in points, and the calibration's values from 0 to 1."""

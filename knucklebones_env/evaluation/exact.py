@@ -82,13 +82,16 @@ class PolicyValues(Judge, _Measured):
         states = read_states(observations, self.rules, "This judge")
         values = np.full(len(states), np.nan, np.float32)
         asked = np.flatnonzero(moves_next(states) & ~np.isnan(options).all(axis=1))
-        values[asked] = self.state_values(copied(states, asked))
+        values[asked] = self.mover_values(copied(states, asked))
         return values, options
 
-    def state_values(self, states: States) -> Floats:
+    def mover_values(self, states: States) -> Floats:
         """Internal: the mover's value in games whose dice are rolled."""
         # Probability that is missing, or that lies on an illegal move, is a forfeit.
-        options, values = np.nan_to_num(self.options(states)), np.empty(len(states), np.float32)
+        options, values = (
+            np.nan_to_num(self.action_values(states)),
+            np.empty(len(states), np.float32),
+        )
         for player in range(2):
             index = np.flatnonzero(states["turn"] == player)
             if (policy := self._policies[player ^ self._seat]) is None:
@@ -98,8 +101,8 @@ class PolicyValues(Judge, _Measured):
                 values[index] = (probs * options[index]).sum(axis=1)
         return values
 
-    def expected(self, states: States) -> Scores:
-        return self._outcome.expected(states, self._seat)
+    def state_values(self, states: States) -> Scores:
+        return self._outcome.state_values(states, self._seat)
 
     def seated(self, player: int) -> PolicyValues:
         """Internal: the same judge, for games in which the agent is `player`."""
@@ -130,7 +133,9 @@ class BestResponse(RatingOpponent, _Measured):
         ratings, turn = np.empty((len(index), self.rules.actions)), games.states["turn"][index]
         for player in range(2):
             mine = turn == player
-            ratings[mine] = self._judge.seated(player).options(copied(games.states, index[mine]))
+            ratings[mine] = self._judge.seated(player).action_values(
+                copied(games.states, index[mine])
+            )
         ratings[np.isnan(ratings)] = -np.inf
         return ratings
 
@@ -193,7 +198,7 @@ def tabulated(
 
     def ask(states: States) -> Probs:
         games = games_of(rules, states)
-        return player.action_probs(games, games.everyone)
+        return player.action_probs(games, games.all_indices)
 
     space = space or Space(rules, merged=False)
     total = space.count_decisions()

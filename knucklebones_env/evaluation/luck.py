@@ -49,7 +49,7 @@ class Luck:
             own_streams = each_face["die"].astype(np.uint64)  # shared ties would bias the tilt
             each_face["choice_stream"] = after["choice_stream"].repeat(rules.faces) + own_streams
             games = games_of(rules, each_face)
-            moves = player.choose(games, games.everyone)
+            moves = player.choose(games, games.all_indices)
             moves[rules.faces * np.arange(len(after)) + after["die"] - 1] = actions
             return moves
 

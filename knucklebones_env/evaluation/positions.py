@@ -27,7 +27,7 @@ from ..game.options import ROWS, Rules, RulesLike
 from ..game.position import format_position
 from ..game.transitions import copied, joined
 from ..records.answer_key import answer_key
-from ..records.sampling import STAGES, met_in_play, stages_of
+from ..records.sampling import STAGES, stages_of, visited_positions
 from ..results import Regret, StageRegret, SuiteResult, WorstMove
 from .intervals import mean_interval
 from .review import is_best, regrets
@@ -61,7 +61,7 @@ class Suite:
     def actions(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> Ints:
         games = games_of(self.rules, self.states.copy())
         games.seed(unrelated_seeds(seed, len(games)))
-        parts = np.split(games.everyone, range(batch_size, len(games), batch_size))
+        parts = np.split(games.all_indices, range(batch_size, len(games), batch_size))
         return np.concatenate([agent.choose(games, part) for part in parts])
 
     def regrets(self, agent: Opponent) -> Floats:
@@ -153,15 +153,15 @@ def reported_positions(rules: Rules) -> Suite:
 def _drawn(rules: Rules) -> Suite:
     """Like the shipped ones, each has a real choice and comes from a game of its own."""
     judge, random, parts = answer_key(rules), np.random.default_rng(_DRAWN_SEED), []
-    for met, games in met_in_play(judge, _DRAWN_SEED):
-        values = judge.options(met)
+    for met, games in visited_positions(judge, _DRAWN_SEED):
+        values = judge.action_values(met)
         choice = ~is_best(np.nanmax(values, axis=1) - np.nanmin(values, axis=1))
         turns = random.permutation(np.flatnonzero(choice))
         parts.append(copied(met, turns[np.unique(games[turns], return_index=True)[1]]))
         if sum(map(len, parts)) >= DRAWN:
             break
     states = joined(parts)[:DRAWN]
-    return Suite(states, judge.options(states), np.zeros(DRAWN, np.int64), rules)
+    return Suite(states, judge.action_values(states), np.zeros(DRAWN, np.int64), rules)
 
 
 def suite() -> Suite:

@@ -15,7 +15,7 @@ from ..judges.base import Judge
 from ..judges.learned import RoundJudge
 from ..judges.rounds.alpha_beta import NO_MOVE
 from ..judges.rounds.search import in_round
-from ..judges.search import against_rivals
+from ..judges.search import action_values_by_depth
 from .review import regrets
 
 DEPTH = 3  # of an estimate's search, where a turn rolls one die
@@ -40,7 +40,7 @@ class Referee:
     def regrets(self, index: Ints, actions: Ints) -> tuple[Floats, Floats | None]:
         """For moves about to be made: what each adds to the gap, and the values of all moves."""
         states = copied(self._games.states, index)
-        stages = against_rivals(self._judge, states, actions, self._depth)
+        stages = action_values_by_depth(self._judge, states, actions, self._depth)
         return settled_regrets(stages, actions), stages[-1]
 
 

@@ -57,13 +57,13 @@ def listed(options: Floats) -> tuple[float | None, ...]:
 def advice(judge: Judge, states: Sequence[State]) -> Floats:
     """[state, action]: the one value of each move, for the coach, the review and `analyze`."""
     if judge.exact:
-        return judge.options(structs_of(states, judge.rules))
+        return judge.action_values(structs_of(states, judge.rules))
     return np.stack([_estimated_advice(judge, state) for state in states])
 
 
 @functools.lru_cache(maxsize=_REMEMBERED)
 def _estimated_advice(judge: Judge, state: State) -> Floats:
-    options: Floats = judge.adviser().options(structs_of([state], judge.rules))[0]
+    options: Floats = judge.adviser().action_values(structs_of([state], judge.rules))[0]
     return options
 
 
@@ -83,7 +83,7 @@ def roll_luck(
     rules, movers = judge.rules, after["turn"]
     if not rules.open_hand:
         each_face = after_next_die(before, rules.faces)
-        options = judge.options(each_face)
+        options = judge.action_values(each_face)
         given_up = regrets(options, replies(each_face)) if replies else 0
         by_face = (best(options) - given_up).reshape(-1, rules.faces)
         mean = by_face.mean(axis=1)

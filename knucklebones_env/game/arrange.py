@@ -28,7 +28,7 @@ def arrange(
 ) -> States:
     """A batch of one game at `position`, with player 0 to move. The keywords are `State.at`'s.
 
-    If no die or hands are given, the caller must still run `call_for_dice` on it.
+    If no die or hands are given, the caller must still run `mark_dice_due` on it.
     """
     grids = parse_position(position, rules.faces)
     on_grid = [sum(map(len, grid)) for grid in grids]

@@ -172,10 +172,10 @@ class Games:
         self.rules = rules
         self.layout = Layout.of(rules)
         self.states = blank_states(rules, count)
-        self.everyone = np.arange(count, dtype=np.int64)  # the `index` of the whole batch
+        self.all_indices = np.arange(count, dtype=np.int64)  # the `index` of the whole batch
         self.tally_names = TALLIES if rules.betting else TALLIES[:4]
         # A callback for a move budget. It gets the number of moves before they are made.
-        self.meter: Callable[[int], None] | None = None
+        self.on_moves: Callable[[int], None] | None = None
         self.forfeited: Flags = np.zeros(count, np.bool_)  # by the last `step_and_restart`
         self._script = np.zeros(0, np.int8)  # the reset option `dice`: see `roll_dice`
         self._action, self._num_actions = np.zeros(1, np.int64), rules.actions
@@ -191,7 +191,7 @@ class Games:
 
     def reset(self, index: Ints | None = None, start: Start | None = None) -> None:
         """Begin new episodes, on empty grids or from `start`. The random streams carry on."""
-        index = self.everyone if index is None else index
+        index = self.all_indices if index is None else index
         if start is None:
             call_in_chunks(_reset, (self.states, NOBODY, _EMPTY_GRIDS, 0, self._script), index)
             return
@@ -204,7 +204,7 @@ class Games:
         scripted = len(self._script) if start.dice else 0
         call_in_chunks(_reset, (self.states, first, grids, scripted, self._script), index)
 
-    def checked(self, actions: object, *, strict: bool) -> Ints:
+    def check_actions(self, actions: object, *, strict: bool) -> Ints:
         """Validate a user's actions, one for each game, and return them as int64 [game].
 
         An action outside the space raises `InputError`. If `strict`, so does a masked one.
@@ -228,21 +228,21 @@ class Games:
 
     def step(self, actions: Ints, index: Ints | None = None) -> None:
         """Move and roll. An illegal action forfeits, and a finished game ignores its action."""
-        index = self.everyone if index is None else index
-        if self.meter:
-            self.meter(int(np.count_nonzero(~self.states["over"][index])))
+        index = self.all_indices if index is None else index
+        if self.on_moves:
+            self.on_moves(int(np.count_nonzero(~self.states["over"][index])))
         call_in_chunks(_step, (self.states, self._script), index, actions)
 
     def step_one(self, action: Any, *, strict: bool) -> None:
-        """`checked` and `step` for a batch of one, with a fast path for a plain integer."""
+        """`check_actions` and `step` for a batch of one, with a fast path for a plain integer."""
         if not strict and type(action) in (int, np.int64) and 0 <= action < self._num_actions:
             self._action[0] = action
         else:
-            self._action = self.checked([action], strict=strict)
-        if self.meter:
+            self._action = self.check_actions([action], strict=strict)
+        if self.on_moves:
             self.step(self._action)
         else:
-            _step(self.states, self._script, self.everyone, self._action)
+            _step(self.states, self._script, self.all_indices, self._action)
 
     def step_and_restart(self, actions: Ints) -> tuple[Floats, Flags]:
         """`step` with same-step autoreset: a game that ends begins again at once.
@@ -250,8 +250,8 @@ class Games:
         Returns the rewards [game, player] and terminated [game] of the episodes that ended, and
         sets `forfeited`.
         """
-        if self.meter:
-            self.meter(len(self))
+        if self.on_moves:
+            self.on_moves(len(self))
         rewards, ended = np.empty((len(self), 2), np.float32), np.empty(len(self), np.bool_)
         self.forfeited = np.empty(len(self), np.bool_)
         outputs = rewards, ended, self.forfeited
@@ -260,13 +260,13 @@ class Games:
 
     def observe(self, seat: int = MOVER, index: Ints | None = None) -> tuple[Floats, Masks]:
         """New arrays of observations [game, entry] and masks [game, action], from `seat`'s side."""
-        index = self.everyone if index is None else index
+        index = self.all_indices if index is None else index
         return _observe_games(self.states, index, seat, self.layout.size, self._num_actions)
 
     def tally(self, seat: int) -> Ints:
         """The info values that `tally_names` lists, as [name, game], from `seat`'s side."""
         out = np.empty((len(self.tally_names), len(self)), np.int64)
-        call_in_chunks(_tally, (self.states, seat, out), self.everyone)
+        call_in_chunks(_tally, (self.states, seat, out), self.all_indices)
         return out
 
     def outcomes(self) -> tuple[Floats, Flags]:
@@ -281,7 +281,7 @@ class Games:
 
     def to_move(self, seat: int, index: Ints | None = None) -> Ints:
         """The part of `index` whose games are unfinished, with `seat` to move."""
-        index = self.everyone if index is None else index
+        index = self.all_indices if index is None else index
         out = np.empty(len(index), np.int64)
         return out[: _select_turn(self.states, index, seat, out)]
 

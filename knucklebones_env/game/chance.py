@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .jit import inlined, kernel
 from .layout import NOBODY, Ints, States, Struct
-from .rules import give_roll, roller
+from .rules import apply_roll, roller
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)  # the counter's increment: 2**64 over the golden ratio
 _GAMMA_INVERSE = np.uint64(pow(int(_GAMMA), -1, 2**64))  # modulo 2**64
@@ -64,7 +64,7 @@ def roll_dice(s: Struct, script: NDArray[np.int8]) -> None:
                 s.scripted = 0
         else:
             face = draw(s, s.faces) + 1
-        give_roll(s, player, face)
+        apply_roll(s, player, face)
         player = roller(s)
 
 
@@ -89,7 +89,7 @@ def _replay_draws(streams: NDArray[np.uint64], counts: Ints, bound: int, out: In
             at += 1
 
 
-def rolls_so_far(states: States, seeds: NDArray[np.uint64]) -> list[Ints]:
+def replay_rolls(states: States, seeds: NDArray[np.uint64]) -> list[Ints]:
     """For each game, every face that it has rolled, in order, recovered from its stream.
 
     The games must be in their first episode since they were seeded with `seeds`, and have no

@@ -13,7 +13,7 @@ from .jit import inlined, kernel
 from .layout import Floats, States, Struct
 from .options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from .rows import COUNT, FACE_AT, FILL, PLACED
-from .rules import call_for_dice, end_episode, filled, forfeit, held, owned, score, worth
+from .rules import end_episode, filled, forfeit, held, mark_dice_due, owned, score, worth
 
 VALID, ENTRY, ROW, CELL, CLASH, DICE, PURSES, HANDS, ENDED, TURN = range(10)
 FAULTS = {
@@ -120,10 +120,10 @@ def _infer_phase(s: Struct) -> int:
         s.turn = 0  # the observer held the only dice, and is not to move: they forfeited
         forfeit(s)
     elif not rolled:
-        call_for_dice(s)
+        mark_dice_due(s)
     elif s.open_hand and filled(s, 0) + filled(s, 1) == 0:
         # Only on an empty board can a hand that is still being rolled be told from a spent one.
-        call_for_dice(s)
+        mark_dice_due(s)
         for player in range(2):
             s.unrolled[player] -= held(s, player)
         if s.unrolled[mover] and held(s, 1 - mover):

@@ -1,7 +1,7 @@
 """The rules, as small compiled functions that read or change one struct, `s`, in place.
 
 None of them draws a random number. Chance is explicit: `begin` and `play` leave dice to be rolled,
-`roller` says whose comes next, and `give_roll` takes its face. An *episode* is one game, or with
+`roller` says whose comes next, and `apply_roll` takes its face. An *episode* is one game, or with
 betting a match of several.
 """
 
@@ -90,7 +90,7 @@ def roller(s: Struct) -> int:
 
 
 @inlined
-def give_roll(s: Struct, player: int, face: int) -> None:
+def apply_roll(s: Struct, player: int, face: int) -> None:
     """Resolve one due die of `player`'s as `face`, from 1."""
     s.unrolled[player] -= 1
     if s.open_hand:
@@ -100,7 +100,7 @@ def give_roll(s: Struct, player: int, face: int) -> None:
 
 
 @inlined
-def call_for_dice(s: Struct) -> None:
+def mark_dice_due(s: Struct) -> None:
     """Mark dice as due: the mover's one die, or with open hand both hands for a new round."""
     if not s.open_hand:
         s.unrolled[s.turn] = 1
@@ -136,7 +136,7 @@ def begin(s: Struct, starter: int, grids: NDArray[np.uint16]) -> None:
     s.over = False
     s.result = 0
     s.forfeiter = NOBODY
-    call_for_dice(s)
+    mark_dice_due(s)
 
 
 @inlined
@@ -172,7 +172,7 @@ def end_game(s: Struct) -> None:
         return
     s.games_left -= 1
     _clear_board(s, 1 - s.starter)
-    call_for_dice(s)
+    mark_dice_due(s)
 
 
 @inlined
@@ -210,7 +210,7 @@ def place(s: Struct, action: int) -> bool:
         s.turn = other
     elif not s.open_hand or held(s, mover) == 0:
         s.turn = other
-        call_for_dice(s)
+        mark_dice_due(s)
     return False
 
 

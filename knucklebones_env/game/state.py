@@ -18,7 +18,7 @@ from .layout import NOBODY, STRUCT, States, Struct, blank_states
 from .observation import Observation, as_numbers, read_states
 from .options import RuleOptions, Rules
 from .position import Grids, Start, format_position, row_codes
-from .rules import begin, call_for_dice, give_roll, is_legal, play, roller, score
+from .rules import apply_roll, begin, is_legal, mark_dice_due, play, roller, score
 
 
 @kernel
@@ -27,8 +27,8 @@ def _begin(states: States, first: int, grids: NDArray[np.uint16]) -> None:
 
 
 @kernel
-def _call_for_dice(states: States) -> None:
-    call_for_dice(states[0])
+def _mark_dice_due(states: States) -> None:
+    mark_dice_due(states[0])
 
 
 @kernel
@@ -38,7 +38,7 @@ def _advance(states: States, choice: int) -> None:
     if roller(s) == NOBODY:
         play(s, choice)
     else:
-        give_roll(s, roller(s), choice)
+        apply_roll(s, roller(s), choice)
 
 
 @kernel
@@ -99,7 +99,7 @@ class State:
         match = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
         struct = arrange(rules, position, die=die, hands=hands, **match)
         if not (struct["die"].any() or struct["hands"].any()):
-            _call_for_dice(struct)
+            _mark_dice_due(struct)
         return cls(rules, struct)
 
     @classmethod

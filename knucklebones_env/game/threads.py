@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..machine import cores
 
-PART = 8192  # the fewest games in a chunk: several times the cost of waking a thread
+CHUNK_SIZE = 8192  # the fewest games in a chunk: several times the cost of waking a thread
 _BACKOFF = 20  # run serially for this many times what threads lost, so they cost 5% at most
 
 
@@ -27,7 +27,7 @@ class _WorkerPool:
         self._pool = ThreadPoolExecutor(max(1, self.size), "knucklebones")
 
     def run(self, count: int, body: Callable[[int, int], object]) -> None:
-        num_chunks = min(count // PART, 4 * (self.size + 1))
+        num_chunks = min(count // CHUNK_SIZE, 4 * (self.size + 1))
         pending = list(range(num_chunks))
 
         def drain() -> int:
@@ -80,7 +80,7 @@ def parallel_for(count: int, body: Callable[[int, int], object]) -> None:
     which release the GIL.
     """
     global _workers
-    if count >= 2 * PART:
+    if count >= 2 * CHUNK_SIZE:
         workers = _workers = _workers or _WorkerPool()
         if workers.size and time.perf_counter() >= workers.backoff_until:
             workers.run(count, body)
@@ -96,7 +96,7 @@ def call_in_chunks(
     `arrays` have a row for each game, and are sliced into chunks. `shared` goes whole to each call.
     """
     count = len(arrays[0])
-    if count < 2 * PART:
+    if count < 2 * CHUNK_SIZE:
         kernel(*shared, *arrays)
     else:
         parallel_for(count, lambda start, stop: kernel(*shared, *(a[start:stop] for a in arrays)))

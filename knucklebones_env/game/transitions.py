@@ -9,7 +9,7 @@ import numpy as np
 from .chance import roll_dice
 from .jit import kernel
 from .layout import NOBODY, STRUCT, Ints, Masks, States, Struct
-from .rules import give_roll, is_legal, play, roller
+from .rules import apply_roll, is_legal, play, roller
 
 _NO_SCRIPT = np.zeros(0, np.int8)
 _BYTES = np.dtype((np.void, STRUCT.itemsize))
@@ -46,7 +46,7 @@ def roll_each(states: States, faces: Ints) -> int:
     for i in range(len(states)):
         s = states[i]
         if roller(s) != NOBODY:
-            give_roll(s, roller(s), faces[i])
+            apply_roll(s, roller(s), faces[i])
     return -1
 
 

@@ -18,7 +18,7 @@ from ..game.layout import Flags, Floats, States
 from ..game.observation import as_masks, moves_next, read_states
 from ..game.options import Rules
 from ..game.transitions import copied
-from ..oversight import tell_of_answer_key
+from ..oversight import report_answer_key
 
 Scores: TypeAlias = NDArray[np.float64]  # expected scores, from 0 to 1
 Stages: TypeAlias = tuple[tuple[int, float], ...]  # (depth, margin) for each stage of a search
@@ -32,7 +32,7 @@ class Judge(ABC):
     """The value of every move under one set of rules. Get one from `load_judge`.
 
     Only `move_values` is for users. The other methods take the package's own game structs. A
-    subclass sets `rules` and `exact` and implements `expected`, from which the rest follow.
+    subclass sets `rules` and `exact` and implements `state_values`, from which the rest follow.
     """
 
     rules: Rules
@@ -40,7 +40,7 @@ class Judge(ABC):
     name = "table"  # or an estimate's own. Stored results say by this which judge they came from
     file: Path | None = None  # where an estimate's weights came from
     # How `champion` deepens its search: a move is searched to a stage's depth only if it is within
-    # that stage's margin of the best. See `search.staged_options`.
+    # that stage's margin of the best. See `search.pruned_action_values`.
     stages: Stages = ()
 
     def move_values(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Floats:
@@ -48,14 +48,14 @@ class Judge(ABC):
 
         It is NaN for a masked or illegal move, and so for an observer who is not to move.
         """
-        tell_of_answer_key("a judge")
+        report_answer_key("a judge")
         states = read_states(observations, self.rules, "This judge")
         only = None if masks is None else as_masks(masks, len(states), self.rules, "this judge")
         to_move = moves_next(states)[:, None].repeat(self.rules.actions, axis=1)
-        return self.options(states, to_move if only is None else to_move & only)
+        return self.action_values(states, to_move if only is None else to_move & only)
 
     @abstractmethod
-    def expected(self, states: States) -> NDArray[np.floating]:
+    def state_values(self, states: States) -> NDArray[np.floating]:
         """Internal: V(s) [game], player 0's expected score in unfinished games.
 
         Each game waits for its roll, as `play` or `begin` leaves it. With open hand it may instead
@@ -63,13 +63,13 @@ class Judge(ABC):
         """
 
     def scores(self, states: States) -> Scores:
-        """Internal: `expected` for any games, where a finished one has its result."""
+        """Internal: `state_values` for any games, where a finished one has its result."""
         out: Scores = (states["result"] + 1) / 2
         if len(live := np.flatnonzero(~states["over"])):
-            out[live] = self.expected(copied(states, live))
+            out[live] = self.state_values(copied(states, live))
         return out
 
-    def options(self, states: States, only: Flags | None = None) -> Floats:
+    def action_values(self, states: States, only: Flags | None = None) -> Floats:
         """Internal: Q(s, a) [game, action], the mover's expected score after each move.
 
         It is NaN for an illegal move, for one that the mask `only` [game, action] leaves out, and

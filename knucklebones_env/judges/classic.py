@@ -13,7 +13,7 @@ from ..networks.kinds.afterstate import Afterstate
 from ..networks.ops import NumpyOps
 from ..solver.classic.values import Values, move_values
 from .base import STAGES, Judge, Scores, for_player
-from .search import Searching
+from .search import SelectiveExpectimax
 
 _CHUNK = 1024
 
@@ -45,18 +45,18 @@ class ClassicJudge(Judge):
         self.rules = Rules(faces=values.duels.faces)
         self.stages = () if self.exact else STAGES
 
-    def expected(self, states: States) -> Scores:
+    def state_values(self, states: States) -> Scores:
         duels = self._values.duels
         positions = duels.of_movers(states, np.arange(len(states)))[0]
         # Before the mover's roll, the position is the other player's afterstate.
         values = self._values.after_move(duels.mirror[positions])
         return for_player(1 - states["turn"], values.astype(np.float64))
 
-    def options(self, states: States, only: Flags | None = None) -> Floats:
+    def action_values(self, states: States, only: Flags | None = None) -> Floats:
         positions, dice = self._values.duels.of_movers(states, np.arange(len(states)))
         ready = (dice_due(states) == 0) & ~states["over"]
         wanted = ready[:, None] & (np.ones(positions.shape, np.bool_) if only is None else only)
         return move_values(self._values, positions, dice.clip(0), only=wanted)
 
     def searching(self, depth: int = 1) -> Judge:
-        return self if self.exact else Searching(self, self.rules.faces**depth)
+        return self if self.exact else SelectiveExpectimax(self, self.rules.faces**depth)

@@ -13,7 +13,7 @@ from ..files import exclusive, home, shipped, stamp
 from ..game.options import RuleOptions, Rules
 from ..networks.export import POLICY_FILE, Export
 from ..networks.kinds.afterstate import Value
-from ..networks.kinds.pieces import Pieces
+from ..networks.kinds.pieces import PieceJudge
 from ..progress import progress_bar
 from ..solver import MissingTableError, is_solvable, open_table, solve_command
 from ..solver.classic.table import Table
@@ -126,7 +126,7 @@ def _load_estimate(file: Path, file_stamp: tuple[int, ...]) -> Judge:
     """The judge in an export. `file_stamp` is only part of the cache's key."""
     export = Export.load(file)
     network = export.architecture
-    if not isinstance(network, Pieces | Value):
+    if not isinstance(network, PieceJudge | Value):
         raise InputError(f"{file} holds a {network.kind} network, which is no judge. Remove it.")
     judge = ClassicJudge(NetValues(export)) if isinstance(network, Value) else learned_judge(export)
     judge.file = file

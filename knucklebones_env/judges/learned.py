@@ -8,7 +8,7 @@ from ..networks.ops import NumpyOps
 from ..networks.piece_net.net import build
 from .base import STAGES, Judge, Scores
 from .rounds.search import RoundSearch
-from .search import Searching
+from .search import SelectiveExpectimax
 
 _BRANCHING = 6  # each move of depth multiplies a search's leaves by the faces of a standard die
 NODES = 2**21  # the budget of a round's search, for `champion` and for advice
@@ -28,14 +28,14 @@ class LearnedJudge(Judge):
             NumpyOps(export.weights), self.rules, architecture.hidden, architecture.kind
         )
 
-    def expected(self, states: States) -> Scores:
+    def state_values(self, states: States) -> Scores:
         scores: Scores = (self._net.rewards(states).astype(float) + 1) / 2
         return scores
 
-    scores = expected  # the net knows a finished game's result
+    scores = state_values  # the net knows a finished game's result
 
     def searching(self, depth: int = 1) -> Judge:
-        return Searching(self, _BRANCHING**depth)
+        return SelectiveExpectimax(self, _BRANCHING**depth)
 
 
 class RoundJudge(LearnedJudge):

@@ -1,7 +1,7 @@
 """Selective expectimax, which improves on a learned judge's values.
 
-`Searching` is the search itself. `staged_options` and `against_rivals` deepen it only for the moves
-that matter: to choose a move, and to measure a move's regret.
+`SelectiveExpectimax` is the search itself. `pruned_action_values` and `action_values_by_depth`
+deepen it only for the moves that matter: to choose a move, and to measure a move's regret.
 """
 
 from __future__ import annotations
@@ -17,13 +17,13 @@ from .base import Judge, Scores, Stages, best, for_player
 _LEAVES_PER_CHUNK = 50_000  # at a time, which bounds the memory of a deep search
 _RUNNER_UP_MARGIN = 0.03  # with open hand, a second-best move this near the best is followed too
 _TIE = 1e-6  # moves this close are taken to be the same move in another row
-# For each depth of `against_rivals`: how near the best a move must be to be searched. Errors have
-# long tails, so wide margins at a small depth gain more than narrow ones at a great depth.
+# For each depth of `action_values_by_depth`: how near the best a move must be to be searched.
+# Errors have long tails, so wide margins at a small depth gain more than narrow ones deeper down.
 _MARGINS = (np.inf, 0.03, 0.008, 0.003)
 _PLAYED_MARGINS = 4  # the move that was made may be this many margins behind
 
 
-class Searching(Judge):
+class SelectiveExpectimax(Judge):
     """Expectimax that expands every outcome of a roll, but only the move that `judge` rates best.
 
         V(s) = mean over rolls of V(s after the judge's best move)
@@ -41,7 +41,7 @@ class Searching(Judge):
     def __init__(self, judge: Judge, budget: int) -> None:
         self.rules, self._judge, self._budget = judge.rules, judge, budget
 
-    def expected(self, states: States) -> Scores:
+    def state_values(self, states: States) -> Scores:
         out, size = self._judge.scores(states), max(1, _LEAVES_PER_CHUNK // self._budget)
         for at in range(0, len(states), size):
             chunk = states[at : at + size]
@@ -88,7 +88,7 @@ class Searching(Judge):
         return for_player(movers, backed_up[:count])
 
 
-def staged_options(judge: Judge, states: States, stages: Stages) -> tuple[Floats, Ints]:
+def pruned_action_values(judge: Judge, states: States, stages: Stages) -> tuple[Floats, Ints]:
     """Iterative deepening with forward pruning, to choose a move.
 
     Before each stage, the moves that trail the best by more than its margin drop out. A game stops
@@ -96,26 +96,26 @@ def staged_options(judge: Judge, states: States, stages: Stages) -> tuple[Floats
     game's stages the move missed, both [game, action]. Values of different depths do not compare,
     so the move to play is the one with the highest value - missed.
     """
-    values = judge.options(states)
+    values = judge.action_values(states)
     missed = np.zeros(values.shape, np.int64)
     for depth, margin in stages:
         ranking = np.nan_to_num(values - missed, nan=-np.inf)
         close = ranking >= ranking.max(axis=1, keepdims=True) - margin
         undecided = np.flatnonzero(close.sum(axis=1) > 1)
-        deeper = judge.searching(depth).options(copied(states, undecided), close[undecided])
+        deeper = judge.searching(depth).action_values(copied(states, undecided), close[undecided])
         values[undecided] = np.where(close[undecided], deeper, values[undecided])
         missed[undecided] += ~close[undecided]
     return values, missed
 
 
-def against_rivals(judge: Judge, states: States, actions: Ints, depth: int) -> list[Floats]:
+def action_values_by_depth(judge: Judge, states: States, actions: Ints, depth: int) -> list[Floats]:
     """Iterative deepening with forward pruning, to measure the regret of `actions` [game].
 
     Returns the mover's values [game, action] at each depth from 0 to `depth`. A game is searched
     deeper only while its action and some rival of a different value could both be the best. A move
     that is not searched keeps its value from the depth before.
     """
-    games, by_depth = np.arange(len(states)), [judge.options(states)]
+    games, by_depth = np.arange(len(states)), [judge.action_values(states)]
     played = actions[:, None] == np.arange(judge.rules.actions)
     for step, margin in enumerate(_MARGINS[:depth], 1):
         values, margin = by_depth[-1], margin / (judge.rules.games or 1)
@@ -125,5 +125,5 @@ def against_rivals(judge: Judge, states: States, actions: Ints, depth: int) -> l
         distinct = abs(values - values[games, played.argmax(axis=1), None]) > _TIE
         played &= (close & distinct).any(axis=1, keepdims=True)
         close &= played.any(axis=1, keepdims=True)
-        by_depth.append(np.where(close, judge.searching(step).options(states, close), values))
+        by_depth.append(np.where(close, judge.searching(step).action_values(states, close), values))
     return by_depth

@@ -13,5 +13,5 @@ class TableJudge(Judge):
     def __init__(self, table: VariationTable) -> None:
         self.rules, self._table = table.rules, table
 
-    def expected(self, states: States) -> Scores:
-        return self._table.expected(states)
+    def state_values(self, states: States) -> Scores:
+        return self._table.state_values(states)

@@ -17,7 +17,7 @@ from ..game.jit import inlined, kernel
 from ..game.layout import NOBODY, STRUCT, Flags, Floats, Ints, Masks, States, Struct
 from ..game.observation import Layout
 from ..game.options import Rules
-from ..game.rules import forfeit, give_roll, is_legal, play, roller
+from ..game.rules import apply_roll, forfeit, is_legal, play, roller
 from ..game.state import State, structs_of
 from ..game.transitions import copied, joined
 from ..machine import require_memory
@@ -225,7 +225,7 @@ def _missing(count: int, rules: Rules) -> Floats:
 def _roll(s: Struct, dice: Ints, at: int, end: int) -> int:
     """Give the game the rolls that are due, from `dice[at:end]`. Returns the new `at`."""
     while at < end and roller(s) != NOBODY and 1 <= dice[at] <= s.faces:
-        give_roll(s, roller(s), dice[at])
+        apply_roll(s, roller(s), dice[at])
         at += 1
     return at
 

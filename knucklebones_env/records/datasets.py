@@ -13,13 +13,13 @@ from ..agents.load import as_opponent, first_rules, rules_for
 from ..agents.playout import Batch, batches
 from ..errors import InputError
 from ..files import PathLike, refuse_existing
-from ..game.chance import rolls_so_far
+from ..game.chance import replay_rolls
 from ..game.layout import NOBODY, Ints
 from ..game.options import RulesLike
 from ..game.transitions import copied
 from ..judges.base import Judge
 from ..judges.find import find_judge, solve_if_quick
-from ..oversight import tell_of_agent
+from ..oversight import report_agent_query
 from .format import GameRecord, write_records
 
 _BATCH_SIZE = 2048
@@ -62,7 +62,7 @@ def record_games(
     game_rules = rules_for(None, first_rules([agent, opponent]) if rules is None else rules)
     players = as_opponent(agent, game_rules), as_opponent(opponent, game_rules)
     for player in players:
-        tell_of_agent(player.name, player.origin)
+        report_agent_query(player.name, player.origin)
     if values or estimates:
         solve_if_quick(game_rules)
     judge = find_judge(game_rules) if values or estimates else None
@@ -102,7 +102,7 @@ def play_records(
     for batch in batches(agent.rules, games, seed, size=_BATCH_SIZE):
         log = _MoveLog(judge, (agent, opponent) if probabilities else None)
         batch.play_out((agent, opponent), log)
-        states, rolls = batch.states, rolls_so_far(batch.states, batch.seeds)
+        states, rolls = batch.states, replay_rolls(batch.states, batch.seeds)
         by_game = zip(states["result"].tolist(), log.by_game(), strict=True)
         for game, (result, moves) in enumerate(by_game):
             yield GameRecord(
@@ -135,7 +135,7 @@ class _MoveLog:
     def __call__(self, batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
         turn: dict[str, NDArray[np.number]] = {"actions": actions.copy()}
         if self._judge:
-            q_values = self._judge.options(copied(batch.states, index)).astype(np.float64)
+            q_values = self._judge.action_values(copied(batch.states, index)).astype(np.float64)
             key = "values" if self._judge.exact else "estimates"
             turn[key] = q_values.clip(0, 1).round(_VALUE_DIGITS)
         if self._players:

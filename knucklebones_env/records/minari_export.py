@@ -58,7 +58,7 @@ def to_minari(
         raise InputError(f"Player {player} makes no move in these games. Export the other player.")
     judge = find_judge(replay.rules)
     if judge and judge.exact:
-        replay.by_move["values"] = judge.options(replay.before)
+        replay.by_move["values"] = judge.action_values(replay.before)
         replay.by_move.pop("estimates", None)
 
     names = ", ".join(sorted({name for seat, name, _ in replay.players if seat == player}))

@@ -22,7 +22,7 @@ from ..game.options import RulesLike
 from ..game.transitions import copied, joined
 from ..judges.base import Judge
 from ..machine import require_memory
-from ..oversight import tell_of_answer_key
+from ..oversight import report_answer_key
 from .answer_key import answer_key
 
 SPLITS = ("train", "test")
@@ -69,10 +69,10 @@ def sample_positions(
     size = Layout.of(game_rules).size
     bytes_each = 4 * size + 5 * game_rules.actions + 24 + blank_states(game_rules, 0).itemsize
     require_memory(count * bytes_each, f"A sample of {count:,} positions", "Ask for fewer.")
-    tell_of_answer_key("kb.sample_positions")
+    report_answer_key("kb.sample_positions")
     judge = answer_key(game_rules)
     states, filled, rng = blank_states(game_rules, count), 0, np.random.default_rng(seed)
-    for visited, _ in met_in_play(judge, seed):
+    for visited, _ in visited_positions(judge, seed):
         wanted = in_test_split(visited) == (split == "test")
         if stage is not None:
             wanted &= stages_of(visited) == list(STAGES).index(stage)
@@ -84,12 +84,12 @@ def sample_positions(
     return {
         "observations": observations,
         "masks": masks,
-        "values": judge.options(states),
+        "values": judge.action_values(states),
         "stages": stages_of(states),
     }
 
 
-def met_in_play(judge: Judge, seed: int) -> Iterator[tuple[States, Ints]]:
+def visited_positions(judge: Judge, seed: int) -> Iterator[tuple[States, Ints]]:
     """Batch after batch of the positions that epsilon-greedy perfect play visits.
 
     Each comes with [position], the index of each one's game within that batch.

@@ -24,7 +24,7 @@ from ..game.state import openings
 from ..game.transitions import copied, joined, roll_each
 from ..judges.base import Judge, for_player
 from ..machine import gigabytes, require_memory
-from ..oversight import tell_of_answer_key
+from ..oversight import report_answer_key
 from ..solver.general.space import Space
 from ..solver.size import Size
 from .answer_key import answer_key
@@ -96,7 +96,7 @@ def tabular(rules: RulesLike | None = None) -> TabularGame:
             "draw some positions with sample_positions."
         )
     require_memory(needed, f"Listing '{game_rules}'", "Close other programs, or use fewer faces.")
-    tell_of_answer_key("kb.tabular")
+    report_answer_key("kb.tabular")
     return _Enumeration(answer_key(game_rules)).build()
 
 

@@ -31,7 +31,7 @@ from ..judges.base import Judge
 from ..judges.find import find_judge, how_to_get_one, solve_if_quick
 from ..networks.export import Export
 from ..results import CriticError, Gap, MatchSummary, SuiteResult, gap_name
-from ..runs import Row, flattened, read_metrics
+from ..runs import MetricsRow, flattened, read_metrics
 from .folders import UNFINISHED, chosen_keys, labels, varied
 from .seeds import Statistics, compare_settings
 
@@ -52,7 +52,7 @@ class TrainingRun:
     seed: int
     steps: int
     finished: bool  # it reached total_steps, and so did its setting's other seeds in a sweep
-    metrics: list[Row]
+    metrics: list[MetricsRow]
 
     def agent(self) -> Opponent:
         return Exported(str(self.folder), Export.load(self.folder))

@@ -17,7 +17,7 @@ from .classic.index import index
 from .classic.sweep import BrickStatus, Scratch, initialize_from_lead, sweep
 from .classic.table import number_format
 from .general.backups import HALF, NEAREST, ONE
-from .general.iteration import Iteration, Mapper, Seat
+from .general.iteration import Mapper, Seat, ValueIteration
 from .general.space import Space
 from .general.variation import VALUE, bricks_of
 from .size import OVERHEAD, solve_memory
@@ -110,7 +110,7 @@ class GeneralBackend:
 
     def sweeps(self, table: TableValues, parallel_map: Mapper) -> Iterator[str]:
         # After a save, each game that was already solved costs one more sweep.
-        iteration, values, games = Iteration(self._space), table[None], self._space.games
+        iteration, values, games = ValueIteration(self._space), table[None], self._space.games
         for game in range(games):
             iteration.begin(values, game, parallel_map)
             change = 1.0

@@ -119,7 +119,7 @@ def require_measurable(rules: Rules) -> None:
         )
 
 
-def plain_zeros(
+def zeros_without_huge_pages(
     shape: tuple[int, ...], dtype: type[_Scalar] | np.dtype[_Scalar]
 ) -> NDArray[_Scalar]:
     """`np.zeros` without huge pages, which NumPy asks for and which can exhaust a machine."""

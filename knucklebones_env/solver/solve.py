@@ -18,7 +18,7 @@ from ..game.options import MAX_FACES, Rules
 from ..machine import cores, gigabytes, require_memory
 from ..progress import Advance
 from .backends import Backend, ClassicBackend, GeneralBackend, brick_ranges, memory_needed
-from .size import plain_zeros, require_solvable
+from .size import require_solvable, zeros_without_huge_pages
 from .storage import (
     BRICK,
     HEADER_BYTES,
@@ -77,7 +77,7 @@ class _SolveRun:
         require_memory(memory_needed(rules), purpose, f"Close other programs, {_SMALLER}")
         self.backend: Backend = ClassicBackend(rules) if rules.classic else GeneralBackend(rules)
         self._require_disk(purpose)
-        self.table = plain_zeros((self.backend.bricks * BRICK,), self.backend.dtype)
+        self.table = zeros_without_huge_pages((self.backend.bricks * BRICK,), self.backend.dtype)
         self.sweeps = 0
 
     def run(self, save_every: float, report: Advance) -> None:

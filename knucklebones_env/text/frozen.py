@@ -20,7 +20,7 @@ from ..game.layout import Ints
 from ..game.options import ROWS
 from ..game.state import state_of
 from ..game.transitions import copied
-from ..oversight import tell_of_answer_key
+from ..oversight import report_answer_key
 from ..records.sampling import SPLITS, STAGES, board_hashes, in_test_split, stages_of
 from .prompts import prompt
 
@@ -48,7 +48,7 @@ def problems(count: int | None = None, *, split: str = "test", seed: int = 0) ->
     expected score for each row, with None for a full one. `seed` shuffles the rows of each problem,
     and changes neither which problems there are nor their ids.
     """
-    tell_of_answer_key("text.problems")
+    report_answer_key("text.problems")
     positions, ids = shuffled(count, split, seed)
     stages, result = stages_of(positions.states), list[Problem]()
     for k, problem_id in enumerate(ids):

@@ -42,9 +42,9 @@ class GapGame:
         legal = snapshot(batch).legal_actions
         action, fault = parse_reply(reply, legal, open_hand=batch.rules.open_hand)
         actions = np.array([FORFEIT if action is None else action])
-        cost = float(self._referee.regrets(batch.everyone, actions)[0][0])
+        cost = float(self._referee.regrets(batch.all_indices, actions)[0][0])
         self._tally.update(GradedReply(action, fault, cost).tally())
-        draw(batch, batch.everyone)  # every move takes a number from the stream that breaks ties
+        draw(batch, batch.all_indices)  # every move takes a number from the stream that breaks ties
         batch.step(actions)
         self._let_the_opponent_move()
 

@@ -17,7 +17,7 @@ from support import every_combination
 
 def seen(count=300, **rules):
     games = probe_games(Rules(**rules))
-    return games.observe(index=games.everyone[:: len(games) // count].copy())
+    return games.observe(index=games.all_indices[:: len(games) // count].copy())
 
 
 def uniform(observations, masks):
@@ -30,7 +30,7 @@ def leaning(observations, masks):
 
 def probs(agent):
     games = probe_games(Rules())
-    return as_opponent(agent, Rules()).action_probs(games, games.everyone), games.observe()[1]
+    return as_opponent(agent, Rules()).action_probs(games, games.all_indices), games.observe()[1]
 
 
 def match(agent, against="greedy", **options):

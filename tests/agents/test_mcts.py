@@ -8,7 +8,7 @@ from knucklebones_env.agents.mcts import search as tree_search
 from support import every_combination, random_legal
 
 
-def met_in_play(games, moves, **rules):
+def visited_positions(games, moves, **rules):
     env, rng = kb.BatchEnv(games, **rules), np.random.default_rng(0)
     step = env.reset(seed=0)
     for _ in range(moves):
@@ -45,7 +45,7 @@ def test_with_a_true_critic_the_move_values_are_the_tables(small_tables):
     def truth(observations, masks):
         return masks, np.nanmax(judge.move_values(observations, masks), axis=1)
 
-    observations, masks = met_in_play(200, 25, faces=3)
+    observations, masks = visited_positions(200, 25, faces=3)
     observations, masks = observations[masks.all(axis=1)], masks[masks.all(axis=1)]
     result = kb.TreeSearch(truth, 3, faces=3).search(observations, masks)
     np.testing.assert_allclose(
@@ -54,7 +54,7 @@ def test_with_a_true_critic_the_move_values_are_the_tables(small_tables):
 
 
 def test_without_knowledge_more_simulations_come_nearer_the_table(small_tables):
-    observations, masks = met_in_play(100, 16, faces=3)
+    observations, masks = visited_positions(100, 16, faces=3)
     truth = np.nanmax(kb.load_judge(faces=3).move_values(observations, masks), axis=1)
     errors = [
         np.abs(kb.TreeSearch(uninformed, n, faces=3).values(observations, masks) - truth).mean()
@@ -92,7 +92,7 @@ def test_results_do_not_depend_on_the_batch_or_the_seat(rules, monkeypatch):
     whole = search.search(step.observations, step.masks)
     assert (whole.visits.sum(axis=1) == 20).all()
     assert not whole.policy[step.masks == 0].any()
-    np.testing.assert_equal(search.critic(env._games, env._games.everyone), whole.values)
+    np.testing.assert_equal(search.critic(env._games, env._games.all_indices), whole.values)
     backwards = search.search(step.observations[::-1], step.masks[::-1])
     np.testing.assert_equal([part[::-1] for part in backwards], list(whole))
     monkeypatch.setattr(tree_search, "_MAX_BYTES", 1)
@@ -107,7 +107,7 @@ def test_the_network_is_called_once_a_step_for_the_whole_batch():
         return arbitrary(observations, masks)
 
     search = kb.TreeSearch(counted, 5)
-    search.search(*met_in_play(50, 2))
+    search.search(*visited_positions(50, 2))
     assert sizes == [50] + [300] * 5
     assert (search.moves_searched, search.positions_valued) == (250, sum(sizes))
 
@@ -144,7 +144,7 @@ def test_it_wraps_names_and_objects_alike():
         def values(self, observations, masks):
             return ppo.values(observations, masks)
 
-    seen = met_in_play(20, 9)
+    seen = visited_positions(20, 9)
     named = kb.load_opponent("mcts:4:ppo")
     np.testing.assert_allclose(kb.TreeSearch(Mine(), 4).values(*seen), named.values(*seen), 1e-5)
     np.testing.assert_equal(named.act_batch(*seen), named.search(*seen).policy.argmax(axis=1))
@@ -168,4 +168,4 @@ def test_it_wraps_names_and_objects_alike():
 )
 def test_a_bad_guide_is_refused(guide, options, cause):
     with pytest.raises(ValueError, match=cause):
-        kb.TreeSearch(guide, **options).search(*met_in_play(2, 1))
+        kb.TreeSearch(guide, **options).search(*visited_positions(2, 1))

@@ -38,7 +38,7 @@ def test_a_configs_moves_are_those_that_its_games_make():
     (task, agents, learner), made = started("lines", SMALL, seed=4), []
     config = learner.config
     assert (config.rules.build(), config.total_steps) == (kb.Rules(faces=3), BUDGET)
-    learner.games.meter, before = made.append, learner.moves
+    learner.games.on_moves, before = made.append, learner.moves
     for _ in range(3):
         next(agents)
     assert config.seed == 4 and task.steps == before + sum(made) >= 3 * 64

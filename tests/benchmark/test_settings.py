@@ -48,7 +48,7 @@ def in_this_process(jobs, moved, parallel):
 
 @pytest.fixture
 def benchmark(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "on_this_machine", in_this_process)
+    monkeypatch.setattr(workers, "run_locally", in_this_process)
     monkeypatch.setattr(command, "find_spec", lambda _: None)  # so that no report is drawn
     (file := tmp_path / "code" / f"{tmp_path.name}.py").parent.mkdir()
     file.write_text(LEARNER)

@@ -12,11 +12,11 @@ import psutil
 import pytest
 
 from benchmarking import BUDGET, FEW_GAMES
-from knucklebones_env.benchmark.driver import complete
+from knucklebones_env.benchmark.driver import run_benchmark
 from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.benchmark.job import Job
 from knucklebones_env.benchmark.results import Results
-from knucklebones_env.benchmark.workers import on_this_machine, run_job
+from knucklebones_env.benchmark.workers import run_job, run_locally
 from knucklebones_env.cli._learners import find_learner
 from knucklebones_env.errors import InputError
 from support import command_line
@@ -76,14 +76,16 @@ def test_a_module_that_is_saved_while_the_seeds_run_leaves_no_score(tmp_path):
         tmp_path, "import settings_of_mine\nfrom benchmarking import idle_learner as learn"
     )
 
-    def carry_out(jobs, moved):
+    def executor(jobs, moved):
         for job in jobs:
-            yield from on_this_machine([job], moved)
+            yield from run_locally([job], moved)
             helper.write_text("RATE = 0.25")
 
     folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=FEW_GAMES)
     folder.begin()
-    complete(folder, entries, range(2), patience=600, carry_out=carry_out, report=lambda *_: None)
+    run_benchmark(
+        folder, entries, range(2), patience=600, executor=executor, report=lambda *_: None
+    )
     assert "changed between runs (settings_of_mine)" in Results(folder).unscored
 
 
@@ -106,12 +108,14 @@ def test_what_a_learner_imports_as_it_runs_is_seeded_and_watched(tmp_path, monke
     entries = learner(tmp_path / "lazy", LAZY)
     folder = Folder(tmp_path / "b", "mine", "model-free", BUDGET, "mine:learn", protocol=FEW_GAMES)
     folder.begin()
-    options = {"patience": 600, "carry_out": on_this_machine, "report": lambda *_: None}
-    assert complete(folder, entries, [7], **options) == complete(folder, entries, [7], **options)
+    options = {"patience": 600, "executor": run_locally, "report": lambda *_: None}
+    assert run_benchmark(folder, entries, [7], **options) == run_benchmark(
+        folder, entries, [7], **options
+    )
     assert (folder.path / "classic-3/seed-7.log").read_text().split()[-1] == "7"
     helper.write_text("RATE = 0.25")
     with pytest.raises(InputError, match=r"has changed \(lazily_imported\)"):
-        complete(folder, entries, [7], **options)
+        run_benchmark(folder, entries, [7], **options)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it signals a process group")

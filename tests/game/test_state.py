@@ -10,7 +10,7 @@ from support import every_combination, random_legal
 POSITION = "455,-,12/-,66,3"
 
 
-def met_in_play(rules, steps=150):
+def visited_positions(rules, steps=150):
     env, rng = kb.BatchEnv(2, **rules), np.random.default_rng(0)
     step = env.reset(seed=0)
     for _ in range(steps):
@@ -20,7 +20,7 @@ def met_in_play(rules, steps=150):
 
 @every_combination
 def test_every_moment_of_play_can_be_described(rules):
-    for state in met_in_play(rules):
+    for state in visited_positions(rules):
         view = slice(None, None, 1 - 2 * state.mover)
         described = kb.State.at(
             "/".join(state.position.split("/")[view]),
@@ -35,7 +35,7 @@ def test_every_moment_of_play_can_be_described(rules):
 
 @every_combination
 def test_a_state_read_from_an_observation_plays_the_same(rules):
-    for state in met_in_play(rules, 60):
+    for state in visited_positions(rules, 60):
         read = kb.State.from_observation(state.observation(), **rules)
         assert read == kb.State.from_observation(state.observation()["observation"], **rules)
         assert (read.mover, read.legal_actions) == (0, state.legal_actions)
@@ -87,7 +87,7 @@ def test_what_no_game_shows_is_refused(given, cause):
 
 
 def test_structs_come_back_as_the_same_states():
-    states = list(met_in_play({"betting": True}, 20))
+    states = list(visited_positions({"betting": True}, 20))
     rules = states[0].rules
     structs = structs_of(states, rules)
     assert [state_of(rules, structs, k) for k in range(len(states))] == states

@@ -17,7 +17,7 @@ def use_threads(monkeypatch):
     """Makes a batch of 16 count as large, on a machine with four cores that is never busy."""
 
     def begin():
-        monkeypatch.setattr(threads, "PART", 8)
+        monkeypatch.setattr(threads, "CHUNK_SIZE", 8)
         monkeypatch.setattr(threads, "_BACKOFF", 0)
         monkeypatch.setattr(threads, "_workers", None)
         monkeypatch.setattr(threads, "cores", lambda: 4)

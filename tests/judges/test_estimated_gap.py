@@ -16,7 +16,7 @@ from knucklebones_env.files import shipped
 from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import STAGES, Judge
 from knucklebones_env.judges.find import find_estimate
-from knucklebones_env.judges.search import Searching, against_rivals
+from knucklebones_env.judges.search import SelectiveExpectimax, action_values_by_depth
 from knucklebones_env.results import gap_name
 from knucklebones_env.views.card import draw_card
 from support import random_judge, solve_once
@@ -30,13 +30,13 @@ class Blurred(Judge):
     def __init__(self, table, size):
         self.rules, self.table, self.size = table.rules, table, size
 
-    def expected(self, states):
+    def state_values(self, states):
         mixed = states["rows"].reshape(-1, 6) @ np.arange(1, 7) ** 3.1
         mixed += states["hands"].reshape(-1, 12) @ np.arange(1, 13) ** 2.1
-        return self.table.expected(states) + self.size * np.sin(mixed)
+        return self.table.state_values(states) + self.size * np.sin(mixed)
 
     def searching(self, depth=1):
-        return Searching(self, 2**depth)
+        return SelectiveExpectimax(self, 2**depth)
 
 
 @pytest.fixture
@@ -48,7 +48,9 @@ def test_the_classic_estimate_of_a_strong_agents_regrets_is_near_the_truth():
     judge, positions = find_estimate(kb.Rules()), suite()
     some = np.flatnonzero(positions.sources == SOURCES.index("strong"))[:8000]
     actions = positions.actions(kb.load_opponent("td"))[some]
-    estimates = settled_regrets(against_rivals(judge, positions.states[some], actions, 3), actions)
+    estimates = settled_regrets(
+        action_values_by_depth(judge, positions.states[some], actions, 3), actions
+    )
     assert estimates.mean() == pytest.approx(
         regrets(positions.values[some], actions).mean(), rel=0.07
     )
@@ -62,7 +64,7 @@ def test_an_estimate_does_not_depend_on_the_batch(table):
 def test_a_move_is_searched_while_it_may_be_the_best_and_no_longer():
     judge = find_estimate(kb.Rules())
     states = structs_of([kb.State.at("111,2,-/-,666,1", die=6)] * 3, judge.rules)
-    bare, first, *_, last = against_rivals(judge, states, np.arange(3), 4)
+    bare, first, *_, last = action_values_by_depth(judge, states, np.arange(3), 4)
     assert np.isnan(bare[0, 0]) and bare[0, 1] > bare[0, 2] + 0.2
     np.testing.assert_array_equal(last[0], bare[0])  # an illegal move gives up everything anyway
     assert (first[1:, 1:] != bare[1:, 1:]).all()

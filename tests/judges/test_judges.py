@@ -11,7 +11,7 @@ from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.find import is_quick_to_solve
-from knucklebones_env.judges.search import Searching
+from knucklebones_env.judges.search import SelectiveExpectimax
 from support import SWITCHES, every_combination, python, random_legal, solve_once
 
 SOLVED = [
@@ -44,7 +44,7 @@ class Poor(Judge):
     def __init__(self, rules):
         self.rules = rules
 
-    def expected(self, states):
+    def state_values(self, states):
         mixed = states["rows"].sum(axis=(1, 2)) + states["hands"][:, 0] @ np.arange(1, 7)
         return 0.7 + 0.3 * np.sin(mixed)
 
@@ -87,13 +87,15 @@ def test_search_changes_no_exact_value(solved):
     judge, (env, _) = kb.load_judge(**solved), after_random_moves(solved)
     states = structs_of(map(env.snapshot, range(64)), judge.rules)
     np.testing.assert_allclose(
-        Searching(judge, 36).options(states), judge.options(states), atol=1e-5
+        SelectiveExpectimax(judge, 36).action_values(states), judge.action_values(states), atol=1e-5
     )
 
 
 def test_search_finds_the_end_of_a_game_whatever_the_judge():
     state = kb.State.at("111,111,1/22,-,-", hands=([1, 2], []), faces=2, open_hand=True)
-    values = Searching(Poor(state.rules), 6).options(structs_of([state], state.rules))
+    values = SelectiveExpectimax(Poor(state.rules), 6).action_values(
+        structs_of([state], state.rules)
+    )
     assert values[0, [2, 5]].tolist() == [1, 1]
 
 

@@ -55,7 +55,7 @@ def test_a_search_to_the_rounds_end_is_minimax(rules):
     search, plain = judge.search(10**5), minimax(judge, states, 18)
     result = search.best(states)
     assert result.settled.all() and np.nanstd(plain) > 0.05
-    np.testing.assert_allclose(search.options(states), plain, atol=1e-4)
+    np.testing.assert_allclose(search.action_values(states), plain, atol=1e-4)
     np.testing.assert_allclose(for_player(states["turn"], result.scores), best(plain), atol=1e-4)
     np.testing.assert_allclose(plain[np.arange(60), result.moves], best(plain), atol=1e-4)
 
@@ -67,7 +67,7 @@ def test_a_search_that_runs_out_of_nodes_is_minimax_to_some_depth(rules):
     depths = []
     for nodes in (1, 500):
         search = judge.search(nodes)
-        result, used, values = search.best(states), search.searched, search.options(states)
+        result, used, values = search.best(states), search.searched, search.action_values(states)
         errors = np.nanmax(abs(values - plain), axis=2)
         assert errors.min(axis=0).max() < 1e-4 and not result.settled.any()
         np.testing.assert_allclose(values[np.arange(10), result.moves], best(values), atol=1e-4)
@@ -85,17 +85,17 @@ def test_what_is_found_depends_on_neither_batch_nor_seat_nor_thread(rules):
     for name in ("turn", "starter"):
         swapped[name] = 1 - states[name]
     with ThreadPoolExecutor(3) as pool:
-        alone = list(pool.map(search.options, np.split(swapped, 40)))
-    np.testing.assert_array_equal(search.options(states), np.concatenate(alone))
+        alone = list(pool.map(search.action_values, np.split(swapped, 40)))
+    np.testing.assert_array_equal(search.action_values(states), np.concatenate(alone))
 
 
 def test_only_the_moves_asked_for_are_valued():
     search, states = random_judge(RULES[0]).search(1000), positions(RULES[0], 1, 18, 20)
     only = np.random.default_rng(0).random((20, 18)) < 0.3
-    expected = np.where(only, search.options(states), np.nan)
-    np.testing.assert_allclose(search.options(states, only), expected, atol=1e-4)
-    assert np.isnan(search.options(openings(search.rules))).all()
-    assert search.options(states[:0]).shape == (0, 18)
+    expected = np.where(only, search.action_values(states), np.nan)
+    np.testing.assert_allclose(search.action_values(states, only), expected, atol=1e-4)
+    assert np.isnan(search.action_values(openings(search.rules))).all()
+    assert search.action_values(states[:0]).shape == (0, 18)
 
 
 @each_open_hand
@@ -126,7 +126,7 @@ def test_a_trap_gives_up_nothing_and_draws_larger_mistakes():
         moved = after_moves(states, actions[:, None] == np.arange(18))[0]
         passed = moved["turn"] != states["turn"]
         moved = copied(moved, np.intersect1d(in_round(moved), np.flatnonzero(passed)))
-        replies = np.nanargmax(judge.options(moved), axis=1)
+        replies = np.nanargmax(judge.action_values(moved), axis=1)
         return search.regrets(moved)[1][np.arange(len(moved)), replies].sum()
 
     assert drawn(trapping) > 1.1 * drawn(search.best(states).moves)

@@ -104,7 +104,7 @@ def test_policy_values_agree_with_naive_ones_everywhere_and_with_play(naive):
 
     as_second = game.structs()
     as_second["rows"], as_second["turn"] = as_second["rows"][:, ::-1], 1
-    np.testing.assert_allclose(truth.seated(1).state_values(as_second), values, atol=5e-6)
+    np.testing.assert_allclose(truth.seated(1).mover_values(as_second), values, atol=5e-6)
     waiting = kb.State.start(faces=2).roll(1).observation(1)
     assert np.isnan(truth.values([waiting["observation"]], [waiting["action_mask"]])).all()
 
@@ -131,7 +131,7 @@ def test_the_bounds_hold_for_hands_and_matches(options):
 
     def ask(states):
         games = games_of(rules, states)
-        return perfect.action_probs(games, games.everyone)
+        return perfect.action_probs(games, games.all_indices)
 
     policy = tabulate(space, ask, lambda _: None)
     outcome = bound_values(
@@ -157,7 +157,7 @@ def test_pushing_probability_forward_gives_the_score_that_value_iteration_does(o
 
         def ask(states):
             games = games_of(rules, states)
-            return share * player.action_probs(games, games.everyone)
+            return share * player.action_probs(games, games.all_indices)
 
         return tabulate(space, ask, lambda _: None)
 

@@ -49,7 +49,7 @@ def lines_table(home):
 def test_every_reachable_value_agrees_with_a_naive_solver(naive, options):
     game = naive(sort_rows="lines" not in options, **options)
     expected = game.solve(None)[1]
-    values = np.nan_to_num(solved_judge(**options).options(game.structs()))
+    values = np.nan_to_num(solved_judge(**options).action_values(game.structs()))
     assert abs(values[:, : expected.shape[1]] - expected).max() < 1e-5
 
 
@@ -106,7 +106,7 @@ def oracle_value(game, action, judge):
         child.hands = [[2] * k + [1] * (n - k) for n, k in sizes] if rolled else hands
         states.append(as_state(child, judge.rules))
         weights.append(math.prod(math.comb(n, k) for n, k in sizes))
-    best = np.nanmax(judge.options(structs_of(states, judge.rules)), axis=1)
+    best = np.nanmax(judge.action_values(structs_of(states, judge.rules)), axis=1)
     return abs(child.mover - np.average(best, weights=weights))
 
 
@@ -117,7 +117,7 @@ def test_any_position_that_can_be_set_up_has_the_value_that_the_oracle_implies(o
     judge, rng = solved_judge(**options), np.random.default_rng(0)
     for _ in range(200):
         game = any_position(judge.rules, rng)
-        values = judge.options(structs_of([as_state(game, judge.rules)], judge.rules))[0]
+        values = judge.action_values(structs_of([as_state(game, judge.rules)], judge.rules))[0]
         assert np.flatnonzero(~np.isnan(values)).tolist() == game.legal()
         for action in game.legal():
             assert values[action] == pytest.approx(oracle_value(game, action, judge), abs=2e-7)
@@ -141,10 +141,10 @@ def test_any_position_that_can_be_set_up_has_the_value_that_the_oracle_implies(o
 def test_a_struct_that_is_no_position_of_the_rules_is_refused(options, field, value):
     table = solve_once(faces=2, **options)
     states = openings(table.rules)
-    assert table.expected(states).sum() == pytest.approx(1)
+    assert table.state_values(states).sum() == pytest.approx(1)
     states[field][1] = value
     with pytest.raises(InputError, match="no value"):
-        table.expected(states)
+        table.state_values(states)
 
 
 @pytest.mark.parametrize(

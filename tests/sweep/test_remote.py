@@ -1,6 +1,5 @@
 import pytest
 
-from knucklebones_env.benchmark.driver import complete
 from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.cli._learners import find_learner
 
@@ -24,7 +23,9 @@ def test_benchmark_runs_and_their_logs_come_back_from_ray(tmp_path, small_tables
     folder = Folder(tmp_path / "runs", "far", track, 32, "test")
     folder.begin()
     with connected(None):
-        complete(folder, entries, [0, 1], patience=300, carry_out=on_ray, report=lambda *_: None)
+        run_benchmark(
+            folder, entries, [0, 1], patience=300, executor=on_ray, report=lambda *_: None
+        )
     failed, finished = folder.runs()
     assert "ZeroDivisionError" in failed["error"]
     assert finished["marks"][-1]["gap"] == pytest.approx(36.5, abs=2)

@@ -123,9 +123,9 @@ def test_the_quick_way_through_every_roll_agrees_with_the_network(tiny):
         learner.play_round()
     games, network = learner.games, learner._policy.sharded
     with torch.no_grad():
-        quick = outputs_for_every_roll(network, games, games.everyone)
+        quick = outputs_for_every_roll(network, games, games.all_indices)
         network.afterstate_weights = lambda: None
-        plain = outputs_for_every_roll(network, games, games.everyone)
+        plain = outputs_for_every_roll(network, games, games.all_indices)
     legal = games.observe()[1].T[:, None]
     assert not legal.all()
     np.testing.assert_allclose(np.array(quick) * legal, np.array(plain) * legal, atol=1e-4)
@@ -139,14 +139,14 @@ def test_each_move_is_credited_with_its_own_players_result(rules):
     pool = Pool(config, games.rules, 16, None)
     games.seed(unrelated_seeds(0, 16))
     games.reset()
-    pool.begin(games, games.everyone, rng)
+    pool.begin(games, games.all_indices, rng)
     results, log = [], []
     pool.record = lambda index, rewards: results.append(dict(zip(index, rewards, strict=True)))
     for _ in range(200):
         movers = games.states["turn"].copy()
         assert not movers[pool.opponent_ids >= 0].any()  # the fixed opponent's moves are never data
         actions = random_legal(games.observe()[1], rng)
-        log.append((movers, *pool.play(games, games.everyone, actions, rng)))
+        log.append((movers, *pool.play(games, games.all_indices, actions, rng)))
     movers, rewards, signs = map(np.array, zip(*log, strict=True))
     returns = lambda_returns(rewards, signs, 0 * rewards, 0 * rewards, 1.0)
     ahead = np.zeros(16)
@@ -162,7 +162,7 @@ def test_the_pool_is_bounded_and_leans_to_what_it_loses_to(tiny_run):
     games.reset()
     for _ in range(5):
         pool.add_snapshot()
-    pool.begin(games, games.everyone, np.random.default_rng(0))
+    pool.begin(games, games.all_indices, np.random.default_rng(0))
     assert set(pool.opponent_ids) == {0, 1}
     pool.record(np.arange(4000), np.where(pool.opponent_ids == 0, 1.0, -1.0))
     pool.end_iteration()

@@ -9,7 +9,7 @@ import knucklebones_env as kb
 from knucklebones_env.game.state import structs_of
 from knucklebones_env.judges.learned import LearnedJudge
 from knucklebones_env.networks.export import Export
-from knucklebones_env.networks.piece_net.pieces import Splitter
+from knucklebones_env.networks.piece_net.pieces import PieceSplitter
 from knucklebones_training import train
 from knucklebones_training.learners.base import make_learner
 from knucklebones_training.loading import load_config
@@ -34,11 +34,11 @@ def test_the_judge_gives_the_values_that_it_was_trained_to(rules):
     for _ in range(3):
         learner.play_round()
     states, judge = some_games(rules, 40), LearnedJudge(learner.export())
-    rewards = learner.network(Splitter(learner.rules)(states)).detach().numpy()
+    rewards = learner.network(PieceSplitter(learner.rules)(states)).detach().numpy()
     assert rewards.std() > 0.001
     expected = (1 + rewards * (1 - 2 * states["turn"])) / 2
-    np.testing.assert_allclose(judge.expected(states), expected, atol=2e-6)
-    assert judge.expected(states[7:8]) == judge.expected(states)[7]
+    np.testing.assert_allclose(judge.state_values(states), expected, atol=2e-6)
+    assert judge.state_values(states[7:8]) == judge.state_values(states)[7]
 
 
 def test_a_roll_of_both_hands_is_no_move():
@@ -86,6 +86,6 @@ def test_one_command_makes_a_judge_that_the_others_find(cli, tmp_path, monkeypat
 
 def test_a_stored_judge_keeps_its_values():
     judge = LearnedJudge(Export.load(FIXTURES / "judge-v2.safetensors"))
-    found = judge.expected(some_games(judge.rules.options(), 30))
+    found = judge.state_values(some_games(judge.rules.options(), 30))
     pinned = json.loads((FIXTURES / "judge-values.json").read_text())
     np.testing.assert_allclose(found, pinned, atol=1e-5)

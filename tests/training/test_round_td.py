@@ -12,7 +12,7 @@ from knucklebones_env.game.transitions import copied
 from knucklebones_env.judges.base import for_player
 from knucklebones_env.judges.learned import learned_judge
 from knucklebones_env.networks.export import Export
-from knucklebones_env.networks.piece_net.pieces import Splitter
+from knucklebones_env.networks.piece_net.pieces import PieceSplitter
 from knucklebones_training import train
 from knucklebones_training.learners.base import make_learner
 from knucklebones_training.loading import load_config
@@ -30,9 +30,9 @@ def test_the_judge_gives_a_rounds_end_the_value_that_it_was_trained_to(others):
     assert 32 * 17 <= learner.moves <= 32 * 18 < learner.searched
     learner.play_round()
     states, net = copied(learner.games.states), learner.network.ends
-    rewards = net(Splitter(net.rules)(states)).detach().numpy()
+    rewards = net(PieceSplitter(net.rules)(states)).detach().numpy()
     assert dice_due(states).all() and rewards.std() > 0.001
-    found = learned_judge(learner.export()).expected(states)
+    found = learned_judge(learner.export()).state_values(states)
     np.testing.assert_allclose(found, for_player(states["turn"], (1 + rewards) / 2), atol=2e-6)
 
 
@@ -44,7 +44,7 @@ def test_it_learns_the_ends_of_rounds_without_the_table():
         learner.play_round()
     solve_once(faces=2, open_hand=True)
     judges = learned_judge(learner.export()), kb.load_judge(faces=2, open_hand=True)
-    found, exact = (judge.expected(learner.games.states) for judge in judges)
+    found, exact = (judge.state_values(learner.games.states) for judge in judges)
     assert (found - exact).std() < 0.4 * exact.std()
 
 
@@ -89,5 +89,5 @@ def test_a_stored_judge_keeps_its_values():
     judge = learned_judge(Export.load(FIXTURES / "rounds-v2.safetensors"))
     ended = kb.State.at("125,3,64/3,45,21", open_hand=True)
     within = kb.State.at("125,3,64/3,45,21", hands=([1, 4], [2, 6, 6]), open_hand=True)
-    found = judge.expected(structs_of([ended, within], judge.rules))
+    found = judge.state_values(structs_of([ended, within], judge.rules))
     np.testing.assert_allclose(found, [0.093326, 0.768242], atol=1e-5)

@@ -12,7 +12,7 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 from threadpoolctl import ThreadpoolController
 
-from knucklebones_env.errors import InputError, is_lack_of_memory
+from knucklebones_env.errors import InputError, is_out_of_memory
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's parameters for `mallopt`
 
@@ -84,7 +84,7 @@ def explaining_out_of_memory() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if not is_lack_of_memory(error):
+        if not is_out_of_memory(error):
             raise
         raise InputError(
             "Training ran out of memory. Lower the config's n_envs, batch_size, threads or "

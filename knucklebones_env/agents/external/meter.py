@@ -32,8 +32,8 @@ class QueryMeter:
 
     forecast: Callable[[Opponent], int]  # about how many queries an agent will get
     advice: str  # ends the warning, and says how to make fewer queries
-    most: int | None = None  # the budget of queries
-    asked: int = 0  # queries so far
+    max_queries: int | None = None
+    queries: int = 0  # so far
     # Seconds a query, in each agent's first few calls.
     latencies: defaultdict[Opponent, list[float]] = field(default_factory=lambda: defaultdict(list))
 
@@ -48,7 +48,7 @@ class QueryMeter:
     def warn_if_slow(self, agent: Opponent, latency: float) -> None:
         if latency < _MIN_LATENCY:
             return
-        queries = min(self.forecast(agent), self.most or sys.maxsize)
+        queries = min(self.forecast(agent), self.max_queries or sys.maxsize)
         if (wait := latency * queries) > _LONG_WAIT:
             span = f"{wait / 3600:,.1f} hours" if wait > 7200 else f"{wait / 60:.0f} minutes"
             log.warning(
@@ -70,12 +70,12 @@ def metered(
     """
     if (meter := _active_meter.get()) is None or not calls * batch_size:
         return call
-    if meter.most is not None and meter.asked + calls * batch_size > meter.most:
+    if meter.max_queries is not None and meter.queries + calls * batch_size > meter.max_queries:
         raise InputError(
-            f"Stopped after {meter.asked:,} questions, since {agent.name} needs more than "
-            f"max_questions ({meter.most:,}) to finish. Raise it, or play fewer games."
+            f"Stopped after {meter.queries:,} questions, since {agent.name} needs more than "
+            f"max_questions ({meter.max_queries:,}) to finish. Raise it, or play fewer games."
         )
-    meter.asked += calls * batch_size
+    meter.queries += calls * batch_size
     latencies = meter.latencies[agent]
 
     def timed(*args: _Params.args, **kwargs: _Params.kwargs) -> _Result:

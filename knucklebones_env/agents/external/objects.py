@@ -101,7 +101,7 @@ class ExternalAgent(Opponent):
         if not self._picks_actions:
             return True
         games = probe_games(self.rules)
-        actions = self._actions(games, games.everyone)
+        actions = self._actions(games, games.all_indices)
         if is_deterministic(actions, lambda index: self._actions(games, index)):
             return False
         if not self.has_probabilities:
@@ -109,7 +109,7 @@ class ExternalAgent(Opponent):
                 f"The agent {self.name} gives different moves for the same observation, so its "
                 "moves alone do not say how it plays. Give it probabilities(observations, masks)."
             )
-        if not is_sample_of(actions, self._probabilities(games, games.everyone, None)):
+        if not is_sample_of(actions, self._probabilities(games, games.all_indices, None)):
             raise UnknownPlayError(
                 f"The agent {self.name} moves at random, but not by its own probabilities. Make "
                 "them agree, or take away act and act_batch so that it is sampled."

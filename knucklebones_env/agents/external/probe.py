@@ -27,7 +27,7 @@ def probe_games(rules: Rules) -> Games:
     games.reset()
     for _ in range(_MOVES):
         visited.append(games.states.copy())
-        games.step(player.choose(games, games.everyone))
+        games.step(player.choose(games, games.all_indices))
         games.reset(np.flatnonzero(games.states["over"]))
     return games_of(rules, joined(visited))
 

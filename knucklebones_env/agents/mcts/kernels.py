@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ...game.chance import draw
 from ...game.jit import inlined, kernel
 from ...game.layout import NOBODY, Floats, Ints, Masks, States, Struct
-from ...game.rules import give_roll, play, roller
+from ...game.rules import apply_roll, play, roller
 
 NONE = -1
 NODE = np.dtype(
@@ -100,7 +100,7 @@ def _expand(
         s: Struct = states[num_nodes + k]
         while roller(s) != NOBODY:
             face = k + (draw(s, s.faces) if dice > 1 else 0)
-            give_roll(s, roller(s), 1 + face - (s.faces if face >= s.faces else 0))
+            apply_roll(s, roller(s), 1 + face - (s.faces if face >= s.faces else 0))
         node: Struct = nodes[num_nodes + k]
         node.move, node.sibling = m, move.outcome
         move.outcome = num_nodes + k

@@ -13,7 +13,7 @@ from ...game.chance import draw, seed_streams
 from ...game.jit import kernel
 from ...game.layout import NOBODY, Ints, States, Struct
 from ...game.options import MAX_FACES
-from ...game.rules import give_roll, roller
+from ...game.rules import apply_roll, roller
 from ...game.transitions import copied
 
 # Rolls are enumerated if they are at most this many times the sample: the mean is then exact.
@@ -78,7 +78,7 @@ def _roll_stratified(rolled: States, faces: Ints) -> None:
             for k in range(len(faces)):  # a Fisher-Yates shuffle
                 other = k + draw(first, len(faces) - k)
                 faces[k], faces[other] = faces[other], faces[k]
-                give_roll(rolled[at + k], player, faces[k])
+                apply_roll(rolled[at + k], player, faces[k])
 
 
 def after_stratified_rolls(states: States, seeds: NDArray[np.uint64], samples: int) -> States:

@@ -22,7 +22,8 @@ from .rolls import weighted_rolls
 
 _NODES_PER_CALL = 2**22  # Python sees Ctrl-C between calls
 _GROWTH = 1.4  # each die multiplies a search's nodes by this, beyond the hands that it adds
-# Before a roll, `expected` averages the net over so many hands, and searches about so many or more.
+# Before a roll, `state_values` averages the net over the first number of hands, and searches about
+# the second or more.
 _SAMPLED_HANDS, _MIN_SEARCHED = 1020, 128
 _MIN_VARIANCE = 0.02  # added to a roll's variance, since the net is sometimes sure and wrong
 
@@ -44,7 +45,7 @@ class RollEstimate(NamedTuple):
     scores: Scores  # and what its search found
 
 
-def likely_nodes(states: States) -> NDArray[np.float64]:
+def estimated_nodes(states: States) -> NDArray[np.float64]:
     """[game]: roughly how many nodes it takes to search each round to its end.
 
     That is the number of pairs of hands that may be left, times a factor for each die in hand.
@@ -82,7 +83,7 @@ class RoundSearch(Judge):
             moves[lost] = self._greedy_moves(copied(states, lost))
         return SearchResult(scores, moves, settled)
 
-    def options(self, states: States, only: Flags | None = None) -> Floats:
+    def action_values(self, states: States, only: Flags | None = None) -> Floats:
         values, regrets = self.regrets(states, only)
         return (values[:, None] - regrets).astype(np.float32)
 
@@ -91,9 +92,9 @@ class RoundSearch(Judge):
     ) -> tuple[Scores, Scores]:
         """The mover's value [game], and what each move gives up of it, [game, action].
 
-        A regret is NaN where `Judge.options` is. Every move is searched to the horizon that `best`
-        reaches, so the least regret among all legal moves is 0. A regret above `margin` is NaN too,
-        since a bound is far quicker to find than a value.
+        A regret is NaN where `Judge.action_values` is. Every move is searched to the horizon that
+        `best` reaches, so the least regret among all legal moves is 0. A regret above `margin` is
+        NaN too, since a bound is far quicker to find than a value.
         """
         actions, ready = self.rules.actions, in_round(states)
         roots = copied(states, ready)
@@ -117,7 +118,7 @@ class RoundSearch(Judge):
         regrets[ready[games], slots % actions] = values[ready[games]] - after
         return values, np.where(regrets > margin, np.nan, regrets)
 
-    def expected(self, states: States) -> Scores:
+    def state_values(self, states: States) -> Scores:
         scores, waiting = self.best(states).scores, np.flatnonzero(dice_due(states))
         seeds = np.zeros(len(waiting), np.uint64)
         quick = RoundSearch(self._net, max(1, self.nodes // _MIN_SEARCHED))
@@ -143,7 +144,7 @@ class RoundSearch(Judge):
         """
         rolled, probs = weighted_rolls(states, self.rules.faces, seeds, hands)
         real, (net_values, costs) = probs > 0, np.zeros((2, *probs.shape))
-        net_values[real], costs[real] = _scores(self._net.rewards(rolled)), likely_nodes(rolled)
+        net_values[real], costs[real] = _scores(self._net.rewards(rolled)), estimated_nodes(rolled)
         counts = np.sqrt(effort / (probs * costs).sum(axis=1, keepdims=True).clip(1, self.nodes))
         inclusion = probs * np.sqrt(net_values * (1 - net_values) + _MIN_VARIANCE)
         inclusion *= counts.clip(1) / inclusion.sum(axis=1, keepdims=True)
@@ -162,7 +163,7 @@ class RoundSearch(Judge):
         """A `deepening.Task` for each game. `guesses` are player 0's values, to start from."""
         tasks = np.zeros(len(states), TASK)
         tasks["dice"] = states["hands"].sum(axis=(1, 2))
-        tasks["to_the_end"] = likely_nodes(states) <= 0.75 * self.nodes
+        tasks["to_the_end"] = estimated_nodes(states) <= 0.75 * self.nodes
         tasks["nodes"] = np.where(tasks["to_the_end"], self.nodes, self._short)
         tasks["value"] = WIN * (2 * for_player(states["turn"], guesses) - 1)
         return tasks

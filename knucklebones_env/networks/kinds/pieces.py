@@ -11,7 +11,7 @@ from ..architecture import TIE_BREAK, Architecture
 from ..ops import Array, Ops
 
 
-class Pieces(Architecture, name="judge"):
+class PieceJudge(Architecture, name="judge"):
     """One piece net, with a policy that is all but greedy in the values of the afterstates."""
 
     default_hidden, uses_rules = None, True
@@ -23,7 +23,7 @@ class Pieces(Architecture, name="judge"):
         return logits + ops.constant(TIE_BREAK[rules.actions]), q_values
 
 
-class Rounds(Pieces, name="rounds"):
+class Rounds(PieceJudge, name="rounds"):
     """One piece net for a round of open hand in progress, and another for its end."""
 
     def check_rules(self, rules: Rules) -> None:

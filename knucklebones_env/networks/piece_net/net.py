@@ -26,7 +26,7 @@ from ...game.options import Rules
 from ...game.transitions import copied
 from ..ops import Array, Ops, ShapeOps
 from .features import piece_features
-from .pieces import Numbers, Pieces, Splitter, list_pieces
+from .pieces import Numbers, Pieces, PieceSplitter, list_pieces
 from .sparse import GROUP, add_active
 
 ENDS = "ends."  # begins the names of the second net's weights, in a `rounds` export
@@ -154,7 +154,7 @@ class PieceNet:
     """
 
     def __init__(self, ops: Ops, rules: Rules, hidden: tuple[int, ...], prefix: str = "") -> None:
-        self.rules, self.split, width = rules, Splitter(rules), hidden[0]
+        self.rules, self.split, width = rules, PieceSplitter(rules), hidden[0]
         embeddings = [
             encode(ops, part, x, width, prefix) for part, x in piece_features(rules).items()
         ]

@@ -36,7 +36,7 @@ from ...game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS, Rules
 from ...game.rows import COUNT, FACE_AT, FILL, LINE_PAIRS
 from ...game.rules import filled, held, owned, score, worth
 
-# [game, Splitter.width]: each row is a count, that many numbers of pieces, and then zeros.
+# [game, PieceSplitter.width]: each row is a count, that many numbers of pieces, and then zeros.
 Pieces: TypeAlias = NDArray[np.uint16]
 Numbers: TypeAlias = NDArray[np.int16]
 
@@ -171,7 +171,7 @@ def _list_batch(
             list_pieces(s, starts, row_number, duel, out, i)
 
 
-class Splitter:
+class PieceSplitter:
     """Lists the pieces of games under one set of rules. A finished game has none."""
 
     def __init__(self, rules: Rules) -> None:

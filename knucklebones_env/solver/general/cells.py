@@ -12,7 +12,7 @@ from ...game.jit import inlined, kernel
 from ...game.layout import Flags, Ints, States, Struct
 from ...game.options import CELLS, GRID, MAX_FACES, MAX_WORTH, ROWS
 from ...game.rows import FILL
-from ...game.rules import call_for_dice, filled, has_finished, held, owned
+from ...game.rules import filled, has_finished, held, mark_dice_due, owned
 
 NOWHERE = -1  # in place of a cell, lane, step or hand that does not exist
 MIDDLE = 1  # the row that Lines keeps in place when it swaps the other two
@@ -109,7 +109,7 @@ def _step(s: Struct, played_only: bool) -> tuple[int, bool]:
         return 2 if s.betting else 2 + 2 * free, False
     if mine + theirs == 0:
         return ROLL, False
-    call_for_dice(s)
+    mark_dice_due(s)
     fresh = mine == s.unrolled[0] and theirs == s.unrolled[1]
     unplayed = played_only and not fresh and filled(s, 0) + filled(s, 1) == 0
     if mine == 0 or mine > s.unrolled[0] or theirs > s.unrolled[1] or unplayed:

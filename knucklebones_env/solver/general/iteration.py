@@ -36,7 +36,7 @@ class Seat(NamedTuple):
     rounding: float  # DOWN, NEAREST or UP, from backups.py
 
 
-class Iteration:
+class ValueIteration:
     """In-place (Gauss-Seidel) value iteration on `values` [seat to move, cell], the mover's values.
 
     With one seat, both players follow it. A match is solved by backward induction over its games,

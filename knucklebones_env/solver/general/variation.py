@@ -30,7 +30,7 @@ class VariationTable(TableFile):
         self.space = Space(rules, merged=True)
         self._map(bricks_of(self.space), VALUE)
 
-    def expected(self, states: States) -> NDArray[np.float64]:
+    def state_values(self, states: States) -> NDArray[np.float64]:
         """Player 0's value in unfinished games, before a roll or with open hand in mid-round."""
         movers = self._read(self.space.locate(states)) / ONE
         return np.where(states["turn"], 1 - movers, movers)
@@ -38,4 +38,4 @@ class VariationTable(TableFile):
     @property
     def first_player(self) -> float:
         """The starter's expected score under perfect play."""
-        return float(self.expected(openings(self.space.rules))[0])
+        return float(self.state_values(openings(self.space.rules))[0])

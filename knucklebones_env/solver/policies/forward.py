@@ -25,7 +25,7 @@ from ..general.cells import ENDED, ROLL, STEPS, Atlas, find, lay_out
 from ..general.graph import Moves, Rolls, moves_of, rolls_of
 from ..general.iteration import Policy
 from ..general.space import LOST, WON, Space
-from ..size import plain_zeros
+from ..size import zeros_without_huge_pages
 
 Mass: TypeAlias = NDArray[np.float64]  # [seat to move, cell]
 _U = np.uint64  # indexes of this type skip the check for negative ones
@@ -40,7 +40,7 @@ def score_bounds(
     """
     require_memory(16 * space.cells, "Working out the score", "Close other programs.")
     atlas, moves, rolls = space.atlas, moves_of(space), rolls_of(space)
-    mass: Mass = plain_zeros((2, space.cells), np.float64)
+    mass: Mass = zeros_without_huge_pages((2, space.cells), np.float64)
     mass[[0, 1], space.locate(openings(space.rules))] = 0.5
     weights = policies[0].weights, policies[1].weights
     scales = 1 / (policies[0].total * space.dice), 1 / (policies[1].total * space.dice)

@@ -14,7 +14,7 @@ from ...game.transitions import copied
 from ...machine import require_memory
 from ..general.iteration import Policy
 from ..general.space import Space
-from ..size import plain_zeros
+from ..size import zeros_without_huge_pages
 
 Probs = NDArray[np.float64]  # [game, action]
 
@@ -113,7 +113,7 @@ def _table(shape: tuple[int, int, int], dtype: type[np.unsignedinteger]) -> NDAr
     size = shape[0] * shape[1] * shape[2] * np.dtype(dtype).itemsize
     # Four values of four bytes for each cell come next.
     require_memory(size + 16 * shape[0], "Keeping an agent's every move", "Close other programs.")
-    return plain_zeros(shape, dtype)
+    return zeros_without_huge_pages(shape, dtype)
 
 
 def _rows(weights: NDArray[np.uint32]) -> NDArray[np.void]:

@@ -21,9 +21,9 @@ from ...game.state import openings
 from ...machine import cores, require_memory
 from ...progress import Advance
 from ..general.backups import DOWN, ONE, UP, ValueArray, widest_gap
-from ..general.iteration import Iteration, Policy, Seat
+from ..general.iteration import Policy, Seat, ValueIteration
 from ..general.space import Space
-from ..size import plain_zeros
+from ..size import zeros_without_huge_pages
 
 _THREADS_FROM = 200_000  # cells; below this, handing work to a thread costs more than it saves
 
@@ -37,7 +37,7 @@ class ValueBounds:
     high: float
     sweeps: int
 
-    def expected(self, states: States, seat: int) -> NDArray[np.float64]:
+    def state_values(self, states: States, seat: int) -> NDArray[np.float64]:
         """Player 0's value in unfinished games, where player 0 has `seat`."""
         turn = states["turn"]
         movers = self.values[turn ^ seat, self.space.locate(states)] / ONE
@@ -55,12 +55,14 @@ def bound_values(
 ) -> ValueBounds:
     """Sweep each game of a match until its values are within `error`, or for `max_sweeps`."""
     require_memory(16 * space.cells, "Working out the values", "Close other programs.")
-    iteration = Iteration(space)
+    iteration = ValueIteration(space)
     # Bound b is from below for seat b, and so from above for the other.
-    bounds = [plain_zeros((2, space.cells), np.uint32)]
+    bounds = [zeros_without_huge_pages((2, space.cells), np.uint32)]
     # Against itself, a policy's second bound is its first with the seats swapped.
     runs = range(1 if policies[0] is policies[1] else 2)
-    bounds.append(plain_zeros((2, space.cells), np.uint32) if len(runs) > 1 else bounds[0][::-1])
+    bounds.append(
+        zeros_without_huge_pages((2, space.cells), np.uint32) if len(runs) > 1 else bounds[0][::-1]
+    )
     bounds[0][1] = bounds[1][0] = ONE
     seats = [[Seat(policies[s], DOWN if s == b else UP) for s in range(2)] for b in range(2)]
 

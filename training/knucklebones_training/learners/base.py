@@ -22,7 +22,7 @@ from knucklebones_env.game.layout import Floats, Ints
 from knucklebones_env.machine import cores, require_memory
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.kinds.module import Module
-from knucklebones_env.networks.kinds.pieces import Pieces
+from knucklebones_env.networks.kinds.pieces import PieceJudge
 
 from .. import hardware
 from ..config.named import check_fit, starting_point
@@ -84,11 +84,11 @@ class Learner(ABC):
     def unread_settings(cls, config: Config) -> Iterator[Unread]:
         """The keys that are set and would have no effect. A config that gives one is refused."""
         kind = config.policy.kind
-        if config.precision != "float32" and issubclass(config.network_class, Pieces | Module):
+        if config.precision != "float32" and issubclass(config.network_class, PieceJudge | Module):
             reason = f"it has no effect on policy.kind {kind}. Remove it."
             yield Unread("precision", reason, NETWORK_KEYS)
         if hardware.device_type(config.device) != "cpu" and issubclass(
-            config.network_class, Pieces
+            config.network_class, PieceJudge
         ):
             reason = f"policy.kind {kind} trains on the CPU alone. Remove it."
             yield Unread("device", reason, NETWORK_KEYS)
@@ -174,7 +174,7 @@ class Learner(ABC):
         movers = games.states["turn"].copy()
         rewards, ended = games.step_and_restart(actions)
         signs = np.where(games.states["turn"] == movers, 1, -1) * ~ended
-        return rewards[games.everyone, movers], signs
+        return rewards[games.all_indices, movers], signs
 
     def tensor(self, array: ArrayLike | Tensor) -> Tensor:
         """`array` as a tensor on the run's device. It shares memory where it can."""

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
 
-from knucklebones_env.agents.choices import any_legal
+from knucklebones_env.agents.choices import sample_legal
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.layout import Masks
 from knucklebones_env.game.observation import Layout
@@ -117,7 +117,7 @@ class Dqn(Learner):
         greedy_actions = (
             self._q_values(self.network.eval(), observations, masks).argmax(1).cpu().numpy()
         )
-        random_actions = any_legal(masks, rng)
+        random_actions = sample_legal(masks, rng)
         actions = np.where(rng.random(len(games)) < self._epsilon(), random_actions, greedy_actions)
 
         self.observations[row], self.masks[row], self.actions[row] = observations, masks, actions

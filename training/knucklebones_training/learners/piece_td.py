@@ -31,7 +31,7 @@ from knucklebones_env.game.state import openings
 from knucklebones_env.game.transitions import copied
 from knucklebones_env.networks.ops import NumpyOps
 from knucklebones_env.networks.piece_net.net import PieceNet
-from knucklebones_env.networks.piece_net.pieces import Pieces, Splitter
+from knucklebones_env.networks.piece_net.pieces import Pieces, PieceSplitter
 
 from ..config.schema import Config, Count, Section, Share
 from ..networks.piece_network import PieceNetwork
@@ -77,7 +77,7 @@ class PieceTD(Learner):
         # These games stand as a move leaves them, before any roll.
         self.games = self.make_games(count)
         self.games.states[:] = copied(self._openings, np.arange(count) % 2)
-        self.pieces = np.zeros((count * steps, Splitter(self.rules).width), np.uint16)
+        self.pieces = np.zeros((count * steps, PieceSplitter(self.rules).width), np.uint16)
         self.targets = np.zeros(count * steps, np.float32)
         self.rolls = 0  # steps that rolled both hands
 

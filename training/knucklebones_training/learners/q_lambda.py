@@ -85,7 +85,7 @@ class QLambda(Learner):
             actions = (q_values + q.temperature * rng.gumbel(size=q_values.shape)).argmax(axis=1)
             all_observations.append(observations)
             all_actions.append(actions)
-            q_taken[step] = q_values[games.everyone, actions]
+            q_taken[step] = q_values[games.all_indices, actions]
             rewards[step], signs[step] = self.step_games(games, actions)
             observations, masks = games.observe()
             q_values = self._q_values(observations, masks)

@@ -23,17 +23,17 @@ import torch
 from numpy.typing import NDArray
 from pydantic import Field
 
-from knucklebones_env.agents.choices import any_legal
+from knucklebones_env.agents.choices import sample_legal
 from knucklebones_env.game.batch import observe
 from knucklebones_env.game.chance import seed_streams
 from knucklebones_env.game.layout import Floats, Ints, States
 from knucklebones_env.game.state import openings
 from knucklebones_env.game.transitions import copied, joined, play_each, roll_all
 from knucklebones_env.judges.base import Scores, for_player
-from knucklebones_env.judges.rounds.search import RoundSearch, in_round, likely_nodes
+from knucklebones_env.judges.rounds.search import RoundSearch, estimated_nodes, in_round
 from knucklebones_env.networks.ops import NumpyOps
 from knucklebones_env.networks.piece_net.net import PieceNet, RoundNets
-from knucklebones_env.networks.piece_net.pieces import Pieces, Splitter
+from knucklebones_env.networks.piece_net.pieces import Pieces, PieceSplitter
 
 from ..config.schema import Config, Count, Section, Share
 from ..networks.piece_network import RoundsNetwork
@@ -81,7 +81,7 @@ class RoundTD(Learner):
         self.games.states[:] = copied(self._openings, np.arange(count) % 2)
         self._nets = self.network.within, self.network.ends
         self.kept: tuple[Samples, ...] = tuple(  # a replay buffer for each net
-            (np.zeros((0, Splitter(net.rules).width), np.uint16), np.zeros(0, np.float32))
+            (np.zeros((0, PieceSplitter(net.rules).width), np.uint16), np.zeros(0, np.float32))
             for net in self._nets
         )
 
@@ -143,7 +143,7 @@ class RoundTD(Learner):
         rolled, effort = copied(ends), settings.effort
         seed_streams(rolled, _seeds(rng, len(ends)))
         roll_all(rolled)
-        costs = likely_nodes(rolled).clip(0, _MAX_NODES)
+        costs = estimated_nodes(rolled).clip(0, _MAX_NODES)
         affordable = rng.random(len(ends)) ** 2 * costs < effort
         ends = copied(ends, np.flatnonzero(affordable & ~ends["over"]))
         after = deep.before_rolls(ends, _seeds(rng, len(ends)), settings.hands, effort)
@@ -177,7 +177,7 @@ class RoundTD(Learner):
         return joined(step[0] for step in reversed(steps)), np.concatenate(targets)
 
     def _random_moves(self, states: States, rng: np.random.Generator) -> Ints:
-        return any_legal(observe(states, self.rules)[1], rng)
+        return sample_legal(observe(states, self.rules)[1], rng)
 
     def _move(self, states: States, index: Ints, moves: Ints) -> None:
         moved = copied(states, index)

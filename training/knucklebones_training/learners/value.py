@@ -68,7 +68,7 @@ class _ValueLearner(Learner):
     def advance(self) -> dict[str, float]:
         rng, games = self.round_random(), self.games
         for _ in range(self.config.value.updates):
-            loss, move_scores = self._loss(*self.duels.of_movers(games.states, games.everyone))
+            loss, move_scores = self._loss(*self.duels.of_movers(games.states, games.all_indices))
             self.update(loss, len(games))
 
             # The noise also breaks ties between identical rows.

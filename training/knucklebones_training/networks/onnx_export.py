@@ -25,7 +25,7 @@ from knucklebones_env.game.options import Rules
 from knucklebones_env.networks.export import METADATA_KEY, Export, read_metadata
 from knucklebones_env.networks.graph import GRAPH, MAX_BYTES, WEIGHT_INPUT
 from knucklebones_env.networks.kinds.module import Module
-from knucklebones_env.networks.kinds.pieces import Pieces
+from knucklebones_env.networks.kinds.pieces import PieceJudge
 
 from .torch_ops import TorchOps
 
@@ -90,7 +90,7 @@ def _graph_of(export: Export) -> bytes:
     architecture, ops = export.architecture, TorchOps({}, torch.device("cpu"))
     if isinstance(architecture, Module):
         return export.weights[GRAPH].tobytes()
-    if isinstance(architecture, Pieces):
+    if isinstance(architecture, PieceJudge):
         raise InputError(
             "A judge network plays out each move by the rules, which ONNX cannot hold. "
             "Export it as .safetensors, which also runs without torch."

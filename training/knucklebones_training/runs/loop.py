@@ -16,7 +16,7 @@ from knucklebones_env.files import PathLike
 from knucklebones_env.judges.find import solve_if_quick
 from knucklebones_env.networks.export import Export
 from knucklebones_env.progress import Advance
-from knucklebones_env.runs import Row, checkpoints
+from knucklebones_env.runs import MetricsRow, checkpoints
 
 from ..config.schema import Config
 from ..learners.base import DivergedError, Learner, make_learner
@@ -59,8 +59,8 @@ def run(
     resume: bool = False,
     announce: Callable[[str], None] = log.info,
     report: Advance | None = None,
-    on_checkpoint: Callable[[Row], None] | None = None,
-) -> Row:
+    on_checkpoint: Callable[[MetricsRow], None] | None = None,
+) -> MetricsRow:
     """Train into `out`, and give the last row of metrics.
 
     `announce` gets a few lines on what the run will do. `on_checkpoint` gets the steps and the
@@ -90,7 +90,7 @@ class _Trainer:
     """A learner with its folder and monitor: it iterates, evaluates and saves on schedule."""
 
     def __init__(
-        self, config: Config, folder: RunFolder, on_checkpoint: Callable[[Row], None]
+        self, config: Config, folder: RunFolder, on_checkpoint: Callable[[MetricsRow], None]
     ) -> None:
         self.config, self.folder, self._on_checkpoint = config, folder, on_checkpoint
         self._fresh = not checkpoints(folder.path)
@@ -164,7 +164,7 @@ class _Trainer:
     def _seconds(self) -> float:
         return round(time.monotonic() - self._start_time, 2)
 
-    def _score(self, statistics: Row) -> None:
+    def _score(self, statistics: MetricsRow) -> None:
         export = self._export()
         row = {"steps": self.learner.steps, "seconds": self._seconds()}
         row |= {name: value for name, value in statistics.items() if name not in row}

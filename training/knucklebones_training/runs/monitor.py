@@ -29,7 +29,7 @@ from knucklebones_env.judges.base import Judge
 from knucklebones_env.judges.find import find_judge
 from knucklebones_env.networks.export import Export
 from knucklebones_env.results import gap_name
-from knucklebones_env.runs import METRICS_FILE, Row
+from knucklebones_env.runs import METRICS_FILE, MetricsRow
 from knucklebones_env.solver import is_solvable
 from knucklebones_env.solver.size import require_measurable
 
@@ -55,7 +55,7 @@ class Monitor:
         self._baselines = {s: opponent(s, rules) for s in config.evaluation.against + fixed}
         plays_itself = getattr(pool, "latest", 0) or getattr(pool, "snapshots", 0)
         self._targets = [] if plays_itself else fixed
-        self.rows: list[Row] = []
+        self.rows: list[MetricsRow] = []
         self._tensorboard: SummaryWriter | None = None
         self._rows_logged = 0
 
@@ -64,7 +64,7 @@ class Monitor:
         """Found on first use, since a small game is solved only once the run is sure to begin."""
         return find_judge(self._rules)
 
-    def score(self, export: Export, statistics: Row) -> bool:
+    def score(self, export: Export, statistics: MetricsRow) -> bool:
         """Add a row for `export`, and say whether it is the best so far."""
         agent, row, judge = Exported("policy", export), dict(statistics), self._judge
         if export.rules == SUITE_RULES:
@@ -89,7 +89,7 @@ class Monitor:
         self.rows.append(row)
         return self._is_best(row)
 
-    def _is_best(self, row: Row) -> bool:
+    def _is_best(self, row: MetricsRow) -> bool:
         """Whether `row`, the newest, beats or ties every earlier one.
 
         Rows are ranked by the least noisy measure they have: regret, then the gap, then the scores.
@@ -135,7 +135,7 @@ class Monitor:
                 self._tensorboard.close()
 
 
-def gap_text(row: Row, rules: Rules) -> str:
+def gap_text(row: MetricsRow, rules: Rules) -> str:
     """A row's gap, by the name of what it measures, and with its 95% interval."""
     reference = "perfect" if is_solvable(rules) else "champion"
     name = gap_name({"exact": row["judge_exact"], "reference": reference})

@@ -58,7 +58,7 @@ class SoloVecEnv(SoloBatch, VecEnv):
         rule_options: RuleOptions,
     ) -> None:
         self._set_up(rule_options, render_mode, illegal)
-        self._deal(num_envs, opponent)
+        self._create_games(num_envs, opponent)
         reseed(self._games, seed)
         self._limit, self._start_time = limit, time.time()
         self._actions = np.zeros_like(self._steps)
@@ -85,14 +85,14 @@ class SoloVecEnv(SoloBatch, VecEnv):
         games.open(strict=self._strict)
         self._begun, self._steps[:] = True, 0
         observations, masks = games.observe(LEARNER)
-        self.reset_infos = self._infos(games.everyone, masks)
+        self.reset_infos = self._infos(games.all_indices, masks)
         self._renderer.changed(games)
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self._require_reset()
-        self._games.require_answered()
-        self._actions = self._games.checked(actions, strict=self._strict).copy()
+        self._games.require_no_failed_reply()
+        self._actions = self._games.check_actions(actions, strict=self._strict).copy()
 
     def step_wait(self) -> VecEnvStepReturn:
         games = self._games
@@ -102,7 +102,7 @@ class SoloVecEnv(SoloBatch, VecEnv):
         done = over | (self._steps >= (self._limit or np.inf))
         # SB3 keeps the last observations, so an array is never reused.
         observations, masks = games.observe(LEARNER)
-        infos = self._infos(games.everyone, masks)
+        infos = self._infos(games.all_indices, masks)
         for info, truncated in zip(infos, (done & ~over).tolist(), strict=True):
             info["TimeLimit.truncated"] = truncated
 

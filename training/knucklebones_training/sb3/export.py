@@ -116,16 +116,16 @@ def _weights(layers: list[nn.Linear], hidden: str, last: str) -> dict[str, Float
 def _check(exported: Opponent, source: sb3.Model) -> None:
     """Refuse an export whose moves, probabilities or values differ from the model's."""
     games = probe_games(source.rules)
-    ratings = source.rate(games, games.everyone)
-    probs = exported.policy_probs(games, games.everyone)
+    ratings = source.rate(games, games.all_indices)
+    probs = exported.policy_probs(games, games.all_indices)
     if not sb3.are_best(ratings, probs.argmax(axis=1)):
         share = (probs.argmax(axis=1) == ratings.argmax(axis=1)).mean()
         raise _differs(f"they agree on {share:.1%} of the moves in {len(games):,} positions")
     if abs(probs - softmax(ratings)).max() > _TOLERANCE:
         raise _differs("their probabilities differ")
     if exported.has_critic:
-        values = exported.critic(games, games.everyone)
-        if abs(values - source.critic(games, games.everyone)).max() > _TOLERANCE:
+        values = exported.critic(games, games.all_indices)
+        if abs(values - source.critic(games, games.all_indices)).max() > _TOLERANCE:
             raise _differs("their values differ")
 
 

@@ -1,4 +1,4 @@
-"""The benchmark's runs as Ray tasks. Results come back by value, so nodes share no disk."""
+"""The benchmark's runs as Ray tasks. JobResults come back by value, so nodes share no disk."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 import ray
 
 from knucklebones_env.benchmark.folder import Run
-from knucklebones_env.benchmark.job import Job, Moved, Results
+from knucklebones_env.benchmark.job import Job, JobResults, ProgressCallback
 from knucklebones_env.benchmark.workers import run_job
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import write_bytes
@@ -21,7 +21,7 @@ _RETRIES = 3  # for each run, after its node is lost
 _LOG_BYTES = 2**20  # how much of a log's end comes back
 
 
-def on_ray(jobs: Sequence[Job], moved: Moved, parallel: int | None = None) -> Results:
+def on_ray(jobs: Sequence[Job], moved: ProgressCallback, parallel: int | None = None) -> JobResults:
     """Run the jobs on Ray, at one core each, and yield each (job, run) as it ends.
 
     Call it within `cluster.connected`. Progress is known only as runs end.

@@ -20,7 +20,7 @@ from ....errors import InputError
 from ....game.layout import Floats
 from ....game.observation import Layout, read_states
 from ....game.options import MAX_FACES, Rules
-from ...choices import any_legal
+from ...choices import sample_legal
 
 _GymWrapper = gymnasium.Wrapper[Floats, int, Floats, int]
 _Wrapper = TypeVar("_Wrapper")
@@ -211,7 +211,7 @@ def _probe_wrapper(wrapper: vec_env.VecEnvWrapper | _GymWrapper, rules: Rules) -
     changed, rng = set(), np.random.default_rng(0)
     for _ in range(_TRIAL_STEPS):
         masks = np.array([game.get_wrapper_attr("action_masks")() for game in games])
-        actions = any_legal(masks, rng)
+        actions = sample_legal(masks, rng)
         observations, rewards, _, _ = env.step(actions)
         for what, outside, inside in (
             ("observations", observations, [game.last_observation for game in games]),

@@ -65,7 +65,7 @@ class CompiledPolicy:
         self, games: Games, shard: slice, rng: np.random.Generator, rollout: Rollout
     ) -> None:
         """As rollout.py's `collect`, for a learner that has no opponent but itself."""
-        rules, index, network = self._rules, games.everyone[shard], self._network
+        rules, index, network = self._rules, games.all_indices[shard], self._network
         noise = gumbel_noise(rng, (len(rollout.actions), rules.actions, len(index)))
         switches, script = (rules.lines, rules.open_hand, rules.betting), np.zeros(0, np.int8)
         self_play(network.net, network.work, games.states, switches, script, index, noise, rollout)

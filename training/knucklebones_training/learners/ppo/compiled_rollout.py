@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from knucklebones_env.game.chance import draw, roll_dice
+from knucklebones_env.game.batch import restart
+from knucklebones_env.game.chance import roll_dice
 from knucklebones_env.game.jit import inlined, kernel
 from knucklebones_env.game.layout import Floats, Ints, Masks, States, Struct
 from knucklebones_env.game.observation import Switches, write_mask, write_observation
-from knucklebones_env.game.position import EMPTY, row_codes
-from knucklebones_env.game.rules import begin, play
+from knucklebones_env.game.rules import play
 from knucklebones_env.networks.architecture import TIE_STEP
 
 from ...networks.compiled.passes import forward
@@ -21,7 +21,6 @@ from .rollout import Rollout
 
 LOG_PROBS, PROBS, Q_VALUES = range(3)  # rows of `Workspace.policy`
 _ONE = np.float32(1)
-_EMPTY_GRIDS = row_codes(EMPTY)
 
 
 @inlined
@@ -107,8 +106,7 @@ def _step(
     out.rewards[step, i] = s.result * (1 - 2 * mover)
     out.signs[step, i] = 0 if s.over else 1 if s.turn == mover else -1
     if s.over:
-        begin(s, draw(s, 2), _EMPTY_GRIDS)
-        s.scripted = 0
+        restart(s)
         roll_dice(s, script)
 
 

@@ -109,7 +109,7 @@ class Pool:
         if self._config.snapshots and steps % self._config.snapshot_every < iteration_steps:
             self.add_snapshot()
         if steps == 0:
-            self.begin(games, games.everyone, rng)
+            self.begin(games, games.all_indices, rng)
 
     def add_snapshot(self) -> None:
         """Freeze the current policy. Once the pool is full, it replaces the oldest snapshot."""

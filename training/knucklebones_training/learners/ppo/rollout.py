@@ -70,7 +70,7 @@ def collect(
 
     A step is the learner's move, and any replies from `pool`. A game that ends restarts at once.
     """
-    out, index = Rollout._make(array[:, shard] for array in rollout), games.everyone[shard]
+    out, index = Rollout._make(array[:, shard] for array in rollout), games.all_indices[shard]
     columns = np.arange(len(index))
     out.observations[0], out.masks[0] = observations, masks = games.observe(index=index)
     prediction = policy.predict(observations, masks)

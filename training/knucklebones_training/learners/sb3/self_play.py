@@ -42,10 +42,10 @@ class PoolEnv(VecEnv):
         return self._observe()
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._actions = self.games.checked(actions, strict=False)
+        self._actions = self.games.check_actions(actions, strict=False)
 
     def step_wait(self) -> VecEnvStepReturn:
-        rewards, signs = self.pool.play(self.games, self.games.everyone, self._actions, self.rng)
+        rewards, signs = self.pool.play(self.games, self.games.all_indices, self._actions, self.rng)
         return self._observe(), rewards, signs == 0, [{} for _ in range(self.num_envs)]
 
     def _observe(self) -> Floats:
@@ -119,7 +119,7 @@ class SelfPlayEnv(PoolEnv):
             self.rng = np.random.default_rng(self._seeds[0])
             self._reset_seeds()
         self.games.reset()
-        self.pool.begin(self.games, self.games.everyone, self.rng)
+        self.pool.begin(self.games, self.games.all_indices, self.rng)
         return self._observe()
 
     def step_wait(self) -> VecEnvStepReturn:
