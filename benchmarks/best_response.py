@@ -34,18 +34,19 @@ class Agent:
 
 
 def card(agent: str) -> None:
-    """The CPU time of `evaluate --exact`, as a multiple of the best response that it holds."""
+    """The time of `evaluate --exact`, as a multiple of that of the best response that it holds."""
 
-    def timed(measure, **options) -> float:
-        began = time.process_time()
+    def timed(measure, **options) -> tuple[float, float]:
+        wall, cpu = time.perf_counter(), time.process_time()
         measure(agent, **options)
-        return time.process_time() - began
+        return time.perf_counter() - wall, time.process_time() - cpu
 
     kb.evaluate("random", "greedy", rules={"faces": 2}, games=2, exact=True)  # loads the kernels
-    kb.gap(agent, games=2)  # solves the game
+    kb.evaluate(agent, games=2)  # solves the game, and loads the agent's kernels
     bare = timed(kb.best_response, error=1e-4)
-    print(f"best_response(error=1e-4): {bare:.1f} s of CPU", flush=True)
-    print(f"evaluate --exact: {timed(kb.evaluate, exact=True) / bare:.2f} x that")
+    print(f"best_response(error=1e-4): {bare[0]:.1f} s, and {bare[1]:.1f} s of CPU", flush=True)
+    whole = timed(kb.evaluate, exact=True)
+    print(f"evaluate --exact: {whole[0] / bare[0]:.2f} x, and {whole[1] / bare[1]:.2f} x the CPU")
 
 
 def main() -> None:

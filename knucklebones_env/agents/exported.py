@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from ..game.layout import Floats, Ints, Masks
 from ..game.options import Rules
 from ..networks.export import Export
 from ..oversight import Origin
+from ..solver.storage import rule_flags
 from .base import Opponent, RatingOpponent
 from .choices import Probs, Ratings, sample, softmax
 from .external.onnx_file import OnnxExport
@@ -34,7 +34,7 @@ class Exported(RatingOpponent):
         sha256: str | None = None,
     ) -> None:
         super().__init__(name, export.rules, seed)
-        self.export: Any = export
+        self.export = export
         self.has_critic, self._sha256 = export.has_critic, sha256
         self.origin = origin_of(export)
 
@@ -57,8 +57,8 @@ class Exported(RatingOpponent):
     def priors_and_values(
         self, games: Games, observations: Floats, masks: Masks
     ) -> tuple[Probs, NDArray[np.floating]]:
-        logits, scores = self.export.logits_and_values(observations, masks)  # in one pass
-        return softmax(np.where(masks, logits.astype(np.float64), -np.inf)), scores
+        logits, values = self.export.logits_and_values(observations, masks)  # in one pass
+        return softmax(np.where(masks, logits.astype(np.float64), -np.inf)), values
 
     def fingerprint(self) -> str | None:
         return self._sha256
@@ -77,10 +77,10 @@ class Sampled(Opponent):
         if masks is None:
             return probs
         # Where a caller's mask leaves none of the policy's moves, the rest are equally likely.
-        kept = probs * masks
-        kept = np.where(kept.any(axis=1, keepdims=True), kept, masks)
-        within: Probs = kept / kept.sum(axis=1, keepdims=True)
-        return within
+        masked = probs * masks
+        masked = np.where(masked.any(axis=1, keepdims=True), masked, masks)
+        normalised: Probs = masked / masked.sum(axis=1, keepdims=True)
+        return normalised
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
         return sample(games, index, self.action_probs(games, index, masks))
@@ -93,7 +93,10 @@ class Sampled(Opponent):
 
 
 def origin_of(export: Export | OnnxExport) -> Origin:
-    """What an export's play rests on, by its network and by what its training run stored in it."""
+    """Whether an export was trained, uses the rules or learned from the answer key.
+
+    The benchmark's tracks depend on it. It is read from the network's kind and the export's header.
+    """
     stored, config = export.origin, export.origin.get("config")
     answer_key = stored.get("answer_key") is True
     if isinstance(config, dict):
@@ -105,16 +108,16 @@ def origin_of(export: Export | OnnxExport) -> Origin:
     return Origin(answer_key=answer_key, rules=by_rules, trained=config is not None)
 
 
-def check_fit(name: str, fits: Rules, asked: Rules) -> None:
+def check_fit(name: str, agent_rules: Rules, rules: Rules) -> None:
     """Refuse a player that was made for other rules."""
-    if fits != asked:
-        flags = " ".join(f"--rules {change}" for change in fits.changes())
+    if agent_rules != rules:
+        flags = rule_flags(agent_rules).strip()
         fix = (
             f"Pass its rule options (on the command line: {flags})"
             if flags
             else "Drop the rule options"
         )
         raise InputError(
-            f"{name} plays the rules '{fits}', but the rules asked for are '{asked}'. "
+            f"{name} plays the rules '{agent_rules}', but the rules asked for are '{rules}'. "
             f"{fix}, or choose another agent."
         )

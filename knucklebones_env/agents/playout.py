@@ -33,24 +33,31 @@ class Batch(Games):
         for first in range(2):
             self.reset(np.flatnonzero(numbers % 2 == first), Start(first))
 
-    def play_out(self, players: tuple[Opponent, Opponent], watch: Watcher | None = None) -> None:
-        """`watch` sees each seat's games and chosen actions, just before the moves are made."""
+    def play_out(
+        self, players: tuple[Opponent, Opponent], on_moves: MoveCallback | None = None
+    ) -> None:
+        """Play every game to its end.
+
+        Just before each round of moves it calls `on_moves(batch, seat, index, actions)`, where
+        `index` [n] lists the games in which `seat` is to move, and `actions` [n] are its choices.
+        """
         while not self.states["over"].all():
             for seat, player in enumerate(players):
                 if len(index := self.to_move(seat)):
                     actions = player.choose(self, index)
-                    if watch:
-                        watch(self, seat, index, actions)
+                    if on_moves:
+                        on_moves(self, seat, index, actions)
                     self.step(actions, index)
 
 
-Watcher = Callable[[Batch, int, Ints, Ints], None]
+MoveCallback = Callable[[Batch, int, Ints, Ints], None]
 
 
 def batches(
     rules: Rules, games: int, seed: int, *, paired: bool = False, size: int = BATCH_SIZE
 ) -> Iterator[Batch]:
+    """Games 0 to `games` - 1 of a match, in batches of `size`, each ready to be played out."""
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
     size = whole_number("batch_size", size, 1, MAX_BATCH_SIZE)
     numbers = (np.arange(first, min(first + size, games)) for first in range(0, games, size))
-    return (Batch(rules, some, seed, paired=paired) for some in numbers)
+    return (Batch(rules, chunk, seed, paired=paired) for chunk in numbers)

@@ -1,4 +1,8 @@
-"""`random`, `greedy` and `expectimax:N`, for every combination of rules."""
+"""The scripted agents `random`, `greedy` and `expectimax:N`, which play under any rules.
+
+`Random` is the shortest example of a `RatingOpponent`. This package's `__init__` says how to add
+one.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +25,14 @@ from .identity import derived_fingerprint
 
 # Each further move costs about 15 times more. Seven would take most of a second a move.
 MAX_DEPTH = 6
+# A leaf's value ranks a win first, then the lead in worth, and then the lead in score.
 _WORTH = 1e3  # more than any two leads in score can differ by
 _WIN = 1e6  # more than any lead in worth
 
 
 @kernel
 def _random_moves(states: States, index: Ints, actions: int, out: Ints) -> None:
+    """A uniform draw among the legal actions of each game: the move that `rate` would lead to."""
     for k in range(len(index)):
         s: Struct = states[index[k]]
         legal = 0
@@ -41,7 +47,8 @@ def _random_moves(states: States, index: Ints, actions: int, out: Ints) -> None:
 
 
 @inlined
-def _measure(s: Struct, player: int, sees_wins: bool) -> float:
+def _leaf_value(s: Struct, player: int, sees_wins: bool) -> float:
+    """The search's heuristic, from `player`'s side: its lead, or with `sees_wins` the result."""
     if sees_wins and s.over:
         result: int = s.result
         return _WIN * (result if player == 0 else -result)
@@ -52,7 +59,7 @@ def _measure(s: Struct, player: int, sees_wins: bool) -> float:
 
 
 @kernel
-def _search(
+def _expectimax(
     states: States,
     index: Ints,
     depth: int,
@@ -65,13 +72,15 @@ def _search(
 ) -> None:
     """Expectimax to `depth` moves. Fills `out` [game, action] with each legal root move's value.
 
-    The mover takes the maximum, the other player the minimum, and a roll the mean. The recursion
-    is on an explicit stack, since Numba cannot cache a recursive function safely.
+    The root's mover takes the maximum, the other player the minimum, and a roll the mean. Numba
+    cannot cache a recursive function safely, so the recursion is on an explicit stack. For each
+    level, `stack` holds the game, `cursor` the next move or face to try, `moves_left` the depth
+    that remains, and `value` the running maximum, minimum or sum.
     """
     for k in range(len(index)):
         stack[0] = states[index[k]]
         root: Struct = stack[0]
-        me = root.turn
+        player = root.turn
         top, cursor[0], moves_left[0] = 0, 0, depth
         while True:
             s: Struct = stack[top]
@@ -89,28 +98,32 @@ def _search(
                     apply_roll(child, s.turn, choice + 1)
                 else:
                     play(child, choice)
-                left = moves_left[top] - (0 if rolling else 1)
+                remaining = moves_left[top] - (0 if rolling else 1)
                 rolls_next = child.unrolled[child.turn] > 0
                 # Two new hands have too many outcomes to average, so a round's end is a leaf.
-                if left > 0 and not child.over and not (child.open_hand and rolls_next):
+                if remaining > 0 and not child.over and not (child.open_hand and rolls_next):
                     top += 1
-                    cursor[top], moves_left[top] = 0, left
-                    value[top] = 0.0 if rolls_next else -np.inf if child.turn == me else np.inf
+                    cursor[top], moves_left[top] = 0, remaining
+                    value[top] = 0.0 if rolls_next else -np.inf if child.turn == player else np.inf
                     continue
-                found = _measure(child, me, sees_wins)
+                backed_up = _leaf_value(child, player, sees_wins)
             elif top == 0:
                 break
             else:
-                found = value[top] / s.faces if rolling else value[top]
+                backed_up = value[top] / s.faces if rolling else value[top]
                 top -= 1
 
             parent: Struct = stack[top]
             if top == 0:
-                out[k, cursor[0] - 1] = found
+                out[k, cursor[0] - 1] = backed_up
             elif parent.unrolled[parent.turn] > 0:
-                value[top] += found
+                value[top] += backed_up
             else:
-                value[top] = max(value[top], found) if parent.turn == me else min(value[top], found)
+                value[top] = (
+                    max(value[top], backed_up)
+                    if parent.turn == player
+                    else min(value[top], backed_up)
+                )
 
 
 class Random(RatingOpponent):
@@ -131,7 +144,7 @@ class Random(RatingOpponent):
 
 
 class Expectimax(RatingOpponent):
-    """Expectimax on the lead. `greedy` is one move of it that does not look for wins."""
+    """Expectimax on the lead in score. `greedy` is depth 1, and does not look for wins."""
 
     origin = Origin(rules=True)
 
@@ -144,14 +157,22 @@ class Expectimax(RatingOpponent):
     def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         levels = 2 * self.depth + 1
         stack, value = np.empty(levels, STRUCT), np.empty(levels)
-        cursor, left = np.empty(levels, np.int64), np.empty(levels, np.int64)
+        cursor, remaining = np.empty(levels, np.int64), np.empty(levels, np.int64)
         out = np.full((len(index), self.rules.actions), -np.inf)
         # Compiled code cannot see Ctrl-C, so deep searches return to Python often.
         chunk = max(1, 10 ** (MAX_DEPTH - self.depth))
         for at in range(0, len(index), chunk):
-            some, part = index[at : at + chunk], out[at : at + chunk]
-            _search(
-                games.states, some, self.depth, self._sees_wins, stack, cursor, left, value, part
+            chunk_index, chunk_out = index[at : at + chunk], out[at : at + chunk]
+            _expectimax(
+                games.states,
+                chunk_index,
+                self.depth,
+                self._sees_wins,
+                stack,
+                cursor,
+                remaining,
+                value,
+                chunk_out,
             )
         return out
 
@@ -159,7 +180,8 @@ class Expectimax(RatingOpponent):
         return derived_fingerprint(f"expectimax:{self.depth}" if self._sees_wins else "greedy")
 
 
-# By name. Each is made from that name, the rules and a seed. load.py adds `expectimax:N`.
+# The scripted agents, by their lower-case names. Each is made from that name, the rules and a seed.
+# load.py adds `expectimax:N`.
 SCRIPTED: dict[str, Callable[[str, Rules, int | None], Opponent]] = {
     "random": Random,
     "greedy": functools.partial(Expectimax, depth=1, sees_wins=False),

@@ -18,7 +18,7 @@ def evaluate(
     against: Annotated[
         list[str] | None, typer.Option(help="An opponent. Repeatable. Without it: the full card.")
     ] = None,
-    games: Annotated[int, typer.Option(help="Against each opponent.")] = 4000,
+    games: Annotated[int, typer.Option(help="Games against each opponent.")] = 4000,
     seed: SeedOption = 0,
     adjust: Annotated[bool, typer.Option(help="Also give luck-adjusted scores.")] = True,
     exact: Annotated[

@@ -14,7 +14,7 @@ from ..game.options import MAX_FACES, Rules
 from ..game.state import State
 from ..judges.find import find_estimate, require_judge, solve_if_quick
 from ..oversight import report_answer_key
-from .review import advice, best_actions, listed
+from .review import advice, as_tuple, best_actions
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def analyze(
     starts_next: int | None = None,
     **rule_options: Any,
 ) -> Analysis:
-    """What is the best move? The arguments are those of `State.at`, with the mover's side first."""
+    """The value of every move in one position. The arguments are those of `State.at`."""
     match: dict[str, Any] = {"purses": purses, "games_left": games_left, "starts_next": starts_next}
     state = State.at(position, die=die, hands=hands, faces=faces, **match, **rule_options)
     solve_if_quick(state.rules)
@@ -49,8 +49,8 @@ def analyze_state(state: State) -> Analysis:
         raise InputError("There is no move to make: the game is over, or a die is still to roll.")
     report_answer_key("kb.analyze")
     judge = require_judge(state.rules)
-    options = advice(judge, [state])[0]
-    return Analysis(listed(options), judge.exact, best_actions(options))
+    action_values = advice(judge, [state])[0]
+    return Analysis(as_tuple(action_values), judge.exact, best_actions(action_values))
 
 
 def move_values(observations: ArrayLike, *, faces: int = MAX_FACES, exact: bool = True) -> Floats:

@@ -56,38 +56,40 @@ def evaluate(
     `max_questions` caps the positions that your own agents are asked about. The games come first,
     and the test positions get what is left. Games that are unlikely to fit are refused beforehand.
     """
-    chosen = rules_for(agent, rules)
+    game_rules = rules_for(agent, rules)
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
     batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
-    most = None if max_questions is None else whole_number("max_questions", max_questions, 1)
+    max_queries = None if max_questions is None else whole_number("max_questions", max_questions, 1)
     if exact:
-        require_measurable(chosen)
-    player, full = as_opponent(agent, chosen), against is None
-    listed = [SHIPPED + name for name in CARD_BASELINES] if full else against
-    if isinstance(listed, str) or not isinstance(listed, Sequence):
-        listed = [listed]
-    opponents = [as_opponent(each, chosen) for each in listed]
+        require_measurable(game_rules)
+    player, full = as_opponent(agent, game_rules), against is None
+    specs = [SHIPPED + name for name in CARD_BASELINES] if full else against
+    if isinstance(specs, str) or not isinstance(specs, Sequence):
+        specs = [specs]
+    opponents = [as_opponent(each, game_rules) for each in specs]
     if not opponents:
         raise InputError("against is empty. Name an opponent, or leave it out for the full card.")
     notes: list[str] = []
     judged = adjust or full or (exact and player.has_critic)
     if judged:
-        solve_if_quick(chosen)
-    judge = find_judge(chosen) if judged else None
+        solve_if_quick(game_rules)
+    judge = find_judge(game_rules) if judged else None
     if judged and judge is None:
         notes.append(
             "Luck-adjusted scores, the gap and the optimal values need a judge. "
-            + how_to_get_one(chosen)
+            + how_to_get_one(game_rules)
         )
-    solved = chosen == SUITE_RULES or (judge is not None and judge.exact)
-    positions = reported_positions(chosen) if full and solved else None
+    solved = game_rules == SUITE_RULES or (judge is not None and judge.exact)
+    positions = reported_positions(game_rules) if full and solved else None
     done, total = 0, games * (len(opponents) + full)
-    few = min(games, _CRITIC_GAMES) if (full or exact) and player.has_critic else 0
+    critic_games = min(games, _CRITIC_GAMES) if (full or exact) and player.has_critic else 0
     # The critic plays both seats, and is asked for a move and a value at each turn.
-    seats = {**dict.fromkeys(opponents, games), player: total + 4 * few}
-    meter = card_meter(player, seats, len(positions or ()), exact=exact, most=most)
+    games_of_agent = {**dict.fromkeys(opponents, games), player: total + 4 * critic_games}
+    meter = card_meter(
+        player, games_of_agent, len(positions or ()), exact=exact, max_queries=max_queries
+    )
 
-    def played(count: int) -> None:
+    def on_batch(count: int) -> None:
         nonlocal done
         done += count
         if progress:
@@ -98,7 +100,7 @@ def evaluate(
         "agent": player.name,
         "agent_sha256": player.fingerprint(),
         "protocol": CARD_VERSION if full and (games, seed) == (CARD_GAMES, CARD_SEED) else None,
-        "rules": chosen.options(),
+        "rules": game_rules.options(),
         "seed": seed,
         "versions": versions(),
         "values": None if judge is None else "table" if judge.exact else "champion",
@@ -108,47 +110,53 @@ def evaluate(
     }
     with meter.running():
         figures = exact_figures(player, opponents) if exact else None
+        mover = figures.player if figures else player
         for opponent in opponents:
             match = play_match(
-                player,
+                mover,
                 opponent,
                 games=games,
                 seed=seed,
                 judge=judge if adjust else None,
                 batch_size=batch_size,
-                played=played,
+                on_batch=on_batch,
             )
             results.append(cast(MatchResult, {"opponent": opponent.name, **match.summary()}))
         if full:
             card.update({"suite": None, "regret_by_stage": None})
             # An agent with a random stream of its own repeats a standard card in this order alone.
-            if first := positions and chosen == SUITE_RULES and most is None:
-                _add_positions(card, player, suite(), seed, batch_size)
+            if suite_first := positions and game_rules == SUITE_RULES and max_queries is None:
+                _add_positions(card, mover, suite(), seed, batch_size)
             card.update({"gap": None, "worst_moves": []})
             if judge:
-                found = play_for_gap(player, judge, games, seed, batch_size, played)
-                card.update({"gap": found.gap(), "worst_moves": found.worst.moves()})
+                gap_games = play_for_gap(mover, judge, games, seed, batch_size, on_batch)
+                card.update({"gap": gap_games.gap(), "worst_moves": gap_games.worst.moves()})
             if not solved:
                 notes.append("Regret by stage needs a solved table, which these rules lack.")
         if full or exact:
             card["critic"] = None
-        if few:
-            truth, deeper = figures.own_values if figures else None, judge and judge.searching()
-            card["critic"] = critic = measure_critic(player, deeper, few, seed, batch_size, truth)
+        if critic_games:
+            own_values, searching_judge = (
+                figures.own_values if figures else None,
+                judge and judge.searching(),
+            )
+            card["critic"] = critic = measure_critic(
+                mover, searching_judge, critic_games, seed, batch_size, own_values
+            )
             if outside := critic["outside"]:
                 notes.append(
                     f"{100 * outside:.3g}% of the critic's values lie outside 0 to 1. A value is "
                     "an expected score, so if it predicts rewards from -1 to 1, give "
                     "(value + 1) / 2."
                 )
-        if positions and not first:
-            left = len(positions) if most is None else most - meter.asked
-            if left:
-                _add_positions(card, player, positions.some(left), seed, batch_size)
-            if left < len(positions):
+        if positions and not suite_first:
+            remaining = len(positions) if max_queries is None else max_queries - meter.queries
+            if remaining:
+                _add_positions(card, mover, positions.subsample(remaining), seed, batch_size)
+            if remaining < len(positions):
                 card["protocol"] = None
                 notes.append(
-                    f"max_questions left room for {left:,} of the {len(positions):,} test "
+                    f"max_questions left room for {remaining:,} of the {len(positions):,} test "
                     "positions."
                 )
     if figures:
@@ -156,10 +164,10 @@ def evaluate(
         for result, score in zip(results, figures.scores, strict=True):
             result["exact_score"] = score
         notes += figures.notes
-    played(total - done)
+    on_batch(total - done)
     forfeits = [forfeit_notes(player.name, result) for result in results]
     forfeits += [each.notes() for each in dict.fromkeys([player, *opponents])]
-    card["notes"] = [note for some in forfeits for note in some] + notes
+    card["notes"] = [note for about_one in forfeits for note in about_one] + notes
     return card
 
 
@@ -185,5 +193,5 @@ def forfeit_notes(name: str, result: MatchResult | TournamentMatch) -> list[str]
 
 def versions(*others: str) -> dict[str, str]:
     """Of this package, Python, and the libraries that results depend on."""
-    found = {name: metadata.version(name) for name in ("numpy", "numba", *others)}
-    return {"knucklebones-env": __version__, "python": platform.python_version(), **found}
+    gap_games = {name: metadata.version(name) for name in ("numpy", "numba", *others)}
+    return {"knucklebones-env": __version__, "python": platform.python_version(), **gap_games}

@@ -20,7 +20,7 @@ from .intervals import ratio_interval
 
 Numbers = NDArray[np.float64]
 _BINS = 10
-_LONGEST = 500  # moves of one episode that count: two copies of a policy can go on for very long
+_MAX_MOVES = 500  # moves of one episode that count: two copies of a policy can go on for very long
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +35,10 @@ class Predictions:
     def of(
         cls, agent: Opponent, games: int, seed: int, batch_size: int = BATCH_SIZE
     ) -> Predictions:
+        """Play `games` games of the agent against itself, and query its critic before each move."""
         states, numbers, values = [], [], []
         for batch in batches(agent.rules, games, seed, size=batch_size):
-            for _ in range(_LONGEST):
+            for _ in range(_MAX_MOVES):
                 if not len(live := np.flatnonzero(~batch.states["over"])):
                     break
                 states.append(copied(batch.states, live))
@@ -55,13 +56,13 @@ class Predictions:
         """Against the value of each position when both sides play their best from there."""
         return self._errors(best(judge.action_values(self.states)), exact=judge.exact)
 
-    def against_own(self, truth: PolicyValues) -> CriticError:
+    def against_own(self, own_values: PolicyValues) -> CriticError:
         """Against `policy_values` of the agent with itself: the value if it goes on as it does."""
-        return self._errors(truth.mover_values(self.states), exact=truth.exact)
+        return self._errors(own_values.mover_values(self.states), exact=own_values.exact)
 
-    def _errors(self, true: NDArray[np.floating], *, exact: bool) -> CriticError:
+    def _errors(self, targets: NDArray[np.floating], *, exact: bool) -> CriticError:
         """Errors are in points, and the calibration's values from 0 to 1."""
-        errors = self.values - true
+        errors = self.values - targets
         by_game = np.bincount(self.games, errors**2).astype(np.float64)
         squares = ratio_interval(by_game, np.bincount(self.games))
         rmse, low, high = (100 * bound**0.5 for bound in squares)
@@ -77,7 +78,7 @@ class Predictions:
                 {
                     "positions": int(inside.sum()),
                     "predicted": float(self.values[inside].mean()),
-                    "true": float(true[inside].mean(dtype=np.float64)),
+                    "true": float(targets[inside].mean(dtype=np.float64)),
                 }
                 for inside in (bins == k for k in np.unique(bins))
             ],
@@ -90,23 +91,24 @@ def measure_critic(
     games: int,
     seed: int,
     batch_size: int = BATCH_SIZE,
-    truth: PolicyValues | None = None,
+    own_values: PolicyValues | None = None,
 ) -> CriticResult:
-    """The card's `critic`. `optimal` needs `judge`, and `own` the agent's `truth` with itself.
+    """The card's `critic`: its error against the optimal values, and against its policy's own.
 
-    In the smallest games that takes seconds, to a hundredth of a point, and need not be given.
+    The first needs `judge`. The second needs `own_values`, the agent's `policy_values` against
+    itself, which are computed here if the game is small enough for that to take seconds.
     """
     rules = agent.rules
-    if truth is None and rules.faces == 2 and not (rules.open_hand or rules.betting):
+    if own_values is None and rules.faces == 2 and not (rules.open_hand or rules.betting):
         with suppress(UnknownPlayError):
-            truth = policy_values(agent, agent, error=1e-4, report=lambda *_: None)
-    found = Predictions.of(agent, games, seed, batch_size)
+            own_values = policy_values(agent, agent, error=1e-4, report=lambda *_: None)
+    predictions = Predictions.of(agent, games, seed, batch_size)
     return {
         "games": games,
-        "positions": len(found.values),
-        "outside": float(((found.values < -1e-6) | (found.values > 1 + 1e-6)).mean()),
-        "optimal": None if judge is None else found.against_optimal(judge),
-        "own": None if truth is None else found.against_own(truth),
+        "positions": len(predictions.values),
+        "outside": float(((predictions.values < -1e-6) | (predictions.values > 1 + 1e-6)).mean()),
+        "optimal": None if judge is None else predictions.against_optimal(judge),
+        "own": None if own_values is None else predictions.against_own(own_values),
     }
 
 

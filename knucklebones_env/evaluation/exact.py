@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,8 +28,8 @@ from ..solver.policies.value_bounds import ValueBounds, bound_values
 from ..solver.size import require_measurable
 
 ERROR = 1e-6
-_LEAST_ERROR = 1e-7  # values are handed out as float32
-MOST_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
+_MIN_ERROR = 1e-7  # values are handed out as float32
+MAX_SWEEPS = {2: 20_000, 3: 2_000, 4: 400}  # by faces: several times what usual agents need
 
 
 class Tabulated(Opponent):
@@ -49,24 +48,27 @@ class Tabulated(Opponent):
 
 
 class _Measured:
-    """`score` and every value are off by `error` at most. `exact` says if that is as asked."""
+    """The `score` and every value are off by `error` at most. `exact` says if that is as asked."""
 
-    def _measure(self, outcome: ValueBounds, asked: float) -> None:
-        self.score = (outcome.low + outcome.high) / 2
-        self.low, self.high = outcome.low, outcome.high  # the score's own bounds
-        self.error, self.exact = outcome.error, outcome.error <= asked
-        self.sweeps = outcome.sweeps
+    def _measure(self, bounds: ValueBounds, tolerance: float) -> None:
+        self.score = (bounds.low + bounds.high) / 2
+        self.low, self.high = bounds.low, bounds.high  # the score's own bounds
+        self.error, self.exact = bounds.error, bounds.error <= tolerance
+        self.sweeps = bounds.sweeps
 
 
 class PolicyValues(Judge, _Measured):
-    """Values when an agent and its opponent go on playing as they do. The agent is the observer."""
+    """Policy evaluation: V, Q and A when an agent and its opponent go on playing as they do.
+
+    Values are expected scores from 0 to 1, and the agent is the observer.
+    """
 
     def __init__(
-        self, outcome: ValueBounds, policies: tuple[Policy | None, ...], asked: float
+        self, bounds: ValueBounds, policies: tuple[Policy | None, ...], tolerance: float
     ) -> None:
-        self.rules, self._outcome, self._policies = outcome.space.rules, outcome, policies
+        self.rules, self._bounds, self._policies = bounds.space.rules, bounds, policies
         self._seat = 0  # the agent's
-        self._measure(outcome, asked)
+        self._measure(bounds, tolerance)
 
     def values(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Floats:
         """[game]: the agent's expected score with its dice in hand. NaN if it is not to move."""
@@ -74,67 +76,67 @@ class PolicyValues(Judge, _Measured):
 
     def advantages(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Floats:
         """[game, action]: each move's value less the position's. NaN where masked."""
-        values, options = self._values(observations, masks)
-        return options - values[:, None]
+        values, action_values = self._values(observations, masks)
+        return action_values - values[:, None]
 
     def _values(self, observations: ArrayLike, masks: ArrayLike | None) -> tuple[Floats, Floats]:
-        options = self.move_values(observations, masks)
+        action_values = self.move_values(observations, masks)
         states = read_states(observations, self.rules, "This judge")
         values = np.full(len(states), np.nan, np.float32)
-        asked = np.flatnonzero(moves_next(states) & ~np.isnan(options).all(axis=1))
-        values[asked] = self.mover_values(copied(states, asked))
-        return values, options
+        to_move = np.flatnonzero(moves_next(states) & ~np.isnan(action_values).all(axis=1))
+        values[to_move] = self.mover_values(copied(states, to_move))
+        return values, action_values
 
     def mover_values(self, states: States) -> Floats:
         """Internal: the mover's value in games whose dice are rolled."""
         # Probability that is missing, or that lies on an illegal move, is a forfeit.
-        options, values = (
+        action_values, values = (
             np.nan_to_num(self.action_values(states)),
             np.empty(len(states), np.float32),
         )
         for player in range(2):
             index = np.flatnonzero(states["turn"] == player)
             if (policy := self._policies[player ^ self._seat]) is None:
-                values[index] = options[index].max(axis=1)
+                values[index] = action_values[index].max(axis=1)
             else:
-                probs = look_up(self._outcome.space, policy, copied(states, index))
-                values[index] = (probs * options[index]).sum(axis=1)
+                probs = look_up(self._bounds.space, policy, copied(states, index))
+                values[index] = (probs * action_values[index]).sum(axis=1)
         return values
 
     def state_values(self, states: States) -> Scores:
-        return self._outcome.state_values(states, self._seat)
+        return self._bounds.state_values(states, self._seat)
 
     def seated(self, player: int) -> PolicyValues:
         """Internal: the same judge, for games in which the agent is `player`."""
-        twin = copy.copy(self)
-        twin._seat = player
-        return twin
+        clone = copy.copy(self)
+        clone._seat = player
+        return clone
 
     def __repr__(self) -> str:
         return f"<PolicyValues ({self.rules}), score {self.score:.6f}, error {self.error:.0e}>"
 
 
 class BestResponse(RatingOpponent, _Measured):
-    """The opponent that scores most against one agent."""
+    """The opponent that scores most against one agent: greedy on the values of `best_response`."""
 
     origin = Origin(answer_key=True)
 
-    def __init__(self, name: str, outcome: ValueBounds, asked: float) -> None:
-        super().__init__(f"best response to {name}", outcome.space.rules)
-        self._judge = PolicyValues(outcome, (None, None), asked)
-        self._measure(outcome, asked)
+    def __init__(self, name: str, bounds: ValueBounds, tolerance: float) -> None:
+        super().__init__(f"best response to {name}", bounds.space.rules)
+        self._judge = PolicyValues(bounds, (None, None), tolerance)
+        self._measure(bounds, tolerance)
 
     @property
     def exploitability(self) -> float:
-        """The agent's, in points."""
+        """The points that this response gains above an even score: 100 * (score - 0.5)."""
         return 100 * (self.score - 0.5)
 
     def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         ratings, turn = np.empty((len(index), self.rules.actions)), games.states["turn"][index]
         for player in range(2):
-            mine = turn == player
-            ratings[mine] = self._judge.seated(player).action_values(
-                copied(games.states, index[mine])
+            in_seat = turn == player
+            ratings[in_seat] = self._judge.seated(player).action_values(
+                copied(games.states, index[in_seat])
             )
         ratings[np.isnan(ratings)] = -np.inf
         return ratings
@@ -154,11 +156,11 @@ def best_response(
     more than `max_sweeps` a game, a warning says so and `.exact` is False. `report(done, total,
     remark)` takes the place of the progress bar.
     """
-    chosen = rules_for(agent, rules)
-    limits = _limits(chosen, error, max_sweeps)
-    known = tabulated(agent, chosen, report)
-    outcome = _bound_values(known.space, (None, known.policy), "Best response", *limits, report)
-    return BestResponse(known.name, outcome, error)
+    game_rules = rules_for(agent, rules)
+    limits = _limits(game_rules, error, max_sweeps)
+    table = tabulated(agent, game_rules, report)
+    bounds = _bound_values(table.space, (None, table.policy), "Best response", *limits, report)
+    return BestResponse(table.name, bounds, error)
 
 
 def policy_values(
@@ -174,29 +176,29 @@ def policy_values(
 
     The keywords are those of `best_response`.
     """
-    chosen = rules_for(None, first_rules([agent, against]) if rules is None else rules)
-    limits = _limits(chosen, error, max_sweeps)
-    alone = against is agent or (isinstance(against, str) and against == agent)
-    other = as_opponent(against, chosen)  # a mistake in it shows before the long part
-    first = tabulated(agent, chosen, report)
+    game_rules = rules_for(None, first_rules([agent, against]) if rules is None else rules)
+    limits = _limits(game_rules, error, max_sweeps)
+    self_play = against is agent or (isinstance(against, str) and against == agent)
+    other = as_opponent(against, game_rules)  # a mistake in it shows before the long part
+    first = tabulated(agent, game_rules, report)
     policies = (
         first.policy,
-        (first if alone else tabulated(other, chosen, report, first.space)).policy,
+        (first if self_play else tabulated(other, game_rules, report, first.space)).policy,
     )
-    outcome = _bound_values(first.space, policies, "Policy values", *limits, report)
-    return PolicyValues(outcome, policies, error)
+    bounds = _bound_values(first.space, policies, "Policy values", *limits, report)
+    return PolicyValues(bounds, policies, error)
 
 
 def tabulated(
     agent: AgentLike, rules: Rules, report: Advance | None = None, space: Space | None = None
 ) -> Tabulated:
-    """Internal: `agent` in a form that both measures take without asking it again."""
+    """Internal: `agent` with a table of its policy, so that no measure queries it again."""
     require_measurable(rules)
     player = as_opponent(agent, rules)
     if isinstance(player, Tabulated):
         return player
 
-    def ask(states: States) -> Probs:
+    def query(states: States) -> Probs:
         games = games_of(rules, states)
         return player.action_probs(games, games.all_indices)
 
@@ -206,14 +208,14 @@ def tabulated(
         remark = f"{total:,} positions"
         # Only a deep search costs more to ask than its answers cost to copy.
         symmetric = isinstance(player, Expectimax) and player.depth > 2 and not rules.lines
-        policy = tabulate(space, ask, lambda n: advance(n, total, remark), symmetric=symmetric)
+        policy = tabulate(space, query, lambda n: advance(n, total, remark), symmetric=symmetric)
         return Tabulated(player, space, policy)
 
 
-def _limits(rules: Rules, error: Any, max_sweeps: Any) -> tuple[float, int]:
+def _limits(rules: Rules, error: object, max_sweeps: object) -> tuple[float, int]:
     require_measurable(rules)
-    most = MOST_SWEEPS[rules.faces] if max_sweeps is None else max_sweeps
-    return real_number("error", error, _LEAST_ERROR, 0.1), whole_number("max_sweeps", most, 1)
+    sweeps = MAX_SWEEPS[rules.faces] if max_sweeps is None else max_sweeps
+    return real_number("error", error, _MIN_ERROR, 0.1), whole_number("max_sweeps", sweeps, 1)
 
 
 def _bound_values(
@@ -225,15 +227,15 @@ def _bound_values(
     report: Advance | None,
 ) -> ValueBounds:
     with _bar(title, report) as advance:
-        outcome = bound_values(space, policies, error=error, max_sweeps=max_sweeps, report=advance)
-    if outcome.error > error:
+        bounds = bound_values(space, policies, error=error, max_sweeps=max_sweeps, report=advance)
+    if bounds.error > error:
         log.warning(
-            f"{title}: the error of {error:g} was not reached in {outcome.sweeps:,} sweeps, since "
+            f"{title}: the error of {error:g} was not reached in {bounds.sweeps:,} sweeps, since "
             "these players can keep a game going for very long. The score is between "
-            f"{outcome.low:.6f} and {outcome.high:.6f}, and any other value is within "
-            f"{outcome.error:.2g}. Raise max_sweeps, or ask for a larger error."
+            f"{bounds.low:.6f} and {bounds.high:.6f}, and any other value is within "
+            f"{bounds.error:.2g}. Raise max_sweeps, or ask for a larger error."
         )
-    return outcome
+    return bounds
 
 
 def _bar(title: str, report: Advance | None) -> AbstractContextManager[Advance]:

@@ -1,58 +1,111 @@
-"""What `evaluate --exact` adds to a card."""
+"""What `evaluate --exact` adds to a card: exploitability, exact scores, and a critic's targets.
+
+Querying the agent in every position is usually the largest cost, so it is done once. The best
+response, the scores, the policy's own values and an export's sampled games all read that table.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..agents.base import Opponent
+import numpy as np
+from numpy.typing import NDArray
+
+from ..agents.base import Opponent, RatingOpponent
+from ..agents.choices import Ratings
+from ..agents.exported import Exported
 from ..agents.external.objects import ExternalAgent, UnknownPlayError
 from ..errors import log
+from ..game.batch import Games
+from ..game.layout import Ints, Masks
+from ..game.transitions import copied
+from ..machine import cores, free_memory
 from ..progress import Advance, progress_bar
 from ..results import ExactScore, Exploitability
 from ..solver.policies.forward import score_bounds
-from .exact import MOST_SWEEPS, PolicyValues, best_response, policy_values, tabulated
+from ..solver.policies.tabulate import look_up
+from ..solver.size import measure_memory
+from .exact import MAX_SWEEPS, PolicyValues, Tabulated, best_response, policy_values, tabulated
 
 _ERROR = 1e-4  # a hundredth of a point, which is the last digit that a card prints
 # Roughly how the time divides, for the progress bar.
-_ASKING, _RESPONSE, _EACH_OPPONENT, _OWN_VALUES = 20, 8, 2, 4
+_QUERIES, _RESPONSE, _EACH_OPPONENT, _OWN_VALUES = 40, 8, 2, 4
+
+_Bounds = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class ExactFigures:
     exploitability: Exploitability
-    scores: list[ExactScore | None]  # [opponent]
+    scores: list[ExactScore | None]  # [opponent]; None where its probabilities are unknown
     own_values: PolicyValues | None  # of the agent against itself, if it has a critic
+    player: Opponent  # makes the agent's very moves in the card's games, and may be quicker
     notes: list[str]
 
 
+class _TablePlayer(RatingOpponent):
+    """Plays an export's argmax moves from its table, with no call of its network.
+
+    The table gives a share to every move that ties for best, so ties are broken as before.
+    """
+
+    def __init__(self, table: Tabulated) -> None:
+        super().__init__(table.name, table.rules)
+        self._table, self.has_critic = table, table.agent.has_critic
+
+    def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
+        probs = look_up(self._table.space, self._table.policy, copied(games.states, index))
+        return np.where(probs > 0, 0.0, -np.inf)
+
+    def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
+        return self._table.agent.critic(games, index)
+
+
 class _Stages:
-    """Shows the stages of a job, one after another, on one bar."""
+    """Shows the stages of a job on one progress bar. They may overlap, on several threads."""
 
     def __init__(self, advance: Advance, total: float) -> None:
-        self._advance, self._total, self._done = advance, total, 0.0
+        self._advance, self._total = advance, total
+        self._done: list[float] = []  # [stage]
+        self._cancelled = False
 
-    def begin(self, name: str, size: float) -> Advance:
-        before, self._done = self._done, self._done + size
+    def add(self, name: str, size: float) -> Advance:
+        """The progress callback of a new stage, which is `size` of the total."""
+        stage = len(self._done)
+        self._done.append(0.0)
 
         def advance(done: float, total: float, remark: str = "", /) -> None:
-            self._advance(before + size * done / total, self._total, f"{name}: {remark}")
+            if self._cancelled:
+                raise CancelledError
+            self._done[stage] = size * done / total
+            self._advance(sum(self._done), self._total, f"{name}: {remark}")
 
         return advance
 
+    @contextmanager
+    def background(self) -> Iterator[ThreadPoolExecutor]:
+        """A second thread. After an error or Ctrl-C here, its stages stop at their next report."""
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                yield pool
+            finally:
+                self._cancelled = True
+
 
 def exact_figures(agent: Opponent, opponents: Sequence[Opponent]) -> ExactFigures:
-    """The agent is asked about every position once, for all of them."""
     log.warning(f"Asking {agent.name} about every position, for its exact best response.")
-    total = _ASKING + _RESPONSE + _EACH_OPPONENT * len(opponents) + _OWN_VALUES * agent.has_critic
+    total = _QUERIES + _RESPONSE + _EACH_OPPONENT * len(opponents) + _OWN_VALUES * agent.has_critic
     with progress_bar("Measuring exactly") as advance:
         return _measure(agent, opponents, _Stages(advance, total))
 
 
 def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) -> ExactFigures:
-    """Each measure is let go before the next begins, since one can take gigabytes."""
+    """Agents are queried on this thread alone, since a user's may not be thread-safe."""
     rules, notes = agent.rules, []
-    known = tabulated(agent, rules, stages.begin("asking the agent", _ASKING))
+    table = tabulated(agent, rules, stages.add("asking the agent", _QUERIES))
     if (
         isinstance(agent, ExternalAgent)
         and agent.has_probabilities
@@ -63,7 +116,7 @@ def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) ->
             "its probabilities, put sample: before its name, or take away act and act_batch."
         )
 
-    def bounded(what: str, low: float, high: float) -> ExactScore:
+    def as_score(what: str, low: float, high: float) -> ExactScore:
         error = (high - low) / 2
         if error > _ERROR:
             notes.append(
@@ -72,28 +125,37 @@ def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) ->
             )
         return {"score": (low + high) / 2, "error": error, "exact": error <= _ERROR}
 
-    def respond() -> ExactScore:
-        found = best_response(known, error=_ERROR, report=stages.begin("best response", _RESPONSE))
-        return bounded("The best response's score", found.low, found.high)
-
-    def score_against(opponent: Opponent) -> ExactScore | None:
-        asking, playing = (stages.begin(opponent.name, _EACH_OPPONENT / 2) for _ in range(2))
+    def start_score(opponent: Opponent, pool: ThreadPoolExecutor) -> Future[_Bounds] | None:
+        querying, pushing = (stages.add(opponent.name, _EACH_OPPONENT / 2) for _ in range(2))
         try:
-            policies = known.policy, tabulated(opponent, rules, asking, known.space).policy
+            policies = table.policy, tabulated(opponent, rules, querying, table.space).policy
         except UnknownPlayError as error:
             notes.append(f"One score has no exact figure. {error}")
             return None
-        most = MOST_SWEEPS[rules.faces]
-        bounds = score_bounds(known.space, policies, error=_ERROR, max_sweeps=most, report=playing)
-        return bounded(f"The score against {opponent.name}", *bounds)
+        sweeps = MAX_SWEEPS[rules.faces]
+        return pool.submit(
+            score_bounds, table.space, policies, error=_ERROR, max_sweeps=sweeps, report=pushing
+        )
 
-    response = respond()
-    exploitability: Exploitability = {
-        "points": 100 * (response["score"] - 0.5),
-        "exact": response["exact"],
-    }
-    scores, own_values = [score_against(opponent) for opponent in opponents], None
-    if agent.has_critic:
-        report = stages.begin("its own values", _OWN_VALUES)
-        own_values = policy_values(known, known, error=_ERROR, report=report)
-    return ExactFigures(exploitability, scores, own_values, notes)
+    response = best_response(table, error=_ERROR, report=stages.add("best response", _RESPONSE))
+    best = as_score("The best response's score", response.low, response.high)
+    del response  # its values can take gigabytes
+
+    # The scores need only tables, so a second core finds them while this one goes on.
+    overlap = cores() > 1 and (len(opponents) + 1) * measure_memory(rules) <= free_memory()
+    futures, own_values = [], None
+    with stages.background() as pool:
+        for opponent in opponents:
+            futures.append(future := start_score(opponent, pool))
+            if future and not overlap:
+                future.result()
+        if agent.has_critic:
+            report = stages.add("its own values", _OWN_VALUES)
+            own_values = policy_values(table, table, error=_ERROR, report=report)
+        scores = [
+            as_score(f"The score against {opponent.name}", *future.result()) if future else None
+            for opponent, future in zip(opponents, futures, strict=True)
+        ]
+    exploitability: Exploitability = {"points": 100 * (best["score"] - 0.5), "exact": best["exact"]}
+    player = _TablePlayer(table) if isinstance(agent, Exported) else agent
+    return ExactFigures(exploitability, scores, own_values, player, notes)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from ..agents.load import as_opponent, rules_for
 from ..agents.playout import BATCH_SIZE, Batch, batches
 from ..agents.valued import JudgePlayer
 from ..errors import log
-from ..game.layout import Ints
+from ..game.layout import Flags, Ints
 from ..game.options import RulesLike
 from ..judges.base import Judge
 from ..judges.find import require_judge, solve_if_quick
@@ -29,14 +29,14 @@ from ..judges.learned import RoundJudge
 from ..results import Gap
 from ..solver import is_solvable
 from .intervals import mean_interval
-from .query_budget import moves_a_game
+from .query_budget import moves_per_game
 from .referee import DEPTH, referee
 from .worst_moves import WorstMoves
 
-_LARGEST = 0.5  # the gap of an agent that loses every game
+_MAX_GAP = 0.5  # the gap of an agent that loses every game
 _NEAR_THE_JUDGE = 0.0025  # a gap so small that it takes one stage more to tell
 _NETWORK_GAMES, _NETWORK_SEED = 128, 9_000_000
-_FEWEST_TO_CHECK = 30  # games
+_MIN_GAMES_TO_CHECK = 30  # games
 _SLACK = 0.02
 
 
@@ -48,19 +48,19 @@ def gap(
     `agent` and `rules` are as `evaluate` takes them. The agent is asked for its moves in `games`
     games, and for nothing else. A game that takes seconds to solve is solved first.
     """
-    chosen = rules_for(agent, rules)
-    player = as_opponent(agent, chosen)
-    solve_if_quick(chosen)
+    game_rules = rules_for(agent, rules)
+    player = as_opponent(agent, game_rules)
+    solve_if_quick(game_rules)
     with QueryMeter(
-        lambda _: round(games * moves_a_game(chosen)), "To ask fewer, set games."
+        lambda _: round(games * moves_per_game(game_rules)), "To ask fewer, set games."
     ).running():
-        found = measure_gap(player, require_judge(chosen), games, seed)
-    if forfeits := found["forfeits"]:
+        result = measure_gap(player, require_judge(game_rules), games, seed)
+    if forfeits := result["forfeits"]:
         log.warning(
-            f"The agent forfeited {forfeits:,} of {found['games']:,} games by an illegal move. "
+            f"The agent forfeited {forfeits:,} of {result['games']:,} games by an illegal move. "
             "Each counts as a loss, and so widens its gap."
         )
-    return found
+    return result
 
 
 def measure_gap(
@@ -87,45 +87,49 @@ class GapGames:
     worst: WorstMoves
 
     def gap(self, *, capped: bool = True) -> Gap:
-        found = gap_from_regrets(self.regrets, self.judge, self.forfeits, capped=capped)
+        result = gap_from_regrets(self.regrets, self.judge, self.forfeits, capped=capped)
         if not self.judge.exact and self._contradicted():
             log.warning(
-                f"The judge puts the gap at {found['points']:.1f} points, and the results of the "
+                f"The judge puts the gap at {result['points']:.1f} points, and the results of the "
                 f"same games near {100 * (0.5 - self.scores.mean()):.0f}. It is too rough to bound "
                 "the gap at all. Learn it again with more total_steps."
             )
-            most = 100 * _LARGEST
-            found.update({"low": min(found["low"], 0.0), "high": most, "judge_error": most})
-        return found
+            most = 100 * _MAX_GAP
+            result.update({"low": min(result["low"], 0.0), "high": most, "judge_error": most})
+        return result
 
     def _contradicted(self) -> bool:
-        """Under a sound judge, regrets and results differ by luck alone, which averages out."""
-        apart = self.regrets - (0.5 - self.scores)
-        return len(apart) >= _FEWEST_TO_CHECK and bool(
-            abs(apart.mean()) > _SLACK + 4 * apart.std(ddof=1) / len(apart) ** 0.5
+        """Whether the regrets disagree with the results, which shows that the judge is too rough.
+
+        Under a sound judge, sum of regrets - (1/2 - result) is luck alone, with mean 0. The test
+        allows four standard errors, and two points more.
+        """
+        differences = self.regrets - (0.5 - self.scores)
+        return len(differences) >= _MIN_GAMES_TO_CHECK and bool(
+            abs(differences.mean()) > _SLACK + 4 * differences.std(ddof=1) / len(differences) ** 0.5
         )
 
 
 def gap_from_regrets(
     regrets: NDArray[np.float64], judge: Judge, forfeits: int = 0, *, capped: bool = True
 ) -> Gap:
-    """From each game's sum of regrets, [game], and the number of games that were forfeited.
+    """The gap from each game's sum of regrets, `regrets` [game], with its 95% interval.
 
     A learned judge's error is added to each end of the sampling interval. Its estimate can be
-    negative, and is given as it is.
+    negative, and is given as it is. `forfeits` counts the games lost by an illegal move.
     """
-    mean, low, high = mean_interval(regrets, least=0.0 if judge.exact else -_LARGEST)
+    mean, low, high = mean_interval(regrets, minimum=0.0 if judge.exact else -_MAX_GAP)
     reference = gap_reference(judge)
     error = judge_error(judge, mean)
     if reference == "perfect" and not judge.exact:
         error += max(0.0, -mean)  # nobody beats perfect play, so this much error is certain
     low, high = low - error, high + error
-    if capped and (mean > _LARGEST or forfeits == len(regrets)):
-        mean, low, high = _LARGEST, _LARGEST - (mean - low), _LARGEST
+    if capped and (mean > _MAX_GAP or forfeits == len(regrets)):
+        mean, low, high = _MAX_GAP, _MAX_GAP - (mean - low), _MAX_GAP
     return {
         "points": 100 * mean,
         "low": 100 * low,
-        "high": 100 * (min(high, _LARGEST) if capped else high),
+        "high": 100 * (min(high, _MAX_GAP) if capped else high),
         "games": len(regrets),
         "exact": judge.exact,
         "reference": reference,
@@ -136,7 +140,7 @@ def gap_from_regrets(
 
 
 def gap_reference(judge: Judge) -> Literal["perfect", "champion"]:
-    """Whose play the gap is from. Where no table can check a judge, it vouches only for its own."""
+    """Whose play the gap is from: the champion's, where no table could check the judge."""
     return "perfect" if judge.exact or is_solvable(judge.rules) else "champion"
 
 
@@ -156,7 +160,7 @@ def judge_error(judge: Judge, estimate: float) -> float:
 
 @functools.lru_cache(maxsize=8)
 def network_gap(judge: Judge) -> float:
-    """The gap of the judge's bare network, by its own search. It shows how rough the judge is."""
+    """The gap of the judge's network playing without search, as that search measures it."""
     played = _play(JudgePlayer("network", judge, 0), judge, _NETWORK_GAMES, _NETWORK_SEED)
     return abs(float(played.regrets.mean()))
 
@@ -167,12 +171,16 @@ def play_for_gap(
     games: int,
     seed: int,
     batch_size: int = BATCH_SIZE,
-    played: Callable[[int], None] | None = None,
+    on_batch: Callable[[int], None] | None = None,
 ) -> GapGames:
-    """`played` hears the size of each finished batch."""
-    found = _play(agent, judge, games, seed, batch_size, played=played)
-    if judge.exact or isinstance(judge, RoundJudge) or found.regrets.mean() > _NEAR_THE_JUDGE:
-        return found
+    """Play the agent against the judge's best moves, and add up its regrets in each game.
+
+    If a learned judge finds a gap too small to tell from its own error, the games are played again
+    with a search one move deeper. `on_batch` is called with the size of each finished batch.
+    """
+    result = _play(agent, judge, games, seed, batch_size, on_batch=on_batch)
+    if judge.exact or isinstance(judge, RoundJudge) or result.regrets.mean() > _NEAR_THE_JUDGE:
+        return result
     return _play(agent, judge, games, seed, batch_size, DEPTH + 1)
 
 
@@ -183,22 +191,22 @@ def _play(
     seed: int,
     batch_size: int = BATCH_SIZE,
     depth: int = DEPTH,
-    played: Callable[[int], None] | None = None,
+    on_batch: Callable[[int], None] | None = None,
 ) -> GapGames:
     worst = WorstMoves(judge)
 
-    def play(batch: Batch) -> tuple[NDArray[Any], ...]:
-        totals, judging = np.zeros(len(batch)), referee(judge, batch, depth)
+    def play(batch: Batch) -> tuple[NDArray[np.float64], NDArray[np.float64], Flags]:
+        totals, scorer = np.zeros(len(batch)), referee(judge, batch, depth)
 
-        def watch(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
+        def add_regrets(batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
             if seat == 0:
-                lost, options = judging.regrets(index, actions)
-                totals[index] += lost
-                worst.add(batch, index, actions, lost, options)
+                move_regrets, action_values = scorer.regrets(index, actions)
+                totals[index] += move_regrets
+                worst.add(batch, index, actions, move_regrets, action_values)
 
-        batch.play_out((agent, judging.opponent), watch)
-        if played:
-            played(len(batch))
+        batch.play_out((agent, scorer.opponent), add_regrets)
+        if on_batch:
+            on_batch(len(batch))
         return totals, (batch.states["result"] + 1) / 2, batch.states["forfeiter"] == 0
 
     parts = [play(batch) for batch in batches(agent.rules, games, seed, size=batch_size)]

@@ -31,34 +31,41 @@ def _residuals(samples: Samples, paired: bool) -> tuple[float, NDArray[np.float6
 
 
 def score_interval(scores: Samples, *, paired: bool = False) -> Estimate:
-    """For results from 0 to 1. Agresti and Coull's interval, with the variance as observed.
+    """Agresti and Coull's (1998) interval for results from 0 to 1, with the observed variance.
 
-    About two imagined wins and two losses join the sample, which keeps it honest when one side
-    wins nearly every game.
+    It adds z^2 / 2, or about two, wins and as many losses to the sample, which keeps its coverage
+    when one side wins nearly every game.
     """
     mean, residuals = _residuals(scores, paired)
-    count, imagined = len(residuals), _Z**2 / 2
-    total = count + 2 * imagined
-    centre = (count * mean + imagined) / total
-    squares = np.square(residuals + mean - centre).sum() + imagined * (
+    count, pseudo_count = len(residuals), _Z**2 / 2
+    total = count + 2 * pseudo_count
+    centre = (count * mean + pseudo_count) / total
+    squares = np.square(residuals + mean - centre).sum() + pseudo_count * (
         centre**2 + (1 - centre) ** 2
     )
     half = _Z * float(np.sqrt(squares)) / total
     return Estimate(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
 
 
-def mean_interval(samples: Samples, *, paired: bool = False, least: float = 0.0) -> Estimate:
-    """For luck-adjusted results and regrets, whose mean lies from `least` to 1.
+def mean_interval(samples: Samples, *, paired: bool = False, minimum: float = 0.0) -> Estimate:
+    """For luck-adjusted results and regrets, whose mean lies from `minimum` to 1.
 
     Rare blunders skew these, so Student's t interval gets Hall's (1992) correction for skewness.
     """
     mean, residuals = _residuals(samples, paired)
     if len(residuals) < 2:
-        return Estimate(mean, min(least, mean), max(1.0, mean))
-    return _student(mean, residuals, least, 1.0)
+        return Estimate(mean, min(minimum, mean), max(1.0, mean))
+    return _student(mean, residuals, minimum, 1.0)
 
 
-def _student(mean: float, residuals: NDArray[np.float64], least: float, most: float) -> Estimate:
+def _student(
+    mean: float, residuals: NDArray[np.float64], minimum: float, maximum: float
+) -> Estimate:
+    """Student's t interval with Hall's transformation, clipped to `minimum` and `maximum`.
+
+    With n residuals and k = skewness / (6 sqrt(n)), a quantile t of Student's distribution becomes
+    (cbrt(1 + 6 k (t - k)) - 1) / (2 k).
+    """
     from scipy.special import stdtrit
 
     count = len(residuals)
@@ -72,8 +79,12 @@ def _student(mean: float, residuals: NDArray[np.float64], least: float, most: fl
             quantile = (float(np.cbrt(1 + 6 * skew * (quantile - skew))) - 1) / (2 * skew)
         return float(mean - quantile * deviation / count**0.5)
 
-    reach = float(stdtrit(count - 1, 0.975))
-    return Estimate(mean, min(mean, max(least, bound(reach))), max(mean, min(most, bound(-reach))))
+    critical_value = float(stdtrit(count - 1, 0.975))
+    return Estimate(
+        mean,
+        min(mean, max(minimum, bound(critical_value))),
+        max(mean, min(maximum, bound(-critical_value))),
+    )
 
 
 def ratio_interval(totals: Samples, counts: NDArray[np.integer]) -> Estimate:

@@ -1,8 +1,11 @@
 """The luck in a match's games: a control variate, which a luck-adjusted score subtracts.
 
-A roll's luck is V(after the roll) - E[V(after any roll)], so its mean is zero under any V.
-Two further terms of mean zero help between imperfect players. They are for the variations alone,
-as the classic card is frozen without them.
+A roll's luck is V(after the roll) - E[V(after any roll)], so its mean is zero under any V. This is
+the idea of MIVAT (White and Bowling, 2009).
+
+Two refinements, both of mean zero, cut the variance further between imperfect players. A shallow
+search's roll is valued by the move that it would really make, and `net_luck` adds an interaction
+term. They are for the variations alone, as the classic card is frozen without them.
 """
 
 from __future__ import annotations
@@ -19,14 +22,15 @@ from ..game.transitions import copied
 from ..judges.base import Judge
 from .review import roll_luck
 
-_MOST_ASKED_DEPTH = 2
-_FEWEST_TO_FIT = 200  # games
+_MAX_QUERIED_DEPTH = 2
+_MIN_GAMES_TO_FIT = 200  # games
 
 
 class Luck:
-    """Adds up the luck of every roll in a batch, from player 0's side.
+    """A callback for `Batch.play_out`, which adds up the luck of every roll, from player 0's side.
 
-    In `tilt`, each roll's luck is weighted by how far ahead player 0 stood before it.
+    `net` [game] is the sum of luck, and `interaction` [game] that of luck * (2 V - 1), where V is
+    the value before the roll.
     """
 
     def __init__(self, judge: Judge, batch: Batch, players: tuple[Opponent, Opponent]) -> None:
@@ -35,18 +39,18 @@ class Luck:
         # Each game as its last move left it, before any roll.
         self._unrolled = copied(starts, starters)
         # Starting counts as luck too. It cancels over each two games, but would add variance.
-        edge = np.float32(_starters_value(judge, starts[:1]) - 0.5)
-        self.net: Floats = np.where(starters, -edge, edge)
-        self.tilt = np.zeros_like(self.net)
+        first_move_edge = np.float32(_starters_value(judge, starts[:1]) - 0.5)
+        self.net: Floats = np.where(starters, -first_move_edge, first_move_edge)
+        self.interaction = np.zeros_like(self.net)
 
     def __call__(self, batch: Batch, seat: int, index: Ints, actions: Ints) -> None:
         rolled = index[dice_due(self._unrolled)[index] > 0]
         before, after = copied(self._unrolled, rolled), copied(batch.states, rolled)
         player, rules = self._players[seat], batch.rules
 
-        def replies(each_face: States) -> Ints:
+        def moves_by_face(each_face: States) -> Ints:
             """The move that was made for the face that came, and the player's for the others."""
-            own_streams = each_face["die"].astype(np.uint64)  # shared ties would bias the tilt
+            own_streams = each_face["die"].astype(np.uint64)  # shared ties would add bias
             each_face["choice_stream"] = after["choice_stream"].repeat(rules.faces) + own_streams
             games = games_of(rules, each_face)
             moves = player.choose(games, games.all_indices)
@@ -54,31 +58,32 @@ class Luck:
             return moves
 
         # A face that leads a player into a mistake is bad luck too, where it is cheap to ask.
-        cheap = isinstance(player, Expectimax) and player.depth <= _MOST_ASKED_DEPTH
-        asked = replies if cheap and not rules.classic else None
-        luck, value = roll_luck(self._judge, before, after, after["dice_stream"], asked)
+        cheap = isinstance(player, Expectimax) and player.depth <= _MAX_QUERIED_DEPTH
+        policy = moves_by_face if cheap and not rules.classic else None
+        luck, value = roll_luck(self._judge, before, after, after["dice_stream"], policy)
         self.net[rolled] += -luck if seat else luck
         # Both factors change sign with the seat. Open hand's value is sampled along with its luck.
         if not (rules.classic or rules.open_hand):
-            self.tilt[rolled] += luck * (2 * value - 1)
+            self.interaction[rolled] += luck * (2 * value - 1)
 
-        wanted = actions[:, None] == np.arange(rules.actions)
-        moved, slots = after_moves(copied(batch.states, index), wanted)
+        taken = actions[:, None] == np.arange(rules.actions)
+        moved, slots = after_moves(copied(batch.states, index), taken)
         self._unrolled[index[slots // rules.actions]] = moved
 
 
-def net_luck(net: Floats, tilt: Floats, scores: Floats) -> Floats:
-    """[game]: player 0's luck minus the other's, over a whole match.
+def net_luck(net: Floats, interaction: Floats, scores: Floats) -> Floats:
+    """[game]: player 0's luck minus the other's, as `net` + beta * `interaction`.
 
     The better player gains more from luck when behind than a judge expects, and less when ahead.
-    Its coefficient is cross-fitted: each half of the games uses the other's, which adds no bias.
+    beta is the least-squares slope of `scores` - `net` on `interaction`. It is cross-fitted: each
+    half of the games uses the other half's, which adds no bias.
     """
     luck = net.copy()
-    if len(scores) >= _FEWEST_TO_FIT and tilt.any():
-        left, first = scores - luck, np.arange(len(scores)) // 2 % 2 == 0
+    if len(scores) >= _MIN_GAMES_TO_FIT and interaction.any():
+        residuals, first = scores - luck, np.arange(len(scores)) // 2 % 2 == 0
         for half in (first, ~first):
-            x = tilt[~half] - tilt[~half].mean()
-            luck[half] += tilt[half] * (x @ left[~half]) / (x @ x + 1e-6)
+            x = interaction[~half] - interaction[~half].mean()
+            luck[half] += interaction[half] * (x @ residuals[~half]) / (x @ x + 1e-6)
     return luck
 
 

@@ -60,14 +60,15 @@ def play_match(
     seed: int,
     judge: Judge | None = None,
     batch_size: int = BATCH_SIZE,
-    played: Callable[[int], None] | None = None,
+    on_batch: Callable[[int], None] | None = None,
 ) -> Match:
-    """Luck is measured if `judge` is given. `played` hears the size of each finished batch.
+    """Play `games` games, with the starter alternating. Luck is measured if `judge` is given.
 
-    Protocol 1 pairs the dice under all rules but the classic six-face game.
+    `on_batch` is called with the size of each finished batch. Under all rules but the classic
+    six-face game, protocol 1 pairs the games: each two share their dice, as common random numbers.
     """
     paired = agent.rules != Rules()
-    results, forfeiters, lucks, tilts = [], [], [], []
+    results, forfeiters, lucks, interactions = [], [], [], []
     for batch in batches(agent.rules, games, seed, paired=paired, size=batch_size):
         luck = Luck(judge, batch, (agent, opponent)) if judge else None
         batch.play_out((agent, opponent), luck)
@@ -75,9 +76,9 @@ def play_match(
         forfeiters.append(batch.states["forfeiter"].copy())
         if luck:
             lucks.append(luck.net)
-            tilts.append(luck.tilt)
-        if played:
-            played(len(batch))
+            interactions.append(luck.interaction)
+        if on_batch:
+            on_batch(len(batch))
     scores = (np.concatenate(results) + 1) / np.float32(2)
-    net = net_luck(np.concatenate(lucks), np.concatenate(tilts), scores) if judge else None
+    net = net_luck(np.concatenate(lucks), np.concatenate(interactions), scores) if judge else None
     return Match(scores, np.concatenate(forfeiters), net, paired)

@@ -44,6 +44,8 @@ WIN, FULL_ROW = 65534, 65535  # as stored values
 
 @dataclass(frozen=True, eq=False)
 class Suite:
+    """A set of positions with the exact value of each move, for the mover."""
+
     states: States  # [n]; in a shipped set, with player 0 to move
     values: Floats  # [n, action]; NaN where masked
     sources: Ints  # [n]: in a shipped set, the kind of play that reached it, as a place in SOURCES
@@ -52,13 +54,14 @@ class Suite:
     def __len__(self) -> int:
         return len(self.states)
 
-    def some(self, count: int) -> Suite:
+    def subsample(self, count: int) -> Suite:
         """At most `count` of them, evenly spaced, since they are stored by source."""
         count = min(count, len(self))
         kept = np.arange(count) * len(self) // count
         return Suite(copied(self.states, kept), self.values[kept], self.sources[kept], self.rules)
 
     def actions(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> Ints:
+        """[n]: the agent's move in each position. Each has its own random stream, from `seed`."""
         games = games_of(self.rules, self.states.copy())
         games.seed(unrelated_seeds(seed, len(games)))
         parts = np.split(games.all_indices, range(batch_size, len(games), batch_size))
@@ -69,8 +72,10 @@ class Suite:
 
     def by_stage(self, actions: Ints) -> dict[str, StageRegret]:
         """What `regret_by_stage` gives."""
-        given_up, stages = regrets(self.values, actions), stages_of(self.states)
-        parts = {"all": given_up} | {name: given_up[stages == k] for k, name in enumerate(STAGES)}
+        move_regrets, stages = regrets(self.values, actions), stages_of(self.states)
+        parts = {"all": move_regrets} | {
+            name: move_regrets[stages == k] for k, name in enumerate(STAGES)
+        }
         return {name: _with_interval(part) for name, part in parts.items()}
 
     def score(self, agent: Opponent, seed: int = 0, batch_size: int = BATCH_SIZE) -> SuiteResult:
@@ -78,48 +83,52 @@ class Suite:
 
     def report(self, actions: Ints) -> SuiteResult:
         """The card's `suite`, for a shipped set: regrets, and the worst of `actions`."""
-        given_up, stages = regrets(self.values, actions), stages_of(self.states)
+        move_regrets, stages = regrets(self.values, actions), stages_of(self.states)
         legal = (actions[:, None] == np.arange(ROWS)) & ~np.isnan(self.values)
-        worst = np.argsort(-given_up, kind="stable")[:3]
+        worst = np.argsort(-move_regrets, kind="stable")[:3]
         return {
             "version": VERSION,
-            **_figures(given_up),
+            **_summary(move_regrets),
             "illegal_moves": int((~legal.any(axis=1)).sum()),
-            "by_stage": {name: _figures(given_up[stages == k]) for k, name in enumerate(STAGES)},
+            "by_stage": {
+                name: _summary(move_regrets[stages == k]) for k, name in enumerate(STAGES)
+            },
             "by_source": {
-                name: _figures(given_up[self.sources == k]) for k, name in enumerate(SOURCES)
+                name: _summary(move_regrets[self.sources == k]) for k, name in enumerate(SOURCES)
             },
             "worst_moves": [
-                self._move(k, actions[k], given_up[k]) for k in worst if not is_best(given_up[k])
+                self._move(k, actions[k], move_regrets[k])
+                for k in worst
+                if not is_best(move_regrets[k])
             ],
         }
 
-    def _move(self, k: int, action: int, given_up: float) -> WorstMove:
+    def _move(self, k: int, action: int, move_regrets: float) -> WorstMove:
         own, facing = (tuple(map(rows.decode, side)) for side in self.states["rows"][k])
         return {
             "position": format_position((own, facing)),
             "die": int(self.states["die"][k]),
             "action": int(action),
             "values": [None if np.isnan(v) else round(float(v), 5) for v in self.values[k]],
-            "regret": round(100 * float(given_up), 3),
+            "regret": round(100 * float(move_regrets), 3),
         }
 
 
-def _figures(given_up: Floats) -> Regret:
-    if not len(given_up):
+def _summary(move_regrets: Floats) -> Regret:
+    if not len(move_regrets):
         return {"positions": 0, "regret": None, "best_moves": None}
     return {
-        "positions": len(given_up),
-        "regret": 100 * float(given_up.mean(dtype=np.float64)),
-        "best_moves": float(is_best(given_up).mean()),
+        "positions": len(move_regrets),
+        "regret": 100 * float(move_regrets.mean(dtype=np.float64)),
+        "best_moves": float(is_best(move_regrets).mean()),
     }
 
 
-def _with_interval(given_up: Floats) -> StageRegret:
-    if not len(given_up):
-        return {**_figures(given_up), "low": None, "high": None}
-    _, low, high = mean_interval(given_up)
-    return {**_figures(given_up), "low": 100 * low, "high": 100 * high}
+def _with_interval(move_regrets: Floats) -> StageRegret:
+    if not len(move_regrets):
+        return {**_summary(move_regrets), "low": None, "high": None}
+    _, low, high = mean_interval(move_regrets)
+    return {**_summary(move_regrets), "low": 100 * low, "high": 100 * high}
 
 
 def regret_by_stage(
@@ -136,28 +145,28 @@ def regret_by_stage(
     gives up the position's whole value. `agent` and `rules` are as `evaluate` takes them.
     `positions` is the most to ask about, and `seed` fixes a built-in agent's random choices.
     """
-    chosen, seed = rules_for(agent, rules), whole_number("seed", seed, 0)
-    most = None if positions is None else whole_number("positions", positions, 1)
-    player, asked = as_opponent(agent, chosen), reported_positions(chosen)
-    asked = asked.some(most or len(asked))
-    with QueryMeter(lambda _: len(asked), "To ask fewer, set `positions`.").running():
-        return asked.by_stage(asked.actions(player, seed))
+    game_rules, seed = rules_for(agent, rules), whole_number("seed", seed, 0)
+    limit = None if positions is None else whole_number("positions", positions, 1)
+    player, test_set = as_opponent(agent, game_rules), reported_positions(game_rules)
+    test_set = test_set.subsample(limit or len(test_set))
+    with QueryMeter(lambda _: len(test_set), "To ask fewer, set `positions`.").running():
+        return test_set.by_stage(test_set.actions(player, seed))
 
 
 def reported_positions(rules: Rules) -> Suite:
     """The test positions of any solved game."""
-    return suite() if rules == SUITE_RULES else _drawn(rules)
+    return suite() if rules == SUITE_RULES else _sampled_suite(rules)
 
 
 @functools.lru_cache(maxsize=8)
-def _drawn(rules: Rules) -> Suite:
-    """Like the shipped ones, each has a real choice and comes from a game of its own."""
-    judge, random, parts = answer_key(rules), np.random.default_rng(_DRAWN_SEED), []
-    for met, games in visited_positions(judge, _DRAWN_SEED):
-        values = judge.action_values(met)
-        choice = ~is_best(np.nanmax(values, axis=1) - np.nanmin(values, axis=1))
-        turns = random.permutation(np.flatnonzero(choice))
-        parts.append(copied(met, turns[np.unique(games[turns], return_index=True)[1]]))
+def _sampled_suite(rules: Rules) -> Suite:
+    """Test positions for rules that ship none. Each has a real choice, and is from its own game."""
+    judge, rng, parts = answer_key(rules), np.random.default_rng(_DRAWN_SEED), []
+    for visited, games in visited_positions(judge, _DRAWN_SEED):
+        values = judge.action_values(visited)
+        has_choice = ~is_best(np.nanmax(values, axis=1) - np.nanmin(values, axis=1))
+        turns = rng.permutation(np.flatnonzero(has_choice))
+        parts.append(copied(visited, turns[np.unique(games[turns], return_index=True)[1]]))
         if sum(map(len, parts)) >= DRAWN:
             break
     states = joined(parts)[:DRAWN]

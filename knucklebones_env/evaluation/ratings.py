@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations, count, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +23,7 @@ _RESAMPLES = 500
 
 
 def tournament(
-    agents: Iterable[AgentLike] | Mapping[str, Any],
+    agents: Iterable[AgentLike] | Mapping[str, AgentLike],
     *,
     rules: RulesLike | None = None,
     games: int = 2000,
@@ -36,13 +35,13 @@ def tournament(
     A dict of agents gives them its keys as names.
     """
     given = agents.values() if isinstance(agents, Mapping) else agents
-    listed = isinstance(given, Iterable) and not isinstance(given, str)
-    entrants = list(islice(given, MAX_AGENTS + 1)) if listed else []
+    is_iterable = isinstance(given, Iterable) and not isinstance(given, str)
+    entrants = list(islice(given, MAX_AGENTS + 1)) if is_iterable else []
     if not 2 <= len(entrants) <= MAX_AGENTS:
         raise InputError(f"A tournament needs a list or dict of 2 to {MAX_AGENTS} agents.")
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
-    chosen = rules_for(None, first_rules(entrants) if rules is None else rules)
-    players = [as_opponent(agent, chosen) for agent in entrants]
+    game_rules = rules_for(None, first_rules(entrants) if rules is None else rules)
+    players = [as_opponent(agent, game_rules) for agent in entrants]
     keys = agents if isinstance(agents, Mapping) else (player.name for player in players)
     names = _distinct([str(key) for key in keys])
     pairings = list(combinations(range(len(players)), 2))
@@ -64,7 +63,7 @@ def tournament(
         for (a, b), match in matches.items()
     ]
     return {
-        "rules": chosen.options(),
+        "rules": game_rules.options(),
         "seed": seed,
         "games": games,
         "versions": versions("choix"),
@@ -96,9 +95,13 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _ratings(
-    matches: dict[tuple[int, int], Match], size: int, random: np.random.Generator
+    matches: dict[tuple[int, int], Match], size: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.float64], ...]:
-    """Ratings in Elo points around a mean of 0, and their 95% bootstrap bounds."""
+    """Bradley-Terry ratings [agent], in Elo points around 0, and their 95% bounds.
+
+    P(a beats b) = sigmoid(r[a] - r[b]) is fitted by maximum likelihood, with a draw as half a win.
+    The bounds are a percentile bootstrap, which resamples each match's games or pairs of games.
+    """
     import choix
 
     points = np.zeros((1 + _RESAMPLES, size, size))  # [sample, winner, loser]; the first is real
@@ -110,8 +113,10 @@ def _ratings(
         )
         # Half a game each way keeps ratings finite, and their bounds apart, after a clean sweep.
         outcomes, weights = np.append(outcomes, [0, 1]), np.append(counts, [0.5, 0.5])
-        drawn = random.multinomial(counts.sum(), weights / weights.sum(), _RESAMPLES)
-        won = np.append(match.scores.sum(dtype=np.float64), games * drawn @ outcomes / counts.sum())
+        resampled = rng.multinomial(counts.sum(), weights / weights.sum(), _RESAMPLES)
+        won = np.append(
+            match.scores.sum(dtype=np.float64), games * resampled @ outcomes / counts.sum()
+        )
         points[:, a, b], points[:, b, a] = won + 0.5, games - won + 0.5
     fitted = _ELO * np.array([choix.ilsr_pairwise_dense(each, max_iter=1000) for each in points])
     low, high = np.percentile(fitted[1:], [2.5, 97.5], axis=0)

@@ -1,4 +1,4 @@
-"""The gap's games: who an agent plays against in them, and what each of its moves gives up."""
+"""The gap's games need an opponent, and the regret of each move. A referee supplies both."""
 
 from __future__ import annotations
 
@@ -19,39 +19,43 @@ from ..judges.search import action_values_by_depth
 from .review import regrets
 
 DEPTH = 3  # of an estimate's search, where a turn rolls one die
-# Of its search of a round. Reaching the round's end ends most mistakes, and depth short of it few.
-_NODES, _SHORT = 2**18, 2**13
+# Node budgets for the search of a round: the first if it is likely to reach the round's end, and
+# otherwise the second. Reaching the end removes most errors, and more depth short of it few.
+_NODES, _SHORT_NODES = 2**18, 2**13
 
 
 def referee(judge: Judge, games: Games, depth: int = DEPTH) -> Referee | RoundReferee:
-    """For new `games`, in which the agent is player 0. It must hear of all the agent's moves."""
+    """The referee for new `games`, where the agent is player 0. Call `regrets` on all its moves."""
     if isinstance(judge, RoundJudge):
         return RoundReferee(judge, games)
     return Referee(judge, games, depth)
 
 
 class Referee:
-    """Takes regrets from move values. The opponent only steers the games, so it searches less."""
+    """Takes regrets from the judge's action values, searched to `depth` unless they are exact.
+
+    The opponent only decides which positions come up, so it searches less.
+    """
 
     def __init__(self, judge: Judge, games: Games, depth: int) -> None:
         self._judge, self._games, self._depth = judge, games, 0 if judge.exact else depth
         self.opponent: Opponent = JudgePlayer("perfect", judge, stages=judge.stages[:1])
 
     def regrets(self, index: Ints, actions: Ints) -> tuple[Floats, Floats | None]:
-        """For moves about to be made: what each adds to the gap, and the values of all moves."""
+        """The regrets [n] of `actions`, before they are played, and all values [n, action]."""
         states = copied(self._games.states, index)
-        stages = action_values_by_depth(self._judge, states, actions, self._depth)
-        return settled_regrets(stages, actions), stages[-1]
+        by_depth = action_values_by_depth(self._judge, states, actions, self._depth)
+        return extrapolated_regrets(by_depth, actions), by_depth[-1]
 
 
-def settled_regrets(stages: list[Floats], actions: Ints) -> Floats:
+def extrapolated_regrets(by_depth: list[Floats], actions: Ints) -> Floats:
     """[game]: the regrets of `actions`, by Richardson extrapolation over the search's depth.
 
-    `stages` holds the move values [game, action] at each depth. Each depth about halves the error,
-    so the limit of the regrets r is about 2 r[-1] - r[-2].
+    `by_depth` holds the move values [game, action] at each depth. Each depth about halves the
+    error, so the limit of the regrets r is about 2 r[-1] - r[-2].
     """
-    last = regrets(stages[-1], actions)
-    return 2 * last - regrets(stages[-2], actions) if len(stages) > 1 else last
+    last = regrets(by_depth[-1], actions)
+    return 2 * last - regrets(by_depth[-2], actions) if len(by_depth) > 1 else last
 
 
 class RoundReferee(Opponent):
@@ -63,35 +67,35 @@ class RoundReferee(Opponent):
 
     def __init__(self, judge: RoundJudge, games: Games) -> None:
         super().__init__("perfect", judge.rules)
-        self._search, self._games, self.opponent = judge.search(_NODES, _SHORT), games, self
+        self._search, self._games, self.opponent = judge.search(_NODES, _SHORT_NODES), games, self
         self._scores = np.full(len(games), np.nan)  # the agent's, where the round has been searched
         self._replies = np.full(len(games), NO_MOVE)
 
     def regrets(self, index: Ints, actions: Ints) -> tuple[Floats, Floats | None]:
-        self._look(index[np.isnan(self._scores[index])])
-        lost = self._scores[index]  # an illegal move gives up all
+        self._search_from(index[np.isnan(self._scores[index])])
+        move_regrets = self._scores[index]  # an illegal move gives up all
         moved, legal = self._after(index, actions)
-        found = self._search.best(moved)
-        lost[legal] -= found.scores
-        self._scores[index[legal]] = np.where(found.moves == NO_MOVE, np.nan, found.scores)
-        self._replies[index[legal]] = np.where(moved["turn"] == 1, found.moves, NO_MOVE)
-        return lost.astype(np.float32), None
+        searched = self._search.best(moved)
+        move_regrets[legal] -= searched.scores
+        self._scores[index[legal]] = np.where(searched.moves == NO_MOVE, np.nan, searched.scores)
+        self._replies[index[legal]] = np.where(moved["turn"] == 1, searched.moves, NO_MOVE)
+        return move_regrets.astype(np.float32), None
 
     def choose(self, games: Games, index: Ints, masks: Masks | None = None) -> Ints:
-        self._look(index[self._replies[index] == NO_MOVE])
+        self._search_from(index[self._replies[index] == NO_MOVE])
         actions, self._replies[index] = self._replies[index], NO_MOVE
         self._scores[np.delete(index, in_round(self._after(index, actions)[0]))] = np.nan
         draw(games, index)
         return actions
 
-    def _look(self, index: Ints) -> None:
+    def _search_from(self, index: Ints) -> None:
         states = copied(self._games.states, index)
-        found = self._search.best(states)
-        self._scores[index] = found.scores
-        self._replies[index] = np.where(states["turn"] == 1, found.moves, NO_MOVE)
+        searched = self._search.best(states)
+        self._scores[index] = searched.scores
+        self._replies[index] = np.where(states["turn"] == 1, searched.moves, NO_MOVE)
 
     def _after(self, index: Ints, actions: Ints) -> tuple[States, Ints]:
         """The games after those of `actions` that are legal, and their places in `index`."""
-        wanted = actions[:, None] == np.arange(self.rules.actions)
-        moved, slots = after_moves(copied(self._games.states, index), wanted)
+        taken = actions[:, None] == np.arange(self.rules.actions)
+        moved, slots = after_moves(copied(self._games.states, index), taken)
         return moved, slots // self.rules.actions

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,48 +23,52 @@ from ..judges.base import Judge, best, for_player
 from ..judges.find import require_judge
 from ..records.format import GameRecord
 
-_AS_GOOD = 1e-4  # a little more than a table's own error
+_BEST_WITHIN = 1e-4  # a little more than a table's own error
 _SAMPLES = 128  # other hands that an estimate sets against those that were rolled
 _SAMPLED_AT_ONCE = 512
 _LUCK_DEPTH = 2  # of an estimate's search after each face of a die
 _LONG_GAME = 300  # moves; beyond this, luck skips that search so as to come back quickly
-_REMEMBERED = 4096  # positions
+_CACHED = 4096  # positions
 _SLIGHT_ERROR, _GROSS_ERROR = 0.02, 0.25
 
 
-def regrets(options: Floats, actions: Ints) -> Floats:
-    """What each action gives up, given every move's value. An illegal one forfeits, and so all."""
-    inside = (actions >= 0) & (actions < options.shape[1])
-    taken = options[np.arange(len(actions)), np.where(inside, actions, 0)]
-    given_up: Floats = best(options) - np.where(inside, np.nan_to_num(taken), 0)
-    return given_up
+def regrets(action_values: Floats, actions: Ints) -> Floats:
+    """[game]: max Q - Q(action), from `action_values` [game, action], which are NaN where illegal.
+
+    An illegal action forfeits, so its value is 0.
+    """
+    in_range = (actions >= 0) & (actions < action_values.shape[1])
+    taken = action_values[np.arange(len(actions)), np.where(in_range, actions, 0)]
+    move_regrets: Floats = best(action_values) - np.where(in_range, np.nan_to_num(taken), 0)
+    return move_regrets
 
 
-def is_best(given_up: Floats) -> Flags:
-    return given_up <= _AS_GOOD
+def is_best(move_regrets: Floats) -> Flags:
+    """Whether each move is as good as the best, to within a table's own error."""
+    return move_regrets <= _BEST_WITHIN
 
 
-def best_actions(options: Floats) -> tuple[int, ...]:
+def best_actions(action_values: Floats) -> tuple[int, ...]:
     """Of one game's moves, those that are as good as any."""
-    return tuple(np.flatnonzero(is_best(best(options) - options)).tolist())
+    return tuple(np.flatnonzero(is_best(best(action_values) - action_values)).tolist())
 
 
-def listed(options: Floats) -> tuple[float | None, ...]:
+def as_tuple(action_values: Floats) -> tuple[float | None, ...]:
     """One game's values as plain numbers, with None for a move that is not legal."""
-    return tuple(None if np.isnan(value) else round(float(value), 6) for value in options)
+    return tuple(None if np.isnan(value) else round(float(value), 6) for value in action_values)
 
 
 def advice(judge: Judge, states: Sequence[State]) -> Floats:
-    """[state, action]: the one value of each move, for the coach, the review and `analyze`."""
+    """[state, action]: the values that the coach, the review and `analyze` all show."""
     if judge.exact:
         return judge.action_values(structs_of(states, judge.rules))
     return np.stack([_estimated_advice(judge, state) for state in states])
 
 
-@functools.lru_cache(maxsize=_REMEMBERED)
+@functools.lru_cache(maxsize=_CACHED)
 def _estimated_advice(judge: Judge, state: State) -> Floats:
-    options: Floats = judge.adviser().action_values(structs_of([state], judge.rules))[0]
-    return options
+    action_values: Floats = judge.adviser().action_values(structs_of([state], judge.rules))[0]
+    return action_values
 
 
 def roll_luck(
@@ -72,20 +76,23 @@ def roll_luck(
     before: States,
     after: States,
     seeds: NDArray[np.uint64],
-    replies: Callable[[States], Ints] | None = None,
+    policy: Callable[[States], Ints] | None = None,
 ) -> tuple[Floats, Floats]:
-    """For games `before` and `after` a roll: its luck, and the value before it, for the mover.
+    """Each roll's luck [game] and the value before it [game], both for the mover.
 
-    Luck has a mean of zero under any judge, so taking it out of a score adds no bias. An
-    estimate's own value before two hands are rolled would spoil that, so `seeds` draw other hands.
-    A single die is worth its best move, or else the move that `replies` makes with it.
+    `before` and `after` are the games on either side of the roll. Luck is V(after) - E[V(after any
+    roll)], whose mean is zero under any judge.
+
+    With one die the mean is over its faces. A face is worth its best move, or the move that
+    `policy` makes with it. With open hand, a learned judge's own V(before) would bias the mean, so
+    other hands are sampled, from `seeds` [game].
     """
     rules, movers = judge.rules, after["turn"]
     if not rules.open_hand:
         each_face = after_next_die(before, rules.faces)
-        options = judge.action_values(each_face)
-        given_up = regrets(options, replies(each_face)) if replies else 0
-        by_face = (best(options) - given_up).reshape(-1, rules.faces)
+        action_values = judge.action_values(each_face)
+        move_regrets = regrets(action_values, policy(each_face)) if policy else 0
+        by_face = (best(action_values) - move_regrets).reshape(-1, rules.faces)
         mean = by_face.mean(axis=1)
         return by_face[np.arange(len(after)), after["die"] - 1] - mean, mean
     mean = judge.scores(before) if judge.exact else np.empty(len(before))
@@ -142,7 +149,11 @@ class Review:
     def __iter__(self) -> Iterator[ReviewedMove]:
         return iter(self.moves)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> ReviewedMove: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[ReviewedMove, ...]: ...
+    def __getitem__(self, index: int | slice) -> ReviewedMove | tuple[ReviewedMove, ...]:
         return self.moves[index]
 
 
@@ -162,30 +173,32 @@ def review(record: GameRecord) -> Review:
     played = [state.play(a) for state, a in zip(states[:-1], record.actions, strict=False)]
     before, after = (structs_of(part, judge.rules) for part in ([opening, *played], states))
     rolls, luck, movers = np.flatnonzero(dice_due(before)), np.zeros(count), after["turn"]
-    options, before = advice(judge, states), copied(before, rolls)
+    action_values, before = advice(judge, states), copied(before, rolls)
     if judge.rules.open_hand:
         means = for_player(movers[rolls], judge.adviser().scores(before)).astype(np.float32)
-        luck[rolls] = best(options)[rolls] - means
+        luck[rolls] = best(action_values)[rolls] - means
     else:
         by = judge.searching(_LUCK_DEPTH) if count <= _LONG_GAME else judge
         luck[rolls], means = roll_luck(by, before, copied(after, rolls), rolls.astype(np.uint64))
     actions = np.array([min(max(action, -1), record.rules.actions) for action in record.actions])
-    given_up = regrets(options, actions).astype(np.float64)
-    expected = for_player(movers, best(options) - given_up).tolist()
+    move_regrets = regrets(action_values, actions).astype(np.float64)
+    expected = for_player(movers, best(action_values) - move_regrets).tolist()
     moves = tuple(
         ReviewedMove(
             state,
             state.mover,
             record.actions[at],
-            listed(options[at]),
-            best_actions(options[at]),
-            float(given_up[at]),
+            as_tuple(action_values[at]),
+            best_actions(action_values[at]),
+            float(move_regrets[at]),
             float(luck[at]),
             expected[at],
         )
         for at, state in enumerate(states)
     )
     start, result = float(for_player(movers[0], means[0])), expected[-1]
-    lucks, lost = (tuple(np.bincount(movers, part, 2).tolist()) for part in (luck, given_up))
-    explained = start + lucks[0] - lucks[1] - lost[0] + lost[1]
-    return Review(moves, judge.exact, start, result, lucks, lost, result - explained)
+    lucks, total_regret = (
+        tuple(np.bincount(movers, part, 2).tolist()) for part in (luck, move_regrets)
+    )
+    explained = start + lucks[0] - lucks[1] - total_regret[0] + total_regret[1]
+    return Review(moves, judge.exact, start, result, lucks, total_regret, result - explained)

@@ -21,39 +21,41 @@ Shape: TypeAlias = tuple[int, ...]
 
 
 class Ops(Protocol):
-    def weight(self, name: str, shape: Shape) -> Array:
-        """A learned array."""
+    """What a forward pass may call. `NumpyOps` plays, and the trainer's `TorchOps` learns."""
 
-    def constant(self, array: NDArray[Any]) -> Array:
+    def weight(self, name: str, shape: Shape) -> Array:
+        """The learned array `name`. Asking for it is what declares it."""
+
+    def constant(self, array: NDArray[np.generic]) -> Array:
         """A fixed array. Pass the same object each time, so that a backend can keep its copy."""
 
     def linear(self, x: Array, name: str, width: int) -> Array:
-        """The layer `name`, with `width` outputs, applied to the last axis."""
+        """x @ weight + bias on the last axis, by the learned layer `name` of `width` outputs."""
 
-    def times(self, x: Array, matrix: Floats) -> Array:
-        """The last axis, multiplied by a fixed matrix."""
+    def fixed_matmul(self, x: Array, matrix: Floats) -> Array:
+        """x @ matrix on the last axis, for a matrix that is not learned."""
 
     def dot(self, x: Array, weight: Array) -> Array:
-        """The last axis, multiplied by a learned matrix."""
+        """x @ weight on the last axis, for a learned matrix."""
 
     def detach(self, x: Array) -> Array:
-        """The same numbers, through which no gradient flows."""
+        """Stop the gradient."""
 
     def sum_embeddings(self, positions: Array, name: str, shape: Shape) -> Array:
-        """For each triple of numbers on the last axis, ReLU of the sum of those rows of `name`."""
+        """Look up indices [..., 3] in the embedding table `name`, and give ReLU of their sum."""
 
     def relu(self, x: Array) -> Array:
-        """May overwrite `x`."""
+        """max(x, 0). It may overwrite `x`."""
 
     def tanh(self, x: Array) -> Array: ...
 
     def silu(self, x: Array) -> Array:
         """x * sigmoid(x)."""
 
-    def join(self, parts: Sequence[Array]) -> Array:
+    def concat(self, parts: Sequence[Array]) -> Array:
         """Concatenate along the last axis."""
 
-    def whole(self, x: Array) -> Array:
+    def to_index(self, x: Array) -> Array:
         """Cast to int64, for use as an index."""
 
 
@@ -81,18 +83,18 @@ class NumpyOps:
     def weight(self, name: str, shape: Shape) -> Array:
         return self._weights[name]
 
-    def constant(self, array: NDArray[Any]) -> Array:
+    def constant(self, array: NDArray[np.generic]) -> Array:
         return array
 
     def linear(self, x: Array, name: str, width: int) -> Array:
         weight = self.weight(f"{name}.weight", (x.shape[-1], width))
         return _affine(x, weight, self.weight(f"{name}.bias", (width,)))
 
-    def times(self, x: Array, matrix: Floats) -> Array:
+    def fixed_matmul(self, x: Array, matrix: Floats) -> Array:
         return _affine(x, matrix, np.zeros(matrix.shape[1], np.float32))
 
     def dot(self, x: Array, weight: Array) -> Array:
-        return self.times(x, weight)
+        return self.fixed_matmul(x, weight)
 
     def detach(self, x: Array) -> Array:
         return x
@@ -113,10 +115,10 @@ class NumpyOps:
         half = x * np.float32(0.5)  # through tanh, which unlike exp cannot overflow
         return half * np.tanh(half) + half
 
-    def join(self, parts: Sequence[Array]) -> Array:
+    def concat(self, parts: Sequence[Array]) -> Array:
         return np.concatenate(parts, axis=-1)
 
-    def whole(self, x: Array) -> Array:
+    def to_index(self, x: Array) -> Array:
         return x.astype(np.int64)
 
 

@@ -10,7 +10,7 @@ from knucklebones_env.game.state import state_of
 
 
 def test_the_champion_is_near_perfect_on_the_suite_and_better_than_its_net():
-    part = suite().some(len(suite()) // 5)
+    part = suite().subsample(len(suite()) // 5)
     net, champion = (
         100 * part.regrets(kb.load_opponent(n)).mean() for n in ("champion-net", "champion")
     )
@@ -25,7 +25,7 @@ def test_the_shipped_files_are_within_their_sizes():
 
 
 def test_estimates_are_near_the_exact_values_of_the_suite():
-    part = suite().some(len(suite()) // 500)
+    part = suite().subsample(len(suite()) // 500)
     states = (state_of(kb.Rules(), part.states, k) for k in range(len(part.states)))
     found = [kb.analyze(state.position, state.hands[0][0]).values for state in states]
     np.testing.assert_allclose(np.array(found, float), part.values, atol=0.02)

@@ -1,6 +1,7 @@
 """The card's exact figures, and what it says of a critic."""
 
 import json
+import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,9 +9,12 @@ import pytest
 
 import knucklebones_env as kb
 from knucklebones_env.agents.load import as_opponent
+from knucklebones_env.evaluation import exact_card
 from knucklebones_env.evaluation.critic import critic_error, measure_critic
 from knucklebones_env.evaluation.intervals import ratio_interval
 from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import Architecture
+from knucklebones_env.networks.export import Export
 from knucklebones_env.views.card import draw_card
 from support import solve_once
 
@@ -38,7 +42,7 @@ def truth():
 
 def test_a_critic_is_right_about_one_truth_and_wrong_about_the_other(optimal, truth):
     for values, right, wrong in ((optimal, "optimal", "own"), (truth.values, "own", "optimal")):
-        critic = measure_critic(with_critic(values), kb.load_judge(**SMALL), 60, 0, truth=truth)
+        critic = measure_critic(with_critic(values), kb.load_judge(**SMALL), 60, 0, own_values=truth)
         assert critic[right]["rmse"] < 1e-3
         assert 1 < critic[wrong]["low"] < critic[wrong]["rmse"] < critic[wrong]["high"]
         assert critic["own"]["exact"] is critic["optimal"]["exact"] is True
@@ -64,7 +68,7 @@ def test_a_known_error_is_measured_at_any_batch_size(optimal):
 )
 def test_bad_values_are_refused_with_the_position(values, cause, truth):
     with pytest.raises(ValueError, match=f"{cause}.* the position"):
-        measure_critic(with_critic(values), None, 5, 0, truth=truth)
+        measure_critic(with_critic(values), None, 5, 0, own_values=truth)
 
 
 def test_the_interval_of_an_error_covers_it():
@@ -98,6 +102,61 @@ def test_exact_figures_are_for_the_moves_that_matches_see():
     (result,) = card["results"]
     assert result["low"] < result["exact_score"]["score"] < result["high"] < 0.49
     assert "never vary" in card["notes"][0]
+
+
+def tied_export(path, rules):
+    """A random MLP whose first two logits are always equal, so that it has ties to break."""
+    network, rng = Architecture("mlp", (8,), critic=True), np.random.default_rng(0)
+    shapes = network.shapes(rules)
+    weights = {name: rng.normal(size=shape).astype(np.float32) for name, shape in shapes.items()}
+    for name in ("logits.weight", "logits.bias"):
+        weights[name][..., 1] = weights[name][..., 0]
+    Export(rules, network, weights).save(path)
+    return path
+
+
+@pytest.mark.parametrize("options", [{}, {"lines": True}], ids=str)
+def test_exact_adds_to_an_exports_card_and_changes_nothing_else(tmp_path, options):
+    solve_once(**SMALL, **options)
+    file = tied_export(tmp_path / "tied.safetensors", Rules(**SMALL, **options))
+    plain, card = (kb.evaluate(file, games=40, exact=exact) for exact in (False, True))
+    exploitability = card.pop("exploitability")["points"]
+    assert exploitability == pytest.approx(kb.best_response(file).exploitability, abs=0.01)
+    for result in card["results"]:
+        found, truth = result.pop("exact_score"), kb.policy_values(file, result["opponent"])
+        assert abs(found["score"] - truth.score) <= found["error"] + truth.error
+    assert card == plain
+
+
+def test_exact_scores_are_the_same_without_a_second_core(monkeypatch):
+    def scores():
+        card = kb.evaluate("greedy", ["random", "expectimax:2"], rules=SMALL, games=2, exact=True)
+        return [result["exact_score"] for result in card["results"]]
+
+    overlapped = scores()
+    monkeypatch.setattr(exact_card, "cores", lambda: 1)
+    assert scores() == overlapped
+
+
+def test_an_interruption_stops_the_score_that_is_under_way(monkeypatch):
+    began = threading.Event()
+
+    def endless(*_, report, **__):
+        began.set()
+        while True:
+            report(0, 1)
+
+    def interrupted(*_, **__):
+        assert began.wait(60)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(exact_card, "cores", lambda: 2)
+    monkeypatch.setattr(exact_card, "free_memory", lambda: 10**12)
+    monkeypatch.setattr(exact_card, "score_bounds", endless)
+    monkeypatch.setattr(exact_card, "policy_values", interrupted)
+    agent = with_critic(lambda observations, masks: np.full(len(masks), 0.5))
+    with pytest.raises(KeyboardInterrupt):
+        kb.evaluate(agent, ["random", "greedy"], rules=SMALL, games=2, adjust=False, exact=True)
 
 
 @pytest.mark.parametrize("switch", ["lines", "open_hand", "betting"])

@@ -61,7 +61,7 @@ def test_what_cannot_fit_is_refused_before_any_question(options, cause):
 
 
 def test_the_cap_holds_when_the_forecast_misses(monkeypatch):
-    monkeypatch.setattr("knucklebones_env.evaluation.query_budget.moves_a_game", lambda _: 1)
+    monkeypatch.setattr("knucklebones_env.evaluation.query_budget.moves_per_game", lambda _: 1)
     with pytest.raises(InputError, match=r"^Stopped after 25 questions"):
         kb.evaluate(agent := Counting(), agent, games=10, max_questions=31)
     assert agent.asked == 25

@@ -10,7 +10,7 @@ from knucklebones_env.agents.valued import JudgePlayer, champion
 from knucklebones_env.evaluation import referee
 from knucklebones_env.evaluation.gap import gap_from_regrets, measure_gap, network_gap, play_for_gap
 from knucklebones_env.evaluation.positions import SOURCES, suite
-from knucklebones_env.evaluation.referee import settled_regrets
+from knucklebones_env.evaluation.referee import extrapolated_regrets
 from knucklebones_env.evaluation.review import regrets
 from knucklebones_env.files import shipped
 from knucklebones_env.game.state import structs_of
@@ -48,7 +48,7 @@ def test_the_classic_estimate_of_a_strong_agents_regrets_is_near_the_truth():
     judge, positions = find_estimate(kb.Rules()), suite()
     some = np.flatnonzero(positions.sources == SOURCES.index("strong"))[:8000]
     actions = positions.actions(kb.load_opponent("td"))[some]
-    estimates = settled_regrets(
+    estimates = extrapolated_regrets(
         action_values_by_depth(judge, positions.states[some], actions, 3), actions
     )
     assert estimates.mean() == pytest.approx(

@@ -178,11 +178,11 @@ def test_a_deep_search_is_asked_about_one_order_of_rows_and_gives_the_same_polic
 def test_a_policy_against_itself_needs_one_bound_and_gives_the_same_values():
     alone = kb.policy_values("random", "random", TWO, error=1e-4)
     twice = kb.policy_values("random", "sample:random", TWO, error=1e-4)
-    np.testing.assert_allclose(alone._outcome.values, twice._outcome.values, atol=1e-4 * 2**30)
+    np.testing.assert_allclose(alone._bounds.values, twice._bounds.values, atol=1e-4 * 2**30)
     assert alone.exact and alone.low < 0.5 < alone.high
 
 
-def test_chances_are_kept_when_a_byte_stops_being_enough(naive):
+def test_probabilities_are_kept_when_a_byte_stops_being_enough(naive):
     class Wavering(Lopsided):
         def probabilities(self, observations, masks):
             sure = np.eye(3)[masks.argmax(axis=1)]

@@ -1,5 +1,6 @@
 import pytest
 
+from knucklebones_env.benchmark.driver import run_benchmark
 from knucklebones_env.benchmark.folder import Folder
 from knucklebones_env.cli._learners import find_learner
 

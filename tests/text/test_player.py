@@ -37,7 +37,7 @@ def test_a_bad_reply_forfeits_and_is_counted_by_its_kind(caplog):
 
 
 def test_a_reply_with_no_move_costs_a_problem_what_it_costs_on_the_card():
-    silent, positions = text.agent(lambda _: "Pass."), suite().some(20)
+    silent, positions = text.agent(lambda _: "Pass."), suite().subsample(20)
     on_the_card = kb.regret_by_stage(silent, positions=20)["all"]["regret"]
     found = text.score([{"values": each} for each in positions.values], ["Pass."] * 20)
     assert found["cost"] == pytest.approx(on_the_card)

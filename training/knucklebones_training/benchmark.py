@@ -19,7 +19,7 @@ from knucklebones_env.benchmark.protocol import CURRENT, PLANNING
 from knucklebones_env.benchmark.settings import read_settings
 from knucklebones_env.benchmark.task import Task
 from knucklebones_env.errors import InputError
-from knucklebones_env.networks.export import POLICY_FILE
+from knucklebones_env.networks.export import POLICY_FILE, Export
 from knucklebones_env.user_code import UserCode
 
 from .config.schema import Config
@@ -98,7 +98,7 @@ def config_learner(config_json: str, **own: UserCode) -> Learn:
                 task.count(learner.moves - task.steps)
                 agent, steps, task.searched = learner.agent(), learner.steps, learner.searched
         finally:
-            if task.folder and isinstance(agent, Exported):
+            if task.folder and isinstance(agent, Exported) and isinstance(agent.export, Export):
                 origin = {"steps": steps, "config": config.model_dump(), "version": __version__}
                 replace(agent.export, origin=origin | provenance).save(task.folder / POLICY_FILE)
 

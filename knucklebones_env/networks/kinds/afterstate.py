@@ -61,11 +61,11 @@ def read_position(ops: Ops, observations: Array) -> tuple[Array, Array]:
     """The observer's duels [batch, 3], and the die [batch] counted from 0."""
     t = _tables()
     counts = observations[:, :_GRIDS].reshape(-1, MAX_FACES)
-    numbers = ops.constant(t.row_number)[ops.whole(ops.times(counts, t.place_values))]
+    numbers = ops.constant(t.row_number)[ops.to_index(ops.fixed_matmul(counts, t.place_values))]
     numbers = numbers.reshape(-1, 2, ROWS)
     positions = ops.constant(t.number)[numbers[:, 0] * len(duels().number) + numbers[:, 1]]
-    dice = ops.times(observations[:, _GRIDS : _GRIDS + MAX_FACES], t.dice)
-    return positions, ops.whole(dice[:, 0])
+    dice = ops.fixed_matmul(observations[:, _GRIDS : _GRIDS + MAX_FACES], t.dice)
+    return positions, ops.to_index(dice[:, 0])
 
 
 def after_each_move(ops: Ops, positions: Array, dice: Array) -> Array:

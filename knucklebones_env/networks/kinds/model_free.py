@@ -1,7 +1,8 @@
 """The `flat`, `equivariant` and `gated` networks, which know no rule. See docs/selfplay.md.
 
-Each gives every action a value Q(s, a), a logit that builds on that value, and a forecast of the
-next die. wiring.py says which entries of the observation each part of the first layer reads.
+For each action they give a value Q(s, a), a logit, and a forecast of the next die for PPO's
+hindsight control variate. Their inputs are a thermometer code of the observation ("at least 1",
+"at least 2", ...), and wiring.py says which of those bits each part of the first layer reads.
 """
 
 from __future__ import annotations
@@ -21,9 +22,10 @@ _EACH_FACE = np.eye(MAX_FACES, dtype=np.float32)[:, None, :, None]
 
 
 def forecast_size(rules: Rules) -> int:
-    """For each face: what it would add to the value as the next die, and then its probability.
+    """The length of an action's forecast: a coefficient for each face, and then its probability.
 
-    Only training reads a forecast. Open hand shows no single die, and so has none.
+    A coefficient is what that face would add to the value, as the next die. Only training reads a
+    forecast. Open hand shows no single die, and so has none.
     """
     return 0 if rules.open_hand else 2 * MAX_FACES
 
@@ -36,7 +38,12 @@ class Outputs(NamedTuple):
 
 
 class ModelFree(Architecture):
-    """What the three share: inputs that are bits, and logit = sharpness * Q + preference."""
+    """What the three share: their inputs, and their heads.
+
+    logit(s, a) = sharpness * stop_gradient(Q(s, a)) + preference(s, a), where `sharpness` is a
+    learned inverse temperature. The policy thus follows the critic, and its own loss trains only
+    the rest.
+    """
 
     def wiring(self, rules: Rules) -> Wiring:
         raise NotImplementedError
@@ -48,12 +55,17 @@ class ModelFree(Architecture):
         return self.outputs(ops, rules, observations)[:2]
 
     def _inputs(self, ops: Ops, rules: Rules, observations: Array) -> tuple[Array, Array, Array]:
-        """The bits, the first layer's weight, and its sum over what belongs to no row."""
+        """The input bits [batch, bit], the first layer's weight [input, width], and a first sum.
+
+        That sum [batch, width] is over the inputs that belong to no row, such as the purses.
+        """
         wiring = self.wiring(rules)
-        bits = (ops.times(observations, wiring.sums) - ops.constant(wiring.levels)).clip(0, 1)
+        bits = (ops.fixed_matmul(observations, wiring.sums) - ops.constant(wiring.levels)).clip(
+            0, 1
+        )
         weight = ops.weight("inputs.weight", (wiring.inputs, self.hidden[0]))
-        whole = ops.dot(bits[:, ops.constant(wiring.whole)], weight[: len(wiring.whole)])
-        return bits, weight, whole
+        shared = ops.dot(bits[:, ops.constant(wiring.whole)], weight[: len(wiring.whole)])
+        return bits, weight, shared
 
     def _relu_layers(self, ops: Ops, x: Array) -> Array:
         for layer, width in enumerate(self.hidden[1:]):
@@ -99,32 +111,34 @@ class Equivariant(ModelFree, name="equivariant"):
         x = self._relu_layers(ops, self._pooled(ops, rules, observations, ops.relu)[0])
         return self._heads(ops, rules, ops.linear(x, "out", 2 + forecast_size(rules)))
 
-    def _rows(self, ops: Ops, rules: Rules, bits: Array, weight: Array, whole: Array) -> Array:
+    def _rows(self, ops: Ops, rules: Rules, bits: Array, weight: Array, shared: Array) -> Array:
         """[batch, row, width]: the first layer's sums for each row, before its activation."""
         wiring = self.wiring(rules)
-        own = weight[len(wiring.whole) : len(wiring.whole) + wiring.rows.shape[1]]
-        return ops.dot(bits[:, ops.constant(wiring.rows)], own) + whole[:, None]
+        row_weight = weight[len(wiring.whole) : len(wiring.whole) + wiring.rows.shape[1]]
+        return ops.dot(bits[:, ops.constant(wiring.rows)], row_weight) + shared[:, None]
 
     def _pooled(
         self, ops: Ops, rules: Rules, observations: Array, activation: Callable[[Array], Array]
     ) -> tuple[Array, Array]:
-        """[batch, face, row, width]: each move's sum of embeddings, and its marked row's alone.
+        """Two arrays [batch, face, row, width], with an entry for each face put in each row.
 
-        With one die a turn, that die's is the only face.
+        The first is the sum of the three rows' embeddings, where the move's own row is marked with
+        its face. The second is that marked row's embedding alone. Unless hands are open, the face
+        axis has length 1, and stands for the die that was rolled.
         """
-        wiring, (bits, weight, whole) = self.wiring(rules), self._inputs(ops, rules, observations)
-        rows = self._rows(ops, rules, bits, weight, whole)
+        wiring, (bits, weight, shared) = self.wiring(rules), self._inputs(ops, rules, observations)
+        rows = self._rows(ops, rules, bits, weight, shared)
         moves, by_face = bits[:, ops.constant(wiring.moves)], bits[:, ops.constant(wiring.by_face)]
         size = MAX_FACES * wiring.by_face.shape[2]
         if rules.open_hand:
             by_face = by_face[:, :, :, None] * ops.constant(_EACH_FACE)
-            inputs = ops.join([moves, by_face.reshape(-1, MAX_FACES, ROWS, size)])
+            inputs = ops.concat([moves, by_face.reshape(-1, MAX_FACES, ROWS, size)])
         else:
             die = observations[:, Layout.of(rules).dice][:, :, None, None]
             by_face = (by_face * die).swapaxes(1, 2).reshape(-1, ROWS, size)
-            inputs = ops.join([(moves * die).sum(1), by_face])[:, None]
-        of_moves = weight[len(wiring.whole) + wiring.rows.shape[1] :]
-        marked = activation(ops.dot(inputs, of_moves) + rows[:, None])
+            inputs = ops.concat([(moves * die).sum(1), by_face])[:, None]
+        move_weight = weight[len(wiring.whole) + wiring.rows.shape[1] :]
+        marked = activation(ops.dot(inputs, move_weight) + rows[:, None])
         embeddings = activation(rows)
         return marked + (embeddings.sum(1)[:, None] - embeddings)[:, None], marked
 
@@ -145,11 +159,11 @@ class Gated(Equivariant, name="gated"):
     def outputs(self, ops: Ops, rules: Rules, observations: Array) -> Outputs:
         x, marked = self._pooled(ops, rules, observations, ops.silu)
         for layer, width in enumerate(self.hidden[1:]):
-            both = ops.linear(x, f"hidden.{layer}", 2 * width)
-            x = ops.silu(both[..., :width]) * both[..., width:]
+            gate_and_value = ops.linear(x, f"hidden.{layer}", 2 * width)
+            x = ops.silu(gate_and_value[..., :width]) * gate_and_value[..., width:]
         size = 2 + forecast_size(rules)
         out, readout = ops.linear(x, "out", size), ops.linear(ops.detach(x), "out", size)
-        out = ops.join([out[..., :1], readout[..., 1:2], out[..., 2:]])
+        out = ops.concat([out[..., :1], readout[..., 1:2], out[..., 2:]])
         return self._heads(ops, rules, out, marked.reshape(-1, rules.actions, self.hidden[0]))
 
     def row_embeddings(self, ops: Ops, rules: Rules, observations: Array) -> Array:

@@ -52,9 +52,9 @@ class _GridFeatures:
         gain, loss = 2 * self.counts + 1, self.counts * self.counts
         points = loss
         if rules.lines:
-            partners = ops.times(grids.reshape(-1, GRID * MAX_FACES), _JOINED)
+            partners = ops.fixed_matmul(grids.reshape(-1, GRID * MAX_FACES), _JOINED)
             partners = partners.reshape(-1, 2, ROWS, CELLS, MAX_FACES)
-            free = ops.times(self.cells.sum(4), _NEXT_CELL) + ops.constant(_FIRST_CELL)
+            free = ops.fixed_matmul(self.cells.sum(4), _NEXT_CELL) + ops.constant(_FIRST_CELL)
             linked = (self.cells * partners).sum(3)
             gain = gain + 2 * (free[..., None] * partners).sum(3)
             points, loss = loss + linked, loss + 2 * linked
@@ -96,7 +96,7 @@ def _move_features(ops: Ops, g: _GridFeatures, hands: Array) -> Array:
         threatened * (g.gain[:, 0] + g.loss[:, 0]),
         ones * ops.constant(_FACES) / MAX_FACES,
     ]
-    return ops.join([feature[..., None] for feature in features])
+    return ops.concat([feature[..., None] for feature in features])
 
 
 def row_encoder(ops: Ops, rules: Rules, width: int, observations: Array) -> tuple[Array, Array]:
@@ -125,8 +125,8 @@ def row_encoder(ops: Ops, rules: Rules, width: int, observations: Array) -> tupl
     if rules.lines:
         per_row += [g.cells[:, side].reshape(-1, ROWS, CELLS * MAX_FACES) for side in range(2)]
 
-    embedding = ops.linear(ops.join(per_row), "row", width)
-    embedding = embedding + ops.linear(ops.join(overall), "overall", width)[:, None]
+    embedding = ops.linear(ops.concat(per_row), "row", width)
+    embedding = embedding + ops.linear(ops.concat(overall), "overall", width)[:, None]
     if rules.lines:  # the rows are not interchangeable, so each knows which it is
         embedding = embedding + ops.weight("row_place", (ROWS, width))
     embedding = ops.relu(ops.linear(ops.relu(embedding), "code", width))

@@ -1,34 +1,43 @@
 """The score of one fixed policy against another, by pushing probability forward from the start.
 
-Each cell holds the probability that a game stands there. A sweep passes it on along every move and
-roll, until nearly all has reached an ending. The score is at least what has been won so far, and at
-most that plus what is still in play. One array gives both bounds, and cells that play does not
-reach are skipped. Unlike `bound_values`, it gives no position's value.
+Two fixed policies make the game an absorbing Markov chain. Each cell holds the probability, or
+*mass*, that a game stands there. A sweep passes it on along every move and roll, until nearly all
+has reached an ending. At any moment
+
+    mass at won endings <= score <= mass at won endings + mass still in play
+
+So one array gives both bounds, and cells that play seldom reaches can be skipped. Unlike
+`bound_values`, this gives no position's value.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...game.jit import inlined, kernel
 from ...game.layout import States, Struct
+from ...game.memory import prefetch
 from ...game.options import ROWS
 from ...game.rules import end_game
 from ...game.state import openings
 from ...machine import require_memory
 from ...progress import Advance
 from ..general.cells import ENDED, ROLL, STEPS, Atlas, find, lay_out
-from ..general.graph import Moves, Rolls, moves_of, rolls_of
+from ..general.graph import Moves, Offsets, Rolls, moves_of, rolls_of
 from ..general.iteration import Policy
 from ..general.space import LOST, WON, Space
 from ..size import zeros_without_huge_pages
 
 Mass: TypeAlias = NDArray[np.float64]  # [seat to move, cell]
+Weights: TypeAlias = NDArray[np.unsignedinteger]  # [cell, face - 1, row], as in `Policy`
 _U = np.uint64  # indexes of this type skip the check for negative ones
+_SKIPPED_SHARE = 0.5  # the most of the mass in play that a sweep leaves in cells with little
+_LINE_BYTES, _MASS_PER_LINE = 64, 8  # of the processor's cache
+_MAX_PREFETCH = 512  # lanes of a block
 
 
 def score_bounds(
@@ -44,26 +53,28 @@ def score_bounds(
     mass[[0, 1], space.locate(openings(space.rules))] = 0.5
     weights = policies[0].weights, policies[1].weights
     scales = 1 / (policies[0].total * space.dice), 1 / (policies[1].total * space.dice)
-    wanted = 2 * error / space.games  # the mass that may be left in each game of a match
-    least = wanted / (4 * space.cells)  # cells below this hold half of that at most, all together
+    tolerance = 2 * error / space.games  # the mass that may be left in each game of a match
+    active = np.empty(space.widths.max(), np.uint32)
 
-    won = left = 0.0
+    won = unresolved = 0.0
     for game in reversed(range(space.games)):
-        live = 1.0
+        in_play = 1.0
         for _ in range(max_sweeps):
-            done = space.games - 1 - game + math.log(min(1.0, live)) / math.log(wanted)
-            report(done, space.games, f"score within {live / 2:.0e}")
+            done = space.games - 1 - game + math.log(min(1.0, in_play)) / math.log(tolerance)
+            report(done, space.games, f"score within {in_play / 2:.0e}")
             if space.rules.open_hand:
                 _push_rolls(atlas, rolls, game, mass)
+            threshold = _SKIPPED_SHARE * in_play / mass.size
             for step in reversed(range(game * STEPS + ENDED + 1, game * STEPS + ROLL)):
-                _push_moves(atlas, moves, step, *weights, *scales, least, mass)
-            if (live := _in_play(atlas, game, mass)) <= wanted:
+                _push_moves(atlas, moves, step, *weights, *scales, threshold, active, mass)
+            if (in_play := _mass_in_play(atlas, game, mass)) <= tolerance:
                 break
         won += _push_endings(atlas, game, space.blank.copy(), mass)
-        left += live
-    firsts = atlas.start[:-1]
-    won += float(mass[0, firsts + WON].sum() + mass[1, firsts + LOST].sum())
-    return won, won + left
+        unresolved += in_play
+    first_cells = atlas.start[:-1]  # forfeits end in each block's lanes WON and LOST
+    won += float(mass[0, first_cells + WON].sum() + mass[1, first_cells + LOST].sum())
+    report(space.games, space.games, f"score within {unresolved / 2:.0e}")
+    return won, won + unresolved
 
 
 @inlined
@@ -73,29 +84,52 @@ def _push_block(
     step: int,
     block: int,
     seat: int,
-    weights: NDArray[Any],
+    weights: Weights,
     scale: float,
-    least: float,
+    threshold: float,
+    active: Offsets,
     mass: Mass,
 ) -> None:
-    again = step % STEPS % 2
-    onward = seat if again else 1 - seat
-    start, kind = np.int64(atlas.start[block]), atlas.kind[block]
-    for lane in range(atlas.bounds[kind, step], atlas.bounds[kind, step + 1]):
-        cell = _U(start + lane)
-        here = mass[seat, cell]
-        if here < least:
-            continue
-        mass[seat, cell] = played = 0.0
-        for face in range(moves.link.shape[1]):
+    """Pass on the mass of `seat`'s cells in one step of one block, where it reaches `threshold`.
+
+    Which cells hold mass and which moves a policy takes are both unpredictable, so neither is a
+    branch: the cells are first listed in `active`, and a move of weight 0 adds 0.
+    """
+    start, kind = _U(atlas.start[block]), atlas.kind[block]
+    low, high = np.int64(atlas.bounds[kind, step]), np.int64(atlas.bounds[kind, step + 1])
+    if low == high:
+        return
+    again, faces = step % STEPS % 2, moves.link.shape[1]
+    own, onward = mass[seat], mass[seat if again else 1 - seat]
+
+    # Most of the time would go on waiting for memory, so prefetch what the next block will use.
+    ahead = block - (block > 0 and atlas.kind[block - 1] == kind)
+    first, lanes = atlas.start[ahead] + low, min(int(high - low), _MAX_PREFETCH)
+    for k in range(0, lanes + _MASS_PER_LINE - 1, _MASS_PER_LINE):
+        prefetch(own, first + k)
+        for face in range(faces):
+            for row in range(ROWS):
+                to = moves.links[_U(moves.link[ahead, face, row] + min(low + k, high - 1))]
+                prefetch(onward, np.int64(moves.target[again, ahead, face, row]) + to)
+    for k in range(0, lanes * faces * ROWS + _LINE_BYTES - 1, _LINE_BYTES):
+        prefetch(weights, first * faces * ROWS + k)
+
+    count = 0
+    for lane in range(low, high):
+        active[_U(count)] = lane
+        count += own[start + _U(lane)] >= threshold
+    forfeited = 0.0
+    for k in range(count):
+        cell = start + _U(active[k])
+        here, own[cell], total_weight = own[cell], 0.0, np.int64(0)
+        for face in range(faces):
             for row in range(ROWS):
                 weight = np.int64(weights[cell, face, row])
-                if weight > 0:
-                    first = _U(moves.target[again, block, face, row])
-                    to = first + _U(moves.links[_U(moves.link[block, face, row] + lane)])
-                    mass[onward, to] += here * scale * weight
-                    played += weight
-        mass[seat, _U(start + LOST)] += here * (1 - scale * played)  # a forfeit
+                to = moves.links[_U(moves.link[block, face, row]) + _U(active[k])]
+                onward[_U(moves.target[again, block, face, row]) + _U(to)] += here * scale * weight
+                total_weight += weight
+        forfeited += here * (1 - scale * total_weight)
+    own[start + _U(LOST)] += forfeited
 
 
 @kernel
@@ -103,21 +137,23 @@ def _push_moves(
     atlas: Atlas,
     moves: Moves,
     step: int,
-    weights_0: NDArray[Any],
-    weights_1: NDArray[Any],
+    weights_0: Weights,
+    weights_1: Weights,
     scale_0: float,
     scale_1: float,
-    least: float,
+    threshold: float,
+    active: Offsets,
     mass: Mass,
 ) -> None:
-    """From the emptiest block to the fullest, so a sweep follows play until dice are removed."""
+    """Go from the emptiest block to the fullest, so a sweep follows play until dice are removed."""
     for block in range(len(atlas.kind) - 1, -1, -1):
-        _push_block(atlas, moves, step, block, 0, weights_0, scale_0, least, mass)
-        _push_block(atlas, moves, step, block, 1, weights_1, scale_1, least, mass)
+        _push_block(atlas, moves, step, block, 0, weights_0, scale_0, threshold, active, mass)
+        _push_block(atlas, moves, step, block, 1, weights_1, scale_1, threshold, active, mass)
 
 
 @kernel
 def _push_rolls(atlas: Atlas, rolls: Rolls, game: int, mass: Mass) -> None:
+    """With open hand: share the mass that waits for a roll among all the hands that can come."""
     step = game * STEPS + ROLL
     for block in range(len(atlas.kind)):
         kind, start = atlas.kind[block], np.int64(atlas.start[block])
@@ -131,7 +167,7 @@ def _push_rolls(atlas: Atlas, rolls: Rolls, game: int, mass: Mass) -> None:
 
 
 @kernel
-def _in_play(atlas: Atlas, game: int, mass: Mass) -> float:
+def _mass_in_play(atlas: Atlas, game: int, mass: Mass) -> float:
     total, first, last = 0.0, game * STEPS + ENDED + 1, (game + 1) * STEPS
     for block in range(len(atlas.kind)):
         kind, start = atlas.kind[block], np.int64(atlas.start[block])
@@ -142,7 +178,7 @@ def _in_play(atlas: Atlas, game: int, mass: Mass) -> float:
 
 @kernel
 def _push_endings(atlas: Atlas, game: int, scratch: States, mass: Mass) -> float:
-    """Move the mass at `game`'s endings to the next game's start. Gives what seat 0 has won."""
+    """Move the mass at `game`'s endings to the next game's start. Returns what seat 0 has won."""
     s: Struct = scratch[0]
     step, won = game * STEPS + ENDED, 0.0
     for block in range(len(atlas.kind)):

@@ -1,4 +1,8 @@
-"""A player's move probabilities in every position, as a table of fixed-point weights."""
+"""A policy's move probabilities in every position, as a table of fixed-point weights.
+
+A probability is weight / total. The table begins with one byte a weight, which holds argmax
+policies, and is widened to four bytes at the first probability that a byte cannot hold.
+"""
 
 from __future__ import annotations
 
@@ -25,56 +29,60 @@ _FINER = 2**22
 
 
 @kernel
-def _weigh(probs: Probs, out: NDArray[np.uint32]) -> bool:
-    """Round `probs` so that each game's total is kept. Gives whether a byte holds them all."""
-    stray = 0
+def _quantise(probs: Probs, out: NDArray[np.uint32]) -> bool:
+    """Turn `probs` [game, action] into fine weights, and return whether they are all coarse ones.
+
+    Rounding the running sum, and not each probability, keeps each game's total.
+    """
+    remainders = 0
     for game in range(len(out)):
         total = 0.0
         for action in range(out.shape[1]):
             total += probs[game, action]
         # A total near 1 is off by the agent's own rounding. A lower one leaves room for forfeits.
         scale = _COARSE * _FINER / (total if total > 1 - 1e-3 else 1.0)
-        running, given = 0.0, 0
+        running, assigned = 0.0, 0
         for action in range(out.shape[1]):
             running += probs[game, action]
-            weight = int(running * scale + 0.5) - given
+            weight = int(running * scale + 0.5) - assigned
             out[game, action] = weight
-            given += weight
-            stray |= weight % _FINER
-    return stray == 0
+            assigned += weight
+            remainders |= weight % _FINER
+    return remainders == 0
 
 
 def tabulate(
     space: Space,
-    ask: Callable[[States], Probs],
-    told: Callable[[int], None],
+    query: Callable[[States], Probs],
+    on_progress: Callable[[int], None],
     *,
     symmetric: bool = False,
 ) -> Policy:
-    """`told` hears the number of positions that have been asked about so far.
+    """Call `query` on every position of `space`, in batches, and keep its probabilities.
 
-    A `symmetric` player treats all rows alike, so it is asked about one of their six orders.
+    `on_progress` is given the number of positions so far. A `symmetric` policy treats all rows
+    alike, so it is queried in only one of their six orders.
     """
     shape = (space.cells, space.rules.faces, ROWS)
-    weights, asked, reached = _table(shape, np.uint8), 0, 0
+    weights, queries, reached = _table(shape, np.uint8), 0, 0
     for cells, states in space.decisions(_BATCH):
-        asked, reached = asked + len(states), max(reached, int(cells[-1]) + 1)
+        queries, reached = queries + len(states), max(reached, int(cells[-1]) + 1)
         if symmetric:
             in_order = (np.diff(_row_keys(states[:: space.dice])) >= 0).all(axis=1)
             cells = cells[in_order]
             states = copied(states, np.flatnonzero(in_order.repeat(space.dice)))
             if not len(cells):
                 continue
-        found = np.empty((len(states), shape[1] * ROWS // space.dice), np.uint32)
-        coarse = _weigh(np.ascontiguousarray(ask(states), np.float64), found)
+        quantised = np.empty((len(states), shape[1] * ROWS // space.dice), np.uint32)
+        coarse = _quantise(np.ascontiguousarray(query(states), np.float64), quantised)
         if weights.itemsize == 1 and not coarse:
-            weights, rough = _table(shape, np.uint32), weights
-            np.multiply(rough[:reached], np.uint32(_FINER), out=weights[:reached])
-            del rough
+            weights, coarse_weights = _table(shape, np.uint32), weights
+            np.multiply(coarse_weights[:reached], np.uint32(_FINER), out=weights[:reached])
+            del coarse_weights
         if weights.itemsize == 1:
-            found = (found // _FINER).astype(np.uint8)
-        _rows(weights)[cells] = _rows(found.reshape(-1, *shape[1:]))
-        told(asked)
+            quantised = (quantised // _FINER).astype(np.uint8)
+        _rows(weights)[cells] = _rows(quantised.reshape(-1, *shape[1:]))
+        on_progress(queries)
     if symmetric:
         _copy_to_other_orders(space, weights)
     return Policy(weights, _COARSE * (1 if weights.itemsize == 1 else _FINER))
@@ -97,7 +105,7 @@ def _copy_to_other_orders(space: Space, weights: NDArray[np.uint32]) -> None:
 
 
 def look_up(space: Space, policy: Policy, states: States) -> Probs:
-    """The mover's probability of each action, in games whose dice are rolled."""
+    """[game, action]: the mover's probabilities, in games whose dice are rolled."""
     before_roll = copied(states)
     before_roll["die"] = 0
     cells: Ints = space.locate(before_roll)

@@ -53,7 +53,11 @@ def bound_values(
     max_sweeps: int,
     report: Advance,
 ) -> ValueBounds:
-    """Sweep each game of a match until its values are within `error`, or for `max_sweeps`."""
+    """Interval iteration (Haddad and Monmege, 2018), for the `policies` of seats 0 and 1.
+
+    A seat whose policy is None takes the best move, which gives a best response. Each game of a
+    match is swept, from the last, until its values are within `error` or for `max_sweeps`.
+    """
     require_memory(16 * space.cells, "Working out the values", "Close other programs.")
     iteration = ValueIteration(space)
     # Bound b is from below for seat b, and so from above for the other.
@@ -75,21 +79,21 @@ def bound_values(
     sweeps, worst = 0, 0.0
     # A thread for each bound shares nothing, so the result does not depend on timing.
     with ThreadPoolExecutor(2) as pool:
-        both = pool.map if cores() > 1 and space.cells >= _THREADS_FROM else map
+        for_each_bound = pool.map if cores() > 1 and space.cells >= _THREADS_FROM else map
         for game in range(space.games):
             for bound in runs:
                 iteration.begin(bounds[bound], game)
             # A game's error includes that of the games after it, so those get a part of the whole.
-            wanted, off = error * (game + 1) / space.games, 0.5
+            tolerance, half_width = error * (game + 1) / space.games, 0.5
             for _ in range(max_sweeps):
-                done = min(1.0, math.log(2 * off) / math.log(min(0.5, 2 * wanted)))
-                report(game + done, space.games, f"values within {off:.0e}")
-                change = max(both(partial(sweep, game), runs))
+                done = min(1.0, math.log(2 * half_width) / math.log(min(0.5, 2 * tolerance)))
+                report(game + done, space.games, f"values within {half_width:.0e}")
+                change = max(for_each_bound(partial(sweep, game), runs))
                 sweeps += 1
-                off = max(both(partial(gap, game), runs)) / 2 + 1 / ONE
-                if off <= wanted or change == 0:
+                half_width = max(for_each_bound(partial(gap, game), runs)) / 2 + 1 / ONE
+                if half_width <= tolerance or change == 0:
                     break
-            worst = max(worst, off)
+            worst = max(worst, half_width)
     report(space.games, space.games, f"values within {worst:.0e}")
 
     opening = space.locate(openings(space.rules))

@@ -68,8 +68,9 @@ class OwnNetwork(nn.Module):
             )
         if not any(weight.requires_grad for weight in self.module.parameters()):
             raise InputError(f"The network {self._name} has no parameters to train. Give it some.")
-        if sum(t.nbytes for t in self.module.state_dict().values()) > MAX_BYTES - 2**24:
-            raise InputError(f"{self._name} is over the limit of {MAX_BYTES >> 20} MiB. Shrink it.")
+        limit = MAX_BYTES - 2**24  # the rest of an export is for its ONNX graph
+        if sum(t.nbytes for t in self.module.state_dict().values()) > limit:
+            raise InputError(f"{self._name} is over the limit of {limit >> 20} MiB. Shrink it.")
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
         """Logits [batch, action], and values [batch, 1 or action], or None if it has no critic."""

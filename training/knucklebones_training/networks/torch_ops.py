@@ -50,7 +50,7 @@ class TorchOps:
     def relu(self, x: Tensor) -> Tensor:
         return torch.relu(x)
 
-    def times(self, x: Tensor, matrix: Floats) -> Tensor:
+    def fixed_matmul(self, x: Tensor, matrix: Floats) -> Tensor:
         return x @ self.constant(matrix)
 
     def dot(self, x: Tensor, weight: Tensor) -> Tensor:
@@ -65,10 +65,10 @@ class TorchOps:
     def silu(self, x: Tensor) -> Tensor:
         return torch.nn.functional.silu(x)
 
-    def join(self, parts: Sequence[Tensor]) -> Tensor:
+    def concat(self, parts: Sequence[Tensor]) -> Tensor:
         return torch.cat(list(parts), dim=-1)
 
-    def whole(self, x: Tensor) -> Tensor:
+    def to_index(self, x: Tensor) -> Tensor:
         return x.long()
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -204,7 +204,8 @@ class Pool:
         if self._config.snapshots:
             arrays["scores"] = self.scores
         for slot, snapshot in enumerate(self._snapshots):
-            arrays |= {f"{slot}/{name}": w for name, w in snapshot.export.weights.items()}
+            weights = cast(Export, snapshot.export).weights  # never ONNX
+            arrays |= {f"{slot}/{name}": weight for name, weight in weights.items()}
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
