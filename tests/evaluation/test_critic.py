@@ -42,7 +42,9 @@ def truth():
 
 def test_a_critic_is_right_about_one_truth_and_wrong_about_the_other(optimal, truth):
     for values, right, wrong in ((optimal, "optimal", "own"), (truth.values, "own", "optimal")):
-        critic = measure_critic(with_critic(values), kb.load_judge(**SMALL), 60, 0, own_values=truth)
+        critic = measure_critic(
+            with_critic(values), kb.load_judge(**SMALL), 60, 0, own_values=truth
+        )
         assert critic[right]["rmse"] < 1e-3
         assert 1 < critic[wrong]["low"] < critic[wrong]["rmse"] < critic[wrong]["high"]
         assert critic["own"]["exact"] is critic["optimal"]["exact"] is True

@@ -30,14 +30,15 @@ def opened(sweep_file, tmp_path):
     return open_sweep
 
 
-def deliver(schedule, run, steps=2048):
+def deliver(schedule, run, steps=2048, exact=True):
     """A run whose regret is least, and whose score is most, at an entropy of 0.2."""
 
     def download(folder):
         regret = abs(run.config.ppo.entropy - 0.2) + run.seed
         (folder / "run.json").write_text('{"format": 1}')
         (folder / "metrics.csv").write_text(
-            f"steps,regret,score/random,gap,judge_exact\n{steps},{regret},{-regret},{2 * regret},1"
+            "steps,regret,score/random,gap,judge_exact\n"
+            f"{steps},{regret},{-regret},{2 * regret},{int(exact)}"
         )
         checkpoint_path(folder, steps).parent.mkdir()
         checkpoint_path(folder, steps).touch()
@@ -117,6 +118,26 @@ def test_a_setting_that_lost_a_seed_cannot_win(opened):
             deliver(schedule, schedule.take())
         whole, short = summarise(schedule)["settings"]
     assert short["mean"] < whole["mean"] and (short["runs"], short["low"]) == (2, None)
+
+
+@pytest.mark.parametrize(("exact", "name"), [(True, "gap"), (False, "estimated gap")])
+def test_every_summary_says_whether_a_ranked_gap_is_exact(opened, tmp_path, exact, name):
+    with opened(GRID + "metric: gap\n") as schedule:
+        while schedule.has_next():
+            deliver(schedule, schedule.take(), exact=exact)
+        assert summarise(schedule)["gap_name"] == name
+    rows = csv.DictReader((tmp_path / "out/summary.csv").read_text("utf-8-sig").splitlines())
+    assert [row.get("measure", "gap") for row in rows] == [name, name]
+
+
+def test_a_folder_whose_learner_is_not_named_again_is_not_called_damaged(opened, tmp_path):
+    with opened(GRID):
+        pass
+    state = json.loads((file := tmp_path / "out/sweep.json").read_text())
+    state["settings"][0]["config"]["algorithm"] = "mine"
+    file.write_text(json.dumps(state))
+    with pytest.raises(InputError, match=r"(?s)cannot be used.*mine.*--learner"), opened(GRID):
+        pass
 
 
 def test_a_folder_that_is_in_use_foreign_damaged_or_newer_is_refused(opened, tmp_path):

@@ -158,5 +158,7 @@ def _read_settings(file: Path, own: OwnCode) -> tuple[int, list[Setting]]:
             Setting(name=s["name"], values=s["values"], config=stored_config(s["config"], own))
             for s in state["settings"]
         ]
+    except InputError as error:  # such as a learner of the user's that was not named again
+        raise InputError(f"{file} holds a setting that cannot be used. {error}") from None
     except (msgspec.ValidationError, ValueError, KeyError, TypeError):
         raise damaged from None

@@ -50,6 +50,7 @@ class SweepSummary(TypedDict):
     settings: list[SettingSummary]  # the best first
     differences: list[Difference]  # in the metric: each other setting minus the best
     gap: Statistics | None  # whatever the metric is, if every run has logged its gap
+    gap_name: str | None  # "gap" if it is exact, else "estimated gap" or "gap to the champion"
     failed: list[FailedRun]
 
 
@@ -78,6 +79,7 @@ def summarise(schedule: Schedule) -> SweepSummary:
         settings=rows,
         differences=ranking["differences"],
         gap=statistics.get("gap"),
+        gap_name=_column_title(schedule, "gap") if "gap" in statistics else None,
         failed=[FailedRun(run=run, cause=cause) for run, cause in schedule.failures.items()],
     )
 
@@ -123,6 +125,9 @@ def _spreadsheet(
     schedule: Schedule, rows: list[SettingSummary], by_column: dict[str, Statistics]
 ) -> bytes:
     metric = schedule.plan.metric
+    # The metric's columns keep its name, so a column of its own says that a gap is not exact.
+    metric_title = _column_title(schedule, metric)
+    label = {} if metric_title == metric else {"measure": metric_title}
     cells: dict[str, dict[str, object]] = {}
     for row in rows:
         values = {
@@ -130,7 +135,7 @@ def _spreadsheet(
             for key, value in row["values"].items()
         }
         metrics = {"runs": row["runs"], f"{metric} mean": row["mean"], f"{metric} sd": row["sd"]}
-        cells[row["setting"]] = {"setting": row["setting"], **values, **metrics}
+        cells[row["setting"]] = {"setting": row["setting"], **values, **metrics, **label}
     for column, statistics in by_column.items():
         name = column if column == metric else _column_title(schedule, column)
         for title, entries in (
