@@ -73,7 +73,7 @@ def test_a_move_is_searched_while_it_may_be_the_best_and_no_longer():
 
 def test_an_agent_that_beats_the_champion_has_a_negative_estimate(monkeypatch):
     monkeypatch.setattr(referee, "_NODES", 1)
-    monkeypatch.setattr(referee, "_SHORT", 1)
+    monkeypatch.setattr(referee, "_SHORT_NODES", 1)
     judge = random_judge({"faces": 2, "open_hand": True})
     gap = measure_gap(champion(judge), judge, 24, 0)
     assert gap["low"] < gap["points"] < 0 < gap["high"]
