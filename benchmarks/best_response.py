@@ -42,7 +42,7 @@ def card(agent: str) -> None:
         return time.perf_counter() - wall, time.process_time() - cpu
 
     kb.evaluate("random", "greedy", rules={"faces": 2}, games=2, exact=True)  # loads the kernels
-    kb.evaluate(agent, games=2)  # solves the game, and loads the agent's kernels
+    kb.evaluate(agent, "random", games=2)  # solves the game, and loads the agent's kernels
     bare = timed(kb.best_response, error=1e-4)
     print(f"best_response(error=1e-4): {bare[0]:.1f} s, and {bare[1]:.1f} s of CPU", flush=True)
     whole = timed(kb.evaluate, exact=True)

@@ -38,7 +38,12 @@ def seconds(work) -> float:
 
 def writing(case: str, games: int, file: Path) -> float:
     agent, options = CASES[case]
-    return seconds(partial(kb.record_games, agent, agent, file, games=games, **options))
+
+    def write() -> None:
+        file.unlink(missing_ok=True)  # not `force`, which a peer may lack
+        kb.record_games(agent, agent, file, games=games, **options)
+
+    return seconds(write)
 
 
 def peers_writing(checkout: Path, case: str, games: int) -> float:

@@ -43,15 +43,15 @@ def unpack(states):
 
 
 @numba.njit
-def back_up(own, other, reached, chances):
+def back_up(own, other, reached, probs):
     """Renew each state's value, in order, for its mover and for the other seat."""
     for state in range(len(reached)):
         best = mean = 0.0
         for action in range(reached.shape[1]):
             value = own[reached[state, action]]
             best = max(best, value)
-            mean += value * chances[state, action] if len(chances) else 0.0
-        own[state] = mean if len(chances) else best
+            mean += value * probs[state, action] if len(probs) else 0.0
+        own[state] = mean if len(probs) else best
         other[state] = 1 - own[state]
 
 
@@ -158,7 +158,7 @@ class Naive:
         return games
 
     def solve(self, *policies, until=2e-8):
-        """Each seat has chances [state, action], or None to play its best. One seat plays itself.
+        """Each seat has `probs` [state, action], or None to play its best. One seat plays itself.
 
         Gives seat 0's score when it starts and when it does not, and its moves' values.
         """
@@ -166,13 +166,13 @@ class Naive:
         # For each seat: its value where it moves, and then its value where the other seat does.
         values = np.full((len(policies), 2, count), 0.5)
         values[:, 0, moving : moving + 3] = 0, 0.5, 1
-        chances = [
+        probs = [
             np.empty((0, 0)) if p is None else np.array(p, float, order="C") for p in policies
         ]
         change = 1
         while change > until:
             change = 0
-            for seat, given in enumerate(chances):
+            for seat, given in enumerate(probs):
                 back_up(values[seat].ravel(), values[seat - 1, 1], self._reached, given)
             for seat, (own, _) in enumerate(values):
                 means = np.bincount(self._waiting, own.take(self._rolled) * self._chance)
