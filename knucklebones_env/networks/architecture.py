@@ -12,11 +12,13 @@ A new kind is one new file in kinds/. This one is complete, and trains with `pol
 `with_critic` is the forward pass. It declares no parameters: each call of `ops.linear` or
 `ops.weight` names a weight, and one run on zeros finds them all, with their shapes. So the same
 weights must be asked for whatever the input. The trainer initialises them, and an export stores
-them by those names. Layers named `logits`, `critic` or `out` start near zero, as output layers
-should. The names `codes` and `sharpness` are special to the trainer.
+them by those names. A `.bias` starts at zero and any other weight at random around zero, so write a
+gain as `1 + ops.weight(...)`. Layers named `logits`, `critic` or `out` start near zero, as output
+layers should. The names `codes` and `sharpness` are special to the trainer.
 
 The arrays are NumPy's in play and torch's in training. Use the methods of `Ops` (ops.py), and
-beyond them only what the two libraries share, such as arithmetic, indexing and `reshape`. Wrap a
+beyond them only arithmetic, indexing, `reshape`, `sum` and `mean`: no `np.` function, and no `var`,
+which the two define differently. Training first checks that both give the same outputs. Wrap a
 fixed NumPy array in `ops.constant`. `Layout.of(rules)` says where each part of an observation lies.
 """
 

@@ -44,8 +44,10 @@ class Ops(Protocol):
     def sum_embeddings(self, positions: Array, name: str, shape: Shape) -> Array:
         """Look up indices [..., 3] in the embedding table `name`, and give ReLU of their sum."""
 
-    def relu(self, x: Array) -> Array:
-        """max(x, 0). It may overwrite `x`."""
+    def relu(self, x: Array) -> Array: ...
+
+    def relu_(self, x: Array) -> Array:
+        """A quicker `relu`, which may work in place. Never read `x` afterwards."""
 
     def tanh(self, x: Array) -> Array: ...
 
@@ -106,6 +108,9 @@ class NumpyOps:
         return out.reshape(*positions.shape[:-1], shape[1])
 
     def relu(self, x: Array) -> Array:
+        return np.maximum(x, np.float32(0))
+
+    def relu_(self, x: Array) -> Array:
         return np.maximum(x, np.zeros(x.shape[-1], np.float32), out=x)
 
     def tanh(self, x: Array) -> Array:

@@ -48,6 +48,52 @@ def test_the_gated_networks_answer_is_the_same_in_any_batch(rules):
     assert np.array_equal(export.logits(observations), alone) and alone.std() > 0
 
 
+class Residual(Architecture):
+    """A kind that reads `x` again after its ReLU. It has no name, so it stays out of `KINDS`."""
+
+    def __new__(cls, *_):
+        return object.__new__(cls)
+
+    def normalised(self, x):
+        return x / ((x * x).mean(-1)[:, None] + 1e-5) ** 0.5
+
+    def with_critic(self, ops, rules, observations):
+        x = ops.linear(observations, "hidden", self.hidden[0])
+        x = self.normalised(x + ops.linear(ops.relu(x), "block", self.hidden[0]))
+        return ops.linear(x, "logits", rules.actions), ops.linear(x, "critic", 1)
+
+
+def test_a_residual_block_trains_and_plays_as_it_is_written():
+    torch = pytest.importorskip("torch")
+    from knucklebones_training.networks.network import Network
+
+    network = Network(Residual("residual", (32,)), Rules(), seed=0, half=False)
+    observations = np.random.default_rng(0).integers(2, size=(9, 43)).astype(np.float32)
+    w = network.export().weights
+    x = observations @ w["hidden.weight"]
+    x = network.architecture.normalised(x + np.maximum(x, 0) @ w["block.weight"])
+    trained = network(torch.tensor(observations))[0].detach()
+    for logits in (trained, network.export().logits(observations)):
+        np.testing.assert_allclose(logits, x @ w["logits.weight"], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("normalised", "cause"),
+    [
+        (lambda self, x: x / x.var(-1)[:, None] ** 0.5, "different outputs"),
+        (lambda self, x: np.sqrt(x * x), "does not run in torch"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_kind_that_torch_and_numpy_read_differently_is_refused(normalised, cause):
+    pytest.importorskip("torch")
+    from knucklebones_training.networks.network import Network
+
+    kind = type("Odd", (Residual,), {"normalised": normalised})
+    with pytest.raises(ValueError, match=cause):
+        Network(kind("odd", (128,)), Rules(), seed=0, half=False)
+
+
 @pytest.mark.slow
 def test_one_new_file_makes_a_kind_that_trains_and_plays(tmp_path):
     package = shutil.copytree(ROOT / "knucklebones_env", tmp_path / "knucklebones_env")

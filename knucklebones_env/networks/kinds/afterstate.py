@@ -79,7 +79,7 @@ def raw_outputs(ops: Ops, hidden: tuple[int, ...], outputs: int, positions: Arra
     """The MLP's outputs [..., output] for afterstates `positions` [..., 3]."""
     x = ops.sum_embeddings(positions, "codes", (len(duels()), hidden[0]))
     for layer, width in enumerate(hidden[1:]):
-        x = ops.relu(ops.linear(x, f"hidden.{layer}", width))
+        x = ops.relu_(ops.linear(x, f"hidden.{layer}", width))
     return ops.linear(x, "out", outputs)
 
 

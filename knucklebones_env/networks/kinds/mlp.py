@@ -48,5 +48,5 @@ class Mlp(Architecture, name="mlp"):
             x = x / ops.constant(Layout.of(rules).high)
         for layer, width in enumerate(self.hidden):
             x = ops.linear(x, f"{name}.{layer}", width)
-            x = ops.tanh(x) if self.activation == "tanh" else ops.relu(x)
+            x = ops.tanh(x) if self.activation == "tanh" else ops.relu_(x)
         return x

@@ -69,7 +69,7 @@ class ModelFree(Architecture):
 
     def _relu_layers(self, ops: Ops, x: Array) -> Array:
         for layer, width in enumerate(self.hidden[1:]):
-            x = ops.relu(ops.linear(x, f"hidden.{layer}", width))
+            x = ops.relu_(ops.linear(x, f"hidden.{layer}", width))
         return x
 
     def _heads(self, ops: Ops, rules: Rules, out: Array, embeddings: Array = None) -> Outputs:
@@ -90,7 +90,7 @@ class Flat(ModelFree, name="flat"):
         return flat_wiring(rules)
 
     def outputs(self, ops: Ops, rules: Rules, observations: Array) -> Outputs:
-        x = self._relu_layers(ops, ops.relu(self._inputs(ops, rules, observations)[2]))
+        x = self._relu_layers(ops, ops.relu_(self._inputs(ops, rules, observations)[2]))
         out = ops.linear(x, "out", (2 + forecast_size(rules)) * rules.actions)
         return self._heads(ops, rules, out)
 
@@ -108,7 +108,7 @@ class Equivariant(ModelFree, name="equivariant"):
         return equivariant_wiring(rules)
 
     def outputs(self, ops: Ops, rules: Rules, observations: Array) -> Outputs:
-        x = self._relu_layers(ops, self._pooled(ops, rules, observations, ops.relu)[0])
+        x = self._relu_layers(ops, self._pooled(ops, rules, observations, ops.relu_)[0])
         return self._heads(ops, rules, ops.linear(x, "out", 2 + forecast_size(rules)))
 
     def _rows(self, ops: Ops, rules: Rules, bits: Array, weight: Array, shared: Array) -> Array:

@@ -129,15 +129,15 @@ def row_encoder(ops: Ops, rules: Rules, width: int, observations: Array) -> tupl
     embedding = embedding + ops.linear(ops.concat(overall), "overall", width)[:, None]
     if rules.lines:  # the rows are not interchangeable, so each knows which it is
         embedding = embedding + ops.weight("row_place", (ROWS, width))
-    embedding = ops.relu(ops.linear(ops.relu(embedding), "code", width))
-    context = ops.relu(ops.linear(embedding.sum(1), "context", width))
+    embedding = ops.relu_(ops.linear(ops.relu_(embedding), "code", width))
+    context = ops.relu_(ops.linear(embedding.sum(1), "context", width))
     mixed = ops.linear(embedding, "own", width) + ops.linear(context, "shared", width)[:, None]
-    mixed = ops.relu(mixed)
+    mixed = ops.relu_(mixed)
     if not rules.open_hand:
         return ops.linear(mixed, "logits", 1)[..., 0], context
 
     moves = ops.linear(_move_features(ops, g, hands), "move", _MOVE_WIDTH)
-    moves = ops.relu(moves + ops.linear(mixed, "move_row", _MOVE_WIDTH)[:, :, None])
+    moves = ops.relu_(moves + ops.linear(mixed, "move_row", _MOVE_WIDTH)[:, :, None])
     logits = ops.linear(mixed, "logits", MAX_FACES) + ops.linear(moves, "move_logits", 1)[..., 0]
     return logits.reshape(-1, ROWS * MAX_FACES)[:, ops.constant(_BY_FACE_THEN_ROW)], context
 

@@ -53,7 +53,7 @@ class Packed(NamedTuple):
 def encode(ops: Ops, part: str, features: Array, width: int, prefix: str = "") -> Array:
     """[piece, width]: embeddings from `features` [piece, feature], by the encoder of `part`."""
     units, name = 2 * _ENCODER_UNITS if part == "duel" else _ENCODER_UNITS, prefix + part
-    return ops.linear(ops.relu(ops.linear(features, f"{name}.0", units)), f"{name}.1", width)
+    return ops.linear(ops.relu_(ops.linear(features, f"{name}.0", units)), f"{name}.1", width)
 
 
 def layers(hidden: tuple[int, ...]) -> dict[str, int]:

@@ -17,6 +17,9 @@ pieces, with an axis for each integer. Side 0 is the player who moves next, and 
     spare  betting    side                  side, dice owned, dice on the grid
     purse  betting    worth of die          worth, how many side 0 owns
 
+A `pair` is two cells in one column or diagonal: the first holds a die, and the second is free or
+shows the same face.
+
 A *holding* is how many dice of one face a side has in a row, less those in the facing row, plus 3.
 Pieces are numbered from 1, part after part, in the row-major order of their part's axes. 0 is
 padding. Stored judges rely on the parts and their features.

@@ -14,6 +14,7 @@ from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.ops import Array, Ops, Shape, ShapeOps
 from knucklebones_env.networks.piece_net.features import duel_features
 
+from .agreement import require_agreement
 from .torch_ops import OUTPUT_LAYERS, TrainingOps
 
 
@@ -38,6 +39,7 @@ class Network(nn.Module):
         super().__init__()
         self.architecture, self.rules, self._half = architecture, rules, half
         self._exported = architecture.shapes(rules)
+        require_agreement(architecture, rules)
         self._ops: TrainingOps | None = None
         self._frozen_embeddings: Tensor | None = None
 
@@ -95,7 +97,7 @@ class Network(nn.Module):
 
     def _encode(self, ops: Ops, duels: slice) -> Array:
         width, features = self.architecture.hidden[0], ops.constant(duel_features())[duels]
-        hidden = ops.relu(ops.linear(features, "encoder.0", width))
+        hidden = ops.relu_(ops.linear(features, "encoder.0", width))
         return ops.linear(hidden, "encoder.1", width)
 
     def export(self) -> Export:
@@ -125,7 +127,7 @@ class Network(nn.Module):
 def _initial(name: str, shape: Shape, rng: np.random.Generator) -> Floats:
     """LeCun normal for a layer's matrix, scaled down in output layers, and zeros for a bias."""
     layer, _, part = name.rpartition(".")
-    if name == "sharpness":
+    if name == "sharpness":  # 15, once `weight_scales` has multiplied it
         return np.full(shape, 0.5, np.float32)
     if part == "bias":
         return np.zeros(shape, np.float32)

@@ -66,7 +66,7 @@ class PieceNetwork(nn.Module):
             embeddings.append(encode(ops, part, torch.from_numpy(features), width))
         x: Tensor = _AddEmbeddings.apply(torch.cat(embeddings), pieces)  # type: ignore[no-untyped-call]
         for name, outputs in layers(self.architecture.hidden).items():
-            x = ops.linear(ops.relu(x), name, outputs)
+            x = ops.linear(ops.relu_(x), name, outputs)
         return x[:, 0].tanh()
 
     def export(self) -> Export:

@@ -50,6 +50,9 @@ class TorchOps:
     def relu(self, x: Tensor) -> Tensor:
         return torch.relu(x)
 
+    def relu_(self, x: Tensor) -> Tensor:
+        return torch.relu(x)
+
     def fixed_matmul(self, x: Tensor, matrix: Floats) -> Tensor:
         return x @ self.constant(matrix)
 
@@ -87,7 +90,7 @@ class TrainingOps(TorchOps):
         flat = torch.addmm(bias.to(dtype), x.reshape(-1, x.shape[-1]).to(dtype), weight.to(dtype))
         return flat if x.ndim == 2 else flat.reshape(*x.shape[:-1], width)
 
-    def relu(self, x: Tensor) -> Tensor:
+    def relu_(self, x: Tensor) -> Tensor:
         # In place on a view, autograd would copy the whole base.
         return x.relu_() if x._base is None or not x.requires_grad else x.relu()
 
