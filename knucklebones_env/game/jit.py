@@ -14,6 +14,7 @@ from typing import NoReturn, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 from ..errors import InputError, log
 from .cache import cache_root, cached
@@ -24,9 +25,21 @@ _QUIET_SECONDS = 600
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _KernelOnly(CPUDispatcher):  # type: ignore[misc]
+    """To compile faster it has no entry for Python, so an ordinary call would crash the process."""
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError(
+            f"{self.py_func.__name__} is compiled for use inside kernels. Call it from a function "
+            "marked @kernel, or use State, which has the rules for Python."
+        )
+
+
 def inlined(function: Function) -> Function:
-    """Compile a function that is inlined into kernels. Python must never call it."""
+    """Compile a function that is inlined into kernels. Python cannot call it."""
     compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:
+        compiled.__class__ = _KernelOnly
     return cast(Function, compiled)
 
 

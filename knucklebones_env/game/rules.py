@@ -3,6 +3,8 @@
 None of them draws a random number. Chance is explicit: `begin` and `play` leave dice to be rolled,
 `roller` says whose comes next, and `apply_roll` takes its face. An *episode* is one game, or with
 betting a match of several.
+
+Only kernels can call these. From Python, use `State` for one game, or branches.py for many.
 """
 
 from __future__ import annotations

@@ -100,3 +100,14 @@ def test_a_kernel_follows_what_it_imports_and_nothing_else(tmp_path):
     if numba.version_info.short >= (0, 68) and os.name == "posix":
         shutil.copytree(tmp_path / "first", tmp_path / "second")
         assert run("second") == ["30", "1"]
+
+
+def test_calling_an_inlined_function_from_python_raises_and_does_not_crash():
+    code = """
+from knucklebones_env.game.layout import blank_states
+from knucklebones_env.game.options import Rules
+from knucklebones_env.game.rules import score
+score(blank_states(Rules(), 1)[0], 0)
+"""
+    done = python(code)
+    assert done.returncode == 1 and "score is compiled for use inside kernels" in done.stderr
