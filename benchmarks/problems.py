@@ -1,4 +1,4 @@
-"""Where the built-in agents stand on the text problems, and how few questions tell them apart.
+"""Where the built-in agents stand on the text problems, and how few problems tell them apart.
 
 Each agent is set against the one above it. A count is what a two-sided test at 5% needs for a power
 of 80%: n = (1.96 + 0.84)^2 x variance / difference^2. By regret, both answer the same problems. By
@@ -28,7 +28,7 @@ def moves_each(players, games=200):
 
 def main(names, games):
     problems, (positions, _) = text.problems(), shuffled(None, "test", 0)
-    print("agent | regret | best moves | on 300 | questions | score | games | questions by wins")
+    print("agent | regret | best moves | on 300 | moves | score | games | moves by wins")
     weaker = None
     for agent in map(kb.load_opponent, names):
         answers = [f"Answer: {action + 1}" for action in positions.actions(agent)]

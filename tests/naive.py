@@ -166,9 +166,7 @@ class Naive:
         # For each seat: its value where it moves, and then its value where the other seat does.
         values = np.full((len(policies), 2, count), 0.5)
         values[:, 0, moving : moving + 3] = 0, 0.5, 1
-        probs = [
-            np.empty((0, 0)) if p is None else np.array(p, float, order="C") for p in policies
-        ]
+        probs = [np.empty((0, 0)) if p is None else np.array(p, float, order="C") for p in policies]
         change = 1
         while change > until:
             change = 0

@@ -8,6 +8,7 @@ plays batches of games between two agents.
 To add a scripted opponent:
 
 1. Subclass `RatingOpponent` in `scripted.py`, and write `rate`, which scores every action.
+   docs/opponents.md has an example that looks one move ahead.
 2. Add the class to `SCRIPTED` there, under a lower-case name. `load_opponent`, the environments
    and the commands then take that name.
 3. If it computes with the rules, set `origin = Origin(rules=True)` on the class, so that the

@@ -50,8 +50,9 @@ def require_allowed(name: str, origin: Origin, track: str) -> None:
 
 
 class Ledger:
-    """The `Overseer` of all a run's environments, and of their copies. That protocol has the hooks.
+    """Counts a run's moves, and notes what its track forbids, in all its environments.
 
+    It implements `oversight.Overseer`, which documents the hooks.
     `before_moves(so_far, more)` is called before moves are counted, and may raise to stop them.
     """
 

@@ -3,9 +3,10 @@
 A roll's luck is V(after the roll) - E[V(after any roll)], so its mean is zero under any V. This is
 the idea of MIVAT (White and Bowling, 2009).
 
-Two refinements, both of mean zero, cut the variance further between imperfect players. A shallow
-search's roll is valued by the move that it would really make, and `net_luck` adds an interaction
-term. They are for the variations alone, as the classic card is frozen without them.
+Two refinements, both of mean zero, cut the variance further between imperfect players. Where a
+player is cheap to query, such as `greedy`, each face is valued by the move that it would make, and
+not by the best one. And `net_luck` adds an interaction term. Both are for the variations alone, as
+the classic card is frozen without them.
 """
 
 from __future__ import annotations
