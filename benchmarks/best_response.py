@@ -43,9 +43,10 @@ def card(agent: str) -> None:
 
     kb.evaluate("random", "greedy", rules={"faces": 2}, games=2, exact=True)  # loads the kernels
     kb.evaluate(agent, "random", games=2)  # solves the game, and loads the agent's kernels
-    bare = timed(kb.best_response, error=1e-4)
-    print(f"best_response(error=1e-4): {bare[0]:.1f} s, and {bare[1]:.1f} s of CPU", flush=True)
+    first = timed(kb.best_response, error=1e-4)
     whole = timed(kb.evaluate, exact=True)
+    bare = min(first, timed(kb.best_response, error=1e-4))  # so that a slow start flatters nothing
+    print(f"best_response(error=1e-4): {bare[0]:.1f} s, and {bare[1]:.1f} s of CPU")
     print(f"evaluate --exact: {whole[0] / bare[0]:.2f} x, and {whole[1] / bare[1]:.2f} x the CPU")
 
 

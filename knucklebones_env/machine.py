@@ -1,7 +1,10 @@
-"""What this machine has to spare, so that a job too large for it is refused before it starts."""
+"""This machine's cores and memory, so that a job too large for it is refused before it starts."""
 
 from __future__ import annotations
 
+import ctypes
+import functools
+import platform
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +13,7 @@ import psutil
 
 from .errors import InputError
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's parameters for `mallopt`
 _CGROUP = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 # By controller (cgroup v2, then v1): the limit's file, and memory.stat's key for anonymous memory.
@@ -51,6 +55,19 @@ def require_memory(needed: int, purpose: str, fix: str) -> None:
             f"{purpose} needs about {gigabytes(needed)} of memory, and {gigabytes(free)} is free. "
             f"{fix}"
         )
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """Have glibc keep up to 256 MiB of freed memory for reuse, for the rest of this process.
+
+    By default a large freed array goes back to the system, and faults in again page by page. That
+    can take half the time of a network's forward pass.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        library = ctypes.CDLL(None)
+        library.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        library.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def gigabytes(size: int) -> str:

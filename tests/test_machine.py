@@ -1,6 +1,7 @@
 """Limits that a container or a shell sets count, and not only the hardware's."""
 
 import os
+import platform
 import sys
 
 import pytest
@@ -75,3 +76,17 @@ resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 print(free_memory())
 """
     assert 0.9e8 < int(python(code).stdout) <= 1e8
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_a_network_reuses_its_memory_from_one_large_batch_to_the_next():
+    code = """
+import resource, knucklebones_env as kb
+agent, step = kb.load_opponent("selfplay"), kb.BatchEnv(4096).reset(seed=0)
+for _ in range(2):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    agent.act_batch(step.observations, step.masks)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    done = python(code)
+    assert int(done.stdout) < 2000, done.stderr  # it is some 20,000 if the memory is given back

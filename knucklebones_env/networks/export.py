@@ -20,6 +20,7 @@ from ..files import PathLike, write_bytes
 from ..game import observation
 from ..game.layout import Flags, Floats, Masks
 from ..game.options import RuleOptions, Rules
+from ..machine import keep_freed_memory
 from .architecture import Architecture
 from .graph import GRAPH, MAX_BYTES, run_graph
 from .kinds.module import Module
@@ -86,6 +87,8 @@ class Export:
         return logits, np.where(legal.any(axis=1), scores.clip(0, 1), np.float32("nan"))
 
     def _run(self, observations: Floats, legal: Flags, *, critic: bool) -> tuple[Floats, Floats]:
+        if len(observations) >= _CHUNK:
+            keep_freed_memory()
         logits, scores = np.empty(legal.shape, np.float32), np.empty(len(legal), np.float32)
         for at in range(0, len(observations), _CHUNK):
             part = slice(at, at + _CHUNK)

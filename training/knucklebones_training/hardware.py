@@ -1,10 +1,8 @@
-"""Chooses the training device, and sets up torch's threads, its seed and the allocator."""
+"""Chooses the training device, and sets up torch's threads and its seed."""
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,8 +11,6 @@ from llvmlite.binding import get_host_cpu_features
 from threadpoolctl import ThreadpoolController
 
 from knucklebones_env.errors import InputError, is_out_of_memory
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's parameters for `mallopt`
 
 
 def device_type(name: str) -> str:
@@ -45,17 +41,6 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @functools.cache
-def keep_freed_memory() -> None:
-    """Have glibc keep freed memory for reuse, for the rest of this process.
-
-    By default a large freed tensor goes back to the system, and faults in again page by page.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        library = ctypes.CDLL(None)
-        library.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        library.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
-
-
 @functools.cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")

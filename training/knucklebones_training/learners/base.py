@@ -19,7 +19,7 @@ from knucklebones_env.envs.common import training_seeds
 from knucklebones_env.errors import InputError
 from knucklebones_env.game.batch import Games
 from knucklebones_env.game.layout import Floats, Ints
-from knucklebones_env.machine import cores, require_memory
+from knucklebones_env.machine import cores, keep_freed_memory, require_memory
 from knucklebones_env.networks.export import Export
 from knucklebones_env.networks.kinds.module import Module
 from knucklebones_env.networks.kinds.pieces import PieceJudge
@@ -308,7 +308,7 @@ class Learner(ABC):
 
 def make_learner(config: Config, *, resuming: bool = False) -> Learner:
     """The config's learner at step 0. When `resuming`, a checkpoint stands in for `start_from`."""
-    hardware.keep_freed_memory()
+    keep_freed_memory()
     with (
         _torch_context(config, config.seed, single_thread=True),
         hardware.explaining_out_of_memory(),
