@@ -180,6 +180,7 @@ class Expectimax(RatingOpponent):
         return derived_fingerprint(f"expectimax:{self.depth}" if self._sees_wins else "greedy")
 
 
+THREAD_SAFE = (Random, Expectimax)  # they keep no state outside the games
 # The scripted agents, by their lower-case names. Each is made from that name, the rules and a seed.
 # load.py adds `expectimax:N`.
 SCRIPTED: dict[str, Callable[[str, Rules, int | None], Opponent]] = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..agents.base import AgentLike, Opponent
 from ..agents.load import as_opponent
-from ..agents.scripted import Expectimax, Random
+from ..agents.scripted import THREAD_SAFE
 from ..errors import InputError
 from ..files import SHIPPED
 from ..game.layout import Ints
@@ -18,7 +18,6 @@ from ..oversight import report_agent_query
 from .overseen import OverseenGames
 
 LEARNER = 0
-_THREAD_SAFE = (Random, Expectimax)  # they keep no state outside the games
 
 
 class SoloGames(OverseenGames):
@@ -106,7 +105,7 @@ class SoloGames(OverseenGames):
             with self.overseer.opponent_turn():
                 return play(0, len(index))
         report_agent_query(opponent.name, opponent.origin)
-        if type(opponent) in _THREAD_SAFE and not self._on_moves:
+        if type(opponent) in THREAD_SAFE and not self._on_moves:
             parallel_for(len(index), play)
         else:
             play(0, len(index))

@@ -6,10 +6,11 @@ response, the scores, the policy's own values and an export's sampled games all 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from ..agents.base import Opponent, RatingOpponent
 from ..agents.choices import Ratings
 from ..agents.exported import Exported
 from ..agents.external.objects import ExternalAgent, UnknownPlayError
+from ..agents.scripted import THREAD_SAFE
 from ..errors import log
 from ..game.batch import Games
 from ..game.layout import Ints, Masks
@@ -25,6 +27,7 @@ from ..game.transitions import copied
 from ..machine import cores, free_memory
 from ..progress import Advance, progress_bar
 from ..results import ExactScore, Exploitability
+from ..solver.general.space import Space
 from ..solver.policies.forward import score_bounds
 from ..solver.policies.tabulate import look_up
 from ..solver.size import measure_memory
@@ -71,6 +74,7 @@ class _Stages:
         self._advance, self._total = advance, total
         self._done: list[float] = []  # [stage]
         self._cancelled = False
+        advance(0, total)  # starts the bar, before any other thread can
 
     def add(self, name: str, size: float) -> Advance:
         """The progress callback of a new stage, which is `size` of the total."""
@@ -87,8 +91,8 @@ class _Stages:
 
     @contextmanager
     def background(self) -> Iterator[ThreadPoolExecutor]:
-        """A second thread. After an error or Ctrl-C here, its stages stop at their next report."""
-        with ThreadPoolExecutor(1) as pool:
+        """Two more threads. After an error or Ctrl-C, their stages stop at their next report."""
+        with ThreadPoolExecutor(2) as pool:
             try:
                 yield pool
             finally:
@@ -103,18 +107,13 @@ def exact_figures(agent: Opponent, opponents: Sequence[Opponent]) -> ExactFigure
 
 
 def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) -> ExactFigures:
-    """Agents are queried on this thread alone, since a user's may not be thread-safe."""
-    rules, notes = agent.rules, []
-    table = tabulated(agent, rules, stages.add("asking the agent", _QUERIES))
-    if (
-        isinstance(agent, ExternalAgent)
-        and agent.has_probabilities
-        and not agent.plays_by_probabilities
-    ):
-        notes.append(
-            f"Every figure is for the moves that {agent.name} makes, which never vary. To measure "
-            "its probabilities, put sample: before its name, or take away act and act_batch."
-        )
+    """Given a second core and the memory, work that runs no code of the user's overlaps the rest.
+
+    Otherwise each measure ends before the next begins, since one can take gigabytes.
+    """
+    rules, notes = agent.rules, list[str]()
+    space, sweeps = Space(rules, merged=False), MAX_SWEEPS[rules.faces]
+    overlap = cores() > 1 and (len(opponents) + 1) * measure_memory(rules) <= free_memory()
 
     def as_score(what: str, low: float, high: float) -> ExactScore:
         error = (high - low) / 2
@@ -125,30 +124,36 @@ def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) ->
             )
         return {"score": (low + high) / 2, "error": error, "exact": error <= _ERROR}
 
-    def start_score(opponent: Opponent, pool: ThreadPoolExecutor) -> Future[_Bounds] | None:
-        querying, pushing = (stages.add(opponent.name, _EACH_OPPONENT / 2) for _ in range(2))
+    def table_job(opponent: Opponent) -> Callable[[], Tabulated]:
+        report = stages.add(opponent.name, _EACH_OPPONENT / 2)
+        return partial(tabulated, opponent, rules, report, space)
+
+    def start_score(opponent: Opponent) -> Future[_Bounds] | None:
+        report = stages.add(opponent.name, _EACH_OPPONENT / 2)
         try:
-            policies = table.policy, tabulated(opponent, rules, querying, table.space).policy
+            other = early[opponent].result() if opponent in early else table_job(opponent)()
         except UnknownPlayError as error:
             notes.append(f"One score has no exact figure. {error}")
             return None
-        sweeps = MAX_SWEEPS[rules.faces]
-        return pool.submit(
-            score_bounds, table.space, policies, error=_ERROR, max_sweeps=sweeps, report=pushing
+        policies = table.policy, other.policy
+        future = pool.submit(
+            score_bounds, space, policies, error=_ERROR, max_sweeps=sweeps, report=report
         )
+        if not overlap:
+            future.result()
+        return future
 
-    response = best_response(table, error=_ERROR, report=stages.add("best response", _RESPONSE))
-    best = as_score("The best response's score", response.low, response.high)
-    del response  # its values can take gigabytes
-
-    # The scores need only tables, so a second core finds them while this one goes on.
-    overlap = cores() > 1 and (len(opponents) + 1) * measure_memory(rules) <= free_memory()
-    futures, own_values = [], None
     with stages.background() as pool:
-        for opponent in opponents:
-            futures.append(future := start_score(opponent, pool))
-            if future and not overlap:
-                future.result()
+        scripted = (each for each in opponents if overlap and type(each) in THREAD_SAFE)
+        early = {each: pool.submit(table_job(each)) for each in scripted}
+        table = tabulated(agent, rules, stages.add("asking the agent", _QUERIES), space)
+        notes += _notes_on_play(agent)
+
+        response = best_response(table, error=_ERROR, report=stages.add("best response", _RESPONSE))
+        best = as_score("The best response's score", response.low, response.high)
+        del response
+
+        futures, own_values = [start_score(opponent) for opponent in opponents], None
         if agent.has_critic:
             report = stages.add("its own values", _OWN_VALUES)
             own_values = policy_values(table, table, error=_ERROR, report=report)
@@ -159,3 +164,15 @@ def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) ->
     exploitability: Exploitability = {"points": 100 * (best["score"] - 0.5), "exact": best["exact"]}
     player = _TablePlayer(table) if isinstance(agent, Exported) else agent
     return ExactFigures(exploitability, scores, own_values, player, notes)
+
+
+def _notes_on_play(agent: Opponent) -> Iterator[str]:
+    if (
+        isinstance(agent, ExternalAgent)
+        and agent.has_probabilities
+        and not agent.plays_by_probabilities
+    ):
+        yield (
+            f"Every figure is for the moves that {agent.name} makes, which never vary. To measure "
+            "its probabilities, put sample: before its name, or take away act and act_batch."
+        )
