@@ -50,13 +50,13 @@ leaderboard: install
 	$(BIN)/python tools/leaderboard.py
 
 bench: install-all
-	$(BIN)/python benchmarks/environments.py --rounds 3
-	$(BIN)/python benchmarks/jax_speed.py --rounds 3
-	$(BIN)/python benchmarks/mctx_speed.py --rounds 3
-	$(BIN)/python benchmarks/search.py --rounds 3
+	$(BIN)/python benchmarks/environments.py --rounds 15
+	$(BIN)/python benchmarks/jax_speed.py --rounds 9
+	$(BIN)/python benchmarks/mctx_speed.py --rounds 9
+	$(BIN)/python benchmarks/search.py --rounds 9
 	$(BIN)/python benchmarks/records.py --games 3000
 	$(BIN)/python benchmarks/training_speed.py
-	$(BIN)/python benchmarks/training_efficiency.py
+	$(BIN)/python benchmarks/training_efficiency.py --turns 9
 	$(BIN)/python benchmarks/positions.py tabular '{"faces": 3}'
 	$(BIN)/python benchmarks/positions.py sample '{"faces": 3}' --split test
 	$(BIN)/python benchmarks/best_response.py
