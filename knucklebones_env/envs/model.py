@@ -13,7 +13,7 @@ from ..game import transitions
 from ..game.batch import MOVER, observe
 from ..game.chance import consecutive_seeds, seed_streams
 from ..game.layout import NOBODY, Flags, Floats, Ints, Masks, States
-from ..game.observation import read_states
+from ..game.observation import as_numbers, read_states
 from ..game.options import RuleOptions, Rules
 from ..game.state import State, state_of, structs_of
 from ..game.threads import call_in_chunks
@@ -175,10 +175,7 @@ class BatchModel:
         return rewards
 
     def _per_game_ints(self, values: ArrayLike, what: str) -> Ints:
-        try:
-            array = np.asarray(values)
-        except ValueError:
-            array = np.asarray(None)
+        array = as_numbers(values, what, "BatchModel")
         if array.shape != self._states.shape or (len(self) and array.dtype.kind not in "iu"):
             raise InputError(
                 f"Expected {what} as {len(self)} whole numbers, one for each game, "

@@ -16,7 +16,7 @@ from ..errors import InputError, brief
 from .chance import draw, roll_dice, seed_streams
 from .jit import inlined, kernel
 from .layout import NOBODY, Flags, Floats, Ints, Masks, States, Struct, blank_states
-from .observation import Layout, Switches, write_mask, write_observation
+from .observation import Layout, Switches, as_numbers, write_mask, write_observation
 from .options import MAX_FACES, ROWS, Rules
 from .position import EMPTY, Start, row_codes
 from .rules import begin, forfeit, is_legal, play, score, worth
@@ -209,7 +209,7 @@ class Games:
 
         An action outside the space raises `InputError`. If `strict`, so does a masked one.
         """
-        array = np.asarray(actions)
+        array = as_numbers(actions, "actions from the action space", "step")
         if array.dtype.kind not in "iu" or array.shape != self.states.shape:
             expected = "a whole number" if len(self) == 1 else f"{len(self)} whole numbers in a row"
             raise InputError(f"Expected {expected} from the action space, not {brief(actions)}.")

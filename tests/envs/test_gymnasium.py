@@ -109,7 +109,9 @@ def test_arrays_are_never_reused():
     np.testing.assert_equal((observations, info), kept)
 
 
-@pytest.mark.parametrize("actions", [[0, 0], [0, 0, 3], [0.0, 1.0, 2.0], [[0], [0], [0]]])
+@pytest.mark.parametrize(
+    "actions", [[0, 0], [0, 0, 3], [0.0, 1.0, 2.0], [[0], [0], [0]], [0, [0, 1], 0]]
+)
 def test_bad_vector_actions_are_refused(actions):
     for env in (gymnasium.make_vec(ID, 3), kb.BatchEnv(3)):
         env.reset(seed=0)

@@ -66,6 +66,7 @@ def test_a_refused_call_changes_no_game():
         (model.play, [2, 99, 2], "illegal in game 1"),
         (model.play, [2, 2, 2], "Game 2 waits for a die"),
         (model.play, [2.0, 2, 2], "3 whole numbers"),
+        (model.play, [2, [2, 2], 2], "actions as an array of numbers"),
         (model.roll, [1, 1, 7], "game 2 cannot show 7"),
         (model.sample_rolls, [1, 2], "3 whole numbers"),
         (kb.BatchModel, [states[0], kb.State.start(lines=True)], "same rule options"),
