@@ -16,6 +16,8 @@ import knucklebones_training as training
 from knucklebones_env.agents.external.probe import probe_games
 from knucklebones_env.errors import InputError
 from knucklebones_env.files import shipped
+from knucklebones_env.game.options import Rules
+from knucklebones_env.networks.architecture import Architecture
 from knucklebones_env.networks.export import Export
 from knucklebones_env.runs import read_metrics
 from knucklebones_training import learners
@@ -375,3 +377,11 @@ def test_a_run_from_the_answer_key_says_so_in_its_exports(tmp_path):
 def test_a_start_that_does_not_fit_is_refused(config, source, cause):
     with pytest.raises(InputError, match=cause):
         make_learner(load_config(config, {"start_from": source}))
+
+
+def test_a_start_with_no_hidden_layer_is_refused(tmp_path):
+    rules, linear = Rules(), Architecture("mlp", ())
+    weights = {name: np.zeros(shape, np.float32) for name, shape in linear.shapes(rules).items()}
+    Export(rules, linear, weights).save(file := tmp_path / "linear.safetensors")
+    with pytest.raises(InputError, match="a run needs a hidden layer"):
+        make_learner(load_config("dqn", {"start_from": file}))

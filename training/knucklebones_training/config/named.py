@@ -55,6 +55,11 @@ def check_fit(export: Export, architecture: Architecture, rules: Rules) -> None:
         + f" policy.activation={a.activation}" * (a.activation != "relu")
         for a in (architecture, export.architecture)
     )
+    if architecture.hidden and not export.architecture.hidden:
+        raise InputError(
+            f"start_from holds a network with {theirs}, and a run needs a hidden layer. "
+            "Start from another export."
+        )
     if ours != theirs:
         raise InputError(
             f"start_from holds a network with {theirs}, and the config has {ours}. "
