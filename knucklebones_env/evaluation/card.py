@@ -193,5 +193,5 @@ def forfeit_notes(name: str, result: MatchResult | TournamentMatch) -> list[str]
 
 def versions(*others: str) -> dict[str, str]:
     """Of this package, Python, and the libraries that results depend on."""
-    gap_games = {name: metadata.version(name) for name in ("numpy", "numba", *others)}
-    return {"knucklebones-env": __version__, "python": platform.python_version(), **gap_games}
+    libraries = {name: metadata.version(name) for name in ("numpy", "numba", *others)}
+    return {"knucklebones-env": __version__, "python": platform.python_version(), **libraries}

@@ -23,13 +23,14 @@ from ..agents.scripted import THREAD_SAFE
 from ..errors import log
 from ..game.batch import Games
 from ..game.layout import Ints, Masks
+from ..game.options import MAX_FACES
 from ..game.transitions import copied
 from ..machine import cores, free_memory
 from ..progress import Advance, progress_bar
 from ..results import ExactScore, Exploitability
 from ..solver.general.space import Space
 from ..solver.policies.forward import score_bounds
-from ..solver.policies.tabulate import look_up
+from ..solver.policies.tabulate import cells_of, look_up
 from ..solver.size import measure_memory
 from .exact import MAX_SWEEPS, PolicyValues, Tabulated, best_response, policy_values, tabulated
 
@@ -58,13 +59,21 @@ class _TablePlayer(RatingOpponent):
     def __init__(self, table: Tabulated) -> None:
         super().__init__(table.name, table.rules)
         self._table, self.has_critic = table, table.agent.has_critic
+        self._values: dict[int, float] = {}  # the critic's so far, by position
 
     def rate(self, games: Games, index: Ints, masks: Masks | None = None) -> Ratings:
         probs = look_up(self._table.space, self._table.policy, copied(games.states, index))
         return np.where(probs > 0, 0.0, -np.inf)
 
     def critic(self, games: Games, index: Ints) -> NDArray[np.floating]:
-        return self._table.agent.critic(games, index)
+        """Query each position once: with two faces, games meet the same ones again and again."""
+        states = copied(games.states, index)
+        keys = (cells_of(self._table.space, states) * (MAX_FACES + 1) + states["die"]).tolist()
+        new = {key: game for key, game in zip(keys, index, strict=True) if key not in self._values}
+        if new:
+            values = self._table.agent.critic(games, np.array([*new.values()], np.int64))
+            self._values.update(zip(new, values.tolist(), strict=True))
+        return np.array([self._values[key] for key in keys], np.float32)
 
 
 class _Stages:

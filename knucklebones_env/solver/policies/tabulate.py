@@ -104,11 +104,16 @@ def _copy_to_other_orders(space: Space, weights: NDArray[np.uint32]) -> None:
         weights[cells] = np.take_along_axis(weights[space.locate(states)], order.argsort(), axis=2)
 
 
-def look_up(space: Space, policy: Policy, states: States) -> Probs:
-    """[game, action]: the mover's probabilities, in games whose dice are rolled."""
+def cells_of(space: Space, states: States) -> Ints:
+    """[game]: the cell of a game whose dice are rolled. With its `die`, that names the position."""
     before_roll = copied(states)
     before_roll["die"] = 0
-    cells: Ints = space.locate(before_roll)
+    return space.locate(before_roll)
+
+
+def look_up(space: Space, policy: Policy, states: States) -> Probs:
+    """[game, action]: the mover's probabilities, in games whose dice are rolled."""
+    cells = cells_of(space, states)
     if not space.rules.open_hand:
         probs: Probs = policy.weights[cells, states["die"] - 1] / policy.total
         return probs
