@@ -167,6 +167,24 @@ def test_pushing_probability_forward_gives_the_score_that_value_iteration_does(o
     assert high - low <= 2e-5 and outcome.low <= high and low <= outcome.high
 
 
+@pytest.mark.parametrize("names", [("random", "greedy"), ("greedy", "expectimax:3")], ids=str)
+def test_extrapolated_bounds_hold_wherever_the_sweeps_stop(names):
+    truth = kb.policy_values(*names, TWO, error=1e-6)
+    tables = [tabulated(name, truth.rules) for name in names]
+    widths = []
+    for sweeps in (*range(1, 13), 20, 40, 999):
+        low, high = score_bounds(
+            tables[0].space,
+            (tables[0].policy, tables[1].policy),
+            error=1e-7,
+            max_sweeps=sweeps,
+            report=lambda *_: None,
+        )
+        assert 0 <= low <= truth.high and truth.low <= high <= 1
+        widths.append(high - low)
+    assert widths[0] > 0.5 and widths[-1] <= 2e-7
+
+
 def test_a_deep_search_is_asked_about_one_order_of_rows_and_gives_the_same_policy():
     search = kb.load_opponent("expectimax:3", faces=2)
     every_order = tabulated("sample:expectimax:3", search.rules).policy

@@ -4,10 +4,14 @@ Two fixed policies make the game an absorbing Markov chain. Each cell holds the 
 *mass*, that a game stands there. A sweep passes it on along every move and roll, until nearly all
 has reached an ending. At any moment
 
-    mass at won endings <= score <= mass at won endings + mass still in play
+    score = mass at won endings + sum over the cells in play of mass * value
 
-So one array gives both bounds, and cells that play seldom reaches can be skipped. Unlike
-`bound_values`, this gives no position's value.
+The values are unknown, but lie from 0 to 1. So one array gives both bounds, and cells that play
+seldom reaches can be skipped. Unlike `bound_values`, this gives no position's value.
+
+The equation is linear, so it also holds for any affine combination of two sweeps' arrays, in which
+mass may be negative. Every second sweep takes the combination that leaves least in play: Anderson
+acceleration with a window of one. A poor choice could cost time, but never the bounds.
 """
 
 from __future__ import annotations
@@ -35,7 +39,9 @@ from ..size import zeros_without_huge_pages
 Mass: TypeAlias = NDArray[np.float64]  # [seat to move, cell]
 Weights: TypeAlias = NDArray[np.unsignedinteger]  # [cell, face - 1, row], as in `Policy`
 _U = np.uint64  # indexes of this type skip the check for negative ones
-_SKIPPED_SHARE = 0.5  # the most of the mass in play that a sweep leaves in cells with little
+# The most of the mass in play that a sweep leaves in cells with little. More spoils extrapolation.
+_SKIPPED_SHARE = 0.02
+_MAX_STRIDE = 1e3  # a stride multiplies rounding errors too, and this keeps them negligible
 _LINE_BYTES, _MASS_PER_LINE = 64, 8  # of the processor's cache
 _MAX_PREFETCH = 512  # lanes of a block
 
@@ -47,34 +53,49 @@ def score_bounds(
 
     They are further apart if a game takes more than `max_sweeps`.
     """
-    require_memory(16 * space.cells, "Working out the score", "Close other programs.")
+    require_memory(32 * space.cells, "Working out the score", "Close other programs.")
     atlas, moves, rolls = space.atlas, moves_of(space), rolls_of(space)
-    mass: Mass = zeros_without_huge_pages((2, space.cells), np.float64)
+    mass, previous = (zeros_without_huge_pages((2, space.cells), np.float64) for _ in range(2))
     mass[[0, 1], space.locate(openings(space.rules))] = 0.5
     weights = policies[0].weights, policies[1].weights
     scales = 1 / (policies[0].total * space.dice), 1 / (policies[1].total * space.dice)
     tolerance = 2 * error / space.games  # the mass that may be left in each game of a match
     active = np.empty(space.widths.max(), np.uint32)
 
-    won = unresolved = 0.0
+    won = below = above = 0.0
     for game in reversed(range(space.games)):
         in_play = 1.0
-        for _ in range(max_sweeps):
+        for sweep in range(max_sweeps):
             done = space.games - 1 - game + math.log(min(1.0, in_play)) / math.log(tolerance)
             report(done, space.games, f"score within {in_play / 2:.0e}")
+            if sweep % 2:
+                previous[:] = mass
             if space.rules.open_hand:
                 _push_rolls(atlas, rolls, game, mass)
             threshold = _SKIPPED_SHARE * in_play / mass.size
             for step in reversed(range(game * STEPS + ENDED + 1, game * STEPS + ROLL)):
                 _push_moves(atlas, moves, step, *weights, *scales, threshold, active, mass)
-            if (in_play := _mass_in_play(atlas, game, mass)) <= tolerance:
+            if sweep % 2:
+                _extrapolate(atlas, game, previous, mass)
+            negative, positive = _mass_in_play(atlas, game, mass, mass, 0.0)
+            if (in_play := negative + positive) <= tolerance:
                 break
         won += _push_endings(atlas, game, space.blank.copy(), mass)
-        unresolved += in_play
+        below, above = below + negative, above + positive
     first_cells = atlas.start[:-1]  # forfeits end in each block's lanes WON and LOST
     won += float(mass[0, first_cells + WON].sum() + mass[1, first_cells + LOST].sum())
-    report(space.games, space.games, f"score within {unresolved / 2:.0e}")
-    return won, won + unresolved
+    report(space.games, space.games, f"score within {(below + above) / 2:.0e}")
+    return max(0.0, won - below), min(1.0, won + above)
+
+
+def _extrapolate(atlas: Atlas, game: int, previous: Mass, mass: Mass) -> None:
+    """Add `stride` * (mass - previous) to `mass`, if that leaves less in play."""
+    stride = min(max(_best_stride(atlas, game, previous, mass), -_MAX_STRIDE), _MAX_STRIDE)
+    before, after = (sum(_mass_in_play(atlas, game, previous, mass, s)) for s in (0.0, stride))
+    if after < before:
+        previous -= mass
+        previous *= stride
+        mass -= previous
 
 
 @inlined
@@ -117,7 +138,7 @@ def _push_block(
     count = 0
     for lane in range(low, high):
         active[_U(count)] = lane
-        count += own[start + _U(lane)] >= threshold
+        count += abs(own[start + _U(lane)]) >= threshold
     forfeited = 0.0
     for k in range(count):
         cell = start + _U(active[k])
@@ -166,14 +187,39 @@ def _push_rolls(atlas: Atlas, rolls: Rolls, game: int, mass: Mass) -> None:
                     mass[seat, start + rolls.lane[roll]] += here * rolls.prob[roll]
 
 
+@inlined
+def _cells_in_play(atlas: Atlas, game: int, block: int) -> tuple[np.uint64, np.uint64]:
+    """The first of a block's cells in which `game` goes on, and the one after the last."""
+    bounds, start = atlas.bounds[atlas.kind[block]], np.int64(atlas.start[block])
+    return _U(start + bounds[game * STEPS + ENDED + 1]), _U(start + bounds[(game + 1) * STEPS])
+
+
 @kernel
-def _mass_in_play(atlas: Atlas, game: int, mass: Mass) -> float:
-    total, first, last = 0.0, game * STEPS + ENDED + 1, (game + 1) * STEPS
+def _best_stride(atlas: Atlas, game: int, previous: Mass, mass: Mass) -> float:
+    """The stride that minimises the sum of squares of the extrapolated mass in play."""
+    product = square = 0.0
     for block in range(len(atlas.kind)):
-        kind, start = atlas.kind[block], np.int64(atlas.start[block])
-        for cell in range(start + atlas.bounds[kind, first], start + atlas.bounds[kind, last]):
-            total += mass[0, _U(cell)] + mass[1, _U(cell)]
-    return total
+        first, end = _cells_in_play(atlas, game, block)
+        for cell in range(first, end):
+            for seat in range(2):
+                change = mass[seat, cell] - previous[seat, cell]
+                product, square = product + change * mass[seat, cell], square + change * change
+    return -product / square if square else 0.0
+
+
+@kernel
+def _mass_in_play(
+    atlas: Atlas, game: int, previous: Mass, mass: Mass, stride: float
+) -> tuple[float, float]:
+    """The sizes of the negative and the positive part of mass + `stride` * (mass - previous)."""
+    negative = positive = 0.0
+    for block in range(len(atlas.kind)):
+        first, end = _cells_in_play(atlas, game, block)
+        for cell in range(first, end):
+            for seat in range(2):
+                here = mass[seat, cell] + stride * (mass[seat, cell] - previous[seat, cell])
+                negative, positive = negative - min(here, 0.0), positive + max(here, 0.0)
+    return negative, positive
 
 
 @kernel
@@ -185,7 +231,7 @@ def _push_endings(atlas: Atlas, game: int, scratch: States, mass: Mass) -> float
         kind = atlas.kind[block]
         for lane in range(atlas.bounds[kind, step], atlas.bounds[kind, step + 1]):
             cell = atlas.start[block] + lane
-            if mass[0, cell] + mass[1, cell] == 0:
+            if mass[0, cell] == 0 and mass[1, cell] == 0:
                 continue
             lay_out(atlas, block, atlas.key_of[kind, lane], s)
             end_game(s)
