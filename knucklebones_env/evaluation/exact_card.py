@@ -99,9 +99,9 @@ class _Stages:
         return advance
 
     @contextmanager
-    def background(self, threads: int) -> Iterator[ThreadPoolExecutor]:
+    def background(self) -> Iterator[ThreadPoolExecutor]:
         """More threads. After an error or Ctrl-C, their stages stop at their next report."""
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             try:
                 yield pool
             finally:
@@ -152,8 +152,7 @@ def _measure(agent: Opponent, opponents: Sequence[Opponent], stages: _Stages) ->
             future.result()
         return future
 
-    # A policy's own values are the longest of the jobs that overlap, so they keep a core.
-    with stages.background(max(1, cores() - agent.has_critic)) as pool:
+    with stages.background() as pool:
         scripted = (each for each in opponents if overlap and type(each) in THREAD_SAFE)
         early = {each: pool.submit(table_job(each)) for each in scripted}
         table = tabulated(agent, rules, stages.add("asking the agent", _QUERIES), space)

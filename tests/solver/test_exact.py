@@ -10,8 +10,11 @@ from knucklebones_env.errors import InputError
 from knucklebones_env.evaluation.exact import tabulated
 from knucklebones_env.evaluation.match import play_match
 from knucklebones_env.game.options import Rules
+from knucklebones_env.solver.general.backups import ONE
+from knucklebones_env.solver.general.iteration import Policy, ValueIteration
 from knucklebones_env.solver.general.space import Space
 from knucklebones_env.solver.policies.forward import score_bounds
+from knucklebones_env.solver.policies.self_play import narrow_bounds
 from knucklebones_env.solver.policies.tabulate import look_up, tabulate
 from knucklebones_env.solver.policies.value_bounds import bound_values
 from knucklebones_env.solver.size import is_measurable
@@ -167,7 +170,7 @@ def test_pushing_probability_forward_gives_the_score_that_value_iteration_does(o
     assert high - low <= 2e-5 and outcome.low <= high and low <= outcome.high
 
 
-@pytest.mark.parametrize("names", [("random", "greedy"), ("greedy", "expectimax:3")], ids=str)
+@pytest.mark.parametrize("names", [("random", "greedy"), ("greedy", "expectimax:2")], ids=str)
 def test_extrapolated_bounds_hold_wherever_the_sweeps_stop(names):
     truth = kb.policy_values(*names, TWO, error=1e-6)
     tables = [tabulated(name, truth.rules) for name in names]
@@ -198,6 +201,22 @@ def test_a_policy_against_itself_needs_one_bound_and_gives_the_same_values():
     twice = kb.policy_values("random", "sample:random", TWO, error=1e-4)
     np.testing.assert_allclose(alone._bounds.values, twice._bounds.values, atol=1e-4 * 2**30)
     assert alone.exact and alone.low < 0.5 < alone.high
+
+
+@pytest.mark.parametrize("name", ["random", "greedy"])
+def test_bounds_from_the_residual_hold_wherever_the_sweeps_stop(name):
+    table = tabulated(name, Rules(**TWO))
+    space, policy, quiet = table.space, table.policy, lambda *_: None
+    copy = Policy(*policy)  # another object, so that the truth is from interval iteration alone
+    truth = bound_values(space, (policy, copy), error=1e-6, max_sweeps=20_000, report=quiet)
+    slack, widths = truth.error * ONE, []
+    for sweeps in (1, 5, 30, 60, 90, 120, 5000):
+        low, high = bounds = np.zeros((2, space.cells), np.uint32)
+        limits = {"error": 1e-7, "max_sweeps": sweeps, "on_sweep": quiet}
+        assert narrow_bounds(ValueIteration(space), policy, bounds, **limits) <= sweeps
+        assert (low <= truth.values[0] + slack).all() and (truth.values[0] - slack <= high).all()
+        widths.append((high - low).max() / ONE)
+    assert widths[0] == 1 and widths[-1] < 1e-4
 
 
 def test_probabilities_are_kept_when_a_byte_stops_being_enough(naive):

@@ -52,6 +52,7 @@ def backup_moves(
     last: int,
     own: ValueArray,
     other: ValueArray,
+    zero_sum: bool,
     weights: NDArray[np.unsignedinteger] | None,
     choose_face: bool,
     scale: float,
@@ -61,12 +62,13 @@ def backup_moves(
     """Back up the cells of a step in which a player moves: by the best move, or by a policy.
 
     `own` [cell] holds the values with this player to move, and is updated. `other` holds them with
-    the other player to move. `weights` [cell, face - 1, row] is the policy, or None for the best
-    move. The sum over the faces, or with `choose_face` and no policy their max, is multiplied by
-    `scale`. `sums` is scratch space, as long as the widest step.
+    the other player to move, and if `zero_sum` they count as ONE - V. `weights` [cell, face - 1,
+    row] is the policy, or None for the best move. The sum over the faces, or with `choose_face` and
+    no policy their max, is multiplied by `scale`. `sums` is scratch space, as long as the widest
+    step.
     """
     again = step % STEPS % 2
-    onward, flip = (own, 0) if again else (other, ONE)
+    onward, flip = (own, 0) if again else (other, ONE * zero_sum)
     target, link, links = moves
     change = np.int32(0)
     for block in range(first, last):

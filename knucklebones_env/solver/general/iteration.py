@@ -34,6 +34,7 @@ class Seat(NamedTuple):
 
     policy: Policy | None  # None takes the best move
     rounding: float  # DOWN, NEAREST or UP, from backups.py
+    zero_sum: bool = True  # False for a quantity that both players share, such as a probability
 
 
 class ValueIteration:
@@ -88,13 +89,13 @@ class ValueIteration:
     ) -> int:
         space, sums, change = self.space, np.empty(self._widest, np.int64), 0
         atlas, open_hand = space.atlas, space.rules.open_hand
-        for number, (policy, rounding) in enumerate(seats):
+        for number, (policy, rounding, zero_sum) in enumerate(seats):
             own, other = values[number], values[number - 1]
             if step % STEPS == ROLL:
                 found = backup_rolls(atlas, self._rolls, step // STEPS, first, last, own, rounding)
             else:
                 weights, total = policy or (None, 1)
-                how = (weights, open_hand, 1 / (total * space.dice), rounding, sums)
+                how = (zero_sum, weights, open_hand, 1 / (total * space.dice), rounding, sums)
                 found = backup_moves(atlas, self._moves, step, first, last, own, other, *how)
             change = max(change, found)
         return change

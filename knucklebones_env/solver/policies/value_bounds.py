@@ -24,6 +24,7 @@ from ..general.backups import DOWN, ONE, UP, ValueArray, widest_gap
 from ..general.iteration import Policy, Seat, ValueIteration
 from ..general.space import Space
 from ..size import zeros_without_huge_pages
+from .self_play import narrow_bounds
 
 _THREADS_FROM = 200_000  # cells; below this, handing work to a thread costs more than it saves
 
@@ -76,7 +77,21 @@ def bound_values(
     def gap(game: int, seat: int) -> float:
         return widest_gap(space.atlas, game, bounds[1 - seat][seat], bounds[seat][seat]) / ONE
 
-    sweeps, worst = 0, 0.0
+    def show(game: int, tolerance: float, half_width: float) -> None:
+        done = min(1.0, math.log(2 * half_width) / math.log(min(0.5, 2 * tolerance)))
+        report(game + done, space.games, f"values within {half_width:.0e}")
+
+    sweeps, worst, half_width = 0, 0.0, 0.5
+    if len(runs) == 1 and policies[0] and space.games == 1 and max_sweeps >= 4:
+        sweeps = narrow_bounds(
+            iteration,
+            policies[0],
+            bounds[0],
+            error=0.9 * error,
+            max_sweeps=max_sweeps // 4,
+            on_sweep=partial(show, 0, error),
+        )
+        max_sweeps, half_width = max_sweeps - sweeps, gap(0, 0) / 2 + 1 / ONE
     # A thread for each bound shares nothing, so the result does not depend on timing.
     with ThreadPoolExecutor(2) as pool:
         for_each_bound = pool.map if cores() > 1 and space.cells >= _THREADS_FROM else map
@@ -84,16 +99,15 @@ def bound_values(
             for bound in runs:
                 iteration.begin(bounds[bound], game)
             # A game's error includes that of the games after it, so those get a part of the whole.
-            tolerance, half_width = error * (game + 1) / space.games, 0.5
+            tolerance = error * (game + 1) / space.games
             for _ in range(max_sweeps):
-                done = min(1.0, math.log(2 * half_width) / math.log(min(0.5, 2 * tolerance)))
-                report(game + done, space.games, f"values within {half_width:.0e}")
+                show(game, tolerance, min(half_width, 0.5))
                 change = max(for_each_bound(partial(sweep, game), runs))
                 sweeps += 1
                 half_width = max(for_each_bound(partial(gap, game), runs)) / 2 + 1 / ONE
                 if half_width <= tolerance or change == 0:
                     break
-            worst = max(worst, half_width)
+            worst, half_width = max(worst, half_width), 0.5
     report(space.games, space.games, f"values within {worst:.0e}")
 
     opening = space.locate(openings(space.rules))
