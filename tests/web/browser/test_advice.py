@@ -174,3 +174,19 @@ def test_a_judge_that_is_made_while_the_page_is_open_is_found(visit, device, mon
             expect(page.locator(panel)).to_contain_text("no judge yet")
         expect(page.locator(found)).to_be_visible()
         expect(page.locator(panel)).not_to_contain_text("no judge")
+
+
+def test_the_editor_asks_once_more_if_a_judge_comes_just_after_its_refusal(visit, monkeypatch):
+    refusals, analyze_state = [], editor.analyze_state
+
+    def refuse_at_first(*arguments):
+        if refusals:
+            return analyze_state(*arguments)
+        refusals.append("These rules have no judge yet.")
+        raise InputError(refusals[0])
+
+    monkeypatch.setattr(editor, "analyze_state", refuse_at_first)
+    page = visit()
+    show(page, "Position")
+    expect(page.locator("#answer .advice")).to_be_visible()
+    assert refusals

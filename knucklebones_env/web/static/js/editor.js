@@ -100,7 +100,7 @@ export class Editor {
   }
 
   /** Asks about the situation, and shows the answer. With an `action` that is legal there, it goes on to make it. */
-  async update(action) {
+  async update(action, isRetry = false) {
     if (this.draft != null) return this.edit({}, action);
     const signal = this.asking.next();
     this.show();
@@ -134,16 +134,18 @@ export class Editor {
     } catch (error) {
       this.fields.draw(sides);
       this.complain(error);
-      if (error.route === "analysis") this.awaitJudge();
+      if (error.route === "analysis") this.awaitJudge(isRetry);
     }
   }
 
   /** If it is a judge that these rules lack, asks again once they have one. */
-  async awaitJudge() {
+  async awaitJudge(wasRetry) {
     const [{ rules }, signal] = [this.now, this.asking.next()];
-    if ((await attempt("agents", { rules }, signal)).coach !== false) return;
-    await judgeMade(rules, signal);
-    this.update();
+    const { coach } = await attempt("agents", { rules }, signal);
+    // A judge may have come since the refusal. A second refusal then has another cause.
+    if (coach === false) await judgeMade(rules, signal);
+    else if (!coach || wasRetry || signal.aborted) return;
+    this.update(undefined, true);
   }
 
   show() {
