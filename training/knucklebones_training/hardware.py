@@ -41,7 +41,6 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @functools.cache
-@functools.cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 

@@ -75,9 +75,9 @@ def score_bounds(
             threshold = _SKIPPED_SHARE * in_play / mass.size
             for step in reversed(range(game * STEPS + ENDED + 1, game * STEPS + ROLL)):
                 _push_moves(atlas, moves, step, *weights, *scales, threshold, active, mass)
-            if sweep % 2:
-                _extrapolate(atlas, game, previous, mass)
             negative, positive = _mass_in_play(atlas, game, mass, mass, 0.0)
+            if sweep % 2:
+                negative, positive = _extrapolate(atlas, game, previous, mass, (negative, positive))
             if (in_play := negative + positive) <= tolerance:
                 break
         won += _push_endings(atlas, game, space.blank.copy(), mass)
@@ -88,14 +88,21 @@ def score_bounds(
     return max(0.0, won - below), min(1.0, won + above)
 
 
-def _extrapolate(atlas: Atlas, game: int, previous: Mass, mass: Mass) -> None:
-    """Add `stride` * (mass - previous) to `mass`, if that leaves less in play."""
+def _extrapolate(
+    atlas: Atlas, game: int, previous: Mass, mass: Mass, before: tuple[float, float]
+) -> tuple[float, float]:
+    """Add `stride` * (mass - previous) to `mass`, if that leaves less in play than `before`.
+
+    Returns what is then in play. Both pairs are as `_mass_in_play` gives them.
+    """
     stride = min(max(_best_stride(atlas, game, previous, mass), -_MAX_STRIDE), _MAX_STRIDE)
-    before, after = (sum(_mass_in_play(atlas, game, previous, mass, s)) for s in (0.0, stride))
-    if after < before:
-        previous -= mass
-        previous *= stride
-        mass -= previous
+    after = _mass_in_play(atlas, game, previous, mass, stride)
+    if sum(after) >= sum(before):
+        return before
+    previous -= mass
+    previous *= stride
+    mass -= previous
+    return after
 
 
 @inlined

@@ -59,7 +59,7 @@ def narrow_bounds(
 
     reached, change = 1.0, math.inf
     while reached > error and change > rounding and sweeps < max_sweeps:
-        on_sweep(min(reached, 0.5))
+        on_sweep(reached)
         horizon = sum(survivals[1:]) / (1 - survivals[-1])
         change = iteration.sweep(values, 0, [Seat(policy, NEAREST)])
         reached = min(1.0, horizon * change + (1 + horizon) * rounding)

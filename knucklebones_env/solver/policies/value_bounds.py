@@ -78,6 +78,7 @@ def bound_values(
         return widest_gap(space.atlas, game, bounds[1 - seat][seat], bounds[seat][seat]) / ONE
 
     def show(game: int, tolerance: float, half_width: float) -> None:
+        half_width = min(half_width, 0.5)
         done = min(1.0, math.log(2 * half_width) / math.log(min(0.5, 2 * tolerance)))
         report(game + done, space.games, f"values within {half_width:.0e}")
 
@@ -101,7 +102,7 @@ def bound_values(
             # A game's error includes that of the games after it, so those get a part of the whole.
             tolerance = error * (game + 1) / space.games
             for _ in range(max_sweeps):
-                show(game, tolerance, min(half_width, 0.5))
+                show(game, tolerance, half_width)
                 change = max(for_each_bound(partial(sweep, game), runs))
                 sweeps += 1
                 half_width = max(for_each_bound(partial(gap, game), runs)) / 2 + 1 / ONE
